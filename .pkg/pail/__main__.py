@@ -1,0 +1,3 @@
+from pail.cli.main import main
+
+main()

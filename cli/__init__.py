@@ -1,0 +1,1 @@
+"""How people and agents reach a store: the commands, the MCP server and the librarian."""

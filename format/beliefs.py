@@ -1,0 +1,113 @@
+"""What the fold gives: beliefs, and the events that made and ended them."""
+
+from typing import Any, NamedTuple
+
+from pail.format.records import SHARED, USER_STATED, Record, observed
+from pail.format.times import NEVER, Time
+from pail.format.values import Value
+
+ACTIVE = "active"
+
+
+class Belief:
+    """A statement, from when it was first made until it ended. The fields of `as_dict` are public attributes."""
+
+    __slots__ = (
+        "agent", "confidence", "derived", "ended_at", "forgotten", "id", "key", "kind", "meta", "predicate",
+        "records", "replaced", "score", "since", "source", "status", "subject", "successor", "thread", "valid_to",
+        "value",
+    )  # fmt: skip
+
+    def __init__(self, record: Record, key: str) -> None:
+        get = record.get
+        self.id: str = record["id"]
+        self.agent: str = get("agent", SHARED)
+        self.subject: str = record["subject"]
+        self.predicate: str = record["predicate"]
+        self.value: Value = get("value", "")
+        self.kind: str = get("kind", "fact")
+        self.source: str = get("source", USER_STATED)
+        self.confidence: float = get("confidence", 1)
+        self.since: Time = observed(record)
+        self.valid_to: Time | None = None if get("valid_to") == NEVER else get("valid_to")
+        self.thread: str | None = get("thread")
+        self.meta: dict[str, Any] | None = get("meta")
+        self.status = ACTIVE
+        self.ended_at: Time | None = None
+        self.score: float | None = None
+        self.derived = False
+        # The rest is the fold's working state.
+        self.key = key
+        self.records = [record]
+        self.replaced: list[Belief] = []
+        self.successor: Belief | None = None
+        self.forgotten = False
+
+    @property
+    def before(self) -> list[Value]:
+        """The values that this one directly replaced, unless they were since forgotten."""
+        return [old.value for old in self.replaced if not old.forgotten]
+
+    @property
+    def because(self) -> list[str]:
+        """Every id that one of its records cites as a reason."""
+        return list(dict.fromkeys(cited for record in self.records for cited in record.get("because", ())))
+
+    @property
+    def evidence(self) -> dict[str, Any] | None:
+        """The note that it was last taken from: its `id`, and `start` and `end` offsets."""
+        return next((record["evidence"] for record in reversed(self.records) if "evidence" in record), None)
+
+    def as_dict(self) -> dict[str, Any]:
+        fields = {
+            "id": self.id,
+            "agent": self.agent,
+            "subject": self.subject,
+            "predicate": self.predicate,
+            "value": self.value,
+            "kind": self.kind,
+            "source": self.source,
+            "confidence": self.confidence,
+            "since": self.since,
+            "status": self.status,
+            "before": self.before,
+        }
+        for name in ("valid_to", "ended_at", "thread", "meta", "score", "evidence"):
+            if (value := getattr(self, name)) is not None:
+                fields[name] = value
+        if because := self.because:
+            fields["because"] = because
+        if self.derived:
+            fields["derived"] = True
+        return fields
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Belief) and self.as_dict() == other.as_dict()
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __repr__(self) -> str:
+        return f"<Belief {self.subject!r} {self.predicate} {self.value!r} {self.status}>"
+
+
+class Event(NamedTuple):
+    """One line of a history. `cause` is the belief whose end brought this one down."""
+
+    id: str
+    agent: str
+    subject: str
+    predicate: str
+    value: Value | None
+    change: str
+    at: Time
+    recorded_at: Time
+    ended: list[Value]
+    source: str
+    cause: dict[str, Any] | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        fields = self._asdict()
+        if self.cause is None:
+            del fields["cause"]
+        return fields

@@ -1,0 +1,254 @@
+"""Records: their one stored form, their identity and their order."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import orjson
+
+from pail.format.errors import Refused, excerpt
+from pail.format.jsonlines import check_json
+from pail.format.times import NEVER, Time, parse_time
+from pail.format.values import agent_name, check_name, check_value, is_number, predicate_name, text_key, value_key
+
+# A JSON object in stored form: checked, with fields that hold their default left out. Never changed once stored.
+Record = dict[str, Any]
+# A record as files hold it: its sort key, its line (with the newline) and its fields.
+Entry = tuple[str, bytes, Record]
+
+SHARED = "shared"
+NOTE = "note"
+USER_STATED, AGENT_INFERRED = "user_stated", "agent_inferred"
+SOURCES = (USER_STATED, AGENT_INFERRED, "tool_result")
+DEFAULTS: Record = {"op": "assert", "agent": SHARED, "kind": "fact", "source": USER_STATED, "confidence": 1}
+
+ID_BYTES = 10
+SHORT_ID_CHARS = 10
+MAX_LINE_BYTES = 16 << 20
+
+STORE_WIDE_OPS = frozenset({"define", "rule", "setting", "erase"})
+# Sort keys: store-wide records first, then each agent's, then the stubs that have no subject.
+STORE_WIDE_PREFIX = "\0"
+NAMELESS_PREFIX = "\U0010ffff"
+
+_REQUIRED = {
+    "assert": ("subject", "predicate", "value"),
+    "retract": ("subject",),
+    "propose": ("subject",),
+    "accept": ("subject", "target"),
+    "reject": ("subject", "target"),
+    "define": ("predicate",),
+    "rule": ("name",),
+    "setting": ("name",),
+    "erase": ("salt", "scope", "match"),
+    "erased": (),
+}
+KNOWN_OPS = frozenset(_REQUIRED)
+_TEXT_FIELDS = {"rule": ("text",), "erased": ("was", "salt", "mark", "erased_at")}
+
+
+def _source(source: object) -> object:
+    if source not in SOURCES:
+        raise Refused(f"unknown source {excerpt(source)}", "use " + ", ".join(SOURCES), "bad_source")
+    return source
+
+
+def _confidence(confidence: Any) -> object:
+    if not is_number(confidence) or not 0 <= confidence <= 1:
+        raise Refused(f"confidence cannot be {excerpt(confidence)}", "give a number from 0 to 1", "bad_confidence")
+    return confidence
+
+
+def _file_time(time: object) -> Time:
+    return parse_time(time, local=False)
+
+
+def _meta(meta: object) -> object:
+    if not isinstance(meta, dict):
+        raise Refused("meta must be a JSON object", 'wrap it, as in {"data": ...}', "bad_meta")
+    check_json(meta, "meta")
+    return meta
+
+
+def _ids(ids: object) -> object:
+    if not isinstance(ids, list | tuple):
+        raise Refused("saw and because must be lists of ids", 'write them as ["ID", ...]', "bad_id")
+    return [check_name(one, "id") for one in ids]
+
+
+def _evidence(evidence: object) -> object:
+    if not isinstance(evidence, dict) or not isinstance(evidence.get("id"), str):
+        raise Refused("evidence must name a note", 'write it as {"id": ID, "start": 0, "end": 9}', "bad_evidence")
+    check_json(evidence, "evidence")
+    return evidence
+
+
+# In stored order.
+_FIELDS: dict[str, Callable[[Any], object]] = {
+    "id": lambda given: check_name(given, "id"),
+    "op": lambda given: check_name(given, "op"),
+    "agent": agent_name,
+    "subject": lambda given: check_name(given, "subject"),
+    "predicate": predicate_name,
+    "value": check_value,
+    "kind": lambda given: text_key(check_name(given, "kind")),
+    "source": _source,
+    "confidence": _confidence,
+    "recorded_at": _file_time,
+    "observed_at": _file_time,
+    "valid_to": lambda given: NEVER if given == "never" else _file_time(given),
+    "thread": lambda given: check_name(given, "thread"),
+    "meta": _meta,
+    "saw": _ids,
+    "target": lambda given: check_name(given, "id"),
+    "because": _ids,
+    "evidence": _evidence,
+}
+FIELDS = tuple(_FIELDS)
+# An op from a later release may give the other fields any shape.
+_FIELDS_OF_EVERY_OP = ("id", "op", "agent", "recorded_at", "observed_at")
+
+
+def check_fields(given: object) -> Record:
+    """Check a JSON object and return it in stored form. It may still lack its id and `recorded_at`."""
+    if not isinstance(given, dict):
+        raise Refused("a record must be a JSON object", 'write {"subject": ..., "predicate": ..., "value": ...}')
+    op = given.get("op") or "assert"
+    required = _REQUIRED.get(op) if isinstance(op, str) else ()
+    record: Record = {}
+    for field, value in given.items():
+        check = _FIELDS.get(field) if required is not None or field in _FIELDS_OF_EVERY_OP else None
+        if check is None:
+            check_json(field, "a field's name")
+            check_json(value, excerpt(field))
+            record[field] = value
+        elif value is not None:
+            value = check(value)
+            if field not in DEFAULTS or value != DEFAULTS[field]:
+                record[field] = value
+    for field in required or ():
+        if field not in record:
+            raise Refused(f"the {field} is missing", f"a record with op {op} needs " + ", ".join(required or ()))
+    if op != "assert" and required is not None:
+        _check_op(op, record)
+    return record
+
+
+def _check_op(op: str, record: Record) -> None:
+    if op in ("retract", "propose") and "value" in record and "predicate" not in record:
+        raise Refused("a value needs its predicate", "add the predicate")
+    if op == "propose" and "value" not in record and record.get("proposes") != "retract":
+        raise Refused("a proposal needs a predicate and a value", 'or add "proposes": "retract"')
+    for field in (*_TEXT_FIELDS.get(op, ()), *_REQUIRED[op]):
+        if not isinstance(record.get(field, ""), str):
+            raise Refused(f"{field} must be a string", "see pail-format(5)")
+    if op == "define":
+        from pail.format.schema import Definition
+
+        Definition.from_record(record)
+
+
+def finish(record: Record) -> Record:
+    """Put a checked record that has its id and `recorded_at` into stored order."""
+    if "recorded_at" not in record:
+        raise Refused("recorded_at is missing", "add the time of writing, as RFC 3339 or Unix seconds", "bad_time")
+    check_validity(record)
+    ordered = {field: record[field] for field in FIELDS if field in record}
+    ordered.update(record)
+    if ordered.get("observed_at") == ordered["recorded_at"]:
+        del ordered["observed_at"]
+    return ordered
+
+
+def check_validity(record: Record) -> None:
+    if "valid_to" in record and record.get("op", "assert") in KNOWN_OPS and record["valid_to"] <= observed(record):
+        raise Refused(
+            f"it would stop being true ({record['valid_to']}) no later than it starts ({observed(record)})",
+            "give a later --until, such as +7d, or an earlier --at",
+            "bad_time",
+        )
+
+
+def to_line(record: Record) -> bytes:
+    line = orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
+    if len(line) > MAX_LINE_BYTES:
+        raise Refused("the record is over 16 MiB", "store less in meta", "too_large")
+    return line
+
+
+def to_entry(record: Record) -> Entry:
+    return sort_key(record), to_line(record), record
+
+
+def observed(record: Record) -> Time:
+    time: Time = record.get("observed_at") or record["recorded_at"]
+    return time
+
+
+def touched(record: Record) -> Time:
+    """The later of a record's two times."""
+    time: Time = max(record.get("observed_at", ""), record["recorded_at"])
+    return time
+
+
+def fold_order(record: Record) -> tuple[Time, Time, str]:
+    return observed(record), record["recorded_at"], record["id"]
+
+
+def agent_of(record: Record) -> str:
+    agent: str = record.get("agent", SHARED)
+    return agent
+
+
+def has_subject(record: Record) -> bool:
+    """Whether the record belongs to one agent's subject, and not to the whole store."""
+    op = record.get("op")
+    return op is None or (op in KNOWN_OPS and op not in STORE_WIDE_OPS and "subject" in record)
+
+
+def key_prefix(agent: str, subject: str | None = None, predicate: str | None = None) -> str:
+    """What the sort keys of an agent's, a subject's or a slot's records start with."""
+    if subject is None:
+        return f"{agent}\0"
+    return f"{agent}\0{text_key(subject)}\0" if predicate is None else f"{agent}\0{text_key(subject)}\0{predicate}\0"
+
+
+def key_range(prefix: str) -> tuple[str, str]:
+    """The half-open range of the sort keys that start with `prefix`, which ends in NUL."""
+    return prefix, prefix[:-1] + "\1"
+
+
+def sort_key(record: Record) -> str:
+    recorded = record["recorded_at"]
+    order = f"{record.get('observed_at', recorded)}{recorded}{record['id']}"
+    if "op" in record and not has_subject(record):
+        return (NAMELESS_PREFIX if record["op"] == "erased" else STORE_WIDE_PREFIX) + order
+    return f"{record.get('agent', SHARED)}\0{text_key(record['subject'])}\0{record.get('predicate', '')}\0{order}"
+
+
+def statement(record: Record) -> tuple[object, ...]:
+    """What a record says. Two records with one id and one statement are the same record."""
+    if not has_subject(record):
+        said = {field: value for field, value in record.items() if field not in ("recorded_at", "observed_at")}
+        return (orjson.dumps(said, option=orjson.OPT_SORT_KEYS),)
+    value = value_key(record["value"]) if "value" in record else None
+    subject = text_key(record["subject"])
+    return record.get("op"), agent_of(record), subject, record.get("predicate"), value, record.get("target")
+
+
+def cited_ids(record: Record) -> list[str]:
+    """The ids of the beliefs that a record rests on, and of the note that it was taken from."""
+    ids: list[str] = record.get("because", [])
+    return [*ids, record["evidence"]["id"]] if "evidence" in record else ids
+
+
+def short_id(record_id: str) -> str:
+    """The form that tables print. Only ids of Pail's own shape are random enough to be cut."""
+    if len(record_id) == 2 * ID_BYTES and not record_id.strip("0123456789abcdef"):
+        return record_id[:SHORT_ID_CHARS]
+    return record_id
+
+
+def newest_by(field: str, op: str, records: Iterable[Record]) -> dict[str, Record]:
+    """For each name, the store-wide record of that op which governs."""
+    chosen = sorted((record for record in records if record.get("op") == op), key=lambda r: (sort_key(r), to_line(r)))
+    return {record[field]: record for record in chosen}

@@ -1,0 +1,66 @@
+"""Evident credentials. Only shapes that are hardly ever anything else are listed, so hashes and ids pass."""
+
+import re
+from functools import cache
+
+import orjson
+
+from pail.format.errors import Refused
+from pail.format.records import Record
+
+_MIN_SECRET_CHARS = 12
+# What it is, text that it must hold, and its shape. The text spares most values a regular expression.
+_SHAPES = (
+    ("a private key", ("PRIVATE KEY",), r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY"),
+    ("an AWS access key", ("AKIA", "ASIA"), r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"),
+    ("an AWS secret key", ("_access_key", "_ACCESS_KEY"), r"(?i)secret_access_key\W{1,6}[A-Za-z0-9/+]{40}"),
+    ("a GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"\b(?:gh[pousr]|github_pat)_\w{30}"),
+    ("a GitLab token", ("glpat-",), r"\bglpat-[\w-]{20}"),
+    ("a Slack token", ("xox",), r"\bxox[abeprs]-[A-Za-z0-9-]{10}"),
+    ("a Slack webhook", ("hooks.slack.com",), r"hooks\.slack\.com/services/T\w+/B\w+/\w{20}"),
+    ("an API key", ("sk-",), r"(?<![\w-])sk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{20}|[A-Za-z0-9]{20})"),
+    ("a Stripe key", ("k_live_", "k_test_"), r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16}"),
+    ("a Google API key", ("AIza",), r"\bAIza[\w-]{35}"),
+    ("an access token", ("hf_", "npm_", "pypi-AgE"), r"\b(?:(?:hf|npm)_[A-Za-z0-9]{30}|pypi-AgE[\w-]{40})"),
+    ("a JSON web token", (".eyJ",), r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16}"),
+    ("a bearer token", ("Bearer ",), r"\bBearer (?=[\w.~+/-]{0,64}\d)[\w.~+/-]{24}"),
+    (
+        "a password in a URL",
+        ("://",),
+        r"://[^\s/:@\"]{0,100}:(?![$<{*]|(?i:pass(?:word)?|secret)@)[^\s/@\"]{4,200}@\w",
+    ),
+)
+_SETTLED_FIELDS = frozenset({"op", "source", "confidence", "recorded_at", "observed_at", "valid_to"})
+_PLAIN_FIELDS = frozenset({"subject", "predicate", "value"}) | _SETTLED_FIELDS
+# Every shape holds one of these characters or starts with a capital A, and most short values have neither.
+_TELLTALES = frozenset("-_:./")
+
+
+@cache
+def _any_marker() -> re.Pattern[str]:
+    return re.compile("|".join(re.escape(marker) for _, markers, _ in _SHAPES for marker in markers))
+
+
+def find_secret(text: str) -> str | None:
+    """The kind of credential that `text` holds, if any."""
+    if len(text) < _MIN_SECRET_CHARS or (_TELLTALES.isdisjoint(text) and "A" not in text and "Bearer" not in text):
+        return None
+    if _any_marker().search(text):
+        for kind, markers, shape in _SHAPES:
+            if any(marker in text for marker in markers) and re.search(shape, text):
+                return kind
+    return None
+
+
+def check_no_secret(record: Record) -> None:
+    """Refuse a record with a credential in any field. The refusal never repeats it."""
+    for field, value in record.items():
+        if field in _SETTLED_FIELDS or isinstance(value, int | float):
+            continue
+        text = value if isinstance(value, str) else orjson.dumps(value).decode().replace("\\n", " ")
+        if kind := find_secret(text):
+            raise Refused(
+                f"the {field if field in _PLAIN_FIELDS else 'record'} holds what looks like {kind}",
+                "store where the secret is kept instead, or pass --allow-secret",
+                "secret",
+            )

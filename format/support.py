@@ -1,0 +1,55 @@
+"""Which beliefs still stand on their reasons."""
+
+from collections.abc import Iterable
+
+from pail.format.beliefs import ACTIVE, Belief
+from pail.format.records import SHARED, Record
+
+
+class Support:
+    """The citations among the beliefs of one fold. Beliefs are told apart by identity, since ids may clash."""
+
+    def __init__(self, holders: dict[str, list[Belief]]) -> None:
+        self._holders = holders
+        self._dependents: dict[str, list[Belief]] = {}
+        self.citing: list[Belief] = []
+
+    def add(self, belief: Belief, record: Record) -> None:
+        self.citing.append(belief)
+        for cited in record["because"]:
+            self._dependents.setdefault(cited, []).append(belief)
+
+    def dependents(self, belief: Belief) -> list[Belief]:
+        return [dependent for record in belief.records for dependent in self._dependents.get(record["id"], ())]
+
+    def reasons(self, belief: Belief, cited: str) -> list[Belief]:
+        """The beliefs that an id names for this belief's agent: its own and the shared ones."""
+        return [reason for reason in self._holders.get(cited, ()) if reason.agent in (belief.agent, SHARED)]
+
+    def unfounded(self, suspects: Iterable[Belief], *, final: bool) -> list[Belief]:
+        """Those of the suspects and their dependents that no chain of reasons leads to, so that cycles fall too.
+
+        A cited record that the fold has not met counts against a belief only when `final`: it may be dated later.
+        """
+        doubted: dict[int, Belief] = {}
+        queue = list(suspects)
+        for belief in queue:
+            if belief.status == ACTIVE and id(belief) not in doubted and all(r.get("because") for r in belief.records):
+                doubted[id(belief)] = belief
+                queue.extend(self.dependents(belief))
+
+        def stands(belief: Belief, cited: str) -> bool:
+            reasons = self.reasons(belief, cited)
+            return any(r.status == ACTIVE and id(r) not in doubted for r in reasons) if reasons else not final
+
+        queue = list(doubted.values())
+        for belief in queue:
+            if id(belief) in doubted and any(all(stands(belief, c) for c in r["because"]) for r in belief.records):
+                del doubted[id(belief)]
+                queue.extend(self.dependents(belief))
+        return list(doubted.values())
+
+    def cause(self, belief: Belief) -> Belief | None:
+        """The reason whose end took away a belief's last support."""
+        ended = [r for cited in belief.because for r in self.reasons(belief, cited) if r.status != ACTIVE]
+        return max(ended, key=lambda reason: (reason.ended_at, reason.status != "unsupported"), default=None)

@@ -1,0 +1,103 @@
+"""Terms: the ways into a segment besides its sort order. Each is a CRC-32, so a look-up only proposes blocks."""
+
+from zlib import crc32
+
+from pail.format.records import AGENT_INFERRED, SHARED, Record, cited_ids, has_subject, observed, short_id, touched
+from pail.format.times import to_seconds
+from pail.format.values import Value, date_seconds, value_key
+
+# A term, and a number that orders its postings.
+Posting = tuple[int, float]
+
+
+def _term(text: str) -> int:
+    return crc32(text.encode())
+
+
+def id_term(record_id: str) -> int:
+    """The same for an id and its short form."""
+    return _term("i" + short_id(record_id))
+
+
+def cites_term(record_id: str) -> int:
+    """Records that name this id in `because` or `evidence`."""
+    return _term("c" + record_id)
+
+
+def citing_term(agent: str) -> int:
+    """Records with `because` or `evidence`."""
+    return _term("l" + agent)
+
+
+def value_posting(agent: str, predicate: str, value: Value) -> Posting:
+    """Numbers and dates share a term and are ordered, for ranges. Any other value has a term of its own."""
+    if isinstance(value, str):
+        if value[4:5] == "-" or not value[:1].isalpha():
+            if (seconds := date_seconds(value.strip().upper())) is not None:
+                return range_term(agent, predicate, dates=True), seconds
+    elif not isinstance(value, bool):
+        return range_term(agent, predicate, dates=False), float(value)
+    return _term(f"v{agent}\0{predicate}\0{value_key(value)}"), 0.0
+
+
+def range_term(agent: str, predicate: str, *, dates: bool) -> int:
+    return _term(f"{'d' if dates else 'n'}{agent}\0{predicate}")
+
+
+def valueless_term(agent: str, predicate: str) -> int:
+    """Records that may bear on any value of a predicate: wide and targeted retractions, reviews and stubs."""
+    return _term(f"x{agent}\0{predicate}")
+
+
+def guess_term(agent: str) -> int:
+    """Records that may be pending: proposals and inferences."""
+    return _term("g" + agent)
+
+
+def thread_term(agent: str, thread: str) -> int:
+    """Ordered by `observed_at`."""
+    return _term(f"h{agent}\0{thread}")
+
+
+def time_term(agent: str, predicate: str | None = None) -> int:
+    """An agent's records, or those of one predicate. A block has one posting, ordered by its latest time."""
+    return _term(f"t{agent}" if predicate is None else f"t{agent}\0{predicate}")
+
+
+def stated_term(agent: str, predicate: str) -> int:
+    """Records that the user stated."""
+    return _term(f"u{agent}\0{predicate}")
+
+
+def own_postings(record: Record) -> list[Posting]:
+    """The postings that depend on more than a record's agent, predicate, source and time."""
+    postings = [(id_term(record["id"]), 0.0)]
+    if "op" in record and not has_subject(record):
+        return postings
+    agent, predicate = record.get("agent", SHARED), record.get("predicate", "")
+    if "value" in record and predicate:
+        postings.append(value_posting(agent, predicate, record["value"]))
+    if "value" not in record or ("op" in record and "target" in record):
+        postings.append((valueless_term(agent, predicate), 0.0))
+    if "thread" in record:
+        postings.append((thread_term(agent, record["thread"]), to_seconds(observed(record))))
+    if "because" in record or "evidence" in record:
+        postings += [(citing_term(agent), 0.0), *((cites_term(cited), 0.0) for cited in cited_ids(record))]
+    if record.get("op") == "propose" or record.get("source") == AGENT_INFERRED:
+        postings.append((guess_term(agent), 0.0))
+    return postings
+
+
+def all_postings(record: Record) -> list[Posting]:
+    """Every posting that a block with just this record would have."""
+    postings = own_postings(record)
+    if has_subject(record):
+        agent, predicate, seconds = (
+            record.get("agent", SHARED),
+            record.get("predicate", ""),
+            to_seconds(touched(record)),
+        )
+        postings += [(time_term(agent), seconds), (time_term(agent, predicate), seconds)]
+        if "source" not in record:
+            postings.append((stated_term(agent, predicate), 0.0))
+    return postings

@@ -1,0 +1,75 @@
+"""Times. A stored time is UTC to the microsecond in fixed-width text, so text order is time order."""
+
+import re
+from datetime import UTC, date, datetime, timedelta
+
+from pail.format.errors import Refused, excerpt
+
+Time = str
+TimeInput = str | int | float | datetime | date
+
+EARLIEST: Time = "0001-01-01T00:00:00.000000Z"
+NEVER: Time = "9999-12-31T23:59:59.999999Z"
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
+_HINT = "give an RFC 3339 time (2026-03-01T09:30:00Z), a date (2026-03-01), an age (7d) or a time ahead (+7d)"
+
+
+def from_datetime(moment: datetime) -> Time:
+    """A naive `moment` is local time."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds")[:-6] + "Z"
+
+
+def from_microseconds(unix_us: int) -> Time:
+    return from_datetime(_EPOCH + timedelta(microseconds=unix_us))
+
+
+def to_seconds(time: Time) -> float:
+    return datetime.fromisoformat(time).timestamp()
+
+
+def later(time: Time, by_us: int = 1) -> Time:
+    try:
+        return from_datetime(datetime.fromisoformat(time) + timedelta(microseconds=by_us))
+    except OverflowError:
+        raise Refused(f"no time follows {time}", "purge or correct the record with that time", "bad_time") from None
+
+
+def parse_time(given: object, now: Time | None = None, *, local: bool = True) -> Time:
+    """Read a time. Ages need `now`. With `local` off, a time without a zone is UTC, as it is in a store's files."""
+    try:
+        if isinstance(given, str):
+            return _parse_text(given.strip(), now, local)
+        if isinstance(given, datetime):
+            return from_datetime(given)
+        if isinstance(given, date):
+            return _parse_text(given.isoformat(), now, local)
+        if isinstance(given, int | float) and not isinstance(given, bool):
+            return from_microseconds(round(given * 1_000_000))
+    except (ValueError, OverflowError, OSError):
+        pass
+    raise Refused(f"cannot read {excerpt(given)} as a time", _HINT, "bad_time")
+
+
+def _parse_text(text: str, now: Time | None, local: bool) -> Time:
+    if not text.isascii():
+        raise ValueError(text)
+    if text[4:5] == "-" == text[7:8]:
+        moment = datetime.fromisoformat(text.upper())
+        if len(text) == 27 and text[10] + text[13:20:3] + text[26] == "T::.Z" and text[20:26].isdigit():
+            return text
+        if len(text) > 10 and text[10] not in "Tt ":
+            raise ValueError(text)  # Python takes any separator, and would read the zone of 2026-03-01+09:00 as a time.
+        return from_datetime(moment if local or moment.tzinfo else moment.replace(tzinfo=UTC))
+    # Nine digits at least, so that a year or 20260301 is not taken for a moment in 1970.
+    if re.fullmatch(r"\d{9,11}(\.\d{1,9})?", text):
+        seconds, _, fraction = text.partition(".")
+        return from_microseconds(int(seconds) * 1_000_000 + int(fraction.ljust(6, "0")[:6]))
+    if now is not None:
+        if text == "now":
+            return now
+        if age := re.fullmatch(r"(\+?)(\d{1,12}(?:\.\d{1,6})?)([smhdwy])", text):
+            span = timedelta(seconds=float(age[2]) * _UNIT_S[age[3]])
+            return from_datetime(datetime.fromisoformat(now) + (span if age[1] else -span))
+    raise ValueError(text)

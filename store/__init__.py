@@ -1,0 +1,1 @@
+"""Whatever touches storage: backends, snapshots, compaction, sync, search and the Memory API."""
