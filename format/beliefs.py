@@ -59,7 +59,7 @@ class Belief:
         return next((record["evidence"] for record in reversed(self.records) if "evidence" in record), None)
 
     def as_dict(self) -> dict[str, Any]:
-        fields = {
+        fields: dict[str, Any] = {
             "id": self.id,
             "agent": self.agent,
             "subject": self.subject,

@@ -24,7 +24,7 @@ from pail.format.values import text_key, value_key
 
 # An agent and a subject's key.
 _Owner = tuple[str, str]
-# What happened: the change, its time, the record behind it, the belief that it is about, and what it ended or its cause.
+# The change, its time, the record behind it, the belief that it is about, and what it ended or else its cause.
 _Step = tuple[str, Time, Record, Belief, list[Belief]]
 
 

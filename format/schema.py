@@ -42,6 +42,7 @@ class Definition(NamedTuple):
     def from_record(cls, record: Record) -> "Definition":
         name = predicate_name(record.get("predicate"))
         kind, cardinality = record.get("type"), record.get("cardinality") or "one"
+        kind = None if kind == "any" else kind
         description = record.get("description") or ""
         allowed, excludes = record.get("allowed") or (), record.get("excludes") or ()
         if kind is not None and kind not in TYPES:

@@ -32,9 +32,8 @@ def citing_term(agent: str) -> int:
 def value_posting(agent: str, predicate: str, value: Value) -> Posting:
     """Numbers and dates share a term and are ordered, for ranges. Any other value has a term of its own."""
     if isinstance(value, str):
-        if value[4:5] == "-" or not value[:1].isalpha():
-            if (seconds := date_seconds(value.strip().upper())) is not None:
-                return range_term(agent, predicate, dates=True), seconds
+        if "-" in value and len(text := value.strip()) <= 40 and (seconds := date_seconds(text.upper())) is not None:
+            return range_term(agent, predicate, dates=True), seconds
     elif not isinstance(value, bool):
         return range_term(agent, predicate, dates=False), float(value)
     return _term(f"v{agent}\0{predicate}\0{value_key(value)}"), 0.0
@@ -59,6 +58,11 @@ def thread_term(agent: str, thread: str) -> int:
     return _term(f"h{agent}\0{thread}")
 
 
+def expiry_term(agent: str) -> int:
+    """Ordered by `valid_to`."""
+    return _term("e" + agent)
+
+
 def time_term(agent: str, predicate: str | None = None) -> int:
     """An agent's records, or those of one predicate. A block has one posting, ordered by its latest time."""
     return _term(f"t{agent}" if predicate is None else f"t{agent}\0{predicate}")
@@ -79,6 +83,8 @@ def own_postings(record: Record) -> list[Posting]:
         postings.append(value_posting(agent, predicate, record["value"]))
     if "value" not in record or ("op" in record and "target" in record):
         postings.append((valueless_term(agent, predicate), 0.0))
+    if "valid_to" in record:
+        postings.append((expiry_term(agent), to_seconds(record["valid_to"])))
     if "thread" in record:
         postings.append((thread_term(agent, record["thread"]), to_seconds(observed(record))))
     if "because" in record or "evidence" in record:

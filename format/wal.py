@@ -35,6 +35,11 @@ def is_sealed(name: str) -> bool:
     return _SEALED_NAME.match(name) is not None
 
 
+def sealed_size(name: str) -> int | None:
+    seal = _SEALED_NAME.match(name)
+    return int(seal[1]) if seal else None
+
+
 def parse_wal(name: str, data: bytes) -> Wal:
     if seal := _SEALED_NAME.match(name):
         if int(seal[1]) != len(data):

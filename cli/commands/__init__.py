@@ -1,0 +1,1 @@
+"""One module a command. Each defines `command`, and is imported only when it runs."""

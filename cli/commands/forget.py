@@ -1,0 +1,53 @@
+import click
+
+from pail.cli import output
+from pail.cli.options import Call, TextCommand, standard
+from pail.cli.wording import ceased_lines, listed, quoted
+from pail.format.values import Untyped
+
+
+@click.command("forget", cls=TextCommand)
+@click.argument("subject", required=False)
+@click.argument("predicate", required=False)
+@click.argument("value", required=False, type=Untyped)
+@click.option("--all", "everything", is_flag=True, help="Every value of the predicate, or of the subject.")
+@click.option("--id", metavar="ID", help="The belief with this id.")
+@click.option("--purge", is_flag=True, help="Erase the records for good, from history and from every file.")
+@click.option("--dry-run", is_flag=True, help="Show what would go, and change nothing.")
+@click.option("-e", "--exit-status", is_flag=True, help="Exit with 1 if nothing matched.")
+@standard
+def command(
+    call: Call,
+    subject: str | None,
+    predicate: str | None,
+    value: str | None,
+    everything: bool,
+    id: str | None,
+    purge: bool,
+    dry_run: bool,
+    exit_status: bool,
+) -> None:
+    """End a belief. The one before it does not come back.
+
+    History keeps what was forgotten. --purge erases it, here and on every replica that syncs; it cannot reach old
+    backups or a bucket's earlier versions.
+
+    \b
+    Example:
+      pail forget user allergic_to kiwi
+      pail forget ana --all --purge --dry-run
+    """
+    if (id is None) == (subject is None) or (id is not None) + everything + (value is not None) != 1:
+        raise click.UsageError("give SUBJECT PREDICATE VALUE, or SUBJECT [PREDICATE] --all, or --id ID")
+    result = call.memory().forget(subject, predicate, value, id=id, all=everything, purge=purge, dry_run=dry_run)
+    fields = result.as_dict()
+    lines = listed("would forget" if dry_run else "forgot", fields["ended"]) + ceased_lines(result.ceased)
+    if purge:
+        lines += [f"{'would erase' if dry_run else 'erased'} {output.counted(result.purged, 'record')}"]
+        lines += listed(" ", result.erased)
+    call.report(fields, *lines)
+    if not result.ended and not result.purged:
+        holding = f"; what holds is {', '.join(map(quoted, result.holding))}" if result.holding else ""
+        output.tell(f"nothing ended, as no such belief holds{holding}")
+        if exit_status:
+            raise click.exceptions.Exit(1)

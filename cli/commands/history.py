@@ -1,0 +1,37 @@
+import click
+
+from pail.cli.options import Call, TextCommand, mode_option, standard, table_options, with_shared
+from pail.cli.wording import statement_text
+
+
+@click.command("history", cls=TextCommand)
+@click.argument("subject", required=False)
+@click.argument("predicate", required=False)
+@click.option("--query", metavar="TEXT", help="The timelines that these words find, by ended values too.")
+@click.option("--since", metavar="TIME", help="Only changes at that time or later.")
+@mode_option
+@with_shared
+@table_options
+@standard
+def command(
+    call: Call, subject: str | None, predicate: str | None, query: str | None, since: str | None, mode: str
+) -> None:
+    """Show how beliefs changed, oldest first.
+
+    \b
+    Example:
+      pail history user prefers_editor
+      pail history --query "Fly.io"
+      pail history --since 7d
+    """
+    if subject is None and query is None and since is None:
+        raise click.UsageError("give a SUBJECT, --query TEXT or --since TIME")
+    events = [
+        event.as_dict() for event in call.memory().history(subject, predicate, query=query, since=since, mode=mode)
+    ]
+    for event in events if call.for_people else ():
+        if event["ended"] == [event["value"]] and event["change"] != "replaced":
+            event["ended"] = None
+        if "cause" in event:
+            event["cause"] = f"{statement_text(event['cause'])} ({event['cause']['status']})"
+    call.show(events, ("at", "change", "subject", "predicate", "value", "ended", "cause", "id"))

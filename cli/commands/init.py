@@ -1,0 +1,24 @@
+import click
+
+from pail.cli.options import Call, standard
+from pail.store.memory import Memory
+
+
+@click.command("init")
+@click.argument("location", metavar="[STORE]", required=False)
+@click.option("--strict", is_flag=True, help="Refuse predicates that are not declared.")
+@click.option("--embedder", metavar="NAME", help="The model for search by meaning, or none. Default: all-MiniLM-L6-v2.")
+@standard
+def command(call: Call, location: str | None, strict: bool, embedder: str | None) -> None:
+    """Create a store, with a starter set of predicates.
+
+    The default store needs no init. On a store that exists, init only applies its flags.
+
+    \b
+    Example:
+      pail init ./memory
+      pail init s3://bucket/memory --strict
+    """
+    where = call.store if location is None else location
+    memory = Memory.init(where, strict=strict, embedder=embedder, **call.memory_options())
+    call.report({"store": memory.location}, f"the store is ready at {memory.location}")

@@ -1,0 +1,35 @@
+import click
+
+from pail.cli import output
+from pail.cli.options import Call, format_option, standard
+from pail.format.findings import ERROR
+
+
+@click.command("lint")
+@click.option("--fix", is_flag=True, help="Keep what is provably intact, and move damaged files to quarantine/.")
+@click.option("--okf", metavar="DIR", help="Check this Open Knowledge Format bundle, in place of a store.")
+@format_option
+@standard
+def command(call: Call, fix: bool, okf: str | None) -> None:
+    """Check files, types, predicates, conflicts, links and rules.
+
+    Covers all agents, and exits with 1 if it finds an error. --fix never discards data.
+
+    \b
+    Example:
+      pail lint
+      pail lint --fix
+    """
+    if okf is not None:
+        if fix:
+            raise click.UsageError("--fix repairs a store, and cannot be used with --okf")
+        from pail.store.exchange.okf_lint import lint_bundle
+
+        findings = lint_bundle(okf)
+    else:
+        findings = call.memory().lint(fix=fix)
+    columns = ("severity", "code", "file", "line", "subject", "predicate", "message")
+    if not call.show((finding.as_dict() for finding in findings), columns, "message") and call.for_people:
+        output.tell("no problems found")
+    if any(finding.severity == ERROR for finding in findings):
+        raise click.exceptions.Exit(1)

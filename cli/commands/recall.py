@@ -1,0 +1,40 @@
+from itertools import islice
+from typing import Any
+
+import click
+
+from pail.cli import output
+from pail.cli.options import Call, TextCommand, filter_options, mode_option, standard, table_options, with_shared
+from pail.cli.wording import belief_columns
+
+
+@click.command("recall", cls=TextCommand)
+@click.argument("words", metavar="[QUERY]", nargs=-1)
+@filter_options
+@click.option(
+    "-n", "--limit", type=click.IntRange(min=0), metavar="N", help="At most this many. Default with a QUERY: 10."
+)
+@mode_option
+@with_shared
+@table_options
+@standard
+def command(call: Call, words: tuple[str, ...], limit: int | None, mode: str, **filters: Any) -> None:
+    """Show what holds now, with what it replaced.
+
+    A QUERY is plain words, with no syntax, and is matched by keyword and by meaning. Without one, every belief
+    that passes the filters is shown, by subject, predicate and start.
+
+    \b
+    Example:
+      pail recall "what food must I avoid?"
+      pail recall -s user -p lives_in --as-of 2026-04-01
+      pail recall -p daily_step_goal --min 8000 --format value
+    """
+    memory = call.memory()
+    if words:
+        beliefs = iter(memory.recall(" ".join(words), mode=mode, limit=limit, **filters))
+    else:
+        beliefs = islice(memory.list(**filters), limit)
+    columns = belief_columns(call, *(["score"] if words else []))
+    if not call.show((belief.as_dict() for belief in beliefs), columns) and call.for_people:
+        output.tell("nothing matched")

@@ -1,0 +1,113 @@
+from typing import Any
+
+import click
+
+from pail.cli import output
+from pail.cli.options import Call, TextCommand, standard
+from pail.cli.wording import ceased_lines, quoted, statement_text
+from pail.format.records import short_id
+from pail.format.values import Untyped
+
+_USAGE = 'give SUBJECT PREDICATE VALUE, or one quoted "note", or --batch FILE'
+
+
+@click.command("remember", cls=TextCommand)
+@click.argument("words", metavar="SUBJECT PREDICATE VALUE | TEXT", nargs=-1)
+@click.option("--text", help="Store this as a note; - reads stdin.")
+@click.option("-s", "--subject", help="Whom a note is about. Default: user.")
+@click.option("--thread", metavar="NAME", help="The conversation or document that a note is part of.")
+@click.option("--batch", metavar="FILE", help="Store JSON Lines of records, all or none; - reads stdin.")
+@click.option("--at", metavar="TIME", help="When it became true. Default: now.")
+@click.option("--until", metavar="TIME", help="When it stops being true; never clears an expiry.")
+@click.option("--kind", help="fact (the default), preference, correction, decision or another word.")
+@click.option("--source", metavar="SOURCE", help="user_stated (the default), agent_inferred or tool_result.")
+@click.option("--confidence", type=Untyped, metavar="C", help="From 0 to 1. Default: 1.")
+@click.option("--meta", metavar="JSON", help="A JSON object of your own, returned as given.")
+@click.option("--id", metavar="ID", help="Choose the id, which makes a retry harmless.")
+@click.option("--because", metavar="ID", multiple=True, help="Hold only while this belief does. Repeatable.")
+@click.option("--pending", is_flag=True, help="Only propose it; see `pail pending`.")
+@click.option("--extract", is_flag=True, help="Have a language model take typed facts from the note.")
+@click.option("--statements", metavar="FILE", help="Take the note's facts from these JSON Lines, in place of a model.")
+@click.option("--model", metavar="NAME", help="The language model for --extract. Default: PAIL_MODEL.")
+@click.option("--model-url", metavar="URL", help="Its endpoint. Default: PAIL_MODEL_URL.")
+@click.option("--allow-secret", is_flag=True, help="Store it even if it looks like a credential.")
+@standard
+def command(
+    call: Call,
+    words: tuple[str, ...],
+    text: str | None,
+    batch: str | None,
+    extract: bool,
+    statements: str | None,
+    model: str | None,
+    model_url: str | None,
+    allow_secret: bool,
+    **details: Any,
+) -> None:
+    """Store a fact, a note or a batch.
+
+    The schema decides what a fact replaces: a new value of a one-valued predicate ends the old one, which stays
+    in the history. A TIME is RFC 3339, a date, an age such as 7d, or +7d for ahead.
+
+    \b
+    Example:
+      pail remember user lives_in Oslo --at 2026-01-15
+      pail remember "Prefers calls in the morning" --subject bo
+      pail remember --batch facts.jsonl
+    """
+    details = {name: value for name, value in details.items() if value not in (None, (), False)}
+    if batch is not None:
+        if words or details or text is not None or extract or statements:
+            raise click.UsageError("--batch takes every field from its lines, and no other flag but --allow-secret")
+        _remember_batch(call, batch, allow_secret)
+        return
+    details = _parsed(details)
+    if len(words) == 3 and text is None and not (extract or statements) and "subject" not in details:
+        details.update(subject=words[0], predicate=words[1], value=Untyped(words[2]))
+    elif len(words) + (text is not None) == 1:
+        details["text"] = _note(words[0] if words else text or "")
+    else:
+        raise click.UsageError(f"{_USAGE}; quote a value that has spaces")
+    if extract or statements is not None:
+        from pail.cli.librarian.remember import remember_text
+
+        remember_text(call, details, statements, model, model_url, allow_secret=allow_secret)
+        return
+    result = call.memory().remember(**details, allow_secret=allow_secret)
+    line = f"{result.change} {statement_text(result.as_dict())}"
+    if result.ended:
+        line += f" (was {', '.join(map(quoted, result.ended))})"
+    if result.change == "pending":
+        line += ", until `pail pending accept`"
+    call.report(result.as_dict(), f"{line}  [{short_id(result.id)}]", *ceased_lines(result.ceased))
+
+
+def _parsed(details: dict[str, Any]) -> dict[str, Any]:
+    if "confidence" in details:
+        from pail.format.values import parse_number
+
+        number = parse_number(details["confidence"])
+        details["confidence"] = details["confidence"] if number is None else number
+    if "meta" in details:
+        from pail.format.jsonlines import parse_json
+
+        details["meta"] = parse_json(details["meta"].encode(errors="surrogateescape"))
+    return details
+
+
+def _note(text: str) -> str:
+    if text != "-":
+        return text
+    from pail.cli.inputs import read_text
+
+    return read_text("-").rstrip("\r\n")
+
+
+def _remember_batch(call: Call, path: str, allow_secret: bool) -> None:
+    from pail.cli.inputs import json_rows
+    from pail.store.batch import Batch
+
+    memory = call.memory()
+    loaded = Batch(memory._store, memory.agent, allow_secret=allow_secret).load(json_rows(path))
+    known = f"; {loaded.already_stored:,} already stored" if loaded.already_stored else ""
+    call.report(loaded.as_dict(), f"stored {output.counted(loaded.stored, 'record')}{known}")

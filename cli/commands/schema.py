@@ -1,0 +1,108 @@
+import click
+import orjson
+
+from pail.cli import output
+from pail.cli.options import Call, format_option, global_options, standard
+from pail.format.schema import TYPES
+
+_COLUMNS = ("predicate", "type", "cardinality", "allowed", "excludes", "description")
+
+
+@click.group("schema")
+@global_options
+def command() -> None:
+    """Declare what predicates hold.
+
+    Definitions are store-wide, and the newest governs old records too.
+    """
+
+
+@command.command("set")
+@click.argument("predicate")
+@click.option("--type", "kind", type=click.Choice((*TYPES, "any")), help="The type of its values. Default: any.")
+@click.option("--one/--many", "one", default=None, help="Whether a new value replaces the old. Default: one.")
+@click.option("--description", help="What it means. Searched together with its facts.")
+@click.option("--allowed", metavar="VALUE", multiple=True, help="A value of an enum. Repeatable.")
+@click.option(
+    "--excludes", metavar="PREDICATE", multiple=True, help="Ends the same value there, both ways. Repeatable."
+)
+@click.option("--no-excludes", is_flag=True, help="Clear the predicates that it excludes.")
+@click.option("--force", is_flag=True, help="Change the type even if that hides stored values.")
+@standard
+def set_(
+    call: Call,
+    predicate: str,
+    kind: str | None,
+    one: bool | None,
+    description: str | None,
+    allowed: tuple[str, ...],
+    excludes: tuple[str, ...],
+    no_excludes: bool,
+    force: bool,
+) -> None:
+    """Declare a predicate, or change the given parts of its definition.
+
+    \b
+    Example:
+      pail schema set has_pet --type string --many --description "a pet at home"
+      pail schema set stage --allowed lead --allowed won
+    """
+    definition = call.memory().schema_set(
+        predicate,
+        type=kind,
+        cardinality=None if one is None else "one" if one else "many",
+        description=description,
+        allowed=allowed or None,
+        excludes=() if no_excludes else excludes or None,
+        force=force,
+    )
+    call.show([definition.as_dict()], _COLUMNS)
+
+
+@command.command("list")
+@format_option
+@standard
+def list_(call: Call) -> None:
+    """Show the declared predicates.
+
+    \b
+    Example:
+      pail schema list --format value
+    """
+    call.show((definition.as_dict() for definition in call.memory().schema()), _COLUMNS, "predicate")
+
+
+@command.command("load")
+@click.argument("file")
+@click.option("--force", is_flag=True, help="Change types even if that hides stored values.")
+@standard
+def load(call: Call, file: str, force: bool) -> None:
+    """Declare every predicate in a file, or none.
+
+    FILE is what `pail schema dump` prints, or a Polign registry; - reads stdin.
+
+    \b
+    Example:
+      pail schema dump --store old | pail schema load -
+    """
+    from pail.cli.schema_file import read_definitions
+
+    loaded = call.memory().schema_load(read_definitions(file), force=force)
+    call.report({"loaded": len(loaded)}, f"loaded {output.counted(len(loaded), 'definition')}")
+
+
+@command.command("dump")
+@standard
+def dump(call: Call) -> None:
+    """Print the definitions in the form that `pail schema load` reads.
+
+    \b
+    Example:
+      pail schema dump > schema.json
+    """
+    definitions = [definition.as_dict() for definition in call.memory().schema()]
+    if call.json:
+        call.show(definitions, _COLUMNS)
+        return
+    by_name = {one.pop("predicate"): {field: value for field, value in one.items() if value} for one in definitions}
+    output.write(orjson.dumps(by_name, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode())

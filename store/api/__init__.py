@@ -1,0 +1,1 @@
+"""The parts of `Memory`, by subject. They hold signatures and docs only, and import their work when called."""

@@ -1,0 +1,7 @@
+"""Briefs, review and agents."""
+
+from pail.store.api.opened import Opened
+
+
+class Agents(Opened):
+    pass

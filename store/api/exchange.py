@@ -1,0 +1,7 @@
+"""Import and export."""
+
+from pail.store.api.opened import Opened
+
+
+class Exchange(Opened):
+    pass

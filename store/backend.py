@@ -1,0 +1,92 @@
+"""What Pail asks of storage: whole files with fresh names, listings, and no locks."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import IO, NamedTuple, Protocol
+
+from pail.format.errors import Refused
+
+MARKER = "pail.json"
+WAL, SEGMENTS, INDEXES, QUARANTINE = "wal", "segments", "indexes", "quarantine"
+
+# Takes an offset and a size, and returns those bytes.
+RangeReader = Callable[[int, int], bytes]
+
+
+class Gone(Exception):
+    """A file that was listed is no longer there, most likely because it was compacted."""
+
+
+class FileInfo(NamedTuple):
+    folder: str
+    name: str
+    size_bytes: int
+    version: str  # Changes whenever the content may have.
+
+    @property
+    def key(self) -> str:
+        return f"{self.folder}/{self.name}"
+
+
+class Backend(Protocol):
+    """Methods raise `Unavailable` or `NoStore` when storage fails. Safe to share between threads."""
+
+    location: str  # The full path or URL.
+    remote: bool  # Whether reads are slow, and an open file can vanish.
+
+    def marker(self, *, may_cache: bool) -> bytes | None:
+        """The content of pail.json, or None if there is none."""
+
+    def create(self) -> None:
+        """Make the place ready for files. Safe to repeat."""
+
+    def list(self, folder: str) -> Sequence[FileInfo]:
+        """Every file in `folder`, hidden ones too, by name. A missing folder is empty.
+
+        A listing of segments holds, for every segment that was there when it began, that one or what replaced it.
+        """
+
+    def read(self, files: Sequence[FileInfo]) -> Sequence[bytes | None]:
+        """The whole content of each file, or None for one that is gone."""
+
+    def open(self, file: FileInfo, *, cached: bool = True) -> RangeReader:
+        """Either this or the reader raises `Gone` if the file is."""
+
+    def put(self, key: str, data: bytes | IO[bytes]) -> None:
+        """Store all of `data` durably, from its start, or none of it. Safe to repeat."""
+
+    def delete_unchanged(self, files: Sequence[FileInfo]) -> None:
+        """Durably delete each file, unless it has changed since it was listed or is already gone."""
+
+    def flush(self) -> None:
+        """Make durable every file that a listing has shown."""
+
+    def sweep(self) -> None:
+        """Remove what interrupted writes left behind."""
+
+    def turn_to_tidy(self, wal_files: int) -> AbstractContextManager[bool]:
+        """Whether this writer, of the many that find a long WAL, should compact it. Only saves duplicate work."""
+
+
+def default_location() -> str:
+    return os.path.join(xdg_folder("XDG_DATA_HOME", "~/.local/share"), "pail")
+
+
+def xdg_folder(variable: str, default: str) -> str:
+    folder = os.environ.get(variable, "")
+    return folder if os.path.isabs(folder) else os.path.expanduser(default)
+
+
+def open_backend(location: str) -> Backend:
+    """`location` is a path, `fs:PATH` or an fsspec URL. Nothing is read or created yet."""
+    if "://" in location and not location.startswith(("fs:", "file://", "local://", "/", ".")):
+        from pail.store.bucket import open_bucket
+
+        return open_bucket(location)
+    from pail.store.directory import Directory
+
+    path = next((location[len(p) :] for p in ("file://", "local://", "fs:") if location.startswith(p)), location)
+    if not path.strip() or "\0" in path:
+        raise Refused("the name of the store is empty", "give a path or URL; is a shell variable unset?", "bad_store")
+    return Directory(os.path.abspath(os.path.expanduser(path)))

@@ -1,0 +1,273 @@
+"""Batches of any size: every line is checked, then all are stored in one file, in bounded memory."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime, timedelta
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import orjson
+
+from pail.format.errors import Refused, Unavailable, excerpt
+from pail.format.records import (
+    FIELDS,
+    KNOWN_OPS,
+    Entry,
+    Record,
+    agent_of,
+    check_validity,
+    finish,
+    has_subject,
+    sort_key,
+    statement,
+    to_entry,
+    to_line,
+)
+from pail.format.schema import Schema
+from pail.format.times import Time, from_datetime
+from pail.store import clock, drafts
+from pail.store.backend import Gone
+from pail.store.publish import publish
+from pail.store.scratch import Sorter, sortable
+from pail.store.snapshot import Snapshot
+from pail.store.store import Store
+from pail.store.view import View
+from pail.store.writing import stay_small
+
+MAX_PROBLEMS_IN_MESSAGE = 20
+MAX_NAMES_IN_WARNING = 8
+_PROGRESS_EVERY = 10_000
+_STATEMENT_OPS = ("assert", "retract", "propose")
+_KNOWN_FIELDS = frozenset(FIELDS)
+
+# Where it came from (a line's number, or any label), and the record or why it could not be read.
+Row = tuple[int | str, Mapping[str, Any] | Refused]
+
+
+class Loaded(NamedTuple):
+    stored: int
+    already_stored: int  # Retries by id, and records that were purged.
+    skipped: int  # Bad rows, if they were to be skipped.
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict()
+
+
+class Batch:
+    """With `verbatim`, rows are another store's records: they keep their types, secrets and citations as they are."""
+
+    def __init__(
+        self, store: Store, agent: str, *, allow_secret: bool = False, skip_bad: bool = False, verbatim: bool = False
+    ) -> None:
+        self._store, self._agent = store, agent
+        self._allow_secret, self._skip_bad, self._verbatim = allow_secret or verbatim, skip_bad, verbatim
+        self._now = clock.now()
+        self._start = datetime.fromisoformat(self._now)
+        self._sorter = Sorter()
+        self._given_ids: dict[int, int] = {}  # Hashes of each id and its statement.
+        self._definitions: list[Record] = []
+        self._problems: list[Refused] = []
+        self._undeclared: set[str] = set()
+        self._unknown_fields: set[str] = set()
+        self._accepted = self._known = self._bad = 0
+        self._erases = False
+
+    def load(self, rows: Iterable[Row], *, dry_run: bool = False) -> Loaded:
+        store = self._store
+        store.check_marker()
+        self._view = store.read(self._fresh_view)
+        self._schema = self._view.schema
+        for serial, (place, given) in enumerate(rows):
+            try:
+                if isinstance(given, Refused):
+                    raise given
+                self._add(given, serial)
+            except Refused as error:
+                self._reject(error.at(f"line {place}" if isinstance(place, int) else place))
+            if serial % _PROGRESS_EVERY == _PROGRESS_EVERY - 1:
+                store.progress("checking records", serial + 1, 0)
+        self._refuse_if_bad()
+        self._warn()
+        if not dry_run:
+            snapshot, segment = store.read(self._publish)
+            if self._erases:
+                from pail.store.purge import finish_erasure
+
+                finish_erasure(store)
+            stay_small(store, snapshot, new_segment=segment)
+        return Loaded(self._accepted, self._known, self._bad)
+
+    def _fresh_view(self, snapshot: Snapshot) -> View:
+        return View(snapshot, self._now)
+
+    def _looking(self, look: Any, *arguments: object) -> Any:
+        """Rows cannot be read twice, so a look-up that loses its segment to compaction is repeated alone."""
+        try:
+            return look(self._view, *arguments)
+        except Gone:
+
+            def again(snapshot: Snapshot) -> object:
+                self._view = self._fresh_view(snapshot)
+                return look(self._view, *arguments)
+
+            return self._store.read(again)
+
+    def _add(self, given: Mapping[str, Any], serial: int) -> None:
+        if isinstance(given, dict) and "target" in given and "subject" not in given and given.get("op") == "retract":
+            target = self._looking(View.record_named, given["target"], [given.get("agent") or self._agent])
+            given = {
+                **given,
+                "subject": target["subject"],
+                "predicate": target.get("predicate"),
+                "target": target["id"],
+            }
+        record = drafts.check_draft(given, self._agent, self._now, allow_secret=self._allow_secret)
+        is_copy = "recorded_at" in record
+        if not self._verbatim:
+            self._check_meaning(record, is_copy)
+        if "id" not in record:
+            record["id"] = clock.new_id()
+        elif self._is_known(record):
+            self._known += 1
+            return
+        if not is_copy:
+            record["recorded_at"] = from_datetime(self._start + timedelta(microseconds=serial))
+            check_validity(record)
+        elif self._view.snapshot.erasures.apply(record) is not record:
+            self._known += 1
+            return
+        record = finish(record)
+        self._sorter.add(b"%b%c%b" % (sortable(sort_key(record)), b"c" if is_copy else b"n", to_line(record)))
+        self._accepted += 1
+        if "op" in record:
+            self._erases |= record["op"] == "erase"
+            if record["op"] == "define":
+                self._definitions.append(record)
+                self._schema = Schema([*self._view.store_wide, *self._definitions], strict=self._schema.strict)
+
+    def _check_meaning(self, record: Record, is_copy: bool) -> None:
+        op = record.get("op", "assert")
+        if op not in _STATEMENT_OPS and not (op == "define" or (is_copy and "id" in record)):
+            cause = f"a batch cannot make a new {op} record" if op in KNOWN_OPS else f"unknown op {excerpt(op)}"
+            raise Refused(cause, "use assert, retract or propose", "bad_op")
+        if op not in _STATEMENT_OPS:
+            return
+        drafts.admit(record, self._schema)
+        if op != "retract" and record.get("predicate", "note") not in self._schema.declared:
+            self._undeclared.add(record["predicate"])
+        if not _KNOWN_FIELDS.issuperset(record) and len(self._unknown_fields) <= MAX_NAMES_IN_WARNING:
+            self._unknown_fields.update(record.keys() - _KNOWN_FIELDS - {"proposes"})
+        if not is_copy and "because" in record:
+            record["because"] = [self._cited(record, given) for given in record["because"]]
+        if not is_copy and "target" in record and hash(record["target"]) not in self._given_ids:
+            record["target"] = self._looking(View.record_named, record["target"], [agent_of(record)])["id"]
+
+    def _cited(self, record: Record, given: str) -> str:
+        if hash(given) in self._given_ids:
+            return given
+        reason: Record = self._looking(drafts.cite, agent_of(record), given)
+        same_subject = statement(reason)[1:3] == statement(record)[1:3]
+        if same_subject and drafts.related(record, [reason], self._schema) and statement(reason) != statement(record):
+            raise Refused("this statement would end its own reason", "cite another belief", "ends_own_reason")
+        return str(reason["id"])
+
+    def _is_known(self, record: Record) -> bool:
+        said = hash(statement(record))
+        if self._verbatim:
+            # Another store's records are copied as they are, clashing ids too; only exact repeats are left out.
+            twins: list[Record] = self._looking(lambda view: view.snapshot.with_id(record["id"]))
+            return any(twin.get("op") == "erased" or twin == finish(record) for twin in twins)
+        earlier = self._given_ids.get(hash(record["id"]))
+        if earlier not in (None, said):
+            raise drafts.id_taken(record["id"])
+        known = earlier is not None or self._looking(drafts.is_stored, record)
+        self._given_ids[hash(record["id"])] = said
+        return bool(known)
+
+    def _reject(self, problem: Refused) -> None:
+        self._bad += 1
+        if self._skip_bad:
+            self._store.warn(f"skipped {problem}")
+        elif len(self._problems) < MAX_PROBLEMS_IN_MESSAGE:
+            self._problems.append(problem)
+        else:
+            self._store.warn(str(problem))
+
+    def _refuse_if_bad(self) -> None:
+        if self._problems:
+            first, more = self._problems[0], self._bad - len(self._problems)
+            message = "; ".join(problem.message for problem in self._problems) + (f"; and {more} more" if more else "")
+            raise Refused(message, f"nothing was stored; {first.hint}", first.code)
+
+    def _warn(self) -> None:
+        def some(names: set[str]) -> str:
+            return ", ".join(sorted(names)[:MAX_NAMES_IN_WARNING]) + (
+                ", ..." if len(names) > MAX_NAMES_IN_WARNING else ""
+            )
+
+        if self._undeclared:
+            self._store.warn(
+                f"undeclared, so each holds one value: {some(self._undeclared)}; "
+                "to keep several, run `pail schema set PREDICATE --many`"
+            )
+        if self._unknown_fields:
+            self._store.warn(f"these fields are kept but mean nothing to Pail: {some(self._unknown_fields)}")
+
+    def _publish(self, snapshot: Snapshot) -> tuple[Snapshot, bool]:
+        try:
+            entries = self._stamped(View(snapshot, self._now))
+            return snapshot, publish(self._store, entries, snapshot.erasures, self._accepted) is not None
+        except Unavailable as error:
+            retry = "the whole batch may have landed; give its lines ids to make a retry harmless"
+            raise Unavailable(error.message, f"{error.hint}; {retry}") from None
+
+    def _sorted(self) -> Iterator[tuple[str, bool, Entry]]:
+        """The prefix of each record's subject, whether it is new and so ours to stamp, and its entry."""
+        for item in self._sorter:
+            start = item.index(0) + 2
+            line = item[start:]
+            record = orjson.loads(line)
+            key = sort_key(record)
+            prefix = key[: key.index("\0", key.index("\0") + 1) + 1] if has_subject(record) else key[0]
+            yield prefix, item[start - 1] == ord("n"), (key, line, record)
+
+    def _stamped(self, view: View) -> Iterator[Entry]:
+        """The sorted entries, with new records dated after what they follow, and given their `saw`."""
+        snapshot = view.snapshot
+        cutoffs = [record["recorded_at"] for record in snapshot.store_wide]
+        # The usual case: the clock is ahead of everything stored, so no time needs to move.
+        in_time = max([snapshot.newest, *cutoffs]) < self._now
+        for _, group in groupby(self._sorted(), key=lambda item: item[0]):
+            items = ((is_new, entry) for _, is_new, entry in group)
+            yield from self._with_saw(view, items if in_time else self._moved_later(view, list(items)))
+
+    def _moved_later(self, view: View, items: list[tuple[bool, Entry]]) -> list[tuple[bool, Entry]]:
+        first = items[0][1][2]
+        stored = view.unit(agent_of(first), first["subject"]) if has_subject(first) else view.store_wide
+        moved = [item for item in items if not item[0]]
+        previous: list[Record] = []
+        for record in sorted((entry[2] for is_new, entry in items if is_new), key=lambda r: str(r["recorded_at"])):
+            dated: Time = record["recorded_at"]
+            earlier = [*previous, *(drafts.related(record, stored, self._schema) if stored else ())]
+            drafts.stamp(record, dated, earlier, view.snapshot.erasures.cutoff(record))
+            if warning := drafts.clock_warning(self._now, record["recorded_at"][:19] + ".000000Z"):
+                self._store.warn_once(warning.split(", so")[0] + ", so the batch is dated after them")
+            previous = [record]
+            moved.append((True, to_entry(finish(record))))
+        return sorted(moved, key=lambda item: item[1][:2])
+
+    def _with_saw(self, view: View, items: Iterable[tuple[bool, Entry]]) -> Iterator[Entry]:
+        is_empty = not view.snapshot.newest
+        predicate, saw = None, None
+        for is_new, (key, line, record) in items:
+            if is_new and "saw" not in record and drafts.changes_slot(record):
+                if record["predicate"] != predicate:
+                    predicate, saw = record["predicate"], None
+                if not self._schema.holds_many(record["predicate"]):
+                    if saw is not None or is_empty:
+                        record["saw"] = saw or []
+                    else:
+                        stored = view.unit(agent_of(record), record["subject"], predicate)
+                        drafts.note_what_was_seen(record, stored, self._schema)
+                    saw = [record["id"]]
+                    line = to_line(finish(record))
+            yield key, line, record

@@ -1,0 +1,20 @@
+"""The clock and the dice. Call these through the module, so that a simulation can replace them."""
+
+import os
+import time
+
+from pail.format.records import ID_BYTES
+from pail.format.times import Time, from_microseconds
+
+
+def now() -> Time:
+    return from_microseconds(time.time_ns() // 1000)
+
+
+def token(size_bytes: int = 8) -> str:
+    """Random hex."""
+    return os.urandom(size_bytes).hex()
+
+
+def new_id() -> str:
+    return token(ID_BYTES)

@@ -1,0 +1,121 @@
+"""Forgetting: a retraction ends beliefs and keeps their history."""
+
+from typing import Any, NamedTuple
+
+from pail.format.beliefs import Belief
+from pail.format.errors import Refused
+from pail.format.records import Record
+from pail.format.values import Value, check_name, predicate_name
+from pail.store import clock
+from pail.store.selection import readings
+from pail.store.snapshot import Snapshot
+from pail.store.store import Store
+from pail.store.view import View
+from pail.store.writing import Plan, commit
+
+MAX_HOLDING_SHOWN = 20
+
+
+class Forgotten(NamedTuple):
+    ended: list[Belief]
+    ceased: list[dict[str, Any]]
+    holding: list[Value]  # If nothing ended: some of the values that do hold.
+    pending: bool = False  # The retraction was a guess against the user's word, and waits for review.
+    purged: int = 0  # Records erased.
+    erased: tuple[Record, ...] = ()  # In a dry run of a purge: those records.
+
+    def as_dict(self) -> dict[str, Any]:
+        fields = {**self._asdict(), "ended": [belief.as_dict() for belief in self.ended]}
+        return {name: value for name, value in fields.items() if value or name in ("ended", "ceased")}
+
+
+class Choice(NamedTuple):
+    """What to forget: a value, a predicate, a subject, or whatever an id names."""
+
+    subject: str | None
+    predicate: str | None
+    value: Value | None
+    id: str | None
+
+    @classmethod
+    def checked(
+        cls, subject: str | None, predicate: str | None, value: Value | None, id: str | None, all: bool
+    ) -> "Choice":
+        hint = "give SUBJECT PREDICATE VALUE, or SUBJECT [PREDICATE] --all, or --id ID"
+        if id is not None:
+            if all or (subject, predicate, value) != (None, None, None):
+                raise Refused("an id already says what to forget", hint, "bad_selector")
+            return cls(None, None, None, check_name(id, "id"))
+        if all == (value is not None) or (value is not None and predicate is None):
+            raise Refused("it is not clear what to forget", hint, "bad_selector")
+        return cls(
+            check_name(subject, "subject"), None if predicate is None else predicate_name(predicate), value, None
+        )
+
+    def statements(self, view: View, agent: str) -> list[Record]:
+        """The subject, predicate and value that this names, as far as it names them; one for each reading."""
+        if self.id is not None:
+            record = view.record_named(self.id, [agent])
+            if "value" not in record:
+                raise Refused("that id names a retraction or a review", "take an id from `pail recall`", "unknown_id")
+            return [{field: record[field] for field in ("subject", "predicate", "value", "id")}]
+        named = {"subject": self.subject} | ({"predicate": self.predicate} if self.predicate else {})
+        if self.value is None:
+            return [named]
+        return [{**named, "value": value} for value in readings(view.schema, self.predicate, self.value)]
+
+
+def retract(plan: Plan, choice: Choice, source: str | None = None) -> None:
+    for named in choice.statements(plan.view, plan.agent):
+        if "id" in named:
+            named = {"subject": named["subject"], "predicate": named["predicate"], "target": named["id"]}
+        # A secret that is already stored must be possible to forget, and a retraction of nothing is not written.
+        plan.add({"op": "retract", **named, "source": source}, allow_secret=True)
+
+
+def forget(store: Store, agent: str, choice: Choice, *, source: str | None, purge: bool, dry_run: bool) -> Forgotten:
+    if purge:
+        return _purge(store, agent, choice, dry_run)
+    holding: list[Value] = []
+
+    def build(plan: Plan) -> None:
+        retract(plan, choice, source)
+        holding[:] = _still_holding(plan)
+
+    plan, ceased = commit(store, agent, build, dry_run=dry_run)
+    ended = [belief for effect in plan.effects for belief in effect.ended]
+    return Forgotten(ended, ceased, holding, any(effect.change == "pending" for effect in plan.effects))
+
+
+def _purge(store: Store, agent: str, choice: Choice, dry_run: bool) -> Forgotten:
+    from pail.format.erasure import selector_of
+    from pail.store.purge import Purge, warn_of_mentions
+
+    def planned(snapshot: Snapshot) -> tuple[Purge, Forgotten]:
+        plan = Plan(store, snapshot, agent, clock.now())
+        named = choice.statements(plan.view, agent)
+        purge = Purge(plan.view, [selector_of({**each, "agent": agent}) for each in named])
+        # The retractions are never stored. They only show what the erasure ends.
+        for each in named:
+            retract(plan, Choice(each["subject"], each.get("predicate"), each.get("value"), None))
+        if "predicate" not in named[0]:
+            warn_of_mentions(store, plan.view, agent, named[0]["subject"])
+        ended = [belief for effect in plan.effects for belief in effect.ended]
+        holding = [] if purge.matches else _still_holding(plan)
+        shown = tuple(purge.matches) if dry_run else ()
+        return purge, Forgotten(ended, plan.ceased(), holding, False, len(purge.matches), shown)
+
+    store.check_marker()
+    purge, forgotten = store.read(planned)
+    if not dry_run:
+        purge.carry_out(store)
+    return forgotten
+
+
+def _still_holding(plan: Plan) -> list[Value]:
+    """What a caller who forgot nothing may have meant."""
+    record = plan.effects[0].record
+    if any(effect.ended for effect in plan.effects) or "predicate" not in record:
+        return []
+    beliefs = plan.view.beliefs(plan.agent, record["subject"], record["predicate"])
+    return [belief.value for belief in beliefs[-MAX_HOLDING_SHOWN:]]

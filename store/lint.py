@@ -1,0 +1,149 @@
+"""Checking a whole store: first its files, then what its records say."""
+
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+from itertools import combinations, groupby
+
+from pail.format.errors import Damaged, excerpt
+from pail.format.findings import ERROR, WARNING, Finding
+from pail.format.fold import Fold
+from pail.format.records import Record, has_subject, key_prefix, observed, statement
+from pail.store import clock
+from pail.store.backend import QUARANTINE, FileInfo
+from pail.store.drafts import changes_slot, heads
+from pail.store.snapshot import Snapshot
+from pail.store.store import Store
+from pail.store.view import View, by_subject
+
+SIMILAR_RATIO = 0.88
+# Beyond this many predicates, only those with the same words are compared: all pairs would take minutes.
+MAX_PREDICATES_PAIRED = 500
+_FILLER_WORDS = frozenset({"is", "has", "the", "a", "of", "in", "at", "to", "on", "for"})
+
+
+def lint(store: Store, *, fix: bool = False) -> list[Finding]:
+    fixed: list[Finding] = []
+    if fix:
+        from pail.store.repair import repair
+
+        fixed = repair(store)
+    return fixed + store.read(lambda snapshot: list(_findings(store, snapshot)), tolerant=True)
+
+
+def damaged_segments(store: Store, snapshot: Snapshot) -> dict[FileInfo, Damaged]:
+    """Read every segment whole, from the store itself and not from a cache."""
+    damaged = dict(snapshot.damaged)
+    for file in snapshot.segments:
+        try:
+            segment = store.open_segment(file, cached=False)
+            for _ in segment.chunks():
+                pass
+            for _ in segment.entries():
+                pass
+            segment.check_index()
+        except Damaged as error:
+            damaged[file] = error
+    return damaged
+
+
+def file_findings(snapshot: Snapshot, damaged: dict[FileInfo, Damaged]) -> Iterator[Finding]:
+    remedy = "run `pail lint --fix`"
+    for file, error in damaged.items():
+        yield Finding("damaged_file", ERROR, f"{error.message}; {remedy}", file.key)
+    for file, content in snapshot.wal.items():
+        if content.damage:
+            yield Finding("damaged_file", ERROR, f"{file.key} is damaged: {content.damage}; {remedy}", file.key)
+        for number, cause in content.bad_lines:
+            yield Finding("bad_line", ERROR, f"{cause}; {remedy}", file.key, number)
+
+
+def _findings(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
+    from pail.store.links import link_findings
+    from pail.store.search.upkeep import index_findings
+
+    damaged = damaged_segments(store, snapshot)
+    yield from file_findings(snapshot, damaged)
+    for file in store.backend.list(QUARANTINE):
+        message = "set aside as damaged; sync with a backup to fetch what it held, check it, and delete it"
+        yield Finding("quarantined", WARNING, message, file.key)
+    snapshot = Snapshot(snapshot.wal, {file: s for file, s in snapshot.segments.items() if file not in damaged})
+    yield from index_findings(store, snapshot)
+    view = View(snapshot, clock.now())
+    in_use: set[str] = set()
+    yield from _record_findings(view, in_use)
+    for name in sorted(in_use - view.schema.declared.keys()):
+        message = f"{name} is not declared, so it holds one value of any type; run `pail schema set {name}`"
+        yield Finding("undeclared_predicate", WARNING, message, predicate=name)
+    for one, other in similar_predicates(in_use | view.schema.declared.keys(), view):
+        message = f"{one} and {other} may mean the same, and a value of one does not replace a value of the other"
+        yield Finding("similar_predicates", WARNING, message, predicate=one)
+    yield from link_findings(view)
+    if snapshot.has_rules:
+        from pail.store.reasoning import rule_findings
+
+        yield from rule_findings(view)
+
+
+def _record_findings(view: View, in_use: set[str]) -> Iterator[Finding]:
+    snapshot = view.snapshot
+    places = {
+        entry[2]["id"]: (file.key, number)
+        for file, content in snapshot.wal.items()
+        for number, entry in zip(content.numbers, content.entries, strict=True)
+    }
+    said: dict[int, int] = {}  # Hashes of each id and its statement, which take a third of the memory.
+    for agent in snapshot.agents():
+        for subject, group in by_subject(snapshot.scan(key_prefix(agent))):
+            records = [record for _, _, record in group]
+            fold = Fold(records, view.schema, view.now)
+            in_use.update(belief.predicate for belief in fold.beliefs if not belief.forgotten)
+            for record in fold.misfits:
+                cause = view.schema[record["predicate"]].misfit(record["value"]).message
+                message = f"{cause}, so it is not believed; run `pail forget --id {record['id']}` or change the type"
+                file, line = places.get(record["id"], (None, None))
+                yield Finding("wrong_type", ERROR, message, file, line, agent, record["subject"], record["predicate"])
+            for record in records:
+                mark = hash(statement(record))
+                if record.get("op") != "erased" and said.setdefault(hash(record["id"]), mark) != mark:
+                    message = f"the id {excerpt(record['id'])} belongs to two different statements, and both count"
+                    yield Finding("duplicate_id", ERROR, message, None, None, agent, subject, record.get("predicate"))
+            yield from _conflicts(view, agent, [r for r in fold.records if has_subject(r) and r not in fold.pending])
+
+
+def _conflicts(view: View, agent: str, records: list[Record]) -> Iterator[Finding]:
+    changes = sorted(filter(changes_slot, records), key=lambda record: str(record["predicate"]))
+    for predicate, group in groupby(changes, key=lambda record: record["predicate"]):
+        slot = list(group)
+        if len(slot) < 2 or view.schema.holds_many(predicate):
+            continue
+        times = {record["id"]: observed(record) for record in slot}
+        # A backdated statement changed the past on purpose, and so competes with nothing.
+        rivals = [r for r in heads(slot) if "saw" in r and all(times.get(seen, "") <= observed(r) for seen in r["saw"])]
+        outcomes = {None if "op" in r else statement(r)[4]: r for r in rivals}
+        if len(outcomes) > 1:
+            told = " and ".join("forgotten" if "op" in r else excerpt(r["value"]) for r in outcomes.values())
+            message = f"changed to {told} by writers that did not see each other; state the right value to settle it"
+            yield Finding("conflict", WARNING, message, None, None, agent, slot[0]["subject"], predicate)
+
+
+def similar_predicates(names: Iterable[str], view: View) -> list[tuple[str, str]]:
+    """Pairs that look like two spellings of one predicate. An undeclared one comes first in its pair."""
+
+    def gist(name: str) -> str:
+        words = [word.removesuffix("s") for word in name.split("_") if word not in _FILLER_WORDS]
+        return "".join(sorted(words)) or name
+
+    def is_typo(one: str, other: str) -> bool:
+        if one in view.schema.declared and other in view.schema.declared:
+            return False
+        numbered = one.strip("0123456789") == other.strip("0123456789")
+        return not numbered and SequenceMatcher(None, one, other).ratio() >= SIMILAR_RATIO
+
+    names = sorted(names, key=lambda name: (name in view.schema.declared, name))
+    by_gist: dict[str, list[str]] = {}
+    for name in names:
+        by_gist.setdefault(gist(name), []).append(name)
+    pairs = {pair for group in by_gist.values() for pair in combinations(group[:MAX_PREDICATES_PAIRED], 2)}
+    if len(names) <= MAX_PREDICATES_PAIRED:
+        pairs.update(pair for pair in combinations(names, 2) if is_typo(*pair))
+    return sorted(pair for pair in pairs if pair[1] not in view.schema.excluded.get(pair[0], ()))

@@ -1,0 +1,69 @@
+"""Putting new files into a store. Each is whole and durable before its function returns."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
+
+from pail.format import segment_layout
+from pail.format.erasure import Erasures
+from pail.format.records import Entry
+from pail.format.wal import wal_name
+from pail.store import clock
+from pail.store.backend import MARKER, SEGMENTS, WAL, FileInfo
+from pail.store.snapshot import merge_entries
+from pail.store.store import Store
+
+# Every read parses the whole WAL, so anything larger goes straight into a segment.
+MAX_WAL_FILE_RECORDS = 200
+MAX_WAL_FILE_BYTES = 128 << 10
+_PROGRESS_EVERY = 10_000
+
+
+def publish_wal(store: Store, lines: Sequence[bytes]) -> None:
+    data = b"".join(lines)
+    store.backend.put(f"{WAL}/{wal_name(data, clock.now(), clock.token())}", data)
+
+
+def publish_segment(
+    store: Store, entries: Iterable[Entry], erasures: Erasures, generation: int = 1, total: int = 0
+) -> FileInfo:
+    """Write sorted entries as one segment, less what is erased, and its keyword index after it."""
+    from pail.format.segment_writer import SegmentWriter
+    from pail.store.scratch import scratch_file, scratch_space
+    from pail.store.search.keyword_index import KeywordIndexWriter
+
+    with scratch_space(), scratch_file() as file, KeywordIndexWriter(store) as keywords:
+        writer = SegmentWriter(file.write)
+        for key, line, record in merge_entries([erasures.rewrite(entries)]) if erasures else entries:
+            if "op" not in record:
+                keywords.add(writer.records, record)
+            writer.add(key, line, record)
+            if writer.records % _PROGRESS_EVERY == 0:
+                store.progress("writing records", writer.records, total)
+        writer.finish(erasures.fingerprint())
+        file.flush()
+        name = segment_layout.segment_name(generation, clock.token(), writer.size_bytes, writer.checksum)
+        store.backend.put(f"{SEGMENTS}/{name}", file)
+        keywords.publish(name)
+    return FileInfo(SEGMENTS, name, writer.size_bytes, "")
+
+
+def publish(store: Store, entries: Iterable[Entry], erasures: Erasures, total: int = 0) -> FileInfo | None:
+    """Write sorted entries as one file: a WAL file if they are few, or else a segment, which is returned."""
+    entries = iter(entries)
+    head = list(islice(entries, MAX_WAL_FILE_RECORDS + 1))
+    if len(head) > MAX_WAL_FILE_RECORDS or (len(head) > 1 and sum(len(e[1]) for e in head) > MAX_WAL_FILE_BYTES):
+        return publish_segment(store, chain(head, entries), erasures, total=total)
+    if head:
+        publish_wal(store, [line for _, line, _ in erasures.rewrite(head)])
+    else:
+        # The records were all there already, but their writer may have died before making them durable.
+        store.backend.flush()
+    return None
+
+
+def create_store(store: Store, entries: Sequence[Entry]) -> None:
+    """Make a store. The marker comes last, so that no reader finds one without its first records."""
+    store.backend.create()
+    if entries:
+        publish_wal(store, [line for _, line, _ in entries])
+    store.backend.put(MARKER, b'{"format": %d}\n' % segment_layout.FORMAT_VERSION)

@@ -1,0 +1,173 @@
+"""Purging: first a permanent erase record, which hides the matches at once; then the files are rewritten."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+import orjson
+
+from pail.format import wal
+from pail.format.erasure import Erasures, Selector, erase_fields, selector_of
+from pail.format.errors import Damaged, Refused, Unavailable
+from pail.format.records import NOTE, Entry, Record, agent_of, finish, key_prefix, to_line, touched
+from pail.format.segment import salvage_lines
+from pail.format.times import later
+from pail.format.values import text_key, value_text
+from pail.store import cache, clock
+from pail.store.backend import QUARANTINE, SEGMENTS, WAL, FileInfo
+from pail.store.compaction import replace_files
+from pail.store.publish import publish_wal
+from pail.store.selection import Filter, select
+from pail.store.snapshot import Snapshot
+from pail.store.store import Store, is_data
+from pail.store.view import View
+
+MAX_REWRITE_ROUNDS = 5
+
+
+class Purge:
+    """The erase records for some selectors and for the notes that their matches were taken from."""
+
+    def __init__(self, view: View, selectors: Sequence[Selector]) -> None:
+        snapshot = view.snapshot
+        self.matches: list[Record] = []
+        self.selectors = list(dict.fromkeys(selectors))
+        cutoff = view.now
+        seen: set[bytes] = set()
+        for selector in self.selectors:
+            for _, line, record in snapshot.scan(key_prefix(*selector[:3])):
+                if selector_of(record)[: len(selector)] != selector or line in seen:
+                    continue
+                seen.add(line)
+                cutoff = max(cutoff, later(touched(record)))
+                if record.get("op") != "erased":
+                    self.matches.append(record)
+                for note in snapshot.with_id(record["evidence"]["id"]) if "evidence" in record else ():
+                    is_own_note = note.get("predicate") == NOTE and "value" in note and agent_of(note) == selector[0]
+                    if is_own_note and selector_of(note) not in self.selectors:
+                        self.selectors.append(selector_of(note))
+        # One salt for the whole store lets a reader hash each subject once, however many purges there were.
+        salt = min(snapshot.erasures.salts, default=None) or clock.token(16)
+        self.records = [
+            finish({"id": clock.new_id(), **erase_fields(selector, salt), "recorded_at": cutoff})
+            for selector in self.selectors
+        ]
+
+    def carry_out(self, store: Store) -> None:
+        publish_wal(store, [to_line(record) for record in self.records])
+        # What cannot be parsed cannot be matched by hash. Only now is the text known, so look for it there.
+        texts = {selector[3][1:] if len(selector) > 3 else selector[:2][-1] for selector in self.selectors}
+        texts |= {text_key(value_text(record["value"])) for record in self.matches if "value" in record}
+        finish_erasure(store, texts)
+
+
+def warn_of_mentions(store: Store, view: View, agent: str, subject: str) -> None:
+    """Purging a subject leaves what was said about others, and that may name it."""
+    mentions = list(islice(select(view, [agent], Filter({"value": subject}, view.now), past=True), 100))
+    others = sorted({f"{b.subject} {b.predicate}" for b in mentions if text_key(b.subject) != text_key(subject)})
+    if others:
+        store.warn(f"the name is also the value of {', '.join(others[:5])}; purge those to remove it there too")
+
+
+def finish_erasure(store: Store, texts: Iterable[str] = ()) -> None:
+    """Rewrite every file that still holds an erased record, and drop what was derived from those files."""
+    from pail.store.search.upkeep import drop_orphans
+
+    def rewrite(snapshot: Snapshot) -> tuple[Snapshot, bool]:
+        inputs = list(_holding_erased(snapshot))
+        if inputs:
+            replace_files(store, snapshot, inputs)
+        return snapshot, bool(inputs)
+
+    texts = list(texts)
+    for round_number in range(MAX_REWRITE_ROUNDS):
+        snapshot, rewrote = store.read(rewrite, tolerant=True)
+        if not rewrote:
+            break
+        if round_number == MAX_REWRITE_ROUNDS - 1:
+            raise Unavailable("other work keeps writing erased records back", "they are hidden; run `pail compact`")
+    if not snapshot.erasures:
+        return
+    store.backend.sweep()
+    drop_orphans(store)
+    # The mark goes last and is wiped with the cache, so an interrupted purge is finished by the next call.
+    fingerprint = snapshot.erasures.fingerprint()
+    if round_number or texts or store.cache.get("erasures", fingerprint) is None:
+        store.resources.clear()
+        cache.wipe()
+        store.cache.put("erasures", fingerprint, b"")
+    if obstacles := _clean_other_files(store, snapshot, texts):
+        raise Damaged(
+            f"the records are hidden, but their content may remain in {', '.join(file.key for file in obstacles)}",
+            "run `pail lint --fix` to save what is intact, check and delete that file in quarantine/, and purge again",
+            "purge_blocked",
+        )
+
+
+def _any_erased(erasures: Erasures, entries: Iterable[Entry]) -> bool:
+    return any(erasures.apply(record) is not record for _, _, record in entries)
+
+
+def _holding_erased(snapshot: Snapshot) -> Iterator[FileInfo]:
+    erasures = snapshot.erasures
+    if not erasures:
+        return
+    for file, content in snapshot.wal.items():
+        if content.is_sound and _any_erased(erasures, content.entries):
+            yield file
+    for file, segment in snapshot.segments.items():
+        if segment.erasures != erasures.fingerprint() and _any_erased(erasures, segment.entries()):
+            yield file
+
+
+def _clean_other_files(store: Store, snapshot: Snapshot, texts: Sequence[str]) -> list[FileInfo]:
+    """Take erased lines out of quarantined text and delete temp files with them. Returns the files in the way."""
+    backend = store.backend
+    strays = [file for folder in (WAL, SEGMENTS) for file in backend.list(folder) if not is_data(file)]
+    unsound = [file for file, content in snapshot.wal.items() if not content.is_sound]
+    files = [*backend.list(QUARANTINE), *unsound, *(file for file in strays if file.name != ".epoch")]
+    obstacles = list(snapshot.damaged)
+    for file in files:
+        data = backend.read([file])[0] or b""
+        is_packed = file.folder == SEGMENTS or ".zst" in file.name
+        lines = list(salvage_lines(data)) if is_packed else wal.split_lines(data)
+        kept, suspect = _sift(snapshot.erasures, lines, texts)
+        holds_erased = len(kept) < len(lines)
+        if file.name.startswith(".") and file.folder != QUARANTINE:
+            if holds_erased or suspect:
+                backend.delete_unchanged([file])
+        elif is_packed:
+            # Its damaged part cannot be read, so nobody can say what it holds.
+            if holds_erased or texts:
+                obstacles.append(file)
+        elif file.folder == QUARANTINE:
+            if holds_erased:
+                backend.put(file.key, b"\n".join(kept))
+            if suspect:
+                obstacles.append(file)
+        elif holds_erased or suspect:
+            obstacles.append(file)
+    return obstacles
+
+
+def _sift(erasures: Erasures, lines: Sequence[bytes], texts: Sequence[str]) -> tuple[list[bytes], bool]:
+    """The lines that are not erased records, and whether one that is no record holds one of the texts."""
+    needles = {form for text in texts for form in (text, orjson.dumps(text).decode()[1:-1])}
+    kept, suspect = [], False
+    for number, line in enumerate(lines, 1):
+        try:
+            record = wal.parse_line(number, line)[2]
+            if erasures.apply(record) is not record:
+                continue
+        except Refused:
+            suspect |= any(needle in text_key(_unescaped(line)) for needle in needles)
+        kept.append(line)
+    return kept, suspect
+
+
+def _unescaped(line: bytes) -> str:
+    import re
+
+    def character(escape: re.Match[str]) -> str:
+        return bytes.fromhex(escape[0].replace("\\u", "")).decode("utf-16-be", "replace")
+
+    return re.sub(r"(?:\\u[0-9a-fA-F]{4})+", character, line.decode(errors="replace").replace("\0", ""))

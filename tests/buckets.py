@@ -1,0 +1,1 @@
+"""Fixtures that run an S3 server on loopback."""
