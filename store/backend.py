@@ -9,6 +9,7 @@ from pail.format.errors import Refused
 
 MARKER = "pail.json"
 WAL, SEGMENTS, INDEXES, QUARANTINE = "wal", "segments", "indexes", "quarantine"
+TEMP_PREFIX = ".pail-tmp-"
 
 # Takes an offset and a size, and returns those bytes.
 RangeReader = Callable[[int, int], bytes]
@@ -22,7 +23,7 @@ class FileInfo(NamedTuple):
     folder: str
     name: str
     size_bytes: int
-    version: str  # Changes whenever the content may have.
+    version: str  # Changes whenever the content may have. Empty if unknown, as for a file just written.
 
     @property
     def key(self) -> str:

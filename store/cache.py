@@ -85,6 +85,9 @@ class Cache:
         if int.from_bytes(os.urandom(4)) % min(_TRIM_EVERY_BYTES, limit_bytes // 16 + 1) < max(size_bytes, 4096):
             _trim(limit_bytes, spare=self.path(group) if size_bytes > limit_bytes else "")
 
+    def drop(self, group: str) -> None:
+        remove(self.path(group))
+
     def keep_only(self, suffix: str, groups: set[str]) -> None:
         """Drop the groups with this ending whose files have left the store, as purged ones have."""
         for group in names_in(self.folder):

@@ -10,10 +10,9 @@ from typing import IO
 
 from pail.format.errors import Unavailable
 from pail.store import clock
-from pail.store.backend import INDEXES, MARKER, QUARANTINE, SEGMENTS, WAL, FileInfo, Gone, RangeReader
+from pail.store.backend import INDEXES, MARKER, QUARANTINE, SEGMENTS, TEMP_PREFIX, WAL, FileInfo, Gone, RangeReader
 
 EPOCH = f"{SEGMENTS}/.epoch"
-TEMP_PREFIX = ".pail-tmp-"
 MAX_LISTINGS = 50
 MAX_PUT_ATTEMPTS = 3
 COPY_BYTES = 1 << 20
@@ -176,7 +175,8 @@ class Directory:
         try:
             for file in files:
                 with suppress(FileNotFoundError):
-                    if _version(os.stat(self._path(file.key))) == file.version:
+                    status = os.stat(self._path(file.key))
+                    if status.st_size == file.size_bytes and file.version in ("", _version(status)):
                         if file.folder == SEGMENTS:
                             self._replace(self._path(SEGMENTS), EPOCH, clock.token().encode(), durable=False)
                         os.unlink(self._path(file.key))

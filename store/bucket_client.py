@@ -1,0 +1,109 @@
+"""What a bucket backend asks of a storage library, and which library serves a URL."""
+
+import os
+from collections.abc import Sequence
+from typing import IO, Protocol
+
+from pail.format.errors import Refused, excerpt
+
+# How long a server may say nothing before a request is given up.
+SILENCE_S = 7
+# The libraries cannot tell a slow upload from a stalled one, so an upload gets the time that it needs at this rate.
+MIN_UPLOAD_BYTES_PER_S = 64 << 10
+MAX_PARALLEL_REQUESTS = 16
+
+# A name within the folder, a size, and a version that is empty if the service gives none.
+Listed = tuple[str, int, str]
+
+
+class NoBucket(Exception):
+    """The bucket itself does not exist."""
+
+
+class Rejected(Exception):
+    """The request is wrong or the service is full, so repeating it would not help."""
+
+
+class Client(Protocol):
+    """One attempt at one request, with keys relative to the store.
+
+    Methods raise `FileNotFoundError` for a missing key, `PermissionError`, `NoBucket` or `Rejected`. Any other
+    exception may pass if the request is repeated.
+    """
+
+    def list(self, folder: str) -> Sequence[Listed]:
+        """In the order that the service gave."""
+
+    def get(self, key: str, span: tuple[int, int] | None = None) -> bytes:
+        """The whole object, or its bytes from one offset up to another."""
+
+    def put(self, key: str, data: bytes | IO[bytes], size_bytes: int) -> None:
+        """All or nothing. A file is at its start."""
+
+    def delete(self, key: str) -> None: ...
+
+
+def upload_time_s(size_bytes: int) -> int:
+    return SILENCE_S + size_bytes // MIN_UPLOAD_BYTES_PER_S
+
+
+def s3_error(code: str, message: str) -> Exception:
+    """The exception for an S3 error code."""
+    if code == "NoSuchBucket":
+        return NoBucket()
+    if code in ("NoSuchKey", "NotFound", "404"):
+        return FileNotFoundError()
+    if any(word in code for word in ("Access", "Signature", "Token", "Forbidden", "Unauthorized", "401", "403")):
+        return PermissionError(code)
+    if any(word in code for word in ("Invalid", "Full", "Quota", "TooLarge", "Skewed", "Malformed", "Redirect")):
+        return Rejected(f"{code}: {message}")
+    return OSError(f"{code}: {message}")
+
+
+def s3_endpoint() -> str:
+    return os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", "")
+
+
+def s3_region() -> str:
+    return os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION", "")
+
+
+def _has_plain_keys() -> bool:
+    return bool(os.environ.get("AWS_ACCESS_KEY_ID") and os.environ.get("AWS_SECRET_ACCESS_KEY"))
+
+
+def _environment_says_it_all() -> bool:
+    """Whether s3fs, which also reads profiles and follows redirects, would reach the same place in the same way."""
+    only_for_s3fs = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_CA_BUNDLE", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")
+    if not _has_plain_keys() or any(name in only_for_s3fs or name.startswith("FSSPEC_S3") for name in os.environ):
+        return False
+    has_config = os.path.exists(os.path.expanduser(os.environ.get("AWS_CONFIG_FILE", "~/.aws/config")))
+    return bool(s3_endpoint() and s3_region()) or (not has_config and bool(s3_endpoint() or s3_region()))
+
+
+def connect(url: str) -> Client:
+    """Import the library for `url` and set it up. This makes no request."""
+    if not url.startswith("s3://"):
+        from pail.store.bucket_fsspec import FsspecClient
+
+        return FsspecClient(url)
+    choice = os.environ.get("PAIL_S3_CLIENT", "")
+    if choice not in ("", "s3fs", "obstore"):
+        raise Refused(f"PAIL_S3_CLIENT cannot be {excerpt(choice)}", "use s3fs or obstore, or unset it", "bad_store")
+    if choice == "obstore" and not _has_plain_keys():
+        hint = "set them, or unset PAIL_S3_CLIENT"
+        raise Refused("obstore needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", hint, "bad_store")
+    bucket, _, prefix = url.removeprefix("s3://").partition("/")
+    if choice == "obstore" or (not choice and _environment_says_it_all()):
+        try:
+            from pail.store import bucket_obstore
+        except ImportError:
+            if choice:
+                hint = "install pail-memory[obstore], or unset PAIL_S3_CLIENT"
+                raise Refused("obstore is not installed", hint, "bad_store") from None
+        else:
+            if bucket_obstore.is_usable():
+                return bucket_obstore.ObstoreClient(bucket, prefix)
+    from pail.store.bucket_fsspec import S3fsClient
+
+    return S3fsClient(bucket, prefix)
