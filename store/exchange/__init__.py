@@ -1,0 +1,1 @@
+"""Import and export: one module a format, and what they share."""
