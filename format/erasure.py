@@ -44,6 +44,7 @@ class Erasures:
         self._cutoffs: dict[str, list[Time]] = {}
         for record in self.records:
             self._cutoffs.setdefault(record["match"], []).append(record["recorded_at"])
+        self._fingerprint = ""
         self._salts_by_scope: dict[Selector, list[str]] = {}
 
     def __bool__(self) -> bool:
@@ -51,7 +52,10 @@ class Erasures:
 
     def fingerprint(self) -> str:
         """The same for the same set of erasures."""
-        return hex_digest(*sorted({record["match"] + record["recorded_at"] for record in self.records}), size_bytes=8)
+        if not self._fingerprint:
+            erasures = sorted({record["match"] + record["recorded_at"] for record in self.records})
+            self._fingerprint = hex_digest(*erasures, size_bytes=8)
+        return self._fingerprint
 
     def _salts_for(self, scope: Selector) -> list[str]:
         salts = self._salts_by_scope.get(scope)
@@ -91,6 +95,9 @@ class Erasures:
         if "value" in record:
             stub.update(salt=salt, mark=value_mark(salt, value_key(record["value"])))
         return stub
+
+    def hide_any(self, entries: Iterable[Entry]) -> bool:
+        return any(self.apply(record) is not record for _, _, record in entries)
 
     def rewrite(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         """Sorted entries with stubs in place of what is erased, still sorted."""

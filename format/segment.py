@@ -15,15 +15,17 @@ from pail.format import segment_layout as layout
 from pail.format.errors import Damaged
 from pail.format.records import Entry, Record, sort_key
 
+FRAME_MAGIC = zstandard.MAGIC_NUMBER.to_bytes(4, "little")
 TAIL_BYTES = 64 << 10
 RUN_BYTES = 1 << 20  # The most that one read fetches when blocks are read in a row.
 _MAX_CACHED_BLOCKS = 128
 _MAX_CACHED_PAGES = 1024
+_MAX_FRAME_HEADER_BYTES = 18
 
 _T = TypeVar("_T")
 _Postings = tuple[Sequence[int], Sequence[float], Sequence[int]]
 # What a structure that passed its checksum but has the wrong shape raises.
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError)
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
 
 
 def _line_key(line: bytes) -> str:
@@ -31,9 +33,28 @@ def _line_key(line: bytes) -> str:
 
 
 def _rows(rows: Any, *types: type | tuple[type, ...]) -> list[list[Any]]:
-    if not all(len(row) == len(types) and all(map(isinstance, row, types)) for row in rows[:1] + rows[-1:]):
-        raise ValueError("a row of the wrong shape")
-    return list(rows)
+    if not isinstance(rows, list) or not set(map(type, rows)) <= {list}:
+        raise ValueError("no table")
+    for column, allowed in zip(zip(*rows, strict=True), types, strict=True) if rows else ():
+        if not all(issubclass(found, allowed) for found in set(map(type, column))):
+            raise ValueError("a row of the wrong shape")
+    return rows
+
+
+def _parse_directory(data: bytes) -> list[list[Any]]:
+    return _rows(orjson.loads(data), str, int, int, int, int)
+
+
+def _parse_posting_pages(data: bytes) -> list[list[Any]]:
+    return _rows(orjson.loads(data), int, (int, float), int, int, int)
+
+
+def _parse_summary(data: bytes) -> dict[str, dict[str, Any]]:
+    summary: dict[str, dict[str, Any]] = orjson.loads(data)
+    for own in summary.values():
+        if set(map(type, [own["subjects"], *own["predicates"].values(), *own["top_subjects"].values()])) != {int}:
+            raise ValueError("a count that is none")
+    return summary
 
 
 class Segment:
@@ -44,7 +65,7 @@ class Segment:
         self.size_bytes = size_bytes
         self.read = read
         self._blocks: dict[int, list[bytes]] = {}
-        self._pages: dict[int, Any] = {}
+        self._pages: dict[tuple[int, str], Any] = {}
         seal = layout.seal_of(name)
         if seal and seal[0] != size_bytes:
             raise self.damaged(f"it has {size_bytes} bytes where its name says {seal[0]}")
@@ -93,7 +114,7 @@ class Segment:
 
     def _page(self, place: Sequence[int], parse: Callable[[bytes], _T]) -> _T:
         offset, size_bytes, checksum = place
-        page: _T | None = self._pages.get(offset)
+        page: _T | None = self._pages.get((offset, parse.__name__))
         if page is None:
             try:
                 page = parse(self._unpack(self._bytes(offset, size_bytes), offset, checksum))
@@ -101,21 +122,23 @@ class Segment:
                 raise self.damaged(f"the index page at byte {offset} is malformed") from None
             if len(self._pages) >= _MAX_CACHED_PAGES:
                 self._pages.clear()
-            self._pages[offset] = page
+            self._pages[offset, parse.__name__] = page
         return page
 
     @cached_property
     def summary(self) -> dict[str, dict[str, Any]]:
         """For each agent: `subjects` (a count), and records by `predicates` and by `top_subjects`."""
-        return self._page(self._summary_at, lambda data: dict(orjson.loads(data)))
+        return self._page(self._summary_at, _parse_summary)
 
     # Blocks. A row of the directory is the block's first key, first ordinal, offset, size and checksum.
 
     def _directory_page(self, index: int) -> tuple[int, list[list[Any]]]:
         _, _, first, *place = self._directory[index]
-        return first, self._page(place, lambda data: _rows(orjson.loads(data), str, int, int, int, int))
+        return first, self._page(place, _parse_directory)
 
     def _row(self, number: int) -> list[Any]:
+        if not 0 <= number < self.blocks:
+            raise self.damaged(f"its index names a block {number} that it lacks")
         first, rows = self._directory_page(max(0, bisect_right(self._directory, number, key=itemgetter(2)) - 1))
         if not 0 <= number - first < len(rows):
             raise self.damaged(f"its index names a block {number} that it lacks")
@@ -126,7 +149,10 @@ class Segment:
         if index < 0:
             return -1
         first, rows = self._directory_page(index)
-        return first + search(rows, bound, key=itemgetter(column)) - 1
+        number = first + search(rows, bound, key=itemgetter(column)) - 1
+        if not -1 <= number < self.blocks:
+            raise self.damaged(f"its index names a block {number} that it lacks")
+        return number
 
     def blocks_between(self, low: str, high: str) -> range:
         """The blocks that may hold keys from `low` up to, and not including, `high`."""
@@ -186,6 +212,17 @@ class Segment:
         for lines in self.stream(range(self.blocks) if numbers is None else numbers):
             yield from self.parse(lines)
 
+    def checked_entries(self) -> Iterator[Entry]:
+        """All the records, for a caller that will delete the file: they must be in order, and as many as it says."""
+        last, count = "", 0
+        for entry in self.entries():
+            if entry[0] < last:
+                raise self.damaged("its records are out of order")
+            last, count = entry[0], count + 1
+            yield entry
+        if count != self.records:
+            raise self.damaged(f"it has {count} records where its index says {self.records}")
+
     def between(self, low: str, high: str) -> Iterator[Entry]:
         numbers = self.blocks_between(low, high)
         for number, lines in zip(numbers, self.stream(numbers), strict=True):
@@ -204,7 +241,7 @@ class Segment:
     def record_at(self, ordinal: int) -> Record:
         number = self._last_block(1, ordinal, bisect_right)
         lines, position = self.lines(number), ordinal - self.first_ordinal(number)
-        if position >= len(lines):
+        if not 0 <= position < len(lines):
             raise self.damaged(f"it has no record {ordinal}")
         return self.parse([lines[position]])[0][2]
 
@@ -214,7 +251,7 @@ class Segment:
         self, term: int, low: float = -inf, high: float = inf, *, descending: bool = False
     ) -> Iterator[tuple[float, int]]:
         """The order and the block of each posting of `term` from `low` to `high`, inclusive."""
-        pages = self._page(self._postings_at, lambda data: _rows(orjson.loads(data), int, (int, float), int, int, int))
+        pages = self._page(self._postings_at, _parse_posting_pages)
         first = max(0, bisect_left(pages, (term, low), key=itemgetter(0, 1)) - 1)
         indexes = range(first, bisect_right(pages, (term, high), key=itemgetter(0, 1)))
         for index in reversed(indexes) if descending else indexes:
@@ -227,9 +264,9 @@ class Segment:
     def check_index(self) -> None:
         """Read every page of the index."""
         self.summary  # noqa: B018
-        pages = self._page(self._postings_at, orjson.loads)
+        pages = self._page(self._postings_at, _parse_posting_pages)
         for row in pages:
-            self._unpack(self._bytes(row[2], row[3]), row[2], row[4])
+            self._page(row[2:], _parse_postings)
         for index in range(len(self._directory)):
             self._directory_page(index)
 
@@ -257,16 +294,15 @@ def _parse_postings(data: bytes) -> _Postings:
 
 def salvage_lines(data: bytes) -> Iterator[bytes]:
     """The lines of every block in a damaged segment whose own zstd checksum still holds, found without the index."""
-    magic = zstandard.MAGIC_NUMBER.to_bytes(4, "little")
-    offset = data.find(magic)
+    offset, view = data.find(FRAME_MAGIC), memoryview(data)
     while offset >= 0:
         try:
-            frame = zstandard.get_frame_parameters(data[offset : offset + 18])
+            frame = zstandard.get_frame_parameters(view[offset : offset + _MAX_FRAME_HEADER_BYTES])
             if frame.has_checksum and frame.content_size <= layout.MAX_UNPACKED_BYTES:
-                unpacker = zstandard.ZstdDecompressor().decompressobj()
-                block = unpacker.decompress(data[offset : offset + frame.content_size + frame.content_size // 64 + 128])
-                if unpacker.eof and block.startswith(b'{"') and block.endswith(b"}\n"):
+                # This allocates the size that the frame declares and no more, and ignores what follows the frame.
+                block = zstandard.ZstdDecompressor().decompress(view[offset:], allow_extra_data=True)
+                if block.startswith(b'{"') and block.endswith(b"}\n"):
                     yield from block.splitlines(keepends=True)
         except zstandard.ZstdError:
             pass
-        offset = data.find(magic, offset + 1)
+        offset = data.find(FRAME_MAGIC, offset + 1)

@@ -37,11 +37,6 @@ def _stores() -> str:
     return os.path.join(cache_root(), "stores")
 
 
-def wipe() -> None:
-    """Forget all that came from any store: one store may have been reached under many names. Models stay."""
-    remove(_stores())
-
-
 def names_in(path: str) -> list[str]:
     try:
         return os.listdir(path)
@@ -84,6 +79,20 @@ class Cache:
         limit_bytes = _limit_bytes()
         if int.from_bytes(os.urandom(4)) % min(_TRIM_EVERY_BYTES, limit_bytes // 16 + 1) < max(size_bytes, 4096):
             _trim(limit_bytes, spare=self.path(group) if size_bytes > limit_bytes else "")
+
+    def _wipe_mark(self) -> str:
+        return os.path.join(cache_root(), "wiped", os.path.basename(self.folder))
+
+    def wipe(self, reason: str) -> None:
+        """Forget all that came from any store: one store may have been reached under many names. Models stay."""
+        remove(_stores())
+        # The mark is kept apart, or two stores with erasures would wipe the cache by turns for ever.
+        remove(self._wipe_mark())
+        with suppress(OSError):
+            make_private(os.path.join(self._wipe_mark(), reason))
+
+    def was_wiped_for(self, reason: str) -> bool:
+        return reason in names_in(self._wipe_mark())
 
     def drop(self, group: str) -> None:
         remove(self.path(group))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pail.format.errors import Damaged
+from pail.format.records import to_entry
 from pail.format.segment_layout import generation_of
 from pail.store.backend import SEGMENTS, FileInfo
 from pail.store.publish import publish_segment
@@ -47,10 +48,22 @@ def choose(snapshot: Snapshot, *, full: bool = False, bounded: bool = False) -> 
     return wal + segments[:taken] if wal or taken > 1 else []
 
 
+def may_hold_erased(snapshot: Snapshot, file: FileInfo) -> bool:
+    """Exact for a WAL file. A segment may, unless it was written under the same erasures."""
+    if not snapshot.erasures:
+        return False
+    if file.folder == SEGMENTS:
+        return snapshot.segments[file].erasures != snapshot.erasures.fingerprint()
+    return snapshot.erasures.hide_any(snapshot.wal[file].entries)
+
+
 def replace_files(store: Store, snapshot: Snapshot, inputs: Sequence[FileInfo]) -> None:
     """Write one segment with all the records of `inputs`, less what is erased, and then delete them."""
     recent = sorted(entry for file in inputs if file.folder != SEGMENTS for entry in snapshot.wal[file].entries)
-    runs = [recent, *(snapshot.segments[file].entries() for file in inputs if file.folder == SEGMENTS)]
+    runs = [recent, *(snapshot.segments[file].checked_entries() for file in inputs if file.folder == SEGMENTS)]
+    if any(may_hold_erased(snapshot, file) for file in inputs):
+        # A stub never appears without its erasure, so a reader that listed the WAL before the purge sees all of it.
+        runs.append(sorted(map(to_entry, snapshot.erasures.records)))
     if total := sum(records_in(snapshot, file) for file in inputs):
         generation = 1 + max((generation_of(file.name) for file in inputs if file.folder == SEGMENTS), default=0)
         check_written(store, publish_segment(store, merge_entries(runs), snapshot.erasures, generation, total))

@@ -84,7 +84,9 @@ class Directory:
             self._make_folder(parent)
         with suppress(FileExistsError):
             os.mkdir(path, self._mode() if parent == self.location else 0o700)
-        _sync_folder(parent)
+        # The folder above a store may be one that its user can enter but not open.
+        with suppress(PermissionError):
+            _sync_folder(parent)
 
     def _mode(self) -> int:
         """Files and folders follow the store's own folder: private, unless its owner has opened it to a group."""
@@ -201,6 +203,9 @@ class Directory:
                     with self._locked(file.key) as unused, suppress(OSError):
                         if unused:
                             os.unlink(self._path(file.key))
+            # A power cut must not bring back what a purge saw was gone, whoever deleted it.
+            with suppress(OSError):
+                _sync_folder(self._path(folder))
 
     def _is_abandoned(self, file: FileInfo) -> bool:
         """A shell script's temp file, `.XXXXXXXX`, that has not been written to for a day."""

@@ -49,7 +49,7 @@ def _set_aside(store: Store, snapshot: Snapshot, file: FileInfo, problems: list[
         publish(store, merge_entries([sorted(entries)]), snapshot.erasures)
         kept = len(entries)
     taken = {other.name for other in store.backend.list(QUARANTINE)}
-    key = f"{QUARANTINE}/{clock.token(4) + '-' if file.name in taken else ''}{file.name}"
+    key = f"{QUARANTINE}/{file.name}{'.' + clock.token(4) if file.name in taken else ''}"
     store.backend.put(key, data)
     store.backend.delete_unchanged([file])
     outcome = f"kept {kept} intact records and moved the file to {key}"

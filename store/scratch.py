@@ -33,8 +33,12 @@ def scratch_file() -> IO[bytes]:
 def copy_to_scratch(chunks: Iterable[bytes]) -> IO[bytes]:
     file = scratch_file()
     with scratch_space():
-        file.writelines(chunks)
-        file.flush()
+        try:
+            file.writelines(chunks)
+            file.flush()
+        except BaseException:
+            file.close()
+            raise
     return file
 
 

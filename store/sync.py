@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from pail.format.erasure import Erasures
-from pail.format.errors import NoStore, Refused
+from pail.format.errors import Damaged, NoStore, Refused
 from pail.format.hashing import digest
-from pail.format.records import Entry, to_entry
+from pail.format.records import Entry, Record, to_entry, to_line
 from pail.format.segment import Segment
 from pail.format.segment_layout import seal_of
+from pail.store.backend import Gone
 from pail.store.publish import create_store, publish
 from pail.store.scratch import copy_to_scratch
 from pail.store.snapshot import Snapshot, merge_entries
@@ -41,11 +42,17 @@ def sync(here: Store, there: Store, *, push: bool, pull: bool, create: bool = Fa
         return Synced(records if push and source is here else 0, records if pull and source is there else 0)
     for store in absent:
         create_store(store, [])
-    ways = [(here, there) if push else None, (there, here) if pull else None]
-    # Erasures go first, so that an interrupted sync has not spread what they erase.
-    erased = [_send_erasures(*way) if way and not dry_run else 0 for way in ways]
-    sent = [_send(*way, dry_run=dry_run) if way else 0 for way in ways]
-    return Synced(erased[0] + sent[0], erased[1] + sent[1])
+    obstacles: list[Damaged] = []
+    pushing, pulling = _Way(here, there, obstacles), _Way(there, here, obstacles)
+    ways = [pushing] * push + [pulling] * pull
+    # Erasures go first, both ways, so that an interrupted sync has not spread what they erase.
+    for way in () if dry_run else ways:
+        way.source.read(way.send_erasures)
+    for way in ways:
+        way.source.read(way.count if dry_run else way.send)
+    for obstacle in obstacles:
+        raise obstacle
+    return Synced(pushing.sent, pulling.sent)
 
 
 def _exists(store: Store) -> bool:
@@ -56,42 +63,71 @@ def _exists(store: Store) -> bool:
     return True
 
 
-def _send_erasures(source: Store, target: Store) -> int:
-    from pail.store.purge import finish_erasure
-
-    theirs = target.read(lambda snapshot: snapshot.erasures.records)
-    missing = [record for record in source.read(lambda snapshot: snapshot.erasures.records) if record not in theirs]
-    if missing:
-        publish(target, sorted(map(to_entry, missing)), Erasures([]))
-        finish_erasure(target)
-    return len(missing)
+class _SourceChanged(Exception):
+    """A segment of the source is gone, which reading the target again would not mend."""
 
 
-def _send(source: Store, target: Store, *, dry_run: bool) -> int:
-    # The count survives a restart on a vanished segment: what was sent before it is then no longer missing.
-    sent = 0
+class _Way:
+    """One direction of a sync. Its methods run again if a segment of the source vanishes."""
 
-    def work(offered: Snapshot) -> None:
-        nonlocal sent
-        transfer = target.read(lambda held: _Transfer(source, offered, target, held))
-        if dry_run:
-            sent = len(transfer.missing)
+    def __init__(self, source: Store, target: Store, obstacles: list[Damaged]) -> None:
+        self.source, self.target = source, target
+        self.sent = 0  # What was sent before a restart is no longer missing after it, so nothing counts twice.
+        self._obstacles = obstacles
+        self._delivered = Erasures([]).fingerprint()
+
+    def send_erasures(self, offered: Snapshot) -> None:
+        if offered.erasures.fingerprint() == self._delivered:
             return
-        for records in transfer.run():
-            sent += records
-        # What the target already had may have been renamed into place by a writer that died before syncing.
-        target.backend.flush()
-        if sent:
-            stay_small(target, transfer.held, new_segment=transfer.wrote_segment)
+        from pail.store.purge import finish_erasure, holding_erased
 
-    source.read(work)
-    return sent
+        wanted = sorted(map(to_entry, offered.erasures.records))
+
+        def compare(held: Snapshot) -> tuple[list[Entry], bool]:
+            theirs = set(map(to_line, held.erasures.records))
+            missing = [entry for entry in wanted if entry[1] not in theirs]
+            # An earlier sync may have been interrupted between delivering an erasure and carrying it out.
+            return missing, bool(missing) or any(holding_erased(self.target, held))
+
+        missing, is_unfinished = self.target.read(compare)
+        publish(self.target, missing, Erasures([]))
+        self.sent += len(missing)
+        if is_unfinished:
+            try:
+                finish_erasure(self.target)
+            except Damaged as error:
+                # Debris on one side is reported, but must not keep a backup from being made.
+                self._obstacles.append(error)
+        self._delivered = offered.erasures.fingerprint()
+
+    def _compare(self, offered: Snapshot) -> "_Transfer":
+        erased = offered.erasures.records
+        try:
+            return self.target.read(lambda held: _Transfer(self.source, offered, self.target, held, erased))
+        except _SourceChanged:
+            raise Gone from None
+
+    def count(self, offered: Snapshot) -> None:
+        self.sent = len(self._compare(offered).missing)
+
+    def send(self, offered: Snapshot) -> None:
+        self.send_erasures(offered)  # Those of a purge since the sync began.
+        transfer = self._compare(offered)
+        # What the target already has may have been renamed into place by a writer that died before syncing.
+        self.target.backend.flush()
+        has_news = bool(transfer.missing)
+        for records in transfer.run():
+            self.sent += records
+        if has_news:
+            stay_small(self.target, transfer.held, new_segment=transfer.wrote_segment)
+            if self.target.backend.remote:
+                self.target.read(transfer.learn)
 
 
 class _Transfer:
-    def __init__(self, source: Store, offered: Snapshot, target: Store, held: Snapshot) -> None:
+    def __init__(self, source: Store, offered: Snapshot, target: Store, held: Snapshot, erased: list[Record]) -> None:
         self.source, self.offered, self.target, self.held = source, offered, target, held
-        self.erasures = Erasures([*offered.erasures.records, *held.erasures.records])
+        self.erasures = Erasures([*erased, *held.erasures.records])
         self.wrote_segment = False
         self._digests_name = f"digests-{self.erasures.fingerprint()}"
         # A sealed name stands for its content.
@@ -99,12 +135,21 @@ class _Transfer:
         self.segments = {file: segment for file, segment in offered.segments.items() if file.name not in same}
         self.recent = list(self.erasures.rewrite(offered.recent))
         self.missing = {_digest(line) for _, line, _ in self.recent}
-        for segment in self.segments.values():
-            self.missing.update(self._digests(source, segment))
+        try:
+            for segment in self.segments.values():
+                self.missing.update(self._digests(source, segment))
+        except Gone:
+            raise _SourceChanged from None
         self.missing.difference_update(_digest(line) for _, line, _ in self.erasures.rewrite(held.recent))
         for segment in held.segments.values():
             if self.missing:
                 self.missing.difference_update(self._digests(target, segment))
+
+    def learn(self, held: Snapshot) -> None:
+        """Cache the digests of the segments that this sync made, so that the next one need not fetch them."""
+        for file, segment in held.segments.items():
+            if file not in self.held.segments:
+                self._digests(self.target, segment)
 
     def _is_clean(self, segment: Segment) -> bool:
         return not self.erasures or segment.erasures == self.erasures.fingerprint()
