@@ -3,6 +3,7 @@
 import os
 
 from pail.format.errors import Refused
+from pail.format.hashing import hex_digest
 from pail.format.records import Record
 from pail.format.values import check_name
 from pail.store.snapshot import Snapshot
@@ -17,8 +18,17 @@ def _canonical(name: str) -> str:
     return DEFAULT_EMBEDDER if name.lower() in _OTHER_NAMES_OF_DEFAULT else name
 
 
+def stored_embedder(snapshot: Snapshot) -> str:
+    return _canonical(str(snapshot.settings.get("embedder") or DEFAULT_EMBEDDER))
+
+
 def chosen_embedder(snapshot: Snapshot) -> str:
-    return _canonical(os.environ.get("PAIL_EMBEDDER") or str(snapshot.settings.get("embedder") or DEFAULT_EMBEDDER))
+    return _canonical(os.environ.get("PAIL_EMBEDDER") or stored_embedder(snapshot))
+
+
+def model_key(name: str) -> str:
+    """What stands for a model in the names of files."""
+    return hex_digest(ascii(name), size_bytes=4)
 
 
 def embedder_setting(name: str) -> Record:

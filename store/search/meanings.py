@@ -1,0 +1,165 @@
+"""A query's meaning: the documents whose vectors are nearest to its own."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy
+
+from pail.format.records import Record
+from pail.format.segment import Segment
+from pail.store.search import passages
+from pail.store.search.documents import Corpus, Document, Place
+from pail.store.search.embedders import Embedder, Vectors, cosines, same_model
+from pail.store.search.index_files import BadIndex, vectors_name
+from pail.store.search.nearest import SegmentVectors
+from pail.store.search.vector_build import loose_vectors, reuse
+from pail.store.search.vector_file import VectorFile
+from pail.store.search.vector_shelf import Shelf, redescribed
+from pail.store.store import Store
+
+# What a search embeds by itself: a few seconds on two cores.
+MAX_EMBED_CHARS = 200_000
+# A larger segment without vectors is not even read: it waits for `pail compact`.
+MAX_LOOSE_RECORDS = 40_000
+_MAX_DONOR_BYTES = 32 << 20
+
+
+class _Coverage:
+    """Where the vectors of a snapshot are: in its segments' files, or else loose in memory."""
+
+    def __init__(self, store: Store, corpus: Corpus, embedder: Embedder, shelf: Shelf, unsound: set[str]) -> None:
+        self.probe, self.listed = embedder.probe, shelf.files
+        self.files: dict[str, SegmentVectors] = {}
+        self.waiting = 0
+        self._store, self._schema = store, corpus.snapshot.schema
+        recent = [(("", at), entry[2]) for at, entry in enumerate(corpus.snapshot.recent) if "op" not in entry[2]]
+        loose: list[tuple[Place, Record]] = sorted(recent, key=lambda each: str(each[1]["recorded_at"]), reverse=True)
+        kept: dict[object, SegmentVectors] = store.resources.get(SegmentVectors, {})
+        for segment in sorted(corpus.segments.values(), key=lambda segment: segment.records):
+            name = vectors_name(segment.name, embedder.key)
+            opened = kept.get(shelf.files.get(name))
+            file = None if name in unsound else opened.file if opened else shelf.open(name)
+            if name in unsound | shelf.damaged:
+                store.warn_once(f"indexes/{name} is damaged and was not used; `pail lint --fix` will replace it")
+            if file and not same_model(embedder.probe, file.probe):
+                store.warn_once(f"the stored vectors are from another model named {embedder.name}; run `pail compact`")
+                file = None
+            if file:
+                self.files[segment.name] = opened or SegmentVectors(file)
+            loose += self._uncovered(corpus, segment, file, MAX_LOOSE_RECORDS - len(loose))
+        store.resources[SegmentVectors] = {shelf.files[one.file.name]: one for one in self.files.values()}
+        self.places, self.vectors = self._embed(embedder, shelf, loose)
+
+    def _uncovered(
+        self, corpus: Corpus, segment: Segment, file: VectorFile | None, room: int
+    ) -> list[tuple[Place, Record]]:
+        stale = redescribed(file, self._schema) if file else set()
+        if file and not stale and file.lacking == len(file.lacking_ordinals):
+            return [((segment.name, ordinal), segment.record_at(ordinal)) for ordinal in file.lacking_ordinals]
+        if segment.assertions > room:
+            counts = (summary["predicates"] for summary in segment.summary.values())
+            self.waiting += (
+                file.lacking + sum(c.get(p, 0) for c in counts for p in stale) if file else segment.assertions
+            )
+            return []
+        every = [each for each in corpus.in_blocks(segment, range(segment.blocks)) if "op" not in each[1]]
+        return every if file is None or file.lacking else [each for each in every if each[1]["predicate"] in stale]
+
+    def _embed(
+        self, embedder: Embedder, shelf: Shelf, loose: list[tuple[Place, Record]]
+    ) -> tuple[list[Place], Vectors]:
+        rows = [(place, text) for place, record in loose for text in passages.passages(record, self._schema)]
+        hashed = numpy.array([passages.text_hash(text) for _, text in rows], numpy.uint64)
+        hashes, positions = numpy.unique(hashed, return_inverse=True)
+        vectors = numpy.zeros((len(hashes), len(embedder.probe)), numpy.int8)
+        found = numpy.zeros(len(hashes), bool)
+        for reused, their_vectors in reuse(shelf.donors(_MAX_DONOR_BYTES), embedder.probe, hashes) if rows else ():
+            vectors[reused], found[reused] = their_vectors, True
+        missing = [
+            (place, at, text) for (place, text), at in zip(rows, positions.tolist(), strict=True) if not found[at]
+        ]
+        if texts := _affordable(missing):
+            vectors[list(texts)], found[list(texts)] = embedder.embed(list(texts.values())), True
+            shelf.keep_local(loose_vectors(embedder.probe, hashes[found], vectors[found]))
+        self.waiting += len({place for place, at, _ in missing if not found[at]})
+        have = found[positions]
+        return [place for (place, _), has in zip(rows, have, strict=True) if has], vectors[positions[have]]
+
+
+def _affordable(missing: Iterable[tuple[Place, int, str]]) -> dict[int, str]:
+    """The texts of each record in the WAL, newest first, and then of each whole segment, as far as they fit."""
+    groups: dict[object, dict[int, str]] = {}
+    for place, position, text in missing:
+        groups.setdefault(place[0] or place, {})[position] = text
+    chosen: dict[int, str] = {}
+    room = MAX_EMBED_CHARS
+    for texts in groups.values():
+        cost = sum(passages.cost_chars(text) for position, text in texts.items() if position not in chosen)
+        if cost <= room:
+            chosen.update(texts)
+            room -= cost
+    return chosen
+
+
+class Meanings:
+    """Similarities are cosines, moved so that 0 is what this model gives to unrelated texts."""
+
+    def __init__(self, store: Store, corpus: Corpus, embedder: Embedder, query: str) -> None:
+        self._store, self._corpus, self._embedder = store, corpus, embedder
+        self._query = embedder.embed(passages.split(query)[:1])[0]
+        self._shelf = Shelf(store, embedder.key)
+        self._unsound: set[str] = set()
+        coverage: _Coverage | None = corpus.snapshot.derived.get(embedder.key)
+        is_current = coverage and coverage.listed == self._shelf.files and same_model(coverage.probe, embedder.probe)
+        self._use(coverage if coverage and is_current else None)
+
+    def _use(self, coverage: _Coverage | None) -> None:
+        coverage = coverage or _Coverage(self._store, self._corpus, self._embedder, self._shelf, self._unsound)
+        self._coverage = self._corpus.snapshot.derived[self._embedder.key] = coverage
+        self._loose: dict[Place, float] = {}
+        for place, cosine in zip(coverage.places, cosines(coverage.vectors, self._query).tolist(), strict=True):
+            self._loose[place] = max(cosine, self._loose.get(place, -1.0))
+        self._scans = {name: vectors.scan(self._query) for name, vectors in coverage.files.items()}
+        if coverage.waiting:
+            count = f"{coverage.waiting:,} record{' waits' if coverage.waiting == 1 else 's wait'}"
+            self._store.warn_once(f"{count} for `pail compact`, and until then can be found by keyword only")
+
+    def _without(self, damage: BadIndex) -> None:
+        self._unsound.add(str(damage))
+        self._use(None)
+
+    def _similarity(self, cosine: float) -> float:
+        return (cosine - self._embedder.zero) / (1 - self._embedder.zero)
+
+    def propose(self, limit: int, effort: int, floor: float) -> tuple[list[Document], bool]:
+        """The nearest documents above `floor`, and whether there may be more. `effort` multiplies the parts read."""
+        corpus, hits, more = self._corpus, dict(self._loose), False
+        try:
+            for name, scan in self._scans.items():
+                nearest, unread = scan.nearest(limit, effort, corpus.ranges(corpus.segments[name]))
+                hits.update({(name, at): max(cosine, hits.get((name, at), -1.0)) for at, cosine in nearest})
+                is_full = len(nearest) >= limit and self._similarity(nearest[-1][1]) >= floor
+                more |= is_full or (unread and len(nearest) < limit)
+        except BadIndex as damage:
+            self._without(damage)
+            return self.propose(limit, effort, floor)
+        best = sorted((hit for hit in hits.items() if self._similarity(hit[1]) >= floor), key=lambda h: (-h[1], h[0]))
+        documents = []
+        for place, cosine in best[:limit]:
+            if document := corpus.document(place):
+                document.similarity = self._similarity(cosine)
+                documents.append(document)
+        return documents, more or len(best) > limit
+
+    def measure(self, documents: Sequence[Document], *, max_reads: int) -> None:
+        """Set the similarity of those that have a vector. Only the first `max_reads` may cost a read."""
+        for rank, document in enumerate(documents):
+            if document.similarity is None:
+                name, ordinal = document.place
+                cosine = self._loose.get(document.place)
+                try:
+                    if cosine is None and name in self._scans:
+                        cosine = self._scans[name].cosine_of(ordinal, may_read=rank < max_reads)
+                except BadIndex as damage:
+                    self._without(damage)
+                    cosine = self._loose.get(document.place)
+                document.similarity = None if cosine is None else self._similarity(cosine)

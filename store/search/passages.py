@@ -1,0 +1,50 @@
+"""The texts that stand for a record when it is embedded."""
+
+from pail.format.hashing import digest
+from pail.format.records import NOTE, Record
+from pail.format.schema import Schema
+from pail.format.values import value_text
+
+# About 150 tokens of English. In other scripts a character is about a token, so their passages are half as long.
+PASSAGE_CHARS = 600
+OVERLAP_CHARS = 60
+# What embedding a text costs beyond its characters.
+_TEXT_OVERHEAD_CHARS = 30
+
+
+def description(schema: Schema, predicate: str) -> str:
+    return "" if predicate == NOTE else schema[predicate].description[: PASSAGE_CHARS // 2]
+
+
+def passages(record: Record, schema: Schema) -> list[str]:
+    """One text, or for a long value several that overlap, so that it can be found to its end."""
+    subject, predicate = record["subject"][: PASSAGE_CHARS // 4], record["predicate"]
+    pieces = split(value_text(record["value"]))
+    if predicate == NOTE:
+        return pieces if subject == "user" else [f"{subject}: {piece}" for piece in pieces]
+    meaning = description(schema, predicate)
+    return [
+        f"{subject} {predicate.replace('_', ' ')} {piece}" + (f" ({meaning})" if meaning else "") for piece in pieces
+    ]
+
+
+def split(text: str) -> list[str]:
+    if len(text) <= PASSAGE_CHARS // 2:
+        return [text]
+    size = PASSAGE_CHARS if len(text.encode()) < 1.5 * len(text) else PASSAGE_CHARS // 2
+    pieces, start = [], 0
+    while len(text) - start > size:
+        # At the end of a sentence if one is near, or else of a word.
+        ends = (text.rfind(mark, start + size // 2, start + size) + 1 for mark in ("\n", ". ", "。", " "))
+        end = next(filter(None, ends), start + size)
+        pieces.append(text[start:end])
+        start = text.find(" ", end - OVERLAP_CHARS, end) + 1 or end - OVERLAP_CHARS // 4
+    return [*pieces, text[start:]]
+
+
+def text_hash(text: str) -> int:
+    return int.from_bytes(digest(text.encode(), 8), "little")
+
+
+def cost_chars(text: str) -> int:
+    return len(text) + _TEXT_OVERHEAD_CHARS

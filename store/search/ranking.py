@@ -1,0 +1,167 @@
+"""How well a document answers a query, from 0 to 1. docs/search.md gives the reason for each part."""
+
+import re
+from collections.abc import Sequence
+from math import log, log10
+
+from pail.format.records import NOTE, observed
+from pail.format.values import text_key
+from pail.store.search.dates import NamedDates
+from pail.store.search.documents import Document, Place
+from pail.store.search.keywords import Keywords
+
+# BM25, with a fixed usual length: a store's own average would mix short facts with long notes.
+SATURATION = 1.0
+LENGTH_EFFECT = 0.3
+USUAL_WORDS = 30
+MAX_LENGTH_PENALTY = 2.0
+# What a word counts for when it is not in the document itself.
+IN_SUBJECT = 0.5
+IN_PREVIOUS = (0.25, 0.15)
+IN_NEXT = (0.2, 0.08)
+IN_QUESTION = 0.6  # The previous note, if it asks something.
+
+MEANING_SHARE = 0.4
+THREAD_SHARE = 0.3
+SUBJECT_LIFT = 0.4
+DATE_LIFT = 1.0
+WHEN_LIFT = 0.3
+IDENTIFIER_LIFT = 0.5
+LENGTH_PRIOR = 0.15
+ASKING_PENALTY = 0.1
+
+# Without a keyword a document needs this similarity, and more in a large store, where chance matches are better.
+SIMILARITY_FLOOR = 0.24
+FLOOR_PER_DECADE = 0.02
+# Nothing is returned unless some document is above that floor, or has this share of the query's weight.
+MIN_COVERAGE = 0.2
+
+_FIRST_PERSON = frozenset({"i", "my", "me", "we", "our", "user"})
+_TIME_WORDS = frozenset(
+    {"yesterday", "today", "tonight", "tomorrow", "ago", "last", "next", "recent", "week", "weekend", "month", "year"}
+)
+
+
+class Ranking:
+    def __init__(self, query: str, keywords: Keywords, *, by_keyword: bool, by_meaning: bool) -> None:
+        self._keywords = keywords
+        self.by_keyword = by_keyword
+        self._meaning_share = 0.0 if not by_meaning else MEANING_SHARE if by_keyword else 1.0
+        self.similarity_floor = SIMILARITY_FLOOR + FLOOR_PER_DECADE * max(0.0, log10(keywords.documents + 1) - 1)
+        self._weights = [word.weight for word in keywords.words]
+        self._dates = NamedDates(query)
+        self._asks_when = re.match(r"\W*(when|how long|what (date|day|month|year))\b", query.lower()) is not None
+        self._own: dict[Place, list[float]] = {}
+
+    def _counts(self, document: Document) -> list[float]:
+        """How often the document has each word, less for a long one."""
+        counts = self._own.get(document.place)
+        if counts is None:
+            length = max(1.0, len(document.stems) / USUAL_WORDS)
+            penalty = min(MAX_LENGTH_PENALTY, 1 - LENGTH_EFFECT + LENGTH_EFFECT * length)
+            counts = self._own[document.place] = [count / penalty for count in self._keywords.counts(document)]
+        return counts
+
+    def _bm25(self, document: Document, neighbours: Sequence[tuple[float, Document]]) -> float:
+        named = self._keywords.subject_counts(document)
+        counts = [count + IN_SUBJECT * share for count, share in zip(self._counts(document), named, strict=True)]
+        for share, neighbour in neighbours:
+            counts = [count + share * other for count, other in zip(counts, self._counts(neighbour), strict=True)]
+        return sum(weight * count / (count + SATURATION) for weight, count in zip(self._weights, counts, strict=True))
+
+    def keyword_score(self, document: Document) -> float:
+        return self._bm25(document, ())
+
+    def _fused(self, keyword: Sequence[float], meaning: Sequence[float]) -> list[float]:
+        # Against the best match, but never against less than half of the query's words would score.
+        best_keyword = max([*keyword, sum(self._weights) / (1 + SATURATION) / 2]) or 1.0
+        best_meaning = max([*meaning, 0.5])
+        share = self._meaning_share
+        return [
+            (1 - share) * k / best_keyword + share * (max(0.0, m) / best_meaning) ** 2
+            for k, m in zip(keyword, meaning, strict=True)
+        ]
+
+    def own_scores(self, documents: Sequence[Document]) -> list[float]:
+        """Without help from the thread."""
+        fused = self._fused([self.keyword_score(d) for d in documents], [d.similarity or 0.0 for d in documents])
+        return [score * self._lift(document) for score, document in zip(fused, documents, strict=True)]
+
+    def scores(self, documents: Sequence[Document]) -> list[float]:
+        """Zero for a document that is not to be returned."""
+        if not self._weights:
+            return [1 / (1 + log(len(document.text))) for document in documents]
+        if not any(map(self._is_convincing, documents)):
+            return [0.0] * len(documents)
+        around = [_neighbours(document) for document in documents]
+        keyword = [self._bm25(d, near) if self.by_keyword else 0.0 for d, near in zip(documents, around, strict=True)]
+        meaning = [_similarity(d, near) for d, near in zip(documents, around, strict=True)]
+        fused = self._fused(keyword, meaning)
+        best_in_thread: dict[str, float] = {}
+        for document, score in zip(documents, fused, strict=True):
+            if (thread := document.record.get("thread")) is not None:
+                best_in_thread[thread] = max(score, best_in_thread.get(thread, 0.0))
+        most_lift = (1 + SUBJECT_LIFT) * (1 + DATE_LIFT * bool(self._dates)) * (1 + WHEN_LIFT * self._asks_when)
+        most_lift *= 1 + IDENTIFIER_LIFT * bool(self._keywords.identifiers)
+        scores = []
+        for document, score, by_word, by_sense in zip(documents, fused, keyword, meaning, strict=True):
+            score += THREAD_SHARE * (best_in_thread.get(document.record.get("thread", ""), score) - score)
+            is_relevant = by_word > 0 or by_sense >= self.similarity_floor
+            scores.append(score * self._lift(document) / most_lift if is_relevant else 0.0)
+        return scores
+
+    def _is_convincing(self, document: Document) -> bool:
+        if (document.similarity or 0.0) >= self.similarity_floor:
+            return True
+        found = zip(self._weights, self._counts(document), self._keywords.subject_counts(document), strict=True)
+        return self.by_keyword and sum(w for w, count, named in found if count or named) >= MIN_COVERAGE * sum(
+            self._weights
+        )
+
+    def _lift(self, document: Document) -> float:
+        record, keywords = document.record, self._keywords
+        lift = 1.0
+        if keywords.names(document.subject_stems) or (
+            document.subject_stems == ["user"] and keywords.stems & _FIRST_PERSON
+        ):
+            lift *= 1 + SUBJECT_LIFT
+        if self._dates:
+            lift *= 1 + DATE_LIFT * self._dates.nearness(observed(record))
+        if keywords.identifiers:
+            text = text_key(f"{record['subject']} {record['predicate']} {document.text}")
+            whole = sum(
+                bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
+                for name in keywords.identifiers
+                if name in text
+            )
+            lift *= 1 + IDENTIFIER_LIFT * whole / len(keywords.identifiers)
+        if self._asks_when and (record["predicate"] != NOTE or not _TIME_WORDS.isdisjoint(document.stems)):
+            lift *= 1 + WHEN_LIFT
+        if "thread" in record:
+            # In a conversation, a short turn or a question seldom says anything.
+            lift *= min(1.0, max(1, len(document.stems)) / (1.5 * USUAL_WORDS)) ** LENGTH_PRIOR
+            lift *= 1 - ASKING_PENALTY * document.text.endswith("?")
+        return lift
+
+
+def _neighbours(document: Document) -> list[tuple[float, Document]]:
+    near = []
+    other = document.previous
+    for share in IN_PREVIOUS:
+        if other:
+            near.append((IN_QUESTION if not near and "?" in other.text else share, other))
+            other = other.previous
+    other = document.next
+    for share in IN_NEXT:
+        if other:
+            near.append((share, other))
+            other = other.next
+    return near
+
+
+def _similarity(document: Document, neighbours: Sequence[tuple[float, Document]]) -> float:
+    own = document.similarity or 0.0
+    return own + max(
+        (share * ((other.similarity or 0.0) - own) for share, other in neighbours if (other.similarity or 0.0) > own),
+        default=0.0,
+    )
