@@ -65,11 +65,15 @@ def _exchange(url: str, body: bytes | None, headers: Mapping[str, str], timeout_
                 return orjson.loads(response.read(MAX_REPLY_BYTES))
         except HTTPError as error:
             reply = _reply_of(error)
+            for name in ("Authorization", "x-api-key"):
+                reply = reply.replace(headers.get(name, "").removeprefix("Bearer ") or "\0", "[key]")
             wait_s = _wait_s(error, attempt)
             # An empty account is a 429 too, and no wait mends it.
             hopeless = error.code not in _WORTH_RETRYING or "insufficient_quota" in reply or wait_s > MAX_WAIT_S
             if hopeless or attempt == MAX_ATTEMPTS:
-                hint = _HINTS.get(error.code, "try again later" if error.code in _WORTH_RETRYING else "check the server")
+                hint = _HINTS.get(
+                    error.code, "try again later" if error.code in _WORTH_RETRYING else "check the server"
+                )
                 cause = "" if error.code == 401 else f": {_cause(reply)}"  # A 401 may quote the key.
                 raise EndpointError(f"{shown} answered {error.code}{cause}", hint, error.code, reply) from None
             time.sleep(wait_s)

@@ -78,7 +78,7 @@ class Memory(Rules, Agents, Links, Exchange):
         """Store all of the records, or none."""
         from pail.store.batch import Batch
 
-        return Batch(self._store, self.agent, allow_secret=allow_secret).load(enumerate(map(dict, records), 1))
+        return Batch(self._store, self.agent, allow_secret=allow_secret).load(enumerate(records, 1))
 
     def forget(
         self,

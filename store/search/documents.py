@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 
 from pail.format import terms
 from pail.format.records import Record, agent_of, fold_order, key_prefix, key_range, observed
@@ -138,6 +138,6 @@ class Corpus:
         ordered = [by_order[order] for order in sorted(by_order)]
         middle = ordered.index(document)
         window = ordered[max(0, middle - reach) : middle + reach + 1]
-        for earlier, later in zip(window, window[1:], strict=False):
+        for earlier, later in pairwise(window):
             earlier.next, later.previous = later, earlier
         return window

@@ -1,6 +1,7 @@
 """Models that turn text into vectors: ONNX on this machine, or an endpoint that the caller names."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -82,7 +83,7 @@ def open_embedder(store: Store, name: str, *, insist: bool = False) -> Embedder:
     if not folder and name != DEFAULT_EMBEDDER:
         raise _unavailable(
             f"nothing says where the model {name} is",
-            "set PAIL_EMBED_URL to its endpoint or PAIL_EMBED_DIR to its folder, or run `pail compact --embedder default`",
+            "set PAIL_EMBED_URL or PAIL_EMBED_DIR to find it, or run `pail compact --embedder default`",
         )
     if (name, folder) not in _loaded:
         from pail.store.search.model_files import default_model_folder
@@ -105,7 +106,7 @@ class _Onnx:
         if path is None:
             raise _unavailable(f"there is no ONNX model in {folder}", hint)
         try:
-            import onnxruntime
+            onnxruntime = _import_onnxruntime()
             from tokenizers import Tokenizer, Truncation
 
             options = onnxruntime.SessionOptions()
@@ -132,6 +133,18 @@ class _Onnx:
                 raise _unavailable(f"the model failed: {str(error)[:200]}", "use a sentence-embedding model") from None
             pooled.update(zip(rows, states.mean(axis=1) if states.ndim == 3 else states, strict=True))
         return numpy.array([pooled[row] for row in range(len(texts))], dtype=numpy.float32)
+
+
+def _import_onnxruntime() -> Any:
+    """usearch makes its kernels' symbols global, and onnxruntime crashes if it binds to those and not to its own."""
+    flags = sys.getdlopenflags()
+    if "usearch" in sys.modules:
+        sys.setdlopenflags(flags | getattr(os, "RTLD_DEEPBIND", 0))
+    try:
+        import onnxruntime
+    finally:
+        sys.setdlopenflags(flags)
+    return onnxruntime
 
 
 def _cores() -> int:

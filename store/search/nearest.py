@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy
-from usearch.compiled import MetricKind, exact_search
 
 from pail.store.search.embedders import Vectors, cosines
 from pail.store.search.vector_file import Part, VectorFile
@@ -55,6 +54,8 @@ class Scan:
 
     def nearest(self, limit: int, effort: int, ranges: Sequence[range] | None) -> tuple[list[tuple[int, float]], bool]:
         """Ordinals within `ranges` and their cosines, best first, and whether some parts were left unread."""
+        from usearch.compiled import MetricKind, exact_search
+
         if ranges is not None and not ranges:
             return [], False
         numbers, unread = self._promising(effort, ranges)

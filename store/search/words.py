@@ -11,7 +11,10 @@ from pail.format.values import value_text
 
 MAX_WORD_BYTES = 128
 # Han, kana, Hangul, Thai, Lao, Myanmar and Khmer: no spaces, or particles joined to their words.
-_UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff]+"
+_UNSPACED = (
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+    "\U00020000-\U0003ffff]+"
+)
 _STOP_WORDS = """
 a about after all also am an and any are as at be been before being both but by can could d did do does doing don
 during each for from had has have having he her here hers him his how i if in into is it its just ll m may me might
