@@ -90,10 +90,20 @@ def run(arguments: list[str]) -> int:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
         output.error("unavailable", cause, "check the disk and its permissions", as_json=call.json)
         return EXIT_UNAVAILABLE
+    except Exception as error:
+        if os.environ.get("PAIL_DEBUG"):
+            raise
+        cause = f"internal error ({type(error).__name__}: {output.shorten(str(error))})"
+        output.error("internal", cause, "run it with PAIL_DEBUG=1 and report what it prints", as_json=call.json)
+        return EXIT_UNAVAILABLE
     return 0
 
 
 def main() -> NoReturn:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            # Closed by the caller. This also keeps a store's file from being opened in its place.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     code = run([_as_utf8(argument) for argument in sys.argv[1:]])
     if code in (EXIT_PIPE_CLOSED, EXIT_UNAVAILABLE):
         # Or Python would try once more to flush what stdout refused, and print a traceback.

@@ -47,6 +47,11 @@ class Call:
             raise click.exceptions.Exit(1)
         return count
 
+    def show_matches(self, results: "output.Results", columns: "output.Columns") -> None:
+        """As `show`, and tell a person when there is nothing."""
+        if not self.show(results, columns) and self.for_people:
+            output.tell("nothing matched")
+
     def report(self, result: dict[str, Any], *lines: str) -> None:
         """Print one result: the object for programs, or the lines for people."""
         if self.json:
@@ -138,4 +143,11 @@ class TextCommand(click.Command):
                     options.append(value)
             else:
                 words.append(argument)
-        return super().parse_args(ctx, [*options, "--", *words])
+        try:
+            return super().parse_args(ctx, [*options, "--", *words])
+        except click.NoSuchOption as error:
+            if error.possibilities:
+                raise
+            raise click.UsageError(
+                f"No such option {error.option_name!r}; if it is text, put -- before it", ctx
+            ) from None

@@ -3,17 +3,14 @@
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import islice
 from typing import Any
 
 import orjson
 
-from pail.format.records import short_id
 from pail.format.values import value_text
 
 FORMATS = ("table", "tsv", "csv", "value")
 MAX_CELL_CHARS = 100
-ROWS_PER_TABLE = 1000  # A table must be measured whole, so a long list is printed as a run of them.
 PROGRESS_EVERY_S = 0.2
 LOGGED_PROGRESS_EVERY_S = 5.0
 
@@ -136,7 +133,9 @@ def counted(count: int, noun: str) -> str:
 def show(results: Results, columns: Columns, style: str, value_field: str) -> int:
     """Stream results as `json` or in one of `FORMATS`, and return how many there were."""
     if style == "table":
-        return _tables(results, columns)
+        from pail.cli.tables import print_tables
+
+        return print_tables(results, columns)
     if style == "csv":
         from pail.format.spreadsheet import csv_line
 
@@ -153,30 +152,4 @@ def show(results: Results, columns: Columns, style: str, value_field: str) -> in
         else:
             fields = (result.get(name) for name in columns)
             write(csv_line([field if isinstance(field, int | float) else cell(field) for field in fields]))
-    return count
-
-
-def _table_cell(name: str, value: Any) -> str:
-    if value is not None and name == "id":
-        return visible(short_id(value))
-    if value and name in ("since", "at", "ended_at", "valid_to"):
-        return f"{value[:10]} {value[11:19]}Z"
-    text = f"{value:.2f}" if name == "score" and value is not None else cell(value)
-    return visible(
-        text
-        if name in ("message", "rule")
-        else shorten(text, 4 * MAX_CELL_CHARS if name == "value" else MAX_CELL_CHARS)
-    )
-
-
-def _tables(results: Results, columns: Columns) -> int:
-    count, remaining = 0, iter(results)
-    while rows := [[_table_cell(name, row.get(name)) for name in columns] for row in islice(remaining, ROWS_PER_TABLE)]:
-        from tabulate import tabulate
-
-        used = [index for index in range(len(columns)) if any(row[index] for row in rows)]
-        headers = [columns[index].upper() for index in used]
-        table = tabulate([[row[index] for index in used] for row in rows], headers, "plain", disable_numparse=True)
-        write(("\n" if count else "") + table + "\n")
-        count += len(rows)
     return count

@@ -190,6 +190,8 @@ class Fold:
             if belief.status == ACTIVE:
                 self._end(belief, "retracted", at)
                 self._steps.append(("retracted", at, record, belief, [belief]))
+                # A note that says "forget that I am allergic to kiwi" names the value too.
+                self._outdate_evidence(record, belief, at)
 
     def _end(self, belief: Belief, status: str, at: Time) -> None:
         belief.status, belief.ended_at = status, max(at, belief.since)
@@ -215,13 +217,16 @@ class Fold:
             fallen, self._fallen = self._fallen, []
             for belief in fallen:
                 for record in belief.records:
-                    if "evidence" in record:
-                        self._outdated.setdefault(record["evidence"]["id"], belief)
-                        for note in self.holders.get(record["evidence"]["id"], ()):
-                            self._outdate(note, belief, at)
+                    self._outdate_evidence(record, belief, at)
             if self._support.citing:
                 suspects = [dependent for belief in fallen for dependent in self._support.dependents(belief)]
                 self._drop(self._support.unfounded(suspects, final=False), at)
+
+    def _outdate_evidence(self, record: Record, fact: Belief, at: Time) -> None:
+        if "evidence" in record:
+            self._outdated.setdefault(record["evidence"]["id"], fact)
+            for note in self.holders.get(record["evidence"]["id"], ()):
+                self._outdate(note, fact, at)
 
     def _outdate(self, note: Belief, fact: Belief, at: Time) -> None:
         if note.status == ACTIVE and note.predicate == NOTE and note.agent == fact.agent:

@@ -19,6 +19,7 @@ STARTER = (
     Definition("uses_technology", "string", "many", "a programming language, framework, database or tool in use"),
     Definition("deployment_target", "string", "one", "the hosting platform where software is deployed and runs"),
     Definition("same_as", "ref", "many", "another name for the same subject"),
+    Definition("mentions", "ref", "many", "another subject that this one's facts or notes name"),
     Definition("goal", "string", "one", "what the current task is meant to achieve"),
     Definition("plan", "string", "one", "how the current task will be done"),
     Definition("progress", "string", "one", "how far the current task has come"),

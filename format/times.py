@@ -13,7 +13,7 @@ NEVER: Time = "9999-12-31T23:59:59.999999Z"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
-_HINT = "give an RFC 3339 time (2026-03-01T09:30:00Z), a date (2026-03-01), an age (7d) or a time ahead (+7d)"
+TIME_HINT = "give an RFC 3339 time (2026-03-01T09:30:00Z), a date (2026-03-01), an age (7d) or a time ahead (+7d)"
 
 
 def from_datetime(moment: datetime) -> Time:
@@ -49,7 +49,7 @@ def parse_time(given: object, now: Time | None = None, *, local: bool = True) ->
             return from_microseconds(round(given * 1_000_000))
     except (ValueError, OverflowError, OSError):
         pass
-    raise Refused(f"cannot read {excerpt(given)} as a time", _HINT, "bad_time")
+    raise Refused(f"cannot read {excerpt(given)} as a time", TIME_HINT, "bad_time")
 
 
 def _parse_text(text: str, now: Time | None, local: bool) -> Time:

@@ -1,6 +1,6 @@
 """From what a caller gives to a record: the checks and the stamps that single writes and batches share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pail.format.beliefs import ACTIVE
@@ -8,19 +8,22 @@ from pail.format.errors import Refused, excerpt
 from pail.format.records import NOTE, SHARED, Record, agent_of, check_fields, has_subject, observed, statement
 from pail.format.schema import Schema
 from pail.format.secrets import check_no_secret
-from pail.format.times import NEVER, Time, later, parse_time, to_seconds
-from pail.format.values import value_key
+from pail.format.times import NEVER, TIME_HINT, Time, later, parse_time, to_seconds
+from pail.format.values import is_number, value_key
 from pail.store.view import View
 
 DEFAULT_SUBJECT = "user"
 MAX_SAW = 8
 CLOCK_WARNING_S = 300
+MIN_UNIX_SECONDS = 10**8  # A smaller number is a year, a date without dashes or a spreadsheet's day.
 
 
 def check_draft(given: Mapping[str, Any], agent: str, now: Time, *, allow_secret: bool) -> Record:
     """All the checks that need no store. `text` is short for a note, and times may be ages or local."""
     if not isinstance(given, dict):
-        raise Refused("a record must be a JSON object", 'write {"subject": ..., "predicate": ..., "value": ...}')
+        if not isinstance(given, Mapping):
+            raise Refused("a record must be a JSON object", 'write {"subject": ..., "predicate": ..., "value": ...}')
+        given = dict(given)
     if "text" in given or "observed_at" in given or "valid_to" in given or "recorded_at" in given:
         given = dict(given)
         if "text" in given and "value" not in given and given.get("predicate", NOTE) == NOTE and "name" not in given:
@@ -29,6 +32,8 @@ def check_draft(given: Mapping[str, Any], agent: str, now: Time, *, allow_secret
                 given["subject"] = DEFAULT_SUBJECT
         for field in ("observed_at", "valid_to", "recorded_at"):
             if (time := given.get(field)) is not None:
+                if is_number(time) and 0 < time < MIN_UNIX_SECONDS:
+                    raise Refused(f"the {field} {time} would be Unix seconds in the 1970s", TIME_HINT, "bad_time")
                 given[field] = NEVER if (field, time) == ("valid_to", "never") else parse_time(time, now)
     if not allow_secret:
         # First, because other refusals quote the input.
@@ -79,19 +84,21 @@ def cite(view: View, agent: str, given: str) -> Record:
     return belief.records[-1]
 
 
-def related(record: Record, others: Iterable[Record], schema: Schema) -> list[Record]:
+def related(record: Record, others: Sequence[Record], schema: Schema) -> list[Record]:
     """Those of a subject's records that a new one may end, confirm or come after."""
     predicate = record.get("predicate")
     if predicate is None:
         return list(others)
     family = schema.family(predicate)
     key = value_key(record["value"]) if "value" in record and all(map(schema.holds_many, family)) else None
-    return [
+    near = [
         other
         for other in others
         if other.get("predicate", predicate) in family
         and (key is None or "value" not in other or value_key(other["value"]) == key)
     ]
+    # Any of the subject's records may have made a belief expire, and a restatement must come after that.
+    return list(others) if any("valid_to" in other for other in near) else near
 
 
 def stamp(record: Record, now: Time, earlier: Sequence[Record], cutoff: Time = "") -> None:

@@ -68,7 +68,10 @@ class Choice(NamedTuple):
 def retract(plan: Plan, choice: Choice, source: str | None = None) -> None:
     for named in choice.statements(plan.view, plan.agent):
         if "id" in named:
-            named = {"subject": named["subject"], "predicate": named["predicate"], "target": named["id"]}
+            # The belief's newest record, or a statement dated before that one could bring the value back.
+            belief = plan.view.belief_of(plan.view.record_named(named["id"], [plan.agent]))
+            target = belief.records[-1]["id"] if belief else named["id"]
+            named = {"subject": named["subject"], "predicate": named["predicate"], "target": target}
         # A secret that is already stored must be possible to forget, and a retraction of nothing is not written.
         plan.add({"op": "retract", **named, "source": source}, allow_secret=True)
 

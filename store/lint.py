@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from itertools import combinations, groupby
+from operator import itemgetter
 
 from pail.format.errors import Damaged, excerpt
 from pail.format.findings import ERROR, WARNING, Finding
 from pail.format.fold import Fold
-from pail.format.records import Record, has_subject, key_prefix, observed, statement
+from pail.format.records import Record, key_prefix, observed, statement
 from pail.store import clock
 from pail.store.backend import QUARANTINE, FileInfo
-from pail.store.drafts import changes_slot, heads
+from pail.store.drafts import changes_slot
 from pail.store.snapshot import Snapshot
 from pail.store.store import Store
 from pail.store.view import View, by_subject
@@ -107,23 +108,46 @@ def _record_findings(view: View, in_use: set[str]) -> Iterator[Finding]:
                 if record.get("op") != "erased" and said.setdefault(hash(record["id"]), mark) != mark:
                     message = f"the id {excerpt(record['id'])} belongs to two different statements, and both count"
                     yield Finding("duplicate_id", ERROR, message, None, None, agent, subject, record.get("predicate"))
-            yield from _conflicts(view, agent, [r for r in fold.records if has_subject(r) and r not in fold.pending])
+            yield from _conflicts(view, agent, fold)
 
 
-def _conflicts(view: View, agent: str, records: list[Record]) -> Iterator[Finding]:
-    changes = sorted(filter(changes_slot, records), key=lambda record: str(record["predicate"]))
-    for predicate, group in groupby(changes, key=lambda record: record["predicate"]):
-        slot = list(group)
-        if len(slot) < 2 or view.schema.holds_many(predicate):
+def _conflicts(view: View, agent: str, fold: Fold) -> Iterator[Finding]:
+    changes = [r for r in fold.records if "predicate" in r and (changes_slot(r) or r["op"] == "erased")]
+    idle = {record["id"] for record in fold.pending}
+    idle.update(r["id"] for r in changes if "op" not in r and r["id"] not in fold.holders)
+    wipes = (r for r in fold.records if r.get("op") == "retract" and "predicate" not in r and r["id"] not in idle)
+    wiped_at = max(map(observed, wipes), default="")
+    for predicate, group in groupby(sorted(changes, key=itemgetter("predicate")), key=itemgetter("predicate")):
+        slot = [record for record in group if observed(record) > wiped_at]
+        if len(slot) < 2 or view.schema.holds_many(predicate) or len(_rivals(slot, idle)) < 2:
             continue
-        times = {record["id"]: observed(record) for record in slot}
-        # A backdated statement changed the past on purpose, and so competes with nothing.
-        rivals = [r for r in heads(slot) if "saw" in r and all(times.get(seen, "") <= observed(r) for seen in r["saw"])]
-        outcomes = {None if "op" in r else statement(r)[4]: r for r in rivals}
-        if len(outcomes) > 1:
-            told = " and ".join("forgotten" if "op" in r else excerpt(r["value"]) for r in outcomes.values())
+        # A writer reads only the end of a very long slot, so no write could settle a conflict from before that.
+        in_sight = {record["id"] for record in view.unit(agent, slot[0]["subject"], predicate)}
+        rivals = _rivals([record for record in slot if record["id"] in in_sight], idle)
+        if len(rivals) > 1:
+            told = " and ".join("forgotten" if "op" in r else excerpt(r["value"]) for r in rivals)
             message = f"changed to {told} by writers that did not see each other; state the right value to settle it"
             yield Finding("conflict", WARNING, message, None, None, agent, slot[0]["subject"], predicate)
+
+
+def _rivals(slot: list[Record], idle: set[str]) -> list[Record]:
+    """One record for each outcome among the changes that no later change saw, directly or through other records."""
+    by_id = {record["id"]: record for record in slot}
+
+    def is_backdated(record: Record) -> bool:
+        return any(observed(by_id[seen]) > observed(record) for seen in record.get("saw", ()) if seen in by_id)
+
+    # A guess that was held back, or a statement about the past, neither competes nor settles anything.
+    changes = [record for record in slot if record["id"] not in idle and not is_backdated(record)]
+    seen: set[str] = set()
+    queue = [earlier for record in changes for earlier in record.get("saw", ())]
+    for earlier in queue:
+        if earlier in by_id and earlier not in seen:
+            seen.add(earlier)
+            queue += by_id[earlier].get("saw", ())
+    blind = max((record["recorded_at"] for record in slot if "saw" not in record), default="")
+    unseen = [r for r in changes if "saw" in r and r["id"] not in seen and r["recorded_at"] >= blind]
+    return list({None if "op" in record else statement(record)[4]: record for record in unseen}.values())
 
 
 def similar_predicates(names: Iterable[str], view: View) -> list[tuple[str, str]]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from heapq import heappop, heappush, merge
-from itertools import count
+from itertools import count, groupby
 
 from pail.format.records import Entry, Record, agent_of, has_subject, touched
 from pail.format.segment import Segment
 from pail.format.terms import time_term
 from pail.format.times import to_seconds
-from pail.store.snapshot import Snapshot, merge_entries
+from pail.store.snapshot import Snapshot
 
 
 def newest_first(snapshot: Snapshot, agent: str, predicate: str | None = None) -> Iterator[Record]:
@@ -18,14 +18,15 @@ def newest_first(snapshot: Snapshot, agent: str, predicate: str | None = None) -
     def wanted(record: Record) -> bool:
         return has_subject(record) and agent_of(record) == agent and predicate in (None, record.get("predicate"))
 
-    def order(entry: Entry) -> tuple[float, bytes]:
-        return -to_seconds(touched(entry[2])), entry[1]
+    def order(entry: Entry) -> float:
+        return -to_seconds(touched(entry[2]))
 
     def from_segment(segment: Segment) -> Iterator[Entry]:
-        waiting: list[tuple[tuple[float, bytes], int, Entry]] = []
+        waiting: list[tuple[float, int, Entry]] = []
         serial = count()
         for latest, number in segment.postings(term, descending=True):
-            while waiting and -waiting[0][0][0] > latest:
+            # Ties go first too, or an import whose records share one time would be read whole.
+            while waiting and -waiting[0][0] >= latest:
                 yield heappop(waiting)[2]
             for entry in segment.entries([number]):
                 if wanted(entry[2]):
@@ -34,5 +35,9 @@ def newest_first(snapshot: Snapshot, agent: str, predicate: str | None = None) -
             yield heappop(waiting)[2]
 
     recent = sorted((entry for entry in snapshot.recent if wanted(entry[2])), key=order)
-    entries = merge(recent, *map(from_segment, snapshot.segments.values()), key=order)
-    return (record for _, _, record in snapshot.visible(merge_entries([entries])))
+    for _, ties in groupby(merge(recent, *map(from_segment, snapshot.segments.values()), key=order), key=order):
+        seen = set()
+        for _, line, record in snapshot.visible(ties):
+            if line not in seen:
+                seen.add(line)
+                yield record

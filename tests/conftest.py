@@ -28,6 +28,8 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("PAIL_EMBEDDER", "none")
+    monkeypatch.setenv("PAIL_DEBUG", "1")
+    monkeypatch.delenv("COLUMNS", raising=False)
     return home
 
 

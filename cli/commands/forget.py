@@ -47,7 +47,7 @@ def command(
         lines += listed(" ", result.erased)
     call.report(fields, *lines)
     if not result.ended and not result.purged:
-        holding = f"; what holds is {', '.join(map(quoted, result.holding))}" if result.holding else ""
-        output.tell(f"nothing ended, as no such belief holds{holding}")
+        holding = f" (what holds: {', '.join(map(quoted, result.holding))})" if result.holding else ""
+        output.tell(f"nothing ended: no such belief holds{holding}")
         if exit_status:
             raise click.exceptions.Exit(1)

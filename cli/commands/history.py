@@ -34,4 +34,4 @@ def command(
             event["ended"] = None
         if "cause" in event:
             event["cause"] = f"{statement_text(event['cause'])} ({event['cause']['status']})"
-    call.show(events, ("at", "change", "subject", "predicate", "value", "ended", "cause", "id"))
+    call.show_matches(events, ("at", "change", "subject", "predicate", "value", "ended", "cause", "id"))

@@ -21,4 +21,4 @@ def command(call: Call, ended: bool, **filters: Any) -> None:
       pail list --since 7d --json
     """
     beliefs = call.memory().list(ended=ended, **filters)
-    call.show((belief.as_dict() for belief in beliefs), belief_columns(call, *(["status"] if ended else [])))
+    call.show_matches((belief.as_dict() for belief in beliefs), belief_columns(call, *(["status"] if ended else [])))

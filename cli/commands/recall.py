@@ -3,7 +3,6 @@ from typing import Any
 
 import click
 
-from pail.cli import output
 from pail.cli.options import Call, TextCommand, filter_options, mode_option, standard, table_options, with_shared
 from pail.cli.wording import belief_columns
 
@@ -36,5 +35,4 @@ def command(call: Call, words: tuple[str, ...], limit: int | None, mode: str, **
     else:
         beliefs = islice(memory.list(**filters), limit)
     columns = belief_columns(call, *(["score"] if words else []))
-    if not call.show((belief.as_dict() for belief in beliefs), columns) and call.for_people:
-        output.tell("nothing matched")
+    call.show_matches((belief.as_dict() for belief in beliefs), columns)

@@ -5,6 +5,7 @@ import click
 from pail.cli import output
 from pail.cli.options import Call, TextCommand, standard
 from pail.cli.wording import ceased_lines, quoted, statement_text
+from pail.format.errors import Refused
 from pail.format.records import short_id
 from pail.format.values import Untyped
 
@@ -56,6 +57,8 @@ def command(
       pail remember --batch facts.jsonl
     """
     details = {name: value for name, value in details.items() if value not in (None, (), False)}
+    if (model, model_url) != (None, None) and not extract:
+        raise click.UsageError("--model and --model-url need --extract")
     if batch is not None:
         if words or details or text is not None or extract or statements:
             raise click.UsageError("--batch takes every field from its lines, and no other flag but --allow-secret")
@@ -91,7 +94,10 @@ def _parsed(details: dict[str, Any]) -> dict[str, Any]:
     if "meta" in details:
         from pail.format.jsonlines import parse_json
 
-        details["meta"] = parse_json(details["meta"].encode(errors="surrogateescape"))
+        try:
+            details["meta"] = parse_json(details["meta"].encode(errors="surrogateescape"))
+        except Refused as error:
+            raise error.at("--meta") from None
     return details
 
 
