@@ -4,7 +4,7 @@ A removal is a setting that holds a digest of the ids of the agent's records. Th
 its records are exactly those. So any later write makes it active again, whatever the writer's clock says.
 """
 
-from hashlib import blake2b
+import hashlib
 from typing import Any, NamedTuple
 
 from pail.format.errors import Refused, excerpt
@@ -37,7 +37,7 @@ def _removal_setting(agent: str) -> str:
 
 def _survey(snapshot: Snapshot, agent: str) -> tuple[Agent, str]:
     """An agent, and the digest of its records."""
-    digest, records, last_write = blake2b(digest_size=10), 0, ""
+    digest, records, last_write = hashlib.blake2b(digest_size=10), 0, ""
     for _, _, record in snapshot.scan(key_prefix(agent)):
         digest.update(record["id"].encode() + b"\0")
         records += 1

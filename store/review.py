@@ -16,8 +16,8 @@ from pail.store.view import View, about, by_subject
 from pail.store.writing import Effect, Plan, commit
 
 # Source, confidence and times are not among them: what is accepted is the user's own word, as of now.
-_KEPT_IN_ASSERTION = ("subject", "predicate", "value", "kind", "valid_to", "thread", "meta", "because", "evidence")
-_KEPT_IN_RETRACTION = ("subject", "predicate", "value", "target")
+_KEPT_IN_ASSERTION = ("subject", "predicate", "value", "kind", "valid_to", "thread", "because", "evidence")
+_KEPT_IN_RETRACTION = ("subject", "predicate", "value", "target", "evidence")
 _LOST_REASON_CODES = ("reason_ended", "ends_own_reason", "unknown_id")
 
 
@@ -145,6 +145,8 @@ def _state(plan: Plan, record: Record) -> Effect:
         named = {field: record[field] for field in _KEPT_IN_RETRACTION if field in record}
         return plan.add({"op": "retract", **named}, allow_secret=True)
     draft = {field: record[field] for field in _KEPT_IN_ASSERTION if field in record}
+    # `reason` said why it was proposed, and is no part of the statement.
+    draft["meta"] = {name: field for name, field in record.get("meta", {}).items() if name != "reason"} or None
     if draft.get("valid_to", NEVER) <= plan.now:
         raise Refused(
             f"the proposal was only to hold until {draft['valid_to']}, which has passed",

@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from pail.store.api.opened import Opened
 
 if TYPE_CHECKING:
     from pail.store.agents import Agent
+    from pail.store.brief import Brief
+    from pail.store.memory import Memory
     from pail.store.review import Proposal, Reviewed
+
+DEFAULT_BUDGET_TOKENS = 500
 
 
 class Agents(Opened):
+    def brief(self, query: str | None = None, *, budget: int = DEFAULT_BUDGET_TOKENS) -> Brief:
+        """Markdown for a prompt, in at most `budget` tokens: task state, changes, what bears on `query`, a map."""
+        from pail.store.brief import brief, check_budget
+
+        check_budget(budget)
+        # A start-up hook often passes a variable that is empty.
+        hits = cast("Memory", self).recall(query) if query and not query.isspace() else []
+        return self._read(lambda view: brief(view, self._agents, hits, budget))
+
     def pending_list(self) -> list[Proposal]:
         """The proposals and held guesses in this agent's own memory, oldest first."""
         from pail.store.review import proposals

@@ -1,0 +1,29 @@
+import click
+
+from pail.cli import output
+from pail.cli.options import Call, TextCommand, standard, with_shared
+
+
+@click.command("brief", cls=TextCommand)
+@click.argument("words", metavar="[QUERY]", nargs=-1)
+@click.option(
+    "--budget", type=click.IntRange(min=1), default=500, metavar="TOKENS", help="At most this many. Default: 500."
+)
+@with_shared
+@standard
+def command(call: Call, words: tuple[str, ...], budget: int) -> None:
+    """Sum up the memory as markdown, for a prompt or a start-up hook.
+
+    First comes the state of the task (the predicates goal, plan, progress and next_step), then the newest changes,
+    then what bears on QUERY, then a map of subjects and topics. The last line says what was left out.
+
+    \b
+    Example:
+      pail brief
+      pail brief "deploy the API" --budget 1000
+    """
+    brief = call.memory().brief(" ".join(words), budget=budget)
+    if call.json:
+        output.print_json(brief.as_dict())
+    else:
+        output.write(brief.text)

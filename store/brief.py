@@ -1,0 +1,193 @@
+"""The brief: what an agent should know at a glance, as markdown within a budget of tokens."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from pail.format.beliefs import Belief
+from pail.format.errors import Refused
+from pail.store.brief_survey import MAX_SUBJECTS, MAX_TOPICS, Identity, Survey, identity, is_correction, last_stated
+from pail.store.brief_text import MAX_NAME_TOKENS, Line, belief_line, common_limit, flat, line_tokens, tokens
+from pail.store.view import View
+
+# Each part's share of the budget. What one does not use goes to the others, in this order.
+TASK_SHARE, RELEVANT_SHARE, CHANGES_SHARE, MAP_SHARE = 0.6, 0.45, 0.35, 0.2
+MIN_LINE_TOKENS = 16
+LONG_LINE_SHARE = 1 / 8  # The most for a line of changes or matches, unless there is room to spare.
+NEWEST_PER_CORRECTION = 2
+# When room is very short, the lines of a task go in the reverse of this order.
+_NEEDED_TO_RESUME = ("goal", "progress", "next_step", "plan")
+
+_EMPTY = "Memory holds nothing yet."
+_SHORT_FOOTERS = ("(more left out)", "…")
+
+
+class Brief(NamedTuple):
+    """`left_out` counts beliefs that are not shown. Unless `left_out_exact`, it is only the least there are."""
+
+    text: str
+    tokens: int
+    ids: list[str]
+    left_out: int
+    left_out_exact: bool
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict()
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def check_budget(budget: object) -> None:
+    if not isinstance(budget, int) or isinstance(budget, bool) or budget < 1:
+        raise Refused("the budget is not a positive whole number", "give a number of tokens, such as 500", "bad_budget")
+
+
+class _Section:
+    """Beliefs under a heading, each with the most tokens that its line may take."""
+
+    def __init__(self, heading: str) -> None:
+        self.heading = heading
+        self.rows: list[tuple[Belief, Line, int]] = []
+
+    @property
+    def cost(self) -> int:
+        return line_tokens(self.heading) + sum(line.cost(limit) for _, line, limit in self.rows) if self.rows else 0
+
+    def lines(self) -> list[str]:
+        return [self.heading, *(line.text(limit) for _, line, limit in self.rows)] if self.rows else []
+
+
+class _Page:
+    """Fills `room` tokens. A belief is shown once, in the first section that takes it."""
+
+    def __init__(self, survey: Survey, hits: Sequence[Belief], reader: str, room: int) -> None:
+        self._survey, self._reader, self._room = survey, reader, room
+        self.task, self.changes = _Section("## Task"), _Section("## Newest changes")
+        self.relevant = _Section("## Relevant")
+        self.sections = (self.task, self.changes, self.relevant)
+        self.map: list[str] = []
+        self.shown: set[Identity] = set()
+        changes = list(_corrections_early(survey.changes))
+
+        for task in survey.tasks:
+            self._add_task(task, max(int(TASK_SHARE * room), min(room, 6 * MIN_LINE_TOKENS)))
+        rest = self._free
+        self._fill(self.changes, [b for b in changes[:1] if b not in hits[:1]], rest)
+        self._fill(self.relevant, hits[:1], rest)
+        self._fill(self.relevant, hits, int(RELEVANT_SHARE * rest))
+        self._fill(self.changes, changes, int(CHANGES_SHARE * rest))
+        self._draw_map(min(self._free, int(MAP_SHARE * room)))
+        self._widen(self.task)
+        self._fill(self.relevant, hits, room)
+        self._fill(self.changes, changes, room)
+        for section in (self.relevant, self.changes):
+            self._widen(section)
+        self._draw_map(self._free + sum(map(line_tokens, self.map)))
+        self.changes.rows.sort(key=lambda row: last_stated(row[0]), reverse=True)
+
+    @property
+    def _free(self) -> int:
+        return self._room - sum(section.cost for section in self.sections) - sum(map(line_tokens, self.map))
+
+    def _add_task(self, beliefs: Sequence[Belief], allowance: int) -> None:
+        """All of a task's lines, cut evenly if need be. A task after the first gets only what that one leaves."""
+        room = allowance - (self.task.cost or line_tokens(self.task.heading))
+        lines = [(belief, belief_line(belief, self._reader, self._room, before=False)) for belief in beliefs]
+        while sum(line.least for _, line in lines) > room and lines:
+            lines.remove(max(lines, key=lambda each: _NEEDED_TO_RESUME.index(each[0].predicate)))
+        limit = common_limit([line for _, line in lines], room)
+        self.task.rows += [(belief, line, limit) for belief, line in lines]
+        self.shown.update(identity(belief) for belief, _ in lines)
+
+    def _fill(self, section: _Section, beliefs: Sequence[Belief], allowance: int) -> None:
+        room = min(allowance - section.cost, self._free) - (0 if section.rows else line_tokens(section.heading))
+        for belief in beliefs:
+            if room < MIN_LINE_TOKENS // 2:
+                break
+            if identity(belief) in self.shown:
+                continue
+            line = belief_line(belief, self._reader, self._room)
+            limit = min(room, max(3 * MIN_LINE_TOKENS, int(LONG_LINE_SHARE * self._room)))
+            if line.least <= room:
+                section.rows.append((belief, line, limit))
+                self.shown.add(identity(belief))
+                room -= line.cost(limit)
+            elif line.least <= 4 * MIN_LINE_TOKENS:
+                break  # Only a line with a very long id or name is passed over for a later one.
+
+    def _widen(self, section: _Section) -> None:
+        """Give spare room to the lines that were cut."""
+        spare, cut = self._free, [index for index, (_, line, limit) in enumerate(section.rows) if line.is_cut(limit)]
+        for served, index in enumerate(sorted(cut, key=lambda index: section.rows[index][1].need)):
+            belief, line, limit = section.rows[index]
+            wider = line.cost(line.cost(limit) + spare // (len(cut) - served))
+            spare -= wider - line.cost(limit)
+            section.rows[index] = belief, line, wider
+
+    def _draw_map(self, room: int) -> None:
+        survey, heading = self._survey, "## Map"
+        room -= line_tokens(heading)
+        subjects = _names("Subjects:", survey.subjects, MAX_SUBJECTS, room // 2, survey.is_complete)
+        room -= sum(map(line_tokens, subjects))
+        lines = subjects + _names("Topics:", survey.topics, MAX_TOPICS, room, survey.is_complete)
+        self.map = [heading, *lines] if lines else []
+
+
+def _corrections_early(changes: Sequence[Belief]) -> Iterator[Belief]:
+    """The newest first, with a turn for the next correction after every few. Some come twice."""
+    corrections = filter(is_correction, changes)
+    for count, belief in enumerate(changes):
+        yield belief
+        if count % NEWEST_PER_CORRECTION == 0:
+            yield from islice(corrections, 1)
+
+
+def _names(label: str, names: Sequence[str], most: int, room: int, is_all: bool) -> list[str]:
+    """A line of as many of the names as fit, if any does."""
+    shown = [flat(name, MAX_NAME_TOKENS) for name in names[:most]]
+    for count in range(len(shown), 0, -1):
+        line = f"{label} {', '.join(shown[:count])}{'' if is_all and count == len(names) else ', …'}"
+        if line_tokens(line) <= room:
+            return [line]
+    return []
+
+
+def _footer(left_out: int, any_cut: bool, records: int | None) -> str:
+    """`records` is the size of a memory that was not examined to its end."""
+    parts = []
+    if records is not None:
+        parts.append(f"{f'{left_out:,} or more' if left_out else 'any older'} memories ({records:,} records in all)")
+    elif left_out:
+        parts.append(f"{left_out:,} more {'memory' if left_out == 1 else 'memories'}")
+    if any_cut:
+        parts.append("the ends of long lines")
+    return f"Left out: {' and '.join(parts)}." if parts else ""
+
+
+def brief(view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int) -> Brief:
+    """`hits` are the beliefs that bear on the query, the best first."""
+    survey = Survey(view, agents, budget // MIN_LINE_TOKENS + MIN_LINE_TOKENS)
+    known = survey.found.keys() | set(map(identity, hits))
+    records = None if survey.is_complete else survey.records
+
+    def laid_out(room: int) -> tuple[_Page, int, str]:
+        page = _Page(survey, hits, agents[0], room)
+        any_cut = any(line.is_cut(limit) for section in page.sections for _, line, limit in section.rows)
+        left_out = len(known - page.shown)
+        return page, left_out, _footer(left_out, any_cut, records)
+
+    page, left_out, footer = laid_out(budget)
+    if footer:
+        # Make room for the footer. In a very small budget a shorter one must do.
+        longest = _footer(len(known) + 2, True, records)
+        short = next((text for text in _SHORT_FOOTERS if line_tokens(text) <= budget), "")
+        is_roomy = line_tokens(longest) <= budget // 5
+        page, left_out, footer = laid_out(budget - line_tokens(longest if is_roomy else short))
+        footer = footer if is_roomy else short
+    elif not known and line_tokens(_EMPTY) <= budget:
+        footer = _EMPTY
+    lines = [*(line for section in page.sections for line in section.lines()), *page.map, footer]
+    text = "".join(line + "\n" for line in lines if line)
+    ids = [belief.id for section in page.sections for belief, _, _ in section.rows]
+    return Brief(text, tokens(text), ids, left_out, survey.is_complete)

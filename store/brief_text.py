@@ -1,0 +1,107 @@
+"""Text for a model: what it costs in tokens, how it is cut to a budget, and a belief as one line."""
+
+import re
+from collections.abc import Sequence
+
+from pail.format.beliefs import Belief
+from pail.format.records import AGENT_INFERRED, NOTE, SHARED, short_id
+from pail.format.values import Value, value_text
+
+CHARS_PER_TOKEN = 4
+LETTERS_PER_TOKEN = 5
+MAX_NAME_TOKENS = 24
+MAX_BEFORE_TOKENS = 16
+MIN_VALUE_TOKENS = 8
+CUT_MARK = "…"
+_MAX_CHARS_PER_TOKEN = 8 * CHARS_PER_TOKEN  # Before runs of white space are closed up.
+
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]{1,2}|[^ ]| (?=[^A-Za-z])")
+# White space, C0 and C1 controls, and the marks that reorder text.
+_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
+
+
+def tokens(text: str) -> int:
+    """An estimate that errs high, since the reader's tokenizer is unknown. Joining texts never adds to their sum."""
+    count = 0
+    for piece in _PIECE.findall(text):
+        if not piece.isascii():
+            count += len(piece.encode(errors="replace")) - 1
+        else:
+            count += -(-len(piece) // LETTERS_PER_TOKEN)
+    return max(count, -(-len(text) // CHARS_PER_TOKEN))
+
+
+def line_tokens(line: str) -> int:
+    return tokens(line + "\n")
+
+
+def cut(text: str, limit_tokens: int) -> str:
+    """The text if it fits, or else as much of its start as does, with a mark."""
+    limit_chars = max(0, limit_tokens) * CHARS_PER_TOKEN
+    if len(text) <= limit_chars and tokens(text) <= limit_tokens:
+        return text
+    low, high = 0, min(len(text), limit_chars)
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if tokens(text[:middle] + CUT_MARK) <= limit_tokens else (low, middle - 1)
+    return text[:low] + CUT_MARK if tokens(CUT_MARK) <= limit_tokens else ""
+
+
+def flat(value: Value, limit_tokens: int) -> str:
+    """Stored text on one line, so that it cannot pose as a heading or as another memory."""
+    text, most_chars = value_text(value).strip(), _MAX_CHARS_PER_TOKEN * limit_tokens
+    start = text if len(text) <= most_chars else text[:most_chars] + CUT_MARK
+    return cut(_BREAKS.sub(" ", start), limit_tokens)
+
+
+class Line:
+    """`head`, a value and `tail`. The value is what gives way when room is short."""
+
+    def __init__(self, head: str, value: Value, tail: str, most_tokens: int) -> None:
+        self._head, self._value, self._tail = head, flat(value, most_tokens), tail
+        self._frame_tokens = tokens(head) + line_tokens(tail)
+        self._is_long = self._value.endswith(CUT_MARK) and not value_text(value).rstrip().endswith(CUT_MARK)
+        self.need = self._frame_tokens + tokens(self._value) + 1
+        self.least = min(self.need, self._frame_tokens + MIN_VALUE_TOKENS + 1)
+
+    def cost(self, limit_tokens: int) -> int:
+        return max(self.least, min(self.need, limit_tokens))
+
+    def is_cut(self, limit_tokens: int) -> bool:
+        return self._is_long or self.cost(limit_tokens) < self.need
+
+    def text(self, limit_tokens: int) -> str:
+        return f"{self._head} {cut(self._value, self.cost(limit_tokens) - self._frame_tokens - 1)}{self._tail}"
+
+
+def common_limit(lines: Sequence[Line], room: int) -> int:
+    """The highest limit under which all of the lines fit in `room`, given that their least forms do."""
+    low, high = 0, max((line.need for line in lines), default=0)
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if sum(line.cost(middle) for line in lines) <= room else (low, middle - 1)
+    return low
+
+
+def line_head(record_id: str, subject: str, predicate: str) -> str:
+    name = flat(subject, MAX_NAME_TOKENS)
+    return f"[{_BREAKS.sub(' ', short_id(record_id))}] {name} {cut(predicate, MAX_NAME_TOKENS)}:"
+
+
+def belief_line(belief: Belief, reader: str, most_tokens: int, *, before: bool = True, dated: bool = False) -> Line:
+    """As `- [3f9a1c07be] user lives_in: Oslo (was Lima)`. `reader` is the agent that it is shown to."""
+    marks = []
+    if before and belief.before:
+        marks.append("was " + flat(", ".join(map(value_text, belief.before)), MAX_BEFORE_TOKENS))
+    if dated and not belief.derived:
+        marks.append(f"{'on' if belief.predicate == NOTE else 'since'} {belief.since[:10]}")
+    if belief.valid_to:
+        marks.append(f"until {belief.valid_to[:10]}")
+    if belief.derived or belief.source == AGENT_INFERRED:
+        marks.append("derived" if belief.derived else "inferred")
+    if belief.confidence < 1:
+        marks.append(f"confidence {belief.confidence:.2g}")
+    if belief.agent == SHARED != reader:
+        marks.append(SHARED)
+    head = "- " + line_head(belief.id, belief.subject, belief.predicate)
+    return Line(head, belief.value, f" ({'; '.join(marks)})" if marks else "", most_tokens)
