@@ -1,7 +1,6 @@
 """Models that turn text into vectors: ONNX on this machine, or an endpoint that the caller names."""
 
 import os
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy
 from numpy.typing import NDArray
 
 from pail.format.errors import Unavailable
+from pail.store.search import native
 from pail.store.search.settings import DEFAULT_EMBEDDER, model_key
 from pail.store.store import Store
 
@@ -106,7 +106,7 @@ class _Onnx:
         if path is None:
             raise _unavailable(f"there is no ONNX model in {folder}", hint)
         try:
-            onnxruntime = _import_onnxruntime()
+            onnxruntime = native.onnxruntime()
             from tokenizers import Tokenizer, Truncation
 
             options = onnxruntime.SessionOptions()
@@ -133,18 +133,6 @@ class _Onnx:
                 raise _unavailable(f"the model failed: {str(error)[:200]}", "use a sentence-embedding model") from None
             pooled.update(zip(rows, states.mean(axis=1) if states.ndim == 3 else states, strict=True))
         return numpy.array([pooled[row] for row in range(len(texts))], dtype=numpy.float32)
-
-
-def _import_onnxruntime() -> Any:
-    """usearch makes its kernels' symbols global, and onnxruntime crashes if it binds to those and not to its own."""
-    flags = sys.getdlopenflags()
-    if "usearch" in sys.modules:
-        sys.setdlopenflags(flags | getattr(os, "RTLD_DEEPBIND", 0))
-    try:
-        import onnxruntime
-    finally:
-        sys.setdlopenflags(flags)
-    return onnxruntime
 
 
 def _cores() -> int:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy
 
+from pail.store.search import native
 from pail.store.search.embedders import Vectors, cosines
 from pail.store.search.vector_file import Part, VectorFile
 
@@ -54,8 +55,7 @@ class Scan:
 
     def nearest(self, limit: int, effort: int, ranges: Sequence[range] | None) -> tuple[list[tuple[int, float]], bool]:
         """Ordinals within `ranges` and their cosines, best first, and whether some parts were left unread."""
-        from usearch.compiled import MetricKind, exact_search
-
+        usearch = native.usearch()
         if ranges is not None and not ranges:
             return [], False
         numbers, unread = self._promising(effort, ranges)
@@ -67,7 +67,9 @@ class Scan:
                 ordinals, vectors = ordinals[wanted], vectors[wanted]
             if len(ordinals):
                 count = min(limit, len(ordinals))
-                rows, found, *_ = exact_search(vectors, self._query[None], count, threads=1, metric_kind=MetricKind.Cos)
+                rows, found, *_ = usearch.exact_search(
+                    vectors, self._query[None], count, threads=1, metric_kind=usearch.MetricKind.Cos
+                )
                 owners.append(ordinals[rows[0]])
                 distances.append(found[0])
         self._read.update(numbers)
