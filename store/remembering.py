@@ -1,13 +1,13 @@
 """Remembering one statement."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from pail.format.errors import Refused
 from pail.format.times import parse_time
 from pail.format.values import Value
 from pail.store.store import Store
-from pail.store.writing import Plan, commit
+from pail.store.writing import Effect, Plan, commit
 
 
 class Remembered(NamedTuple):
@@ -26,6 +26,13 @@ class Remembered(NamedTuple):
 
 
 def remember(store: Store, agent: str, draft: Mapping[str, Any], *, allow_secret: bool) -> Remembered:
+    return remember_with(store, agent, draft, lambda plan: plan.add(draft, allow_secret=allow_secret))
+
+
+def remember_with(store: Store, agent: str, draft: Mapping[str, Any], add: Callable[[Plan], Effect]) -> Remembered:
+    """`add` puts `draft` into the plan, perhaps with other records, and returns its effect."""
+    effects: list[Effect] = []
+
     def build(plan: Plan) -> None:
         at = draft.get("observed_at")
         if at is not None and parse_time(at, plan.now) > plan.now:
@@ -34,10 +41,10 @@ def remember(store: Store, agent: str, draft: Mapping[str, Any], *, allow_secret
                 "--at says when it became true; store a plan as a note or a date",
                 "bad_time",
             )
-        plan.add(draft, allow_secret=allow_secret)
+        effects[:] = [add(plan)]
 
     plan, ceased = commit(store, agent, build)
-    record, change, ended, _ = plan.effects[0]
+    record, change, ended, _ = effects[0]
     predicate = record["predicate"]
     if predicate not in plan.view.schema.declared:
         remedy = "to keep several values, run" if ended else "declare it with"

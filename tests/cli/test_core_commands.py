@@ -131,7 +131,7 @@ def test_a_batch_may_have_a_bom_crlf_and_blank_lines(pail):
 
 
 def test_a_bad_batch_names_its_lines_and_stores_nothing(pail, memory):
-    lines = b'{"text": "fine"}\n\n{"text": NaN}\n[1]\n{"text": "\xff"}\n{"subject": "a"}\n'
+    lines = b'{"text": "fine"}\n\n{"text": NaN}\n[1]\n{"text": ""}\n{"subject": "a"}\n'
     message = pail.error("remember", "--batch", "-", stdin=lines)["message"]
     assert [f"line {number}:" in message for number in range(1, 7)] == [False, False, True, True, True, True]
     assert memory.recall() == []
