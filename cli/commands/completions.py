@@ -1,0 +1,28 @@
+import click
+
+from pail.cli import output
+from pail.cli.options import Call, standard
+
+
+@click.command("completions")
+@click.argument("shell", type=click.Choice(("bash", "zsh", "fish")))
+@standard
+def command(call: Call, shell: str) -> None:
+    """Print the completion script for a shell.
+
+    The script is static, so Tab starts no Python. Save it again after an upgrade.
+
+    \b
+    Example:
+      pail completions bash > ~/.local/share/bash-completion/completions/pail
+      pail completions zsh > "${fpath[1]}/_pail"
+      pail completions fish > ~/.config/fish/completions/pail.fish
+    """
+    from pail.cli.reference.shells import SCRIPTS
+    from pail.cli.reference.tree import command_tree
+
+    name, script = SCRIPTS[shell]
+    if call.json:
+        output.print_json({"name": name, "text": script(command_tree())})
+    else:
+        output.write(script(command_tree()))
