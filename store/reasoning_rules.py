@@ -1,6 +1,7 @@
 """Rules as records: reading the ones in force, adding and removing them, and their history."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pail.format.datalog.parser import parse_rules
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from pail.store.writing import Plan
 
 NAME_HASH_BYTES = 4
+MAX_PARSED_KEPT = 4096
 
 
 class StoredRule(NamedTuple):
@@ -32,13 +34,19 @@ class StoredRule(NamedTuple):
     def source(self) -> list[str]:
         """Its clauses with their name, as `rules_add` reads them."""
         try:
-            clauses = [rule.text for rule in parse_rules(self.text)]
+            clauses = [rule.text for rule in _clauses(self.text)]
         except Refused:
             clauses = [self.text]
         return [f"{constant_text(self.name)}: {clause}" for clause in clauses]
 
     def as_dict(self) -> dict[str, Any]:
         return {name: value for name, value in self._asdict().items() if value is not None}
+
+
+@lru_cache(maxsize=MAX_PARSED_KEPT)
+def _clauses(text: str) -> tuple[Rule, ...]:
+    """Every write makes a new snapshot, whose rules a long-lived process need not parse again."""
+    return tuple(parse_rules(text))
 
 
 def _stored(record: Record, change: str | None = None, text: str | None = None) -> StoredRule:
@@ -59,7 +67,7 @@ class Rulebook:
         self.records = _governing(view)
         for name, record in self.records.items():
             try:
-                rules += [Rule(rule.head, rule.body, name, rule.text) for rule in parse_rules(record["text"])]
+                rules += [Rule(rule.head, rule.body, name, rule.text) for rule in _clauses(record["text"])]
             except Refused as error:
                 remedy = f"add it again under that name, or run `pail rules remove {constant_text(name)}`"
                 self.unreadable.append(Refused(f"the stored rule {excerpt(name)}: {error.message}", remedy, error.code))

@@ -45,13 +45,19 @@ def command(
     if (atom is None) == (id is None):
         raise click.UsageError("give either an ATOM or --id ID")
     proof = call.memory().why(atom, id=id, depth=depth or (None if call.json else DEPTH_FOR_PEOPLE), **question)
-    root, rules = proof.as_dict(), dict[str, None]()
-    lines = [] if call.json else list(_tree(root, "", "", rules))
-    call.report(root, *lines, *([""] if rules else []), *rules)
+    root = proof.as_dict()
+    call.report(root, *([] if call.json else proof_lines(root)))
     if root.get("other_answers") and not call.json:
         output.tell(f"this is the best of {root['other_answers'] + 1:,} answers; `pail query` lists them")
     if exit_status and not proof.holds:
         raise click.exceptions.Exit(1)
+
+
+def proof_lines(root: Node) -> list[str]:
+    """The tree, and then the rules that it names."""
+    rules: dict[str, None] = {}
+    lines = list(_tree(root, "", "", rules))
+    return [*lines, "", *rules] if rules else lines
 
 
 def _tree(node: Node, first: str, indent: str, rules: dict[str, None]) -> Iterator[str]:

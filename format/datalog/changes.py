@@ -20,8 +20,8 @@ def lost_conclusions(before: Evaluation, after: Evaluation, changed: Iterable[tu
     for rules in program.rules.values():
         for rule in rules:
             for atom in rule.atoms:
-                rest = [condition for condition in rule.body if condition is not atom or atom.negated]
-                users.setdefault(atom.relation, []).append((rule, atom, Rule(rule.head, rest, rule.name)))
+                others = [condition for condition in rule.body if condition is not atom or atom.negated]
+                users.setdefault(atom.relation, []).append((rule, atom, Rule(rule.head, others, rule.name)))
     # A new fact ends nothing, unless it leads to a negation or an aggregate.
     opposed = program.needed_by(r for r, uses in users.items() if any(a.negated or u.aggregates for u, a, _ in uses))
     queue: list[tuple[Relation, Row, bool]] = []
