@@ -1,6 +1,7 @@
 """Extraction: the text is stored, a model proposes statements, and those that pass their checks are stored."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from pail.cli.librarian import prompt
@@ -8,7 +9,7 @@ from pail.cli.librarian.conversation import Request
 from pail.cli.librarian.models import Model, no_model
 from pail.format.errors import Unavailable
 from pail.format.records import agent_of
-from pail.store.extraction import Extracted, Note, file_statements, keep_note
+from pail.store.extraction import Extracted, Note, Numbered, file_statements, keep_note
 from pail.store.extraction_context import context
 from pail.store.memory import Memory
 
@@ -33,7 +34,7 @@ def extract(
     return file_statements(memory._store, memory.agent, note, statements, pending=pending, allow_secret=allow_secret)
 
 
-def read_note(memory: Memory, note: Note, model: Model, *, allow_secret: bool = False) -> list[tuple[int, object]]:
+def read_note(memory: Memory, note: Note, model: Model, *, allow_secret: bool = False) -> Numbered:
     """What the model proposes for a stored note, numbered. Nothing is written."""
     model.check()
     belief = memory._read(lambda view: view.belief_of(note.record))
@@ -41,6 +42,16 @@ def read_note(memory: Memory, note: Note, model: Model, *, allow_secret: bool = 
         return []
     pieces = _pieces(note.record["value"])
     return list(enumerate((one for piece in pieces for one in _read(memory, note, piece, model, allow_secret)), 1))
+
+
+def note_reader(memory: Memory, model: Model) -> Callable[[str, Note], Numbered]:
+    """For `maintain`. Each agent's notes are read in the light of that agent's memory alone."""
+
+    @cache
+    def memory_of(agent: str) -> Memory:
+        return Memory(memory._store.backend, agent=agent, on_warning=memory._store.warn_once)
+
+    return lambda agent, note: read_note(memory_of(agent), note, model)
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -16,7 +16,8 @@ LISTING_TIMEOUT_S = 10
 REPLY_LIMITS_TOKENS = (2048, 8192)
 
 _HOSTS = {"openai": "api.openai.com", "anthropic": "api.anthropic.com"}
-_NO_SUCH_ROUTE = (404, 405, 501)
+_NO_SUCH_ROUTE = (200, 400, 403, 404, 405, 501)  # The 200 of a web page that answers for every path.
+_BAD_REQUEST = (400, 413, 422)
 _NOT_FOR_CHAT = ("--embedding", "--rerank")
 CHOOSE_A_MODEL = "give --model-url URL or --model anthropic:NAME or openai:NAME, or set PAIL_MODEL_URL or PAIL_MODEL"
 
@@ -115,7 +116,7 @@ class Model:
 
     def _post(self, endpoint: Endpoint, url: str, body: dict[str, Any]) -> Any:
         """OpenAI's reasoning models refuse `temperature` and `max_tokens`, and Ollama knows no other limit."""
-        from pail.store.http import post_json
+        from pail.store.http import EndpointError, post_json
 
         while True:
             if "temperature" in self._refused_fields:
@@ -124,16 +125,14 @@ class Model:
                 body["max_completion_tokens"] = body.pop("max_tokens")
             try:
                 return post_json(url, body, endpoint.headers, timeout_s=_timeout_s())
-            except Unavailable as error:
+            except EndpointError as error:
                 signs = {"temperature": "temperature", "max_tokens": "max_completion_tokens"}
-                refused = {field for field, sign in signs.items() if field in body and sign in error.message}
-                if status_of(error) != 400 or not refused:
+                refused = {field for field, sign in signs.items() if field in body and sign in error.reply}
+                if error.status not in _BAD_REQUEST:
                     raise
+                if not refused:
+                    raise Unavailable(error.message, error.hint, "model_request") from None
                 self._refused_fields |= refused
-
-
-def status_of(error: Unavailable) -> int | None:
-    return getattr(error, "status", None)
 
 
 def _timeout_s() -> float:
@@ -144,12 +143,12 @@ def _timeout_s() -> float:
 
 
 def _listing(endpoint: Endpoint, url: str, field: str) -> list[dict[str, Any]] | None:
-    from pail.store.http import get_json
+    from pail.store.http import EndpointError, get_json
 
     try:
         answer = get_json(url, endpoint.headers, timeout_s=min(LISTING_TIMEOUT_S, _timeout_s()))
-    except Unavailable as error:
-        if status_of(error) not in _NO_SUCH_ROUTE:
+    except EndpointError as error:
+        if error.status not in _NO_SUCH_ROUTE:
             raise
         return None
     listed = answer.get(field) if isinstance(answer, dict) else None

@@ -1,0 +1,50 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from pail.cli import output
+from pail.cli.librarian.options import model_options
+from pail.cli.options import Call, standard
+from pail.cli.wording import statement_text
+from pail.format.records import SHARED, short_id
+
+if TYPE_CHECKING:
+    from pail.store.maintain import Action
+
+
+@click.command("maintain")
+@click.option("--apply", is_flag=True, help="Make the changes, and those that an earlier run left pending.")
+@model_options
+@standard
+def command(call: Call, apply: bool, model: str | None, model_url: str | None) -> None:
+    """Link orphans, find duplicates, file unread notes and compact.
+
+    Made for cron. What it finds waits in `pail pending` unless --apply is given, and nothing is proposed twice.
+    Notes are filed only if a model is chosen. Covers all agents, unless --agent names one.
+
+    \b
+    Example:
+      pail maintain
+      pail maintain --apply --model-url http://127.0.0.1:8080/v1
+    """
+    from pail.cli.librarian.extract import note_reader
+    from pail.cli.librarian.models import configured_model
+    from pail.store.maintain import maintain
+
+    memory, chosen, changes = call.memory(), configured_model(model, model_url), []
+
+    def report(action: "Action") -> None:
+        changes.append(action.change)
+        said = ("retraction of " if (action.op, action.change) == ("retract", "pending") else "") + statement_text(
+            action.as_dict()
+        )
+        owner = "" if action.agent == SHARED else f"{action.agent}: "
+        call.report(action.as_dict(), f"{owner}{action.change} {said}: {action.reason}  [{short_id(action.id)}]")
+        output.flush()
+
+    maintain(memory._store, memory.agent, apply=apply, report=report, reader=chosen and note_reader(memory, chosen))
+    # Cron mails whatever is printed, so a run that found nothing says so only to a person.
+    if call.for_people and "pending" in changes:
+        output.tell("review these with `pail pending list`, or run `pail maintain --apply`")
+    elif call.for_people and not changes and click.get_text_stream("stderr").isatty():
+        output.tell("nothing new")

@@ -1,0 +1,37 @@
+import click
+
+from pail.cli import output
+from pail.cli.options import Call, TextCommand, standard, time_travel, with_shared
+
+
+@click.command("show", cls=TextCommand)
+@click.argument("subject")
+@click.option("-e", "--exit-status", is_flag=True, help="Exit with 1 if nothing is known of it.")
+@time_travel
+@with_shared
+@standard
+def command(call: Call, subject: str, exit_status: bool, as_of: str | None, known_at: str | None) -> None:
+    """Show a subject's beliefs, links and backlinks.
+
+    A link is a value of a predicate of the type ref, such as works_at or same_as. With --json, one object holds
+    the three lists.
+
+    \b
+    Example:
+      pail remember ana works_at acme
+      pail show acme
+    """
+    shown = call.memory().show(subject, as_of=as_of, known_at=known_at).as_dict()
+    parts = [name for name in ("beliefs", "links", "backlinks") if shown[name]]
+    if call.json:
+        output.print_json(shown)
+    elif not parts:
+        output.tell(f"nothing is known of {output.shorten(subject)}")
+    else:
+        output.print_line(shown["subject"])
+        for name in parts:
+            output.write(f"\n{name.capitalize()}\n")
+            said = ("subject", "predicate") if name == "backlinks" else ("predicate", "value")
+            call.show(shown[name], ["id", *said, "since", "before", *(["agent"] if call.with_shared else [])])
+    if exit_status and not parts:
+        raise click.exceptions.Exit(1)
