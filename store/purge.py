@@ -16,6 +16,7 @@ from pail.format.values import text_key, value_text
 from pail.store import clock
 from pail.store.backend import QUARANTINE, SEGMENTS, WAL, FileInfo
 from pail.store.compaction import may_hold_erased, replace_files
+from pail.store.extraction_notes import correcting_notes
 from pail.store.publish import publish_wal
 from pail.store.selection import Filter, select
 from pail.store.snapshot import Snapshot
@@ -40,6 +41,9 @@ class Purge:
         cutoff = view.now
         seen: set[bytes] = set()
         for selector in self.selectors:
+            if len(selector) == 4 and selector[2] != NOTE:
+                notes = dict.fromkeys(map(selector_of, correcting_notes(view, selector)))
+                self.selectors += [note for note in notes if note not in self.selectors]
             for _, line, record in snapshot.scan(key_prefix(*selector[:3])):
                 if selector_of(record)[: len(selector)] != selector or line in seen:
                     continue
@@ -65,7 +69,7 @@ class Purge:
     def _clues(self) -> set[Clue]:
         """What cannot be parsed cannot be matched by hash. Only now is the text known, so it can be looked for."""
         # A damaged line about the same subject and predicate may hold most of the value.
-        clues = {selector[1:3] for selector in self.selectors}
+        clues = {selector[1:3] or selector for selector in self.selectors}
         values = {(selector[1], selector[3][1:]) for selector in self.selectors if len(selector) > 3}
         values |= {(text_key(r["subject"]), text_key(value_text(r["value"]))) for r in self.matches if "value" in r}
         return clues | {(value,) if len(value) >= MIN_TELLING_CHARS else (subject, value) for subject, value in values}

@@ -36,7 +36,7 @@ def repair(store: Store) -> list[Finding]:
 
     store.check_marker()
     store.read(work, tolerant=True)
-    refresh_indexes(store, embed=False)
+    refresh_indexes(store, embed=False, thorough=True)
     return fixed
 
 

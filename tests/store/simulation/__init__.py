@@ -1,0 +1,1 @@
+"""A deterministic simulation: the real store code over simulated disks, buckets, clocks and processes."""

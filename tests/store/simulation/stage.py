@@ -1,0 +1,92 @@
+"""Puts the simulated parts in the place of the real ones, and shrinks the limits so that small stores meet them."""
+
+import io
+from contextlib import contextmanager, nullcontext
+from functools import cached_property
+from types import SimpleNamespace
+
+import pytest
+
+from pail.format import segment, segment_writer
+from pail.store import bucket, clock, compaction, directory, publish, scratch, snapshot, store, writing
+from pail.store.search import keyword_index, upkeep
+from tests.store.simulation.replicas import System
+from tests.store.simulation.world import World
+
+
+class CacheInMemory:
+    def __init__(self, entries, location):
+        self._entries, self._location = entries, location
+
+    def _groups(self):
+        return self._entries.setdefault(self._location, {})
+
+    def get(self, group, name):
+        return self._groups().get(group, {}).get(name)
+
+    def put(self, group, name, data):
+        self._groups().setdefault(group, {})[name] = data
+
+    def drop(self, group):
+        self._groups().pop(group, None)
+
+    def keep_only(self, suffix, groups):
+        for group in [group for group in self._groups() if group.endswith(suffix) and group not in groups]:
+            self.drop(group)
+
+    def wipe(self, reason):
+        self._entries.clear()
+        self.put("wiped", reason, b"")
+
+    def was_wiped_for(self, reason):
+        return self.get("wiped", reason) is not None
+
+
+class NoKeywords:
+    """Indexes only propose candidates and are tested apart; building them would take most of the time."""
+
+    def __init__(self, *arguments, **options):
+        pass
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        pass
+
+    add = publish = __init__
+
+
+@contextmanager
+def staged(seed):
+    world = World(seed)
+    world.system = System(world)
+    with pytest.MonkeyPatch.context() as patch:
+        for module, replacements in {
+            clock: {"now": world.now, "token": world.token},
+            directory: {"os": world.system, "_try_lock": world.system.try_lock, "_sync": world.system.fsync},
+            bucket: {
+                "Cache": lambda location: CacheInMemory(world.cache, location),
+                "time": SimpleNamespace(monotonic=lambda: 0, sleep=lambda wait_s: None),
+                "MAX_PARALLEL_REQUESTS": 1,
+                "PAGE_BYTES": 256,
+            },
+            store: {"Cache": lambda location: CacheInMemory(world.cache, location)},
+            scratch: {"scratch_file": io.BytesIO},
+            keyword_index: {"KeywordIndexWriter": NoKeywords},
+            upkeep: dict.fromkeys(
+                ("drop_orphan_keywords", "drop_orphans", "refresh_indexes", "carry_indexes"), lambda *a, **k: 0
+            ),
+            segment: {"TAIL_BYTES": 700},
+            segment_writer: {"BLOCK_BYTES": 600},
+            publish: {"MAX_WAL_FILE_RECORDS": 2},
+            writing: {"LONG_WAL_FILES": 3},
+            compaction: {"SMALL_SEGMENT_RECORDS": 1, "MERGE_RATIO": 1},
+        }.items():
+            for name, replacement in replacements.items():
+                patch.setattr(module, name, replacement)
+        # Python 3.11 holds one lock for all instances while it computes such a property, and a process may sleep there.
+        for member in [*vars(snapshot.Snapshot).values(), *vars(segment.Segment).values()]:
+            if isinstance(member, cached_property) and hasattr(member, "lock"):
+                patch.setattr(member, "lock", nullcontext())
+        yield world
