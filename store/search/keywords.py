@@ -12,6 +12,7 @@ from pail.store.search.documents import Corpus, Document, Place
 from pail.store.search.keyword_index import KeywordIndex, idf, open_keywords
 from pail.store.store import Store
 
+SAME_AS = "same_as"
 MAX_QUERY_WORDS = 64
 MIN_PREFIX_CHARS = 3
 MAX_COMPLETIONS = 16
@@ -20,6 +21,9 @@ MAX_HOLDERS_TO_COMPLETE = 1000
 # What counts for less than the word itself in the value.
 COMPLETION_WEIGHT = 0.4
 DESCRIPTION_WEIGHT = 0.7
+# Rarity is judged as if the store had this many more documents. In a store of three, no word is rare.
+UNSEEN_DOCUMENTS = 30
+_ENDINGS = ("ments", "ations", "ings", "ness", "ities", "ization")
 
 
 class Word:
@@ -64,6 +68,7 @@ class Keywords:
         self._all: list[KeywordIndex | _RecentIndex] = [self._recent, *self._indexes.values()]
         self.documents = sum(index.documents for index in self._all)
         self.words: list[Word] = []
+        self.aliases: list[str] = []  # Other names of the subjects that the query names.
         self.stems: set[str] = set()  # Stop words too.
         # us-east-1, Fly.io and 3.10 are searched as their parts, and a text that has one whole is lifted.
         self.identifiers = re.findall(r"\w+(?:[-./:@_]\w+)+", text_key(query))[:MAX_QUERY_WORDS]
@@ -98,7 +103,8 @@ class Keywords:
             found = {other for index in self._all for other in index.words_with_prefix(plain, MAX_COMPLETIONS)}
             if not word.holders:
                 # "deploym" starts no stem, as the stem of "deployment" is shorter.
-                found.update(plain[:length] for length in range(max(4, len(plain) - 4), len(plain)))
+                cuts = range(max(4, len(plain) - 6), len(plain))
+                found.update(plain[:at] for at in cuts if any(ending.startswith(plain[at:]) for ending in _ENDINGS))
             counts = {other: count for other in found - word.forms.keys() if (count := self.holders(other))}
             share = COMPLETION_WEIGHT if word.holders and not is_character else 1.0
             for other in sorted(counts, key=lambda other: (-counts[other], other))[:MAX_COMPLETIONS]:
@@ -110,7 +116,7 @@ class Keywords:
             elif not description.isdisjoint(word.forms):
                 word.predicates[predicate] = DESCRIPTION_WEIGHT
         word.holders += sum(self.holders(words.predicate_word(predicate)) for predicate in word.predicates)
-        word.weight = idf(word.holders, self.documents)
+        word.weight = idf(word.holders, self.documents + UNSEEN_DOCUMENTS)
         return word
 
     @cached_property

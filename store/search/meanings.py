@@ -136,7 +136,8 @@ class Meanings:
         try:
             for name, scan in self._scans.items():
                 nearest, unread = scan.nearest(limit, effort, corpus.ranges(corpus.segments[name]))
-                hits.update({(name, at): max(cosine, hits.get((name, at), -1.0)) for at, cosine in nearest})
+                for ordinal, cosine in nearest:
+                    hits[name, ordinal] = max(cosine, hits.get((name, ordinal), -1.0))
                 is_full = len(nearest) >= limit and self._similarity(nearest[-1][1]) >= floor
                 more |= is_full or (unread and len(nearest) < limit)
         except BadIndex as damage:

@@ -5,9 +5,10 @@ from pail.format.records import NOTE, Record
 from pail.format.schema import Schema
 from pail.format.values import value_text
 
-# About 150 tokens of English. In other scripts a character is about a token, so their passages are half as long.
+# A longer text is cut into passages half this long, since one sentence is lost in the mean of many others.
+# In English that is 75 tokens; in some scripts a character is a token.
 PASSAGE_CHARS = 600
-OVERLAP_CHARS = 60
+OVERLAP_CHARS = 40
 # What embedding a text costs beyond its characters.
 _TEXT_OVERHEAD_CHARS = 30
 
@@ -29,9 +30,9 @@ def passages(record: Record, schema: Schema) -> list[str]:
 
 
 def split(text: str) -> list[str]:
-    if len(text) <= PASSAGE_CHARS // 2:
+    size = PASSAGE_CHARS // 2
+    if len(text) <= size or len(text.encode()) <= PASSAGE_CHARS:
         return [text]
-    size = PASSAGE_CHARS if len(text.encode()) < 1.5 * len(text) else PASSAGE_CHARS // 2
     pieces, start = [], 0
     while len(text) - start > size:
         # At the end of a sentence if one is near, or else of a word.

@@ -8,15 +8,17 @@ from pail.format.records import NOTE, observed
 from pail.format.values import text_key
 from pail.store.search.dates import NamedDates
 from pail.store.search.documents import Document, Place
-from pail.store.search.keywords import Keywords
+from pail.store.search.keywords import SAME_AS, Keywords
 
 # BM25, with a fixed usual length: a store's own average would mix short facts with long notes.
 SATURATION = 1.0
 LENGTH_EFFECT = 0.3
 USUAL_WORDS = 30
 MAX_LENGTH_PENALTY = 2.0
+FEW_HOLDERS = 2  # A word that so few documents hold counts in full, however long they are.
 # What a word counts for when it is not in the document itself.
 IN_SUBJECT = 0.5
+IN_SUBJECT_ALONE = 0.2  # If the document has no other word of the query.
 IN_PREVIOUS = (0.25, 0.15)
 IN_NEXT = (0.2, 0.08)
 IN_QUESTION = 0.6  # The previous note, if it asks something.
@@ -29,12 +31,15 @@ WHEN_LIFT = 0.3
 IDENTIFIER_LIFT = 0.5
 LENGTH_PRIOR = 0.15
 ASKING_PENALTY = 0.1
+ALIAS_PENALTY = 0.5
+# A fact with this share of the score of the note that it was taken from is the better answer of the two.
+FACT_BEFORE_NOTE = 0.5
 
 # Without a keyword a document needs this similarity, and more in a large store, where chance matches are better.
 SIMILARITY_FLOOR = 0.24
 FLOOR_PER_DECADE = 0.02
 # Nothing is returned unless some document is above that floor, or has this share of the query's weight.
-MIN_COVERAGE = 0.2
+MIN_COVERAGE = 0.1
 
 _FIRST_PERSON = frozenset({"i", "my", "me", "we", "our", "user"})
 _TIME_WORDS = frozenset(
@@ -59,14 +64,18 @@ class Ranking:
         if counts is None:
             length = max(1.0, len(document.stems) / USUAL_WORDS)
             penalty = min(MAX_LENGTH_PENALTY, 1 - LENGTH_EFFECT + LENGTH_EFFECT * length)
-            counts = self._own[document.place] = [count / penalty for count in self._keywords.counts(document)]
+            held = zip(self._keywords.words, self._keywords.counts(document), strict=True)
+            counts = [count if word.holders <= FEW_HOLDERS else count / penalty for word, count in held]
+            self._own[document.place] = counts
         return counts
 
     def _bm25(self, document: Document, neighbours: Sequence[tuple[float, Document]]) -> float:
-        named = self._keywords.subject_counts(document)
-        counts = [count + IN_SUBJECT * share for count, share in zip(self._counts(document), named, strict=True)]
+        counts = self._counts(document)
         for share, neighbour in neighbours:
             counts = [count + share * other for count, other in zip(counts, self._counts(neighbour), strict=True)]
+        named = self._keywords.subject_counts(document)
+        share = IN_SUBJECT if any(counts) or all(named) else IN_SUBJECT_ALONE
+        counts = [count + share * other for count, other in zip(counts, named, strict=True)]
         return sum(weight * count / (count + SATURATION) for weight, count in zip(self._weights, counts, strict=True))
 
     def keyword_score(self, document: Document) -> float:
@@ -108,7 +117,7 @@ class Ranking:
             score += THREAD_SHARE * (best_in_thread.get(document.record.get("thread", ""), score) - score)
             is_relevant = by_word > 0 or by_sense >= self.similarity_floor
             scores.append(score * self._lift(document) / most_lift if is_relevant else 0.0)
-        return scores
+        return _facts_before_their_notes(documents, scores)
 
     def _is_convincing(self, document: Document) -> bool:
         if (document.similarity or 0.0) >= self.similarity_floor:
@@ -125,6 +134,8 @@ class Ranking:
             document.subject_stems == ["user"] and keywords.stems & _FIRST_PERSON
         ):
             lift *= 1 + SUBJECT_LIFT
+        if keywords.aliases and record["predicate"] == SAME_AS:
+            lift *= 1 - ALIAS_PENALTY  # It has both names, though the query had one.
         if self._dates:
             lift *= 1 + DATE_LIFT * self._dates.nearness(observed(record))
         if keywords.identifiers:
@@ -142,6 +153,18 @@ class Ranking:
             lift *= min(1.0, max(1, len(document.stems)) / (1.5 * USUAL_WORDS)) ** LENGTH_PRIOR
             lift *= 1 - ASKING_PENALTY * document.text.endswith("?")
         return lift
+
+
+def _facts_before_their_notes(documents: Sequence[Document], scores: list[float]) -> list[float]:
+    best_fact: dict[str, int] = {}
+    for index in sorted(range(len(documents)), key=scores.__getitem__):
+        if "evidence" in documents[index].record:
+            best_fact[documents[index].record["evidence"]["id"]] = index
+    for note, document in enumerate(documents if best_fact else ()):
+        fact = best_fact.get(document.record["id"])
+        if fact is not None and FACT_BEFORE_NOTE * scores[note] <= scores[fact] <= scores[note]:
+            scores[fact], scores[note] = scores[note], 0.99 * scores[note]
+    return scores
 
 
 def _neighbours(document: Document) -> list[tuple[float, Document]]:

@@ -10,7 +10,7 @@ from pail.format.records import fold_order
 from pail.format.values import check_text, text_key, value_key, value_text
 from pail.store.search import words
 from pail.store.search.documents import Corpus, Document
-from pail.store.search.keywords import Keywords
+from pail.store.search.keywords import SAME_AS, Keywords
 from pail.store.search.ranking import Ranking
 from pail.store.search.settings import NO_EMBEDDER, chosen_embedder
 from pail.store.selection import Filter, timeline
@@ -30,7 +30,6 @@ SUCCESSOR_WEIGHT = 0.9
 MAX_VECTOR_READS = 24
 MAX_ALIAS_HOPS = 3
 MAX_TIMELINES = 10
-SAME_AS = "same_as"
 
 
 def search(
@@ -86,17 +85,17 @@ class _Search:
         self._view, self._query, self._mode = view, query, mode
         self._corpus = Corpus(view, agents, wanted)
         self._keywords = Keywords(store, self._corpus, query)
-        aliases = self._add_aliases()
+        self._add_aliases()
         self._meanings = None
         if mode != "keyword" and self._keywords.documents and self._keywords.words:
-            self._meanings = _open_meanings(store, self._corpus, " ".join([query, *aliases]), mode)
+            self._meanings = _open_meanings(store, self._corpus, " ".join([query, *self._keywords.aliases]), mode)
         self._ranking = Ranking(
             query, self._keywords, by_keyword=mode != "vector" or not self._meanings, by_meaning=bool(self._meanings)
         )
 
-    def _add_aliases(self) -> list[str]:
+    def _add_aliases(self) -> None:
         """Widen the query by the other names of the subjects that it names."""
-        keywords, aliases = self._keywords, list[str]()
+        keywords, aliases = self._keywords, self._keywords.aliases
         for _ in range(MAX_ALIAS_HOPS if keywords.holders(words.predicate_word(SAME_AS)) else 0):
             known = len(aliases)
             for document in keywords.propose(FIRST_CANDIDATES, SAME_AS, anywhere=True)[0]:
@@ -108,7 +107,6 @@ class _Search:
                         keywords.add(aliases[-1])
             if len(aliases) == known:
                 break
-        return aliases
 
     def best(self, lead: Callable[[Belief], Belief | None], limit: int) -> list[Belief]:
         """Widen the search until it has `limit` results or there is no more to find, so that nothing starves it."""
