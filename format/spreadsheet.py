@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pail.format.values import Value, value_text
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
+_SEPARATORS = frozenset(',;"\r\n\t')
 
 
 def _needs_guard(text: str) -> bool:
@@ -22,7 +23,12 @@ def unguard(cell: str) -> str:
 
 def csv_line(fields: Iterable[Value]) -> str:
     cells = (guard(field) if isinstance(field, str) else value_text(field) for field in fields)
-    return ",".join(_quoted(cell) if set(cell) & set(',;"\r\n\t') else cell for cell in cells) + "\n"
+    return ",".join(_quoted(cell) if _needs_quotes(cell) else cell for cell in cells) + "\n"
+
+
+def _needs_quotes(cell: str) -> bool:
+    # Some readers trim a cell that has none.
+    return not _SEPARATORS.isdisjoint(cell) or cell.strip() != cell
 
 
 def _quoted(cell: str) -> str:

@@ -6,10 +6,11 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from pail.format.errors import Refused, excerpt
-from pail.format.schema import Definition
+from pail.format.schema import Definition, Schema
 from pail.format.values import text_key
 from pail.store.exchange.json_stream import Document
 from pail.store.exchange.shapes import checked
+from pail.store.exchange.source import Item, Source
 
 _POLIGN_CARDINALITIES = {"single": "one", "multi": "many"}
 _HINT = 'write {"PREDICATE": {"type": "string", "cardinality": "one"}}, as `pail schema dump` does'
@@ -66,6 +67,10 @@ def read_definitions(blocks: Iterable[bytes], warn: Callable[[str], None]) -> li
         message = "; ".join(problem.message for problem in problems)
         raise Refused(message, f"nothing was stored; {problems[0].hint}", problems[0].code)
     return list(definitions.values())
+
+
+def read(source: Source, schema: Schema) -> Iterator[Item]:
+    return (Item(one.predicate, one) for one in read_definitions(source.blocks(), source.warn))
 
 
 def _named(blocks: Iterable[bytes]) -> Iterator[tuple[str, Any]]:

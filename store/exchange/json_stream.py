@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 from pail.format.errors import Refused, excerpt
@@ -39,7 +39,7 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
         names = sorted(name for name, _ in pairs)
-        raise _repeated(next(name for name, other in zip(names, names[1:], strict=False) if name == other))  # noqa: RUF007
+        raise _repeated(next(name for name, other in pairwise(names) if name == other))
     return members
 
 

@@ -12,7 +12,8 @@ from pail.format.errors import Refused, excerpt
 from pail.format.findings import ERROR, WARNING, Finding
 from pail.format.values import date_seconds
 from pail.store.exchange import decoding
-from pail.store.exchange.pages import Body, is_reserved, link_path, on_disk, page_paths, split_page
+from pail.store.exchange.files import on_disk
+from pail.store.exchange.pages import Body, is_reserved, link_path, page_paths, split_page
 
 
 def lint_bundle(folder: str | os.PathLike[str]) -> list[Finding]:

@@ -59,10 +59,6 @@ def is_reserved(path: str) -> bool:
     return posixpath.basename(path) in RESERVED_NAMES
 
 
-def on_disk(folder: str, path: str) -> str:
-    return os.path.join(folder, os.fsdecode(path.encode(errors="surrogateescape")))
-
-
 def split_page(text: str) -> tuple[dict[str, Any] | None, str]:
     """The front matter, if any, and the body, with blank lines in place of it so that line numbers hold."""
     match = _FRONT_MATTER.match(text)

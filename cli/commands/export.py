@@ -1,0 +1,48 @@
+import sys
+from typing import IO, cast
+
+import click
+
+from pail.cli import output
+from pail.cli.options import Call, standard
+
+
+class _Terminal:
+    """Shows stored text without letting it act on the terminal."""
+
+    def write(self, line: bytes) -> None:
+        output.write(line.decode())
+
+
+@click.command("export")
+@click.argument("path", default="-", metavar="[PATH]")
+@click.option(
+    "--to",
+    type=click.Choice(("jsonl", "csv", "okf"), case_sensitive=False),
+    help="The format. Default: csv if PATH ends in .csv, or else jsonl.",
+)
+@standard
+def command(call: Call, path: str, to: str | None) -> None:
+    """Write memory out as JSON Lines, CSV or markdown.
+
+    jsonl is lossless: every record of every agent, with history, definitions and rules. csv and okf hold one
+    agent's current beliefs; okf is a folder of markdown pages in the Open Knowledge Format, where files that a
+    person wrote or changed are left alone. Without a PATH, the export goes to stdout.
+
+    \b
+    Example:
+      pail export --to jsonl backup.jsonl
+      pail export --to csv > beliefs.csv
+      pail export --to okf ~/vault/memory
+    """
+    if path == "-":
+        if to == "okf":
+            raise click.UsageError("--to okf writes a folder, so it needs a PATH")
+        call.memory().export(cast(IO[bytes], _Terminal()) if sys.stdout.isatty() else sys.stdout.buffer, to=to)
+        return
+    result = call.memory().export(path, to=to)
+    line = f"exported {output.counted(result.exported, 'record' if result.format == 'jsonl' else 'belief')} to {path}"
+    if result.pages is not None:
+        line += f": {output.counted(result.pages, 'page')}; files written {result.written:,}"
+        line += f", removed {result.removed:,}, left alone {result.kept:,}"
+    call.report(result.as_dict(), line)

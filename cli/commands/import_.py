@@ -1,0 +1,48 @@
+import sys
+from typing import Any
+
+import click
+
+from pail.cli import output
+from pail.cli.options import Call, standard
+
+_FORMATS = ("jsonl", "csv", "tsv", "okf", "markdown", "mcp", "mem0", "agnt", "polign", "lemmalog", "schema")
+
+
+@click.command("import")
+@click.argument("path", metavar="PATH|-")
+@click.option(
+    "--from",
+    "format",
+    type=click.Choice(_FORMATS, case_sensitive=False),
+    metavar="FORMAT",
+    help=f"One of {', '.join(_FORMATS)}. Default: detected.",
+)
+@click.option("--dry-run", is_flag=True, help="Check and count the rows, but store nothing.")
+@click.option("--skip-bad", is_flag=True, help="Store the good rows, and only warn of the bad ones.")
+@click.option("--date-order", type=click.Choice(("dmy", "mdy")), help="Whether 03/04/2026 starts with the day.")
+@click.option("--decimal", type=click.Choice(("point", "comma")), help="The decimal mark in a table's numbers.")
+@click.option("--encoding", metavar="NAME", help="Such as cp1251. Default: UTF-8, UTF-16 or Windows-1252, detected.")
+@click.option("--allow-secret", is_flag=True, help="Store rows even if they look like credentials.")
+@standard
+def command(call: Call, path: str, **options: Any) -> None:
+    """Bring in memory from a file, a folder or another tool.
+
+    Reads Pail's own exports, CSV and TSV, OKF bundles, markdown notes, the MCP reference server's file, mem0, AGNT,
+    `polign list` and Lemmalog lines. All rows are stored, or none. Importing a file again adds nothing, and does
+    not bring back what was forgotten.
+
+    \b
+    Example:
+      pail import facts.csv --dry-run
+      pail import ~/notes
+      pail export --store old | pail import -
+    """
+    result = call.memory().import_(sys.stdin.buffer if path == "-" else path, **options)
+    verb = "would store" if options["dry_run"] else "stored"
+    parts = [f"{verb} {output.counted(result.stored, 'record')} from {result.format}"]
+    if result.already_stored:
+        parts.append(f"{result.already_stored:,} already stored")
+    if result.skipped:
+        parts.append(f"skipped {output.counted(result.skipped, 'bad row')}")
+    call.report(result.as_dict(), "; ".join(parts))

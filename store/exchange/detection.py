@@ -1,0 +1,90 @@
+"""Which format a file or a folder is in."""
+
+import os
+import re
+from itertools import islice
+from typing import Any
+
+from pail.format.errors import Refused
+from pail.store.exchange.json_stream import Document, json_rows
+from pail.store.exchange.lemmalog import LINE as LEMMALOG_LINE
+from pail.store.exchange.source import Source
+from pail.store.exchange.tables import find_header
+
+MAX_ROWS_LOOKED_AT = 50
+MAX_LINE_CHARS = 2000
+
+_LISTS = ("results", "memories", "entities", "relations")
+
+
+def detect(source: Source) -> str:
+    """By its content, since a name such as memory.json says little."""
+    if source.is_folder:
+        return _of_folder(source)
+    suffix = os.path.splitext(source.name)[1].lower()
+    if suffix in (".md", ".markdown"):
+        return "markdown"
+    head = next(source.blocks(), b"").decode(errors="replace")
+    lines = [line.strip()[:MAX_LINE_CHARS] for line in re.split(r"[\r\n]+", head, maxsplit=MAX_ROWS_LOOKED_AT)]
+    lines = [line for line in lines if line and not line.startswith("```")]
+    if not lines or re.match(r"\{|\[\s*([{\]]|$)", lines[0]):
+        return _of_json(source)
+    if any(re.match(r'ID\s+METADATA$|m-[0-9a-f]{24}\s+\{"', line) for line in lines[:3]):
+        return "polign"
+    if suffix in (".csv", ".tsv") or (
+        lines[0] != "---" and (header := find_header(source)) and header.separator != "|"
+    ):
+        return "csv"
+    if 2 * sum("-->" in line and "<!--" not in line and bool(LEMMALOG_LINE.fullmatch(line)) for line in lines) >= len(
+        lines
+    ):
+        return "lemmalog"
+    if suffix in (".json", ".jsonl", ".ndjson") or any(line.startswith('{"') for line in lines[:3]):
+        return _of_json(source)
+    if any(re.match(r"---$|#{1,6} |[-*] ", line) for line in lines):
+        return "markdown"
+    raise Refused(
+        f"cannot tell what format {source.name} is in",
+        "name it with --from; a table needs a header row with subject, predicate and value",
+        "unknown_format",
+    )
+
+
+def _of_folder(source: Source) -> str:
+    from pail.store.backend import MARKER
+    from pail.store.exchange.markdown import looks_like_bundle
+
+    if os.path.exists(os.path.join(source.name, MARKER)):
+        raise Refused(f"{source.name} is a store", "bring its records in with `pail sync --pull`", "bad_file")
+    return "okf" if looks_like_bundle(source) else "markdown"
+
+
+def _of_json(source: Source) -> str:
+    try:
+        for _, key, row in islice(Document(source.blocks()).rows(_LISTS), MAX_ROWS_LOOKED_AT):
+            if found := _of_row(row) or {"results": "mem0", "memories": "agnt", "entities": "mcp"}.get(key or ""):
+                return found
+    except Refused:
+        # One bad line of JSON Lines says nothing of the others, while a broken document ends here again.
+        rows = [row for _, row in islice(json_rows(source.blocks()), MAX_ROWS_LOOKED_AT)]
+        if all(isinstance(row, Refused) for row in rows) and len(rows) > 1 and not source.name.endswith("l"):
+            raise
+        return next(filter(None, map(_of_row, rows)), "jsonl")
+    return "jsonl"
+
+
+def _of_row(row: Any) -> str | None:
+    if not isinstance(row, dict):
+        return None
+    keys = row.keys()
+    if keys & {"subject", "op", "text"} and not any(
+        isinstance(row.get(key), dict) for key in ("subject", "op", "text")
+    ):
+        return "jsonl"
+    if (row and all(isinstance(member, dict) for member in row.values())) or {"predicate", "cardinality"} <= keys:
+        return "schema"
+    if keys & {"entityType", "relationType", "entities"} or row.get("type") in ("entity", "relation"):
+        return "mcp"
+    if keys & {"memory", "results", "relationship"}:
+        return "mem0"
+    return "agnt" if keys & {"content", "memory_type", "memoryType", "memories"} else None

@@ -1,0 +1,88 @@
+"""Export: to a file that is replaced whole, to an open stream, or to a folder."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import IO, Any, NamedTuple
+
+from pail.format.errors import Refused, Unavailable, excerpt
+from pail.store import clock
+from pail.store.backend import MARKER, SEGMENTS, WAL
+from pail.store.exchange import csv_file, jsonl
+from pail.store.exchange.files import replacing
+from pail.store.snapshot import Snapshot
+from pail.store.store import Store
+from pail.store.view import View
+
+
+class Exported(NamedTuple):
+    """`exported` counts records in JSON Lines, and else beliefs. The other counts are of a bundle's files."""
+
+    format: str
+    exported: int
+    pages: int | None = None
+    written: int | None = None
+    removed: int | None = None
+    kept: int | None = None  # Left alone because a person wrote or changed them.
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value is not None}
+
+
+def export(store: Store, agent: str, target: str | IO[bytes], to: str | None) -> Exported:
+    if isinstance(target, str):
+        _check_path(store, target)
+    to = to or ("csv" if isinstance(target, str) and target.lower().endswith(".csv") else "jsonl")
+    if to not in ("jsonl", "csv", "okf"):
+        raise Refused(f"cannot export to {excerpt(to)}", "use jsonl, csv or okf", "bad_format")
+    try:
+        return _bundle(store, agent, target) if to == "okf" else _file(store, agent, target, to)
+    except OSError as error:
+        if isinstance(error, BrokenPipeError) or not isinstance(target, str):
+            raise
+        cause = f"cannot write to {target}: {error.strerror or error}"
+        raise Unavailable(cause, "check the path, the disk and its permissions") from None
+
+
+def _check_path(store: Store, path: str) -> None:
+    if not path or "\0" in path or "://" in path:
+        raise Refused(
+            f"cannot export to {excerpt(path)}", "give a local path; `pail sync` copies to a bucket", "bad_file"
+        )
+    within = os.path.relpath(os.path.realpath(path), os.path.realpath(store.backend.location))
+    if within.split(os.sep)[0] in (MARKER, SEGMENTS, WAL):
+        raise Refused(f"{path} is part of the store", "export to a path outside it", "bad_file")
+
+
+def _bundle(store: Store, agent: str, target: str | IO[bytes]) -> Exported:
+    from pail.store.exchange.okf import Bundle
+
+    if not isinstance(target, str):
+        raise Refused("an OKF bundle is a folder", "give its path", "bad_file")
+    bundle = Bundle(store, target)
+    bundle.export(agent, clock.now())
+    return Exported("okf", **bundle.counts)
+
+
+def _file(store: Store, agent: str, target: str | IO[bytes], to: str) -> Exported:
+    def lines_of(snapshot: Snapshot) -> Iterator[bytes]:
+        if to == "jsonl":
+            return jsonl.write(snapshot, store.progress)
+        return csv_file.write(View(snapshot, clock.now(), warn=store.warn_once), agent, store.progress)
+
+    lines = store.stream(lines_of)
+    with ExitStack() as stack:
+        if not isinstance(target, str):
+            file = target
+        elif os.path.isdir(target) or target.endswith("/"):
+            raise Refused(f"{target} is a folder", "name a file, or use --to okf", "bad_file")
+        elif os.path.exists(target) and (not os.path.isfile(target) or target.startswith(("/dev/std", "/dev/fd/"))):
+            # A pipe or a device cannot be replaced, and /dev/stdout may lead to a file that the shell holds open.
+            file = stack.enter_context(open(target, "ab"))
+        else:
+            file = stack.enter_context(replacing(os.path.realpath(target), durable=True))
+        count = 0
+        for line in lines:
+            file.write(line)
+            count += 1
+    return Exported(to, count - (to == "csv"))

@@ -1,0 +1,70 @@
+"""Numbers as spreadsheets write them, with a decimal comma or groups of digits. An unclear one is never guessed."""
+
+import re
+from collections.abc import Callable, Iterable
+from unicodedata import normalize
+
+from pail.format.errors import Refused, excerpt
+
+DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+_SPELLINGS = {
+    mark: re.compile(
+        rf"[+-]?(\d+|[1-9]\d{{0,2}}(?P<gap>[ '’{group}])\d{{3}}((?P=gap)\d{{3}})*)(\{mark}\d+)?([eE][+-]?\d+)?",
+        re.ASCII,
+    )
+    for mark, group in ((".", ","), (",", "."))
+}
+
+
+def readings(cell: str) -> dict[str, str]:
+    """For each decimal mark under which the cell is a number, that number in plain notation."""
+    text = normalize("NFKC", cell).replace("\u2212", "-")
+    return {
+        mark: re.sub(rf"[^\deE+\-\{mark}]", "", text).replace(",", ".")
+        for mark, spelling in _SPELLINGS.items()
+        if spelling.fullmatch(text)
+    }
+
+
+class Numbers:
+    """`others` gives the cells that may be numbers: one 2,5 among them settles what 1,250 means."""
+
+    def __init__(self, decimal: str | None, separator: str, others: Callable[[], Iterable[str]]) -> None:
+        self._given = DECIMAL_MARKS[decimal] if decimal else None
+        self._separator, self._others = separator, others
+        self._shown_marks: set[str] | None = None
+
+    def _mark(self) -> str | None:
+        if self._given is None and self._shown_marks is None:
+            found = (readings(cell) for cell in self._others() if "," in cell or "." in cell)
+            self._shown_marks = {min(marks) for marks in found if len(marks) == 1}
+        return self._given or (min(self._shown_marks) if self._shown_marks and len(self._shown_marks) == 1 else None)
+
+    def plain(self, cell: str) -> str:
+        """A cell that should be a number, in plain notation; or as it is, if it is none."""
+        found = readings(cell)
+        if self._given:
+            if found and self._given not in found:
+                raise Refused(f"{excerpt(cell)} does not have the decimal mark given", "check --decimal", "bad_value")
+            return found.get(self._given, cell)
+        if len(set(found.values())) < 2:
+            return next(iter(found.values()), cell)
+        if mark := self._mark():
+            return found[mark]
+        # Where no comma separates decimals, 1.234 is what it seems. But 9.000 is how others write 9000.
+        if "." in cell and self._separator != ";" and not cell.endswith("0"):
+            return cell
+        raise Refused(
+            f"the number {excerpt(cell)} is ambiguous: it may be {found['.']} or {found[',']}",
+            "pass --decimal point or --decimal comma",
+            "ambiguous_number",
+        )
+
+    def plain_if_local(self, cell: str) -> str:
+        """A cell of no declared type, changed only if the file is one that writes numbers with a decimal comma."""
+        if self._given == "." or not ("," in cell or "." in cell) or "," not in readings(cell):
+            return cell
+        if self._given or ("," in cell and self._separator != ",") or (self._separator == ";" and self._mark() == ","):
+            return self.plain(cell)
+        return cell

@@ -1,0 +1,108 @@
+"""What a format's reader is given, and what it gives."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import IO, Any, NamedTuple
+
+from pail.format.errors import Refused
+from pail.format.records import Record
+from pail.format.schema import Definition
+from pail.store.exchange import decoding
+from pail.store.scratch import copy_to_scratch
+from pail.store.store import Progress, Warn
+
+Place = int | str
+
+
+class Shape(NamedTuple):
+    """What a source says of a statement's predicate."""
+
+    type: str | None = None
+    many: bool = False
+
+
+LINKS = Shape("ref", many=True)
+
+
+class Item(NamedTuple):
+    """One row: a record as a batch takes it, a definition, or why it could not be read."""
+
+    place: Place
+    content: Record | Definition | Refused
+    shape: Shape | None = None
+    wanted_id: str | None = None  # The id that it had, to be kept unless it names something else by now.
+    dated: bool = True  # Whether its times and thread tell it from the same statement elsewhere.
+
+
+class Source:
+    """A file that can be read any number of times, even at once, or else a folder."""
+
+    def __init__(
+        self,
+        given: str | IO[bytes],
+        warn: Warn,
+        progress: Progress,
+        *,
+        encoding: str | None = None,
+        date_order: str | None = None,
+        decimal: str | None = None,
+    ) -> None:
+        self.warn, self.progress = warn, progress
+        self.encoding, self.date_order, self.decimal = encoding, date_order, decimal
+        self.name = given if isinstance(given, str) else "stdin"
+        self.is_folder = isinstance(given, str) and os.path.isdir(given)
+        self.is_named = isinstance(given, str)
+        self._warned: set[str] = set()
+        self._file: IO[bytes] | None = None
+        if not isinstance(given, str):
+            self._file = copy_to_scratch(decoding.chunks_of(given))
+        elif not self.is_folder:
+            self._file = decoding.open_file(given)
+            if not stat.S_ISREG(os.fstat(self._file.fileno()).st_mode):
+                self.is_named = False
+                with self._file as pipe:
+                    self._file = copy_to_scratch(decoding.chunks_of(pipe))
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+
+    def warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            self.warn(message)
+
+    def _chunks(self) -> Iterator[bytes]:
+        if self._file is None:
+            raise Refused(f"{self.name} is a folder", "name a file in it, or use --from markdown", "bad_file")
+        offset = 0
+        while chunk := os.pread(self._file.fileno(), decoding.BLOCK_BYTES, offset):
+            offset += len(chunk)
+            yield chunk
+
+    def blocks(self) -> Iterator[bytes]:
+        return decoding.utf8_blocks(self._chunks(), self.name, self.warn_once, self.encoding)
+
+    def lines(self) -> Iterator[str]:
+        """With their endings. Bytes that are not UTF-8 stay as surrogates, for which a record is refused."""
+        return map(partial(bytes.decode, errors="surrogateescape"), decoding.lines_of(self.blocks()))
+
+    def filled_lines(self) -> Iterator[tuple[int, str]]:
+        for number, line in enumerate(decoding.lines_of(self.blocks()), 1):
+            if not decoding.is_filler(line):
+                yield number, line.decode(errors="surrogateescape").lstrip("\ufeff").strip()
+
+
+def read_row(place: Place, read: Callable[..., Iterator[Item]], *arguments: Any) -> list[Item]:
+    """All the items of one row, or else its refusal alone."""
+    try:
+        return list(read(place, *arguments))
+    except Refused as error:
+        return [Item(place, error)]
+
+
+def meta_of(fields: dict[str, Any] | None) -> dict[str, Any] | None:
+    """The fields that Pail has no place for, less the empty ones."""
+    return {name: value for name, value in (fields or {}).items() if value not in (None, "", [], {})} or None
