@@ -1,6 +1,7 @@
 """The brief: what an agent should know at a glance, as markdown within a budget of tokens."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -83,12 +84,12 @@ class _Page:
         self._fill(self.changes, changes, room)
         for section in (self.relevant, self.changes):
             self._widen(section)
-        self._draw_map(self._free + sum(map(line_tokens, self.map)))
+        self._draw_map(self._free + _cost(self.map))
         self.changes.rows.sort(key=lambda row: last_stated(row[0]), reverse=True)
 
     @property
     def _free(self) -> int:
-        return self._room - sum(section.cost for section in self.sections) - sum(map(line_tokens, self.map))
+        return self._room - sum(section.cost for section in self.sections) - _cost(self.map)
 
     def _add_task(self, beliefs: Sequence[Belief], allowance: int) -> None:
         """All of a task's lines, cut evenly if need be. A task after the first gets only what that one leaves."""
@@ -109,7 +110,8 @@ class _Page:
                 continue
             line = belief_line(belief, self._reader, self._room)
             limit = min(room, max(3 * MIN_LINE_TOKENS, int(LONG_LINE_SHARE * self._room)))
-            if line.least <= room:
+            # After the first, a line that would be cut to a few words is not worth its id.
+            if (line.cost(line.least + MIN_LINE_TOKENS) if section.rows else line.least) <= room:
                 section.rows.append((belief, line, limit))
                 self.shown.add(identity(belief))
                 room -= line.cost(limit)
@@ -128,10 +130,17 @@ class _Page:
     def _draw_map(self, room: int) -> None:
         survey, heading = self._survey, "## Map"
         room -= line_tokens(heading)
-        subjects = _names("Subjects:", survey.subjects, MAX_SUBJECTS, room // 2, survey.is_complete)
-        room -= sum(map(line_tokens, subjects))
-        lines = subjects + _names("Topics:", survey.topics, MAX_TOPICS, room, survey.is_complete)
-        self.map = [heading, *lines] if lines else []
+        subjects = partial(_names, "Subjects:", survey.subjects, MAX_SUBJECTS, survey.is_complete)
+        topics = partial(_names, "Topics:", survey.topics, MAX_TOPICS, survey.is_complete)
+        # Each line has half of the room, and what the other leaves.
+        first = subjects(room - _cost(topics(room // 2)))
+        lines = first + topics(room - _cost(first))
+        if lines and _cost([heading, *lines]) > _cost(self.map):
+            self.map = [heading, *lines]
+
+
+def _cost(lines: Sequence[str]) -> int:
+    return sum(map(line_tokens, lines))
 
 
 def _corrections_early(changes: Sequence[Belief]) -> Iterator[Belief]:
@@ -143,7 +152,7 @@ def _corrections_early(changes: Sequence[Belief]) -> Iterator[Belief]:
             yield from islice(corrections, 1)
 
 
-def _names(label: str, names: Sequence[str], most: int, room: int, is_all: bool) -> list[str]:
+def _names(label: str, names: Sequence[str], most: int, is_all: bool, room: int) -> list[str]:
     """A line of as many of the names as fit, if any does."""
     shown = [flat(name, MAX_NAME_TOKENS) for name in names[:most]]
     for count in range(len(shown), 0, -1):

@@ -9,6 +9,8 @@ from pail.format.values import Value, value_text
 
 CHARS_PER_TOKEN = 4
 LETTERS_PER_TOKEN = 5
+# A longer word is likely to be in no vocabulary, and so to be split finely.
+MAX_COMMON_LETTERS, RARE_LETTERS_PER_TOKEN = 10, 3
 MAX_NAME_TOKENS = 24
 MAX_BEFORE_TOKENS = 16
 MIN_VALUE_TOKENS = 8
@@ -27,7 +29,9 @@ def tokens(text: str) -> int:
         if not piece.isascii():
             count += len(piece.encode(errors="replace")) - 1
         else:
-            count += -(-len(piece) // LETTERS_PER_TOKEN)
+            count += -(
+                -len(piece) // (LETTERS_PER_TOKEN if len(piece) <= MAX_COMMON_LETTERS else RARE_LETTERS_PER_TOKEN)
+            )
     return max(count, -(-len(text) // CHARS_PER_TOKEN))
 
 

@@ -1,0 +1,57 @@
+import os
+import signal
+
+import click
+
+from pail.cli import output
+from pail.cli.librarian.options import model_options
+from pail.cli.options import Call, standard, with_shared
+
+_EXIT_INTERRUPTED = 130
+
+
+@click.command("mcp")
+@click.option("--typed", is_flag=True, help="Serve remember, recall, history, forget, query and why instead.")
+@click.option("--read-only", is_flag=True, help="Serve no tool that writes.")
+@click.option(
+    "--budget",
+    type=click.IntRange(min=100),
+    default=2000,
+    metavar="TOKENS",
+    help="The most that one reply may take. Default: 2000.",
+)
+@model_options
+@with_shared
+@standard
+def command(call: Call, typed: bool, read_only: bool, budget: int, model: str | None, model_url: str | None) -> None:
+    """Serve the memory to an agent, over MCP on stdin and stdout.
+
+    The tools are memory_query, memory_add and memory_update. They need no language model; with one, plain
+    sentences become typed facts and corrections. No tool can purge.
+
+    \b
+    Example:
+      claude mcp add pail -- pail mcp
+      pail mcp --typed --agent reviewer --with-shared
+    """
+    from pail.cli.librarian.models import configured_model
+    from pail.cli.mcp.server import serve
+    from pail.cli.mcp.toolbox import Toolbox
+    from pail.store.memory import Memory
+    from pail.store.store import Warn
+
+    def open_memory(tell_model: Warn) -> Memory:
+        def warn(message: str) -> None:
+            output.warn(message)
+            tell_model(message)
+
+        return Memory(call.store, **{**call.memory_options(), "on_warning": warn})
+
+    librarian = configured_model(model, model_url)
+    toolbox = Toolbox(open_memory, typed=typed, read_only=read_only, budget=budget, model=librarian)
+    store = toolbox.memory._store
+    if not store.backend.remote:
+        store.check_marker()
+    # A thread that waits on stdin cannot be interrupted. Leaving at once is safe, as every write is atomic.
+    signal.signal(signal.SIGINT, lambda *_: os._exit(_EXIT_INTERRUPTED))
+    serve(toolbox)

@@ -1,0 +1,32 @@
+"""What a tool is, and what it runs with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pail.cli.mcp.arguments import Arguments, json_schema
+from pail.cli.mcp.replies import Reply
+
+if TYPE_CHECKING:
+    from pail.cli.librarian.models import Model
+    from pail.store.memory import Memory
+
+
+class Setting(NamedTuple):
+    memory: Memory
+    room: int  # The tokens that a reply may take.
+    model: Model | None
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    arguments: type[Arguments]
+    run: Callable[[Setting, Any], Reply]
+    writes: bool = False
+    shows_brief: bool = False
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return json_schema(self.arguments)
