@@ -9,7 +9,7 @@ from typing import NamedTuple
 import orjson
 
 from pail.format.beliefs import Belief
-from pail.format.records import NOTE, SHARED
+from pail.format.records import NOTE, SHARED, USER_STATED
 from pail.format.values import text_key
 from pail.store.drafts import DEFAULT_SUBJECT
 from pail.store.scratch import Sorter, sortable
@@ -90,13 +90,16 @@ class Survey:
         self._names.add(sortable(name_gist(name)) + sortable(text_key(name)) + sighting + b"\n")
 
     def _compare_notes(self, notes: list[Belief]) -> None:
-        alike: dict[str, list[Belief]] = {}
+        alike: dict[object, list[Belief]] = {}
         for note in notes if len(notes) > 1 else ():
-            alike.setdefault(_note_gist(str(note.value)), []).append(note)
+            # One note cannot stand in for another that would outlast it, or that carries other data.
+            terms = (note.valid_to, *note.because, note.meta and orjson.dumps(note.meta, option=orjson.OPT_SORT_KEYS))
+            alike.setdefault((_note_gist(str(note.value)), *filter(None, terms)), []).append(note)
         for group in alike.values():
             if len(group) > 1:
                 free = [note for note in group if not is_relied_on(self.view, note)]
-                kept = next((note for note in group if note not in free), group[0])
+                free_ids = {note.id for note in free}
+                kept = max(group, key=lambda n: (n.id not in free_ids, n.source == USER_STATED, n.confidence))
                 for note in free:
                     if note is not kept:
                         self._duplicate_notes.add(orjson.dumps([kept.id, note.id]) + b"\n")

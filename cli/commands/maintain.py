@@ -1,3 +1,4 @@
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -35,16 +36,16 @@ def command(call: Call, apply: bool, model: str | None, model_url: str | None) -
 
     def report(action: "Action") -> None:
         changes.append(action.change)
-        said = ("retraction of " if (action.op, action.change) == ("retract", "pending") else "") + statement_text(
-            action.as_dict()
-        )
+        proposed = "retraction of " if (action.op, action.change) == ("retract", "pending") else ""
+        said = proposed + statement_text(action.as_dict())
         owner = "" if action.agent == SHARED else f"{action.agent}: "
         call.report(action.as_dict(), f"{owner}{action.change} {said}: {action.reason}  [{short_id(action.id)}]")
         output.flush()
 
-    maintain(memory._store, memory.agent, apply=apply, report=report, reader=chosen and note_reader(memory, chosen))
+    reader = note_reader(memory, chosen) if chosen else None
+    maintain(memory._store, memory.agent, apply=apply, report=report, reader=reader)
     # Cron mails whatever is printed, so a run that found nothing says so only to a person.
     if call.for_people and "pending" in changes:
         output.tell("review these with `pail pending list`, or run `pail maintain --apply`")
-    elif call.for_people and not changes and click.get_text_stream("stderr").isatty():
+    elif call.for_people and not changes and sys.stderr.isatty():
         output.tell("nothing new")

@@ -70,7 +70,7 @@ def test_statements_from_the_caller(pail, tmp_path):
     assert [fact["value"] for fact in result["facts"]] == ["vegan", "shellfish"]
     assert "line 3 was not stored" in done.err
     pail("forget", "user", "allergic_to", "shellfish")
-    pail("export", tmp_path / "pages", "--format", "markdown")
+    pail("export", "--to", "okf", tmp_path / "pages")
     pages = "".join(page.read_text() for page in (tmp_path / "pages").rglob("*.md"))
     assert "vegan" in pages and "shellfish" not in pages
     assert result["id"] in pail("why", "--id", result["facts"][0]["id"], "--json").out
@@ -158,7 +158,7 @@ def test_a_model_that_fails_loses_no_text(memory, server, monkeypatch, answers, 
 def test_a_killed_process_loses_no_text(memory, store, server):
     server.will(HANG)
     with started(store, "remember", TEXT, "--extract") as process:
-        assert server.hanging.wait(120)
+        assert server.hanging.wait(60)
         process.kill()
     assert values(memory) == [TEXT]
 
@@ -290,7 +290,7 @@ def test_a_chat_that_is_killed_still_knows(pail, store, server):
     with started(store, "chat") as process:
         process.stdin.write(b"I live in Oslo\n")
         process.stdin.flush()
-        assert server.hanging.wait(120)
+        assert server.hanging.wait(60)
         process.kill()
         assert b'-> remember {"subject":"user"' in process.stdout.read()
     server.will(calls("recall", "{broken"), calls("recall", {"predicate": "lives_in"}), says("In \x1b[2JOslo."))

@@ -199,3 +199,11 @@ def test_upkeep_stays_within_each_agent_and_spares_a_removed_one(memory, store):
     memory.agent_remove("gone")
     assert [action.agent for action in agents["a"].maintain()] == ["a"]
     assert [action.agent for action in memory.maintain()] == ["b"]
+
+
+def test_a_note_is_not_given_up_for_a_weaker_one(memory):
+    memory.remember(text="Away", until="+1d")
+    memory.remember(text="away.", source="agent_inferred")
+    memory.remember(text="Away!")
+    memory.remember(text="Away...", meta={"ticket": 7})
+    assert [action.value for action in memory.maintain(apply=True)] == ["away."]
