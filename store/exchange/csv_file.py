@@ -1,7 +1,7 @@
 """CSV and TSV: one current belief a row."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -17,7 +17,7 @@ from pail.store.drafts import DEFAULT_SUBJECT
 from pail.store.exchange import held
 from pail.store.exchange.dates import Dates
 from pail.store.exchange.jsonl import check_not_ended
-from pail.store.exchange.numbers import Numbers, readings
+from pail.store.exchange.numbers import Numbers, is_local, readings
 from pail.store.exchange.source import Item, Source
 from pail.store.exchange.tables import checked_header, rows_of
 from pail.store.store import Progress
@@ -65,16 +65,12 @@ class _Table:
         if self._others:
             source.warn(f"these columns mean nothing to Pail, and are kept in meta: {', '.join(self._others)}")
         self._dates = Dates(source.date_order, source.warn_once, lambda: self._cells_of(_TIMES, "date"))
-        self._numbers = Numbers(
-            source.decimal, header.separator, lambda: self._cells_of(["confidence"], "number", None)
-        )
+        self._numbers = Numbers(source.decimal, header.separator, self._number_cells)
         self._time = lru_cache(maxsize=4096)(self._dates.time)
         self._warned_of_text = False
 
     def _fields(self, cells: list[str]) -> dict[str, str]:
-        if self._is_listing and self.header.separator == "\t":
-            cells = [_unescaped(cell) for cell in cells]
-        elif not self._is_export:
+        if not (self._is_export or self._is_listing):
             cells = [cell.strip() for cell in cells]
         return {field: unguard(cells[index]) for field, index in self.header.columns.items() if cells[index]}
 
@@ -84,16 +80,22 @@ class _Table:
             return given
         return self._schema[predicate_name(fields.get("predicate", NOTE))].type
 
-    def _cells_of(self, names: Any, *types: str | None) -> Iterator[str]:
-        """Throughout the file, the cells of these fields and the values of these types."""
+    def _cells_of(self, names: Sequence[str], kind: str | None) -> Iterator[str]:
+        """Throughout the file, the cells of these fields and the values of this type."""
         for _, cells in rows_of(self._source, self.header):
             try:
                 fields = {} if isinstance(cells, Refused) else self._fields(cells)
                 yield from (fields[name] for name in names if name in fields)
-                if "value" in fields and self._type(fields) in types:
+                if "value" in fields and self._type(fields) == kind:
                     yield fields["value"]
             except Refused:
                 continue
+
+    def _number_cells(self) -> Iterator[str]:
+        yield from self._cells_of(["confidence"], "number")
+        # A value of no type may be a version such as 3.11, and where commas separate, a list such as 1,2.
+        if self.header.separator != ",":
+            yield from (cell for cell in self._cells_of([], None) if "," in cell and is_local(cell))
 
     def item(self, number: int, cells: list[str]) -> Item:
         fields = self._fields(cells)
@@ -146,6 +148,8 @@ class _Table:
     def _undeclared(self, cell: str) -> str:
         plain = self._numbers.plain_if_local(cell)
         if not isinstance(guess_value(plain), str):
+            if plain != cell and self.header.separator != ";" and not self._source.decimal:
+                self._source.warn_once("values such as 2,5 are read as numbers; --decimal point keeps them as text")
             return plain
         if not self._warned_of_text and (readings(cell) or cell in ("TRUE", "FALSE")):
             self._warned_of_text = True
@@ -164,9 +168,3 @@ class _Table:
 def _meta(cell: str) -> dict[str, Any]:
     meta = parse_json(cell.encode(errors="surrogateescape")) if cell.lstrip().startswith("{") else {"meta": cell}
     return dict(meta)
-
-
-def _unescaped(cell: str) -> str:
-    """Undo the escapes of `--format tsv`."""
-    escape = r"\\([\\nrt]|x[0-9a-f]{2}|u[0-9a-f]{4})"
-    return re.sub(escape, lambda match: match[0].encode().decode("unicode_escape"), cell)

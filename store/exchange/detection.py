@@ -31,13 +31,13 @@ def detect(source: Source) -> str:
         return _of_json(source)
     if any(re.match(r'ID\s+METADATA$|m-[0-9a-f]{24}\s+\{"', line) for line in lines[:3]):
         return "polign"
-    if suffix in (".csv", ".tsv") or (
-        lines[0] != "---" and (header := find_header(source)) and header.separator != "|"
-    ):
+    header = None if lines[0] == "---" else find_header(source)
+    # A table in markdown starts with a bar.
+    is_table = header and len(header.titles) > 1 and (header.titles[0] or header.separator != "|")
+    if is_table or suffix in (".csv", ".tsv"):
         return "csv"
-    if 2 * sum("-->" in line and "<!--" not in line and bool(LEMMALOG_LINE.fullmatch(line)) for line in lines) >= len(
-        lines
-    ):
+    arrows = [line for line in lines if "-->" in line and "<!--" not in line and LEMMALOG_LINE.fullmatch(line)]
+    if 2 * len(arrows) >= len(lines):
         return "lemmalog"
     if suffix in (".json", ".jsonl", ".ndjson") or any(line.startswith('{"') for line in lines[:3]):
         return _of_json(source)
@@ -67,7 +67,7 @@ def _of_json(source: Source) -> str:
     except Refused:
         # One bad line of JSON Lines says nothing of the others, while a broken document ends here again.
         rows = [row for _, row in islice(json_rows(source.blocks()), MAX_ROWS_LOOKED_AT)]
-        if all(isinstance(row, Refused) for row in rows) and len(rows) > 1 and not source.name.endswith("l"):
+        if all(isinstance(row, Refused) for row in rows) and len(rows) > 1 and not source.name.endswith(".jsonl"):
             raise
         return next(filter(None, map(_of_row, rows)), "jsonl")
     return "jsonl"

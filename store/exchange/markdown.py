@@ -33,6 +33,7 @@ LINKS_TO = "links_to"
 MAX_NOTE_CHARS = 2000  # A longer block, such as a table, is cut between lines, so that a search finds the part.
 
 _TIME_KEYS = ("timestamp", "created", "date", "modified", "updated")
+_MERE_HEADINGS = ("observations", "relations", "memory")
 _CHECKBOX = re.compile(r"\[[ xX/>-]\](\s|$)")
 _OBSERVATION = re.compile(r"\[([^\[\]()^\n]{1,64})\]\s+(\S.*)", re.DOTALL)
 _RELATION = re.compile(r'(?:"([^"\n]+)"|([\w -]{1,64}?))\s*(\[\[[^\[\]\n]+\]\])\s*(?:\((.*)\))?')
@@ -138,6 +139,8 @@ class _Folder:
 
     def _page_items(self, path: str) -> Iterator[Item]:
         text = self._page_text(path)
+        if is_reserved(path) and okf_page.SEAL.search(text):
+            return  # An export lies within this folder of notes.
         try:
             fields, text = split_page(text)
         except Refused as error:
@@ -203,7 +206,7 @@ class _Page:
                 if unused:
                     yield from self._notes(unused, "")
                 section = block.text
-                unused = None if text_key(section) in (text_key(self._subject), "observations", "relations") else block
+                unused = None if text_key(section) in (text_key(self._subject), *_MERE_HEADINGS) else block
                 continue
             if block.kind == "item":
                 yield from self._list_item(block, section)

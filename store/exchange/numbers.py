@@ -27,6 +27,11 @@ def readings(cell: str) -> dict[str, str]:
     }
 
 
+def is_local(cell: str) -> bool:
+    """Whether it reads as a number with a decimal comma. With points alone, 192.168.100.200 would pass for one."""
+    return ("," in cell or cell.count(".") == 1) and "," in readings(cell)
+
+
 class Numbers:
     """`others` gives the cells that may be numbers: one 2,5 among them settles what 1,250 means."""
 
@@ -63,7 +68,7 @@ class Numbers:
 
     def plain_if_local(self, cell: str) -> str:
         """A cell of no declared type, changed only if the file is one that writes numbers with a decimal comma."""
-        if self._given == "." or not ("," in cell or "." in cell) or "," not in readings(cell):
+        if self._given == "." or not is_local(cell):
             return cell
         if self._given or ("," in cell and self._separator != ",") or (self._separator == ";" and self._mark() == ","):
             return self.plain(cell)

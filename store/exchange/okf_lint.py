@@ -37,7 +37,7 @@ def lint_bundle(folder: str | os.PathLike[str]) -> list[Finding]:
                 linked.add(page or "")
     orphans = (path for path in paths if path not in linked and not is_reserved(path))
     findings += [Finding("orphan", WARNING, "no other concept links to this one", path) for path in orphans]
-    findings.sort(key=lambda finding: (finding.file, finding.line or 0))
+    findings.sort(key=lambda finding: (finding.file, finding.code == "orphan", finding.line or 0))
     return [one._replace(file=(one.file or "").encode(errors="replace").decode()) for one in findings]
 
 

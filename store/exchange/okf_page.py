@@ -20,6 +20,7 @@ FOLDER = "subjects"
 PRODUCER = "process:pail"
 PAGE_TYPE = "Subject"
 BELIEFS, BACKLINKS = "## Beliefs", "## Linked from"
+SEAL = re.compile(r"<!-- pail [0-9a-f]+ -->")
 MAX_SLUG_CHARS = 48  # Of up to four bytes each, within the 255 that a file's name may have.
 
 _PLAIN_NAME = re.compile(r"[a-z0-9]+([ -][a-z0-9]+)*")
@@ -27,10 +28,10 @@ _PLAIN_NAME = re.compile(r"[a-z0-9]+([ -][a-z0-9]+)*")
 _TAKEN_NAME = re.compile(r"index|log|con|prn|aux|nul|(com|lpt)\d|agents|claude|gemini")
 _MARKUP = re.compile(r"[\\`*\[\]<>~|$^]|&(?=#?\w+;)|(?<=\])\(|(?<![^\W_])_|_(?![^\W_])|=(?==)|%(?=%)")
 _BLOCK_START = re.compile(r"^(\d*)([-+#=.):])")
-_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#(\d{1,7});|<br>\n  |\n +")
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#(\d{1,7});|<br>(?:\n {0,2})?|\n +")
 _ITEM = re.compile(r"^- \*\*([^*\n]+)\*\*: (.*(?:\n  .*)*)", re.MULTILINE)
 _DETAILS = re.compile(r" ?<!-- (\{[^<\n]*\}) -->")
-_LINK = re.compile(r"\[((?:\\.|[^\\\]])*)\]\([^()\s]*\)", re.DOTALL)
+_LINK = re.compile(r"\[((?:\\.|[^\\\]])*)\]\([^()\s]*\.md\)", re.DOTALL)
 _BACKLINK = re.compile(r"^- \[.*\]\(\S+\.md\) \(\S+\)$", re.MULTILINE)
 
 
@@ -113,7 +114,7 @@ def parse(path: str, subject: str, body: str) -> tuple[list[Item], str]:
 
     rest = _BACKLINK.sub("", _ITEM.sub(take, body))
     generated = (f"# {_heading(subject)}", BELIEFS, BACKLINKS)
-    lines = ("" if one in generated or re.fullmatch(r"<!-- pail \w+ -->", one) else one for one in rest.split("\n"))
+    lines = ("" if one in generated or SEAL.fullmatch(one) else one for one in rest.split("\n"))
     return items, "\n".join(lines)
 
 

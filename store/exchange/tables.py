@@ -65,11 +65,14 @@ def find_header(source: Source) -> Header | None:
                 title.strip() for title in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             ]
             columns = _columns(titles)
+            if len(titles) == 1 and any(other in line for other in SEPARATORS):
+                continue
             header = Header(number, separator, titles, columns, separator + " " in line, line.endswith("\r\n"))
             if {"subject", "predicate", "value"} <= columns.keys():
                 return header
-            # Group names or a title may hold the word "note" too; only a lone column on line 1 is sure to be none.
-            if "text" in columns and (len(columns) > 1 or number == 1) and of_notes is None:
+            # A title may be the word "notes" or "memory" too, so a lone column counts only for want of more.
+            is_best = len(columns) > 1 and (of_notes is None or len(of_notes.columns) == 1)
+            if "text" in columns and not line.startswith(("#", "- ")) and (is_best or (number == 1 and not of_notes)):
                 of_notes = header
     return of_notes
 

@@ -1,0 +1,94 @@
+import json
+
+import pytest
+
+from pail import Refused
+from pail.store.exchange import decoding
+from pail.store.exchange.json_stream import Document, json_rows
+
+TEXT = "Luë paid 5 € for “São João”\nsecond line\n"
+
+
+def blocks(data, size=decoding.BLOCK_BYTES, warn=lambda message: None, encoding=None):
+    return decoding.utf8_blocks((data[at : at + size] for at in range(0, len(data), size)), "file", warn, encoding)
+
+
+@pytest.mark.parametrize("size", [5, 7, 1000])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_every_way_to_save_gives_the_same_text(encoding, ending, size):
+    data = TEXT.replace("\n", ending).encode(encoding)
+    assert decoding.text_of(blocks(data, size), "file") == TEXT
+    assert [line.decode() for line in decoding.lines_of(blocks(data, size))] == [
+        line + ending for line in TEXT.splitlines()
+    ]
+
+
+def test_windows_1252_is_a_guess_and_says_so():
+    warnings = []
+    assert decoding.text_of(blocks(b"caf\xe9\nna\xefve\n", warn=warnings.append), "file") == "café\nnaïve\n"
+    assert len(warnings) == 1 and "Windows-1252" in warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Привет мир", "cp1251"),
+        ("大阪で会議", "shift_jis"),
+        ("使用缓存", "gbk"),
+        ("서울에서", "euc-kr"),
+        ("café", "mac-roman"),
+        ("Wrocław", "cp1250"),
+    ],
+)
+def test_another_code_page_is_refused_until_it_is_named(text, encoding):
+    with pytest.raises(Refused, match="--encoding"):
+        list(blocks(text.encode(encoding)))
+    assert decoding.text_of(blocks(text.encode(encoding), encoding=encoding), "file") == text
+
+
+@pytest.mark.parametrize("encoding", ["no-such", "base64", "a\0b"])
+def test_an_unknown_encoding_is_refused(encoding):
+    with pytest.raises(Refused, match="unknown encoding"):
+        list(blocks(b"text", encoding=encoding))
+
+
+@pytest.mark.parametrize(("data", "cause"), [(b"PK\3\4rest", "workbook"), ("ab".encode("utf-16")[:-1], "cut short")])
+def test_what_is_no_text_is_named(data, cause):
+    with pytest.raises(Refused, match=cause):
+        list(blocks(data))
+
+
+def test_damage_in_a_utf8_file_spoils_only_its_own_line():
+    rows = dict(json_rows(blocks('"é"\n"ü'.encode() + b'\xff"\n"ok"\n')))
+    assert (rows[1], rows[3]) == ("é", "ok") and isinstance(rows[2], Refused)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"a":1}\n\n  \n{"a":2}',
+        '```json\n{"a":1}\n{"a":2}\n```\n',
+        '\ufeff{"a":1}\n\ufeff{"a":2}\n',
+        '[{"a":1},{"a":2}]',
+        '{\n "a": 1\n}\n{\n "a": 2\n}\n',
+    ],
+)
+def test_json_rows_come_in_any_layout(text):
+    assert [row for _, row in json_rows(blocks(text.encode()))] == [{"a": 1}, {"a": 2}]
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_document_is_read_a_row_at_a_time(indent):
+    rows = [{"n": 10**25 if n == 0 else n, "text": "é, " * 30} for n in range(20_000)]
+    read = []
+    chunks = blocks(json.dumps({"count": 12345, "results": rows, "next": None}, indent=indent).encode())
+    found = Document(read.append(block) or block for block in chunks).rows(["results"])
+    assert next(found)[2]["n"] == str(10**25) and len(read) == 1
+    assert [row for _, _, row in found] == [*rows[1:], {"count": 12345, "results": [], "next": None}]
+
+
+@pytest.mark.parametrize(("text", "cause"), [('[\n{"a":1},\n', "line 3"), ('[{"a":1,"a":2}]', "stands twice")])
+def test_a_broken_document_is_refused(text, cause):
+    with pytest.raises(Refused, match=cause):
+        list(json_rows(blocks(text.encode())))
