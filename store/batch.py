@@ -247,7 +247,7 @@ class Batch:
         previous: list[Record] = []
         for record in sorted((entry[2] for is_new, entry in items if is_new), key=lambda r: str(r["recorded_at"])):
             dated: Time = record["recorded_at"]
-            earlier = [*previous, *(drafts.related(record, stored, self._schema) if stored else ())]
+            earlier = [*previous, *(drafts.to_follow(record, stored, self._schema) if stored else ())]
             drafts.stamp(record, dated, earlier, view.snapshot.erasures.cutoff(record))
             if warning := drafts.clock_warning(self._now, record["recorded_at"][:19] + ".000000Z"):
                 self._store.warn_once(warning.split(", so")[0] + ", so the batch is dated after them")

@@ -1,6 +1,6 @@
 """From what a caller gives to a record: the checks and the stamps that single writes and batches share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pail.format.beliefs import ACTIVE
@@ -84,19 +84,24 @@ def cite(view: View, agent: str, given: str) -> Record:
     return belief.records[-1]
 
 
-def related(record: Record, others: Sequence[Record], schema: Schema) -> list[Record]:
-    """Those of a subject's records that a new one may end, confirm or come after."""
+def related(record: Record, others: Iterable[Record], schema: Schema) -> list[Record]:
+    """Those of a subject's records that a new one may end or confirm."""
     predicate = record.get("predicate")
     if predicate is None:
         return list(others)
     family = schema.family(predicate)
     key = value_key(record["value"]) if "value" in record and all(map(schema.holds_many, family)) else None
-    near = [
+    return [
         other
         for other in others
         if other.get("predicate", predicate) in family
         and (key is None or "value" not in other or value_key(other["value"]) == key)
     ]
+
+
+def to_follow(record: Record, others: Sequence[Record], schema: Schema) -> list[Record]:
+    """Those of a subject's records that a new one must be dated after."""
+    near = related(record, others, schema)
     # Any of the subject's records may have made a belief expire, and a restatement must come after that.
     return list(others) if any("valid_to" in other for other in near) else near
 

@@ -91,7 +91,7 @@ class Plan:
             unit = view.unit_of(focus)
         else:
             unit = view.unit(agent, record["subject"], record.get("predicate"), _values(record))
-        earlier = drafts.related(focus, unit, view.schema)
+        earlier = drafts.to_follow(focus, unit, view.schema)
         drafts.note_what_was_seen(record, earlier, view.schema)
         record = self._stamped(record, earlier + reasons)
         if observed(record) < max(map(observed, earlier), default="") and "target" not in record:

@@ -124,7 +124,8 @@ def _zsh_function(node: Node) -> Iterator[str]:
         specs += ["(-): :->command", "(-)*:: :->arguments"]
     else:
         offered = [action for action in map(_zsh_action, node.operands) if action.strip()]
-        specs += [f"*:argument:{offered[0] if offered else ' '}"] if node.operands else []
+        # An empty action would print a message, and that keeps zsh from inserting an option.
+        specs += [f"*:argument:{offered[0] if offered else '{false}'}"] if node.operands else []
     yield " \\\n        ".join([f"    _arguments {'-C' if node.children else '-S'}", *map(quote, specs)])
     if node.children:
         yield from ("    case $state in", "        command)", "            local -a subcommands=(")

@@ -13,7 +13,10 @@ import pytest
 
 from pail import Memory, Refused
 from pail.format import segment_writer
-from pail.format.records import touched
+from pail.format.erasure import Erasures, erase_fields, selector_of
+from pail.format.fold import Fold
+from pail.format.records import check_fields, finish, touched
+from pail.format.schema import Schema
 from pail.store import clock, view
 from pail.store.newest import newest_first
 from tests.naive_fold import NOW, SUBJECTS, VALUES, comparable, day, key, naive_fold, order, random_records
@@ -136,6 +139,44 @@ def test_histories_ids_and_newest_records_agree_with_a_scan(tmp_path, seed):
         ]
         found = looking.belief_of(record)
         assert comparable([found] if found and found.status == "active" else []) == comparable(wanted), record
+
+
+def entangled(records, dice):
+    """The records with reasons, evidence, reviews and erasures added, which the naive fold does not know."""
+    statements = [record for record in records if "value" in record]
+    odds = {name: dice.choice([0, 0.05, 0.3]) for name in ("because", "evidence", "review", "erase")}
+    added = []
+    for number, record in enumerate(statements):
+        place = {field: record[field] for field in ("agent", "subject", "predicate") if field in record}
+        stamp = {"id": f"x{number}", "recorded_at": day(dice.randrange(RECORDS))}
+        if dice.random() < odds["because"] and "op" not in record:
+            record["because"] = [other["id"] for other in dice.sample(statements, dice.choice([1, 1, 2]))]
+        if dice.random() < odds["evidence"]:
+            record["evidence"] = {"id": stamp["id"]}
+            added.append({**place, **stamp, "subject": dice.choice(SUBJECTS), "predicate": "note", "value": "said"})
+            added[-1].update(dice.choice([{}, {"thread": "t"}]))
+        elif dice.random() < odds["review"] and record.get("source") == "agent_inferred":
+            added.append({**place, **stamp, "op": "reject", "target": record["id"]})
+        elif dice.random() < odds["erase"] / 4:
+            added.append({**stamp, **erase_fields(selector_of(record)[: dice.choice([2, 3, 4, 4, 4, 4])], "salt")})
+    return records + added
+
+
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 3])
+def test_narrow_reads_agree_with_one_fold_of_everything(tmp_path, monkeypatch, seed):
+    dice = random.Random(seed)
+    monkeypatch.setattr(view, "MAX_CITATIONS_FOLLOWED", dice.choice([2, 2000]))
+    records = entangled(random_records(seed, RECORDS), dice)
+    memory = opened(scattered(tmp_path, records, dice))
+    stored = [finish(check_fields(record)) for record in records]
+    stored = list(map(Erasures(stored).apply, stored))
+    for as_of in (None, day(dice.randrange(RECORDS))):
+        beliefs = [b.as_dict() for b in Fold(stored, Schema(stored), NOW, as_of).beliefs if b.agent == "shared"]
+        for filters, tests in dice.sample(list(questions(records, dice)), 20):
+            passing = [belief for belief in beliefs if all(test(belief) for test in tests)]
+            held = [belief for belief in passing if belief["status"] == "active"]
+            assert comparable(memory.recall(**filters, as_of=as_of)) == comparable(held), (filters, as_of)
+            assert comparable(memory.list(ended=True, **filters, as_of=as_of)) == comparable(passing), (filters, as_of)
 
 
 def holding(memory):
