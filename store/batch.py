@@ -36,7 +36,6 @@ from pail.store.writing import stay_small
 MAX_PROBLEMS_IN_MESSAGE = 20
 MAX_NAMES_IN_WARNING = 8
 _PROGRESS_EVERY = 10_000
-_STATEMENT_OPS = ("assert", "retract", "propose")
 _KNOWN_FIELDS = frozenset(FIELDS)
 
 # Where it came from (a line's number, or any label), and the record or why it could not be read.
@@ -146,10 +145,10 @@ class Batch:
 
     def _check_meaning(self, record: Record, is_copy: bool) -> None:
         op = record.get("op", "assert")
-        if op not in _STATEMENT_OPS and not (op == "define" or (is_copy and "id" in record)):
+        if op not in drafts.STATEMENT_OPS and not (op == "define" or (is_copy and "id" in record)):
             cause = f"a batch cannot make a new {op} record" if op in KNOWN_OPS else f"unknown op {excerpt(op)}"
             raise Refused(cause, "use assert, retract or propose", "bad_op")
-        if op not in _STATEMENT_OPS:
+        if op not in drafts.STATEMENT_OPS:
             return
         drafts.admit(record, self._schema)
         if op != "retract" and record.get("predicate", "note") not in self._schema.declared:

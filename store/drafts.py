@@ -13,6 +13,7 @@ from pail.format.values import is_number, value_key
 from pail.store.view import View
 
 DEFAULT_SUBJECT = "user"
+STATEMENT_OPS = ("assert", "retract", "propose")
 MAX_SAW = 8
 CLOCK_WARNING_S = 300
 MIN_UNIX_SECONDS = 10**8  # A smaller number is a year, a date without dashes or a spreadsheet's day.
@@ -26,7 +27,8 @@ def check_draft(given: Mapping[str, Any], agent: str, now: Time, *, allow_secret
         given = dict(given)
     if "text" in given or "observed_at" in given or "valid_to" in given or "recorded_at" in given:
         given = dict(given)
-        if "text" in given and "value" not in given and given.get("predicate", NOTE) == NOTE and "name" not in given:
+        is_statement = given.get("op") in (None, *STATEMENT_OPS)
+        if is_statement and "text" in given and "value" not in given and given.get("predicate", NOTE) == NOTE:
             given.update(predicate=NOTE, value=given.pop("text"))
             if given.get("subject") is None:
                 given["subject"] = DEFAULT_SUBJECT
