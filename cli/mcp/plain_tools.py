@@ -130,7 +130,7 @@ def _matching(setting: Setting, call: arguments.MemoryUpdate) -> Sequence[Belief
 
 def _nothing_changed(setting: Setting, call: arguments.MemoryUpdate, cause: str, but: str = "") -> Reply:
     matching = [belief for belief in _matching(setting, call) if belief.id != but]
-    lines = [f"Nothing was changed. {cause}", _HOW_TO_UPDATE.replace('"ID"', _example_id(matching))]
+    lines = [f"No memory was corrected. {cause}", _HOW_TO_UPDATE.replace('"ID"', _example_id(matching))]
     lines.append("Memories that match:" if matching else "No memory matches. For a new one, use memory_add.")
     return Reply("\n".join(lines + belief_lines(matching, setting.memory.agent, setting.room - _ADVICE_TOKENS)), True)
 
@@ -157,8 +157,7 @@ def _extracted(setting: Setting, text: str, details: dict[str, Any], *, must_cha
         if any(fact["change"] == "stated" for fact in result.facts):
             return Reply("\n".join([*lines, "That is new and replaced nothing."]))
         call = arguments.MemoryUpdate(instruction=text)
-        refusal = _nothing_changed(setting, call, "The librarian model found no correction to make.", but=result.id)
-        return Reply("\n".join([refusal.text, *lines]), True)
+        return _nothing_changed(setting, call, "\n".join(lines), but=result.id)
     return Reply("\n".join(lines))
 
 
@@ -187,5 +186,6 @@ TOOLS = (
         arguments.MemoryUpdate,
         memory_update,
         writes=True,
+        forgets=True,
     ),
 )

@@ -18,6 +18,8 @@ from pail.cli.mcp.wire import stdio
 
 # How often to look for the writes of other processes. On a bucket each look is two paid requests.
 WATCH_DIRECTORY_S, WATCH_BUCKET_S = 2.0, 60.0
+# A belief can expire with no write at all.
+WATCH_EXPIRY_S = 60.0
 # The writes of one burst make one notification.
 SETTLE_S = 0.1
 # A read waits this long for the writes that were sent before it, which a language model can make slow.
@@ -63,7 +65,7 @@ class _Service:
                 description=with_brief(tool.description, brief if tool.shows_brief else ""),
                 input_schema=tool.schema,
                 annotations=types.ToolAnnotations(
-                    read_only_hint=not tool.writes, destructive_hint=False, open_world_hint=False
+                    read_only_hint=not tool.writes, destructive_hint=tool.forgets, open_world_hint=False
                 ),
             )
             for tool in self._toolbox.tools
@@ -84,6 +86,7 @@ class _Service:
         return types.CallToolResult(content=[types.TextContent(text=reply.text)], is_error=reply.is_error)
 
     async def _watch(self) -> None:
+        briefed, briefed_at = object(), 0.0
         while True:
             with anyio.move_on_after(WATCH_BUCKET_S if self._is_remote else WATCH_DIRECTORY_S):
                 await self._was_called.wait()
@@ -91,6 +94,10 @@ class _Service:
             self._was_called = anyio.Event()
             if self._is_remote and self._listed_brief is None:
                 continue
+            revision = await anyio.to_thread.run_sync(self._toolbox.revision)
+            if revision is briefed and anyio.current_time() - briefed_at < WATCH_EXPIRY_S:
+                continue
+            briefed, briefed_at = revision, anyio.current_time()
             brief = await self._fresh_brief()
             if self._listed_brief not in (None, brief):
                 self._listed_brief = brief

@@ -25,6 +25,7 @@ class Tool(NamedTuple):
     arguments: type[Arguments]
     run: Callable[[Setting, Any], Reply]
     writes: bool = False
+    forgets: bool = False
     shows_brief: bool = False
 
     @property

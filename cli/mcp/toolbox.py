@@ -30,7 +30,7 @@ _CUT_NOTICE = "\nThe rest of this reply is left out."
 # The store's hints speak of the command line. Where that would mislead a model, these take their place.
 _HINTS = {
     "secret": "never store a credential; store where it is kept instead",
-    "unknown_id": "look the memory up, and use the id in square brackets",
+    "unknown_id": "look the memory up, and use the id in square brackets; one marked shared cannot be changed",
     "reason_ended": "look the reason up, and cite the id of a memory that holds",
 }
 _SELECTOR_HINTS = {"forget": "give id; or subject, predicate and value; or subject and all: true"}
@@ -69,6 +69,13 @@ class Toolbox:
             return self.memory.brief(budget=min(BRIEF_TOKENS, self._budget)).text
         except (PailError, OSError) as error:
             return f"The memory cannot be read just now: {flat(str(error), BRIEF_TOKENS // 2)}"
+
+    def revision(self) -> object:
+        """The same object for as long as the store's files are the same. Far cheaper than a brief."""
+        try:
+            return self.memory._store.read(lambda snapshot: snapshot)
+        except (PailError, OSError):
+            return None
 
     def instructions(self, brief: str | None = None) -> str:
         """A system prompt, around `brief` or else a fresh one."""
@@ -127,6 +134,9 @@ def with_brief(text: str, brief: str) -> str:
 def _error_text(tool: str, error: PailError) -> str:
     hint = _HINTS.get(error.code) or (_SELECTOR_HINTS.get(tool) if error.code == "bad_selector" else None)
     hint = hint or _FLAG.sub(lambda flag: flag[1].replace("-", "_"), error.hint)
+    if tool != "remember":
+        # No other tool takes an id to retry with, and saying a thing twice only confirms it.
+        hint = re.sub(r"retry with id \S+", "retry", hint)
     hint = hint.replace("; is a shell variable unset?", "")
     outcome = " Nothing was changed." if isinstance(error, Refused) else ""
     return f"Error ({error.code}): {error.message}{'; ' if hint else ''}{hint}.{outcome}"

@@ -130,6 +130,7 @@ TOOLS = (
         arguments.Forget,
         forget,
         writes=True,
+        forgets=True,
     ),
     Tool(
         "query",

@@ -17,6 +17,7 @@ from mcp.shared.message import SessionMessage
 
 MAX_DRAIN_S = 120
 _DRAIN_POLL_S = 0.01
+_EXPECTED = "send one JSON-RPC 2.0 message a line, in valid UTF-8"
 _NEVER_ANSWERED = ("subscriptions/listen",)
 
 
@@ -33,30 +34,33 @@ class _Wire:
                 continue
             try:
                 line = data.decode("utf-8-sig")
-                message = json.loads(line)
-            except (ValueError, RecursionError):
-                await self._refuse(None, types.PARSE_ERROR, "Parse error: send one JSON object a line, in UTF-8")
-                continue
-            if isinstance(message, dict) and not {"method", "result", "error"}.isdisjoint(message):
+                message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
+            except ValueError:
+                await self._refuse(data)
+            else:
                 self._note(message)
                 yield line
-            else:
-                given = message.get("id") if isinstance(message, dict) else None
-                await self._refuse(given, types.INVALID_REQUEST, "Invalid request: send one object with a method")
         with anyio.move_on_after(MAX_DRAIN_S):
             while self._unanswered:
                 await anyio.sleep(_DRAIN_POLL_S)
 
-    def _note(self, message: dict[str, Any]) -> None:
-        method, params = message.get("method"), message.get("params")
-        if method == "notifications/cancelled" and isinstance(params, dict):
-            self._unanswered.discard(str(params.get("requestId")))
-        elif isinstance(method, str) and method not in _NEVER_ANSWERED and _is_id(message.get("id")):
-            self._unanswered.add(str(message["id"]))
+    def _note(self, message: types.JSONRPCMessage) -> None:
+        if isinstance(message, types.JSONRPCRequest) and message.method not in _NEVER_ANSWERED:
+            self._unanswered.add(str(message.id))
+        elif isinstance(message, types.JSONRPCNotification) and message.method == "notifications/cancelled":
+            self._unanswered.discard(str((message.params or {}).get("requestId")))
 
-    async def _refuse(self, given: Any, code: int, text: str) -> None:
-        error = types.ErrorData(code=code, message=text)
-        reply = types.JSONRPCError(jsonrpc="2.0", id=given if _is_id(given) else None, error=error)
+    async def _refuse(self, data: bytes) -> None:
+        try:
+            # Leniently, to find the id of a request that has one bad byte: its sender waits for that id.
+            given = json.loads(data.decode("utf-8-sig", "surrogateescape"))
+            error = types.ErrorData(code=types.INVALID_REQUEST, message=f"Invalid request: {_EXPECTED}")
+        except (ValueError, RecursionError):
+            given, error = None, types.ErrorData(code=types.PARSE_ERROR, message=f"Parse error: {_EXPECTED}")
+        fields = given if isinstance(given, dict) else {}
+        if "method" not in fields and ("result" in fields or "error" in fields):
+            return  # To answer an answer could start an endless exchange.
+        reply = types.JSONRPCError(jsonrpc="2.0", id=fields["id"] if _is_id(fields.get("id")) else None, error=error)
         with suppress(anyio.ClosedResourceError):
             await self.outgoing.send(SessionMessage(reply))
 

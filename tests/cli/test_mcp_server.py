@@ -11,6 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters, types
 
 from pail import Memory
+from tests.scripted_model import Answer, ScriptedModel, proposes, statement
 
 TIMEOUT_S = 120
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}}
@@ -125,6 +126,7 @@ def test_each_malformed_request_gets_an_error_and_each_call_its_answer_though_st
     done = pail("mcp", stdin=lines(*OPENING, *malformed, b"", *calls), env={"LC_ALL": "C"})
     replies = [json.loads(line) for line in done.stdout.splitlines()]
     assert sum("error" in reply for reply in replies) == len(malformed) == len(replies) - 3
+    assert {reply["id"] for reply in replies} == {"hello", None, *range(1, 9)}
     assert replies[-1]["id"] == 8 and "Đà Nẵng 🎉" in replies[-1]["result"]["content"][0]["text"]
 
 
@@ -154,3 +156,25 @@ def test_an_interrupt_ends_it_while_stdin_is_open(store):
         assert b"serverInfo" in server.stdout.readline()
         server.send_signal(signal.SIGINT)
         assert (server.wait(TIMEOUT_S), server.stderr.read()) == (130, b"")
+
+
+def test_with_a_model_plain_sentences_become_facts_and_corrections(store, memory):
+    async def session(model):
+        async with connect(store, "--model", "tiny", "--model-url", model.url) as client:
+            model.will(proposes(statement("deployment_target", "Fly.io"), statement("allergic_to", "kiwi")))
+            assert "deployment_target: Fly.io" in await say(client, "memory_add", content="On Fly.io. No kiwi for me.")
+            model.will(proposes(statement("deployment_target", "GKE")))
+            assert "GKE (replaced Fly.io)" in await say(client, "memory_update", instruction="We moved to GKE.")
+            model.will(proposes(statement("allergic_to", "kiwi", op="retract")))
+            assert "Forgot" in await say(client, "memory_update", instruction="Forget the kiwi allergy.")
+            assert "kiwi" not in await described(client)
+
+            model.will(proposes())
+            assert "No memory was corrected" in await say(client, "memory_update", True, instruction="Fix that.")
+            model.will(Answer({"error": "no such model"}, 400))
+            failure = await say(client, "memory_update", True, instruction="Now on AWS.")
+            assert "stored as a note" in failure and "with id" not in failure
+
+    with ScriptedModel() as model:
+        anyio.run(session, model)
+    assert [belief.value for belief in memory.list() if belief.predicate != "note"] == ["GKE"]
