@@ -1,6 +1,6 @@
 """Which beliefs still stand on their reasons."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.records import SHARED, Record
@@ -33,8 +33,17 @@ class Support:
         """
         doubted: dict[int, Belief] = {}
         queue = list(suspects)
+
+        def is_sure(belief: Belief, record: Record) -> bool:
+            # Without the second case, each link of a chain that is dated in reverse would doubt all those before it.
+            return not any(final or self.reasons(belief, cited) for cited in record.get("because", ()))
+
         for belief in queue:
-            if belief.status == ACTIVE and id(belief) not in doubted and all(r.get("because") for r in belief.records):
+            if (
+                belief.status == ACTIVE
+                and id(belief) not in doubted
+                and not any(is_sure(belief, r) for r in belief.records)
+            ):
                 doubted[id(belief)] = belief
                 queue.extend(self.dependents(belief))
 
@@ -53,3 +62,17 @@ class Support:
         """The reason whose end took away a belief's last support."""
         ended = [r for cited in belief.because for r in self.reasons(belief, cited) if r.status != ACTIVE]
         return max(ended, key=lambda reason: (reason.ended_at, reason.status != "unsupported"), default=None)
+
+
+def citing_earlier(seen: list[Record], holders: Mapping[str, list[Belief]]) -> list[Record]:
+    """The records up to some time, where a citation of a later confirmation names the belief as it was by then.
+
+    `holders` come from the fold of all the records.
+    """
+    ids = {record["id"] for record in seen}
+
+    def earlier(cited: str) -> str:
+        known = [record["id"] for belief in holders.get(cited, ()) for record in belief.records if record["id"] in ids]
+        return cited if cited in ids or not known else str(known[-1])
+
+    return [{**r, "because": list(map(earlier, r["because"]))} if "because" in r else r for r in seen]
