@@ -6,11 +6,12 @@ import socket
 import subprocess
 import sys
 import time
-import urllib.error
 import urllib.request
 from typing import NamedTuple
 
 import pytest
+
+from tests.proxy import proxy_to
 
 KEY, SECRET = "pail-tests", "pail-tests-secret"
 START_TIMEOUT_S = 90
@@ -93,6 +94,14 @@ def bucket_url(s3_server, isolated, monkeypatch):
     for name, value in s3_server.environment().items():
         monkeypatch.setenv(name, value)
     return f"s3://{s3_server.bucket}/{os.urandom(6).hex()}/store"
+
+
+@pytest.fixture
+def proxy(s3_server, bucket_url, monkeypatch):
+    """Makes `bucket_url` go through a proxy that counts requests and can spoil them."""
+    with proxy_to(s3_server.endpoint) as proxy:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.endpoint)
+        yield proxy
 
 
 @pytest.fixture(params=["s3fs", "obstore"])
