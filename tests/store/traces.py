@@ -42,5 +42,6 @@ def traces(text, *locations):
     return [
         name
         for name, data in files.items()
-        if needle in unpacked(name.encode() + data).lower() or not live.issuperset(re.findall(SEGMENT_STEM, name))
+        if needle in unpacked(name.encode() + data).lower()
+        or (re.search("keywords|vectors", name) and not live.issuperset(re.findall(SEGMENT_STEM, name)))
     ]
