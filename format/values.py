@@ -60,7 +60,7 @@ def check_name(name: object, field: str) -> str:
         cause = "is missing" if name is None else f"must be a string, not {excerpt(name)}"
         raise Refused(f"the {field} {cause}", f'give "{field}" as text', f"bad_{field}")
     if not name or name.isspace():
-        raise Refused(f"the {field} is empty", f"name a {field}; is a shell variable unset?", f"bad_{field}")
+        raise Refused(f"the {field} is empty", "give one; is a shell variable unset?", f"bad_{field}")
     if len(name) > MAX_NAME_CHARS or "\0" in name:
         raise Refused(
             f"the {field} is longer than {MAX_NAME_CHARS} characters or holds a NUL", "use a short name", f"bad_{field}"

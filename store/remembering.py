@@ -49,7 +49,16 @@ def remember_with(store: Store, agent: str, draft: Mapping[str, Any], add: Calla
     if predicate not in plan.view.schema.declared:
         remedy = "to keep several values, run" if ended else "declare it with"
         flag = " --many" if ended else ""
-        store.warn(f"{predicate} is undeclared, so it holds one value; {remedy} `pail schema set {predicate}{flag}`")
+        alike = [name for name in plan.view.schema.declared if _letters(name) == _letters(predicate)]
+        doubt = f" (did you mean {alike[0]}?)" if alike else ""
+        store.warn(
+            f"{predicate} is undeclared{doubt}, so it holds one value; {remedy} `pail schema set {predicate}{flag}`"
+        )
     return Remembered(
         record["id"], change, [b.value for b in ended], record["subject"], predicate, record["value"], ceased
     )
+
+
+def _letters(predicate: str) -> str:
+    """The same for livesIn, live_in and lives_in."""
+    return predicate.replace("_", "").replace("s", "")

@@ -67,6 +67,8 @@ def command(
     details = _parsed(details)
     if len(words) == 3 and text is None and not (extract or statements) and "subject" not in details:
         details.update(subject=words[0], predicate=words[1], value=Untyped(words[2]))
+        if words[2] == "-":
+            output.warn("the value is the text -; only a note or a batch is read from stdin")
     elif len(words) + (text is not None) == 1:
         details["text"] = _note(words[0] if words else text or "")
     else:

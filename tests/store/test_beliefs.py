@@ -199,6 +199,11 @@ def test_a_type_that_hides_values_needs_force(memory):
     assert values(memory) == ["young"]
 
 
+def test_a_near_miss_names_the_declared_predicate(memory, warnings):
+    memory.remember("ana", "livesIn", "Oslo")
+    assert "did you mean lives_in?" in warnings[0]
+
+
 def test_a_strict_store_refuses_undeclared_predicates(tmp_path):
     memory = Memory.init(tmp_path / "strict", strict=True)
     assert refusal(memory.remember, "ana", "pet", "cat").code == "undeclared_predicate"
