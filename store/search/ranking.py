@@ -168,7 +168,7 @@ def _facts_before_their_notes(documents: Sequence[Document], scores: list[float]
 
 
 def _neighbours(document: Document) -> list[tuple[float, Document]]:
-    near = []
+    near: list[tuple[float, Document]] = []
     other = document.previous
     for share in IN_PREVIOUS:
         if other:
