@@ -3,8 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import median
@@ -23,21 +21,28 @@ class Cost(NamedTuple):
     stdout: bytes = b""
 
 
+# A child's peak memory starts at its parent's, so the parent must be smaller than anything that is measured.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", time.perf_counter() - started, usage.ru_maxrss, file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
 def run(command: Command, env: Mapping[str, str] | None = None, *, keep_output: bool = True) -> Cost:
     """Run a command that must succeed."""
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            command, stdout=out if keep_output else subprocess.DEVNULL, stderr=err, env={**os.environ, **(env or {})}
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        out.seek(0)
-        err.seek(0)
-        if process.returncode:
-            raise RuntimeError(f"{command} failed: {err.read().decode()[-2000:]}")
-        return Cost(seconds, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)), out.read())
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", _LAUNCHER, *command],
+        stdout=subprocess.PIPE if keep_output else subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        env={**os.environ, **(env or {})},
+    )
+    if done.returncode:
+        raise RuntimeError(f"{command} failed: {done.stderr.decode()[-2000:]}")
+    seconds, peak = done.stderr.split()[-2:]
+    return Cost(float(seconds), int(peak) / (1 << (20 if sys.platform == "darwin" else 10)), done.stdout or b"")
 
 
 def in_turn(contenders: Mapping[str, Callable[[int], Cost]], rounds: int) -> dict[str, Cost]:

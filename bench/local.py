@@ -1,0 +1,176 @@
+"""The speed benchmark's rows for a directory."""
+
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from statistics import mean, median
+
+from bench.people import TOPICS
+from bench.rows import Row, Setting, against_floor, pail, process_row, ratio_row
+from bench.stores import MAX_REAL_VECTORS, RARE, somebody
+from bench.timing import Cost, run
+from pail import Memory
+from pail.store.search.embedders import open_embedder
+from pail.store.search.index_files import VECTORS
+from pail.store.search.nearest import SegmentVectors
+from pail.store.search.settings import DEFAULT_EMBEDDER
+from pail.store.search.vector_shelf import Shelf
+
+SMALL = 1000
+Contenders = dict[str, Callable[[int], Cost]]
+
+
+def question(count: int, number: int) -> str:
+    questions = [text for topic in TOPICS.values() for text in topic.questions]
+    return questions[number * 7 % len(questions)].format(somebody(count, number * 37))
+
+
+def _writing(store: Path, *arguments: object) -> Cost:
+    """Take the new file out again, so that every round starts from the same store."""
+    before = set(store.glob("wal/*"))
+    cost = pail(store, *arguments)
+    for file in set(store.glob("wal/*")) - before:
+        file.unlink()
+    return cost
+
+
+def _exact(store: Path, subject: str) -> Contenders:
+    return {
+        "recall": lambda _: pail(store, "recall", "-s", subject, "-p", "lives_in"),
+        "history": lambda _: pail(store, "history", subject, "lives_in"),
+        "remember": lambda _: _writing(store, "remember", subject, "lives_in", "Tromsø"),
+        "forget": lambda _: _writing(store, "forget", subject, "lives_in", "--all"),
+    }
+
+
+def exact(setting: Setting) -> Iterator[Row]:
+    stores, large = setting.stores, setting.large
+    contenders: Contenders = {}
+    for count in (SMALL, large):
+        contenders |= {
+            f"{n} {count}": c for n, c in _exact(stores.in_use(stores.plain(count)), somebody(count)).items()
+        }
+    floor_s, costs = against_floor(contenders, setting.rounds)
+    yield Row("F", f"{floor_s * 1000:.0f} ms")
+    for name in ("recall", "history", "remember", "forget"):
+        cost = costs[f"{name} {large}"]
+        yield process_row(f"exact `{name}` at {large:,}", cost, floor_s, 1.4, 37)
+        yield ratio_row(f"... against {SMALL:,}", cost.seconds / costs[f"{name} {SMALL}"].seconds, 1.15)
+
+
+def skewed(setting: Setting) -> Iterator[Row]:
+    stores, count = setting.stores, setting.medium
+    notes, corrections = stores.in_use(stores.many_notes(count)), stores.in_use(stores.many_corrections(count))
+    note = Memory(notes).recall("Note 77", mode="keyword")[0]
+    contenders = {f"`{name}`, its subject has {count:,} notes": c for name, c in _exact(notes, "user").items()}
+    contenders["`remember` one more of those notes"] = lambda _: _writing(notes, "remember", "One more note")
+    contenders["`forget --id` one of those notes"] = lambda _: _writing(notes, "forget", "--id", note.id)
+    for name, contender in _exact(corrections, "user").items():
+        if name != "history":
+            contenders[f"`{name}` of a fact with {count:,} corrections"] = contender
+    floor_s, costs = against_floor(contenders, setting.rounds)
+    return (process_row(name, cost, floor_s, 1.6) for name, cost in costs.items())
+
+
+def filters(setting: Setting) -> Iterator[Row]:
+    large = setting.large
+    store = setting.stores.in_use(setting.stores.plain(large))
+    contenders: Contenders = {
+        "keyword `recall`": lambda number: pail(store, "recall", question(large, number), "--mode", "keyword"),
+        "predicate and value": lambda _: pail(store, "recall", "-p", "lives_in", "--value", RARE["lives_in"]),
+        "a range": lambda _: pail(store, "recall", "-p", "daily_step_goal", "--min", 50_000),
+        "backlinks (`show`)": lambda _: pail(store, "show", RARE["works_at"]),
+        "`brief`": lambda _: pail(store, "brief"),
+    }
+    floor_s, costs = against_floor(contenders, setting.rounds)
+    yield process_row(f"keyword `recall` at {large:,}", costs.pop("keyword `recall`"), floor_s, 2, 200)
+    yield process_row(f"`brief` at {large:,}", costs.pop("`brief`"), floor_s, 0)._replace(target="", met=None)
+    yield from (process_row(f"{name}, 5 of {large:,}", cost, floor_s, 2.5) for name, cost in costs.items())
+
+
+def _vector_recall(store: Path, count: int) -> float:
+    """The share of the ten nearest rows that a search's first scan finds. Rows that tie with the tenth count."""
+    opened = Memory(store)._store
+    embedder = open_embedder(opened, DEFAULT_EMBEDDER)
+    shelf = Shelf(opened, embedder.key)
+    file = shelf.open(
+        max((f for f in shelf.files.values() if f.name.endswith(VECTORS)), key=lambda f: f.size_bytes).name
+    )
+    assert file is not None
+    vectors, shares = SegmentVectors(file), []
+    for query in embedder.embed([question(count, number) for number in range(60)]):
+        found, tenth = vectors.scan(query).nearest(10, 1, None)[0], vectors.scan(query).nearest(10, count, None)[0][-1]
+        shares.append(sum(cosine >= tenth[1] for _, cosine in found) / 10)
+    return mean(shares)
+
+
+def hybrid(setting: Setting) -> Iterator[Row]:
+    def ask(store: Path, count: int, number: int) -> Cost:
+        return pail(store, "recall", question(count, number))
+
+    stores, sizes = setting.stores, (setting.medium, setting.large)
+    paths = {count: stores.in_use(stores.with_vectors(count)) for count in sizes}
+    floor_s, costs = against_floor({str(n): partial(ask, path, n) for n, path in paths.items()}, setting.rounds)
+    medium, large = (costs[str(count)] for count in sizes)
+    kinds = {count: "real" if count <= MAX_REAL_VECTORS else "synthetic" for count in sizes}
+    yield process_row(f"hybrid `recall` at {sizes[0]:,}, {kinds[sizes[0]]} vectors", medium, floor_s, 7.5, 200)
+    yield ratio_row(
+        f"... at {sizes[1]:,}, {kinds[sizes[1]]} vectors, against that", large.seconds / medium.seconds, 1.3
+    )
+    for count, path in paths.items():
+        share = _vector_recall(path, count)
+        yield Row(
+            f"vector recall@10 against an exact scan, {count:,} {kinds[count]}", f"{share:.3f}", "0.95", share >= 0.95
+        )
+
+    memory = Memory(paths[sizes[0]])
+    calls: list[tuple[str, float, Callable[[int], object]]] = [
+        ("exact read", 0.02, lambda number: memory.recall(subject=somebody(sizes[0], number * 37), predicate="diet")),
+        ("hybrid `recall`", 0.5, lambda number: memory.recall(question(sizes[0], number))),
+    ]
+    for name, most, call in calls:
+        times = []
+        for number in range(100):
+            started = time.perf_counter()
+            call(number)
+            times.append(time.perf_counter() - started)
+        floors = median(times) / floor_s
+        measured = f"{floors:.3f} F ({median(times) * 1000:.1f} ms)"
+        yield Row(f"open `Memory` at {sizes[0]:,}: {name}", measured, f"{most} F", floors <= most)
+
+
+def bulk(setting: Setting) -> Iterator[Row]:
+    stores, large = setting.stores, setting.large
+    scratch = stores.work / "bulk"
+    costs: dict[int, dict[str, Cost]] = {}
+    for count in (setting.medium, large):
+        shutil.rmtree(scratch, ignore_errors=True)
+        store, facts = scratch / "store", stores.batch_file(count)
+        Memory.init(store)
+        costs[count] = {
+            "sqlite": run([sys.executable, Path(__file__).with_name("sqlite_load.py"), facts, scratch / "sqlite"]),
+            "batch": pail(store, "remember", "--batch", facts),
+        }
+        size_bytes = sum(file.stat().st_size for file in store.rglob("*") if file.is_file())
+        pail(store, "remember", "user", "lives_in", "Oslo")
+        costs[count] |= {
+            "compact --full": pail(store, "compact", "--full", "--no-vectors"),
+            "list": pail(store, "list", keep_output=False),
+            "export": pail(store, "export", "--to", "jsonl", keep_output=False),
+            "sync": pail(store, "sync", scratch / "copy", "--create"),
+        }
+    shutil.rmtree(scratch)
+    batch, sqlite = costs[large].pop("batch"), costs[large].pop("sqlite")
+    ratio = batch.seconds / sqlite.seconds
+    measured = f"{ratio:.2f} times SQLite ({batch.seconds:.1f} s against {sqlite.seconds:.1f} s), {batch.mib:.0f} MiB"
+    yield Row(f"`remember --batch` of {large:,}", measured, "2.5 times, 400 MiB", ratio <= 2.5 and batch.mib <= 400)
+    for name, cost in costs[large].items():
+        growth = cost.seconds / costs[setting.medium][name].seconds
+        measured = f"{cost.seconds:.1f} s, {growth:.1f} times a tenth of it, {cost.mib:.0f} MiB"
+        yield Row(f"`{name}` of {large:,}", measured, "linear, 400 MiB", growth <= 12 and cost.mib <= 400)
+    yield Row(
+        "bytes on disk a fact, keyword index included", f"{size_bytes / large:.0f}", "120", size_bytes <= 120 * large
+    )
