@@ -127,7 +127,8 @@ class Bucket:
             return bool(file.version) and file.folder == WAL and file.name[0] != "." and file.name.endswith(wal.SUFFIX)
 
         def fetch(file: FileInfo) -> bytes | None:
-            data = self._get(file.key)
+            # The span of a large file tells the client how long to allow.
+            data = self._get(file.key, (0, file.size_bytes) if file.size_bytes > MAX_PAGED_READ_BYTES else None)
             if data is not None and len(data) == file.size_bytes and is_cached(file):
                 self._cache.put(file.name, _edition(file), data)
             return data

@@ -101,12 +101,6 @@ class S3fsClient:
 class FsspecClient:
     def __init__(self, url: str) -> None:
         self._scheme = url.partition("://")[0]
-        options: dict[str, Any] = {}
-        if self._scheme == "gs":
-            # gcsfs logs a traceback for every request that fails.
-            logging.getLogger("gcsfs").addHandler(logging.NullHandler())
-            if os.environ.get("STORAGE_EMULATOR_HOST") and "token" not in fsspec.config.conf.get("gs", {}):
-                options["token"] = "anon"
         try:
             fsspec.get_filesystem_class(self._scheme)
         except ValueError:
@@ -115,7 +109,10 @@ class FsspecClient:
         except ImportError as error:
             hint = "install pail-memory[gcs]" if self._scheme == "gs" else str(error).partition("\n")[0]
             raise Refused(f"the library for {self._scheme}:// is not installed", hint, "bad_store") from None
-        self._fs, root = fsspec.core.url_to_fs(url, **options, **_UNCACHED)
+        if self._scheme == "gs":
+            self._fs, root = _google_storage(), url.removeprefix("gs://")
+        else:
+            self._fs, root = fsspec.core.url_to_fs(url, **_UNCACHED)
         self._root = root.rstrip("/")
 
     def _call(self, method: str, *arguments: Any, size_bytes: int = 0, **options: Any) -> Any:
@@ -170,6 +167,16 @@ class FsspecClient:
 
     def delete(self, key: str) -> None:
         self._call("rm_file", f"{self._root}/{key}")
+
+
+def _google_storage() -> Any:
+    # The class that gcsfs registers also asks a gRPC service what kind each bucket is, which Pail has no use for.
+    from gcsfs.core import GCSFileSystem
+
+    # gcsfs logs a traceback for every request that fails.
+    logging.getLogger("gcsfs").addHandler(logging.NullHandler())
+    is_emulated = os.environ.get("STORAGE_EMULATOR_HOST", "") not in ("", "default")
+    return GCSFileSystem(**({"token": "anon"} if is_emulated else {}), **_UNCACHED)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Fixtures that run an S3 server on loopback: MinIO if it is on PATH, or else moto's."""
+"""Fixtures that run servers on loopback. For S3 that is MinIO if it is on PATH, or else moto's."""
 
 import os
 import shutil
@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import pytest
@@ -49,15 +50,30 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until_up(process, url):
-    deadline = time.monotonic() + START_TIMEOUT_S
-    while process.poll() is None and time.monotonic() < deadline:
-        try:
-            DIRECT.open(url, timeout=5).close()
-            return
-        except OSError:
+def _answers(url):
+    try:
+        DIRECT.open(url, timeout=5).close()
+    except OSError:
+        return False
+    return True
+
+
+@contextmanager
+def serving(command, environment, folder, health_url):
+    environment = {"PATH": os.environ["PATH"], "HOME": str(folder), "AWS_EC2_METADATA_DISABLED": "true", **environment}
+    with open(folder / "log", "wb") as log:
+        process = subprocess.Popen(
+            command, env=environment, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        )
+    try:
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while not _answers(health_url):
+            assert process.poll() is None and time.monotonic() < deadline, (folder / "log").read_text()
             time.sleep(0.1)
-    raise RuntimeError(f"{process.args[0]} did not start")
+        yield
+    finally:
+        process.kill()
+        process.wait()
 
 
 @pytest.fixture(scope="session")
@@ -67,25 +83,19 @@ def s3_server(tmp_path_factory):
 
     folder, port = tmp_path_factory.mktemp("s3"), free_port()
     endpoint = f"http://127.0.0.1:{port}"
-    environment = {"PATH": os.environ["PATH"], "HOME": str(folder), "AWS_EC2_METADATA_DISABLED": "true"}
+    environment = {}
     if minio := shutil.which("minio"):
         command = [minio, "server", "--quiet", "--address", f"127.0.0.1:{port}", str(folder / "data")]
         environment |= {"MINIO_ROOT_USER": KEY, "MINIO_ROOT_PASSWORD": SECRET}
         environment |= {"MINIO_UPDATE": "off", "MINIO_CALLHOME_ENABLE": "off", "MINIO_BROWSER": "off"}
     else:
         command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
-    with open(folder / "log", "wb") as log:
-        process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-    try:
-        wait_until_up(process, endpoint + ("/minio/health/cluster" if minio else "/"))
+    with serving(command, environment, folder, endpoint + ("/minio/health/cluster" if minio else "/")):
         client = boto3.Session(KEY, SECRET, region_name="us-east-1").client(
             "s3", endpoint_url=endpoint, config=Config(proxies={})
         )
         client.create_bucket(Bucket="pail-tests")
         yield S3Server("minio" if minio else "moto", endpoint, client, "pail-tests")
-    finally:
-        process.kill()
-        process.wait()
 
 
 @pytest.fixture
@@ -110,6 +120,24 @@ def s3_client(request, isolated, monkeypatch):
     pytest.importorskip(request.param)
     monkeypatch.setenv("PAIL_S3_CLIENT", request.param)
     return request.param
+
+
+@pytest.fixture(scope="session")
+def gcs_emulator(tmp_path_factory):
+    pytest.importorskip("gcp_storage_emulator")
+    folder, port = tmp_path_factory.mktemp("gcs"), free_port()
+    options = ["-H", "127.0.0.1", "--port", str(port), "--in-memory", "--quiet", "--default-bucket", "pail-tests"]
+    command = [sys.executable, "-m", "gcp_storage_emulator", "start", *options]
+    with serving(command, {}, folder, f"http://127.0.0.1:{port}/"):
+        yield f"http://127.0.0.1:{port}"
+
+
+@pytest.fixture
+def gcs_url(gcs_emulator, isolated, monkeypatch):
+    """A gs:// location on an emulator. With this variable set, Pail looks for no credentials."""
+    monkeypatch.setenv("STORAGE_EMULATOR_HOST", gcs_emulator)
+    pytest.importorskip("gcsfs")
+    return f"gs://pail-tests/{os.urandom(6).hex()}/store"
 
 
 @pytest.fixture(params=["directory", "bucket"])

@@ -13,10 +13,12 @@ from pail.format.errors import NoStore
 from pail.store.backend import FileInfo, Gone, open_backend
 
 
-@pytest.fixture(params=["directory", "s3fs", "obstore", "memory"])
+@pytest.fixture(params=["directory", "s3fs", "obstore", "gcs", "memory"])
 def place(request, tmp_path, monkeypatch):
     if request.param == "directory":
         return str(tmp_path / "a store")
+    if request.param == "gcs":
+        return request.getfixturevalue("gcs_url")
     if request.param == "memory":
         return f"memory://{os.urandom(6).hex()}"
     pytest.importorskip(request.param)

@@ -195,6 +195,12 @@ def test_a_missing_bucket_is_no_store(bucket_url, s3_client, action):
         action("s3://pail-tests-absent/memory")
 
 
+@pytest.mark.parametrize("action", [Memory.init, values])
+def test_a_missing_google_bucket_is_no_store(gcs_url, action):
+    with pytest.raises(NoStore):
+        action("gs://pail-tests-absent/memory")
+
+
 def test_a_wrong_secret_is_denied_and_not_shown(bucket_url, s3_server, s3_client, monkeypatch):
     if s3_server.kind == "moto":
         pytest.skip("moto checks no signatures")
