@@ -39,7 +39,7 @@ def damaged_segments(store: Store, snapshot: Snapshot) -> dict[FileInfo, Damaged
             segment = store.open_segment(file, cached=False)
             for _ in segment.chunks():
                 pass
-            for _ in segment.entries():
+            for _ in segment.checked_entries():
                 pass
             segment.check_index()
         except Damaged as error:
