@@ -178,6 +178,7 @@ TOOLS = (
         arguments.MemoryAdd,
         memory_add,
         writes=True,
+        shows_predicates=True,
     ),
     Tool(
         "memory_update",

@@ -13,7 +13,7 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 from pail import __version__
-from pail.cli.mcp.toolbox import Toolbox, with_brief
+from pail.cli.mcp.toolbox import Toolbox
 from pail.cli.mcp.wire import stdio
 
 # How often to look for the writes of other processes. On a bucket each look is two paid requests.
@@ -62,7 +62,7 @@ class _Service:
         tools = [
             types.Tool(
                 name=tool.name,
-                description=with_brief(tool.description, brief if tool.shows_brief else ""),
+                description=await anyio.to_thread.run_sync(self._toolbox.description, tool, brief),
                 input_schema=tool.schema,
                 annotations=types.ToolAnnotations(
                     read_only_hint=not tool.writes, destructive_hint=tool.forgets, open_world_hint=False

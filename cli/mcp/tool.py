@@ -27,6 +27,7 @@ class Tool(NamedTuple):
     writes: bool = False
     forgets: bool = False
     shows_brief: bool = False
+    shows_predicates: bool = False
 
     @property
     def schema(self) -> dict[str, Any]:

@@ -108,6 +108,7 @@ TOOLS = (
         arguments.Remember,
         remember,
         writes=True,
+        shows_predicates=True,
     ),
     Tool(
         "recall",

@@ -52,6 +52,14 @@ def test_which_tools_are_served(store):
     assert names(typed=True, read_only=True) == ["recall", "history", "query", "why"]
 
 
+def test_the_descriptions_show_what_is_stored_and_which_predicates_to_use(store, memory):
+    memory.schema_set("has_pet")
+    memory.remember("user", "lives_in", "Oslo")
+    box = toolbox(store)
+    query, add, _ = (box.description(tool, box.brief()) for tool in box.tools)
+    assert "lives_in: Oslo" in query and "has_pet" in add and "prefers_editor" in add
+
+
 def test_a_read_only_toolbox_refuses_a_tool_that_it_does_not_list(store, memory):
     assert "read-only" in caller(toolbox(store, read_only=True))("memory_add", True, content="hello")
     assert holding(memory) == []
