@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import AliasChoices, AliasGenerator, BaseModel, ConfigDict
-from pydantic.alias_generators import to_camel
+from pydantic import BaseModel, ConfigDict
 
 from pail.format.records import NOTE, SHARED
 from pail.format.schema import Schema
@@ -15,13 +14,11 @@ from pail.store.exchange.mem0 import listed_rows
 from pail.store.exchange.shapes import checked
 from pail.store.exchange.source import Item, Place, Source, meta_of, read_row
 
-_EITHER_SPELLING = AliasGenerator(validation_alias=lambda name: AliasChoices(name, to_camel(name)))
-
 
 class _Memory(BaseModel):
     """`relevance_score` is no probability, so it goes to meta with the other extras, and not to the confidence."""
 
-    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True, alias_generator=_EITHER_SPELLING)
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
 
     content: str
     memory_type: str | None = None

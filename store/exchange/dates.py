@@ -82,16 +82,25 @@ class Dates:
         if match := _YEAR_LAST.fullmatch(text):
             first, second = int(match[1]), int(match[3])
             day, month = (first, second) if self._order_of(match) == "dmy" else (second, first)
-            return date(_year(match[4]), month, day)
+            return date(self._year(match[4]), month, day)
         text = _WEEKDAY.sub("", normalize("NFD", text).encode("ascii", "ignore").decode())
         if match := _DAY_THEN_MONTH.fullmatch(text) or _MONTH_THEN_DAY.fullmatch(text):
             for month, starts in enumerate(_MONTHS, 1):
                 if match["m"].startswith(tuple(starts.split())):
-                    return date(_year(match["y"]), month, int(match["d"]))
+                    return date(self._year(match["y"]), month, int(match["d"]))
         return None
+
+    def _year(self, digits: str) -> int:
+        if len(digits) == 4:
+            return int(digits)
+        self._warn("years of two digits are read as a spreadsheet reads them, from 1930 to 2029")
+        return int(digits) + (2000 if int(digits) < 30 else 1900)
 
     def _order_of(self, match: re.Match[str]) -> str:
         shown = _shown_order(match)
+        if match[2] == "-" and len(match[4]) == 2 and not self._order:
+            hint = "write the year in full, or if it comes last, pass --date-order dmy or --date-order mdy"
+            raise Refused(f"the date {excerpt(match[0])} is ambiguous: the year may come first", hint, "ambiguous_date")
         if self._order and shown not in (None, self._order):
             hint = f"correct the date, or pass --date-order {shown}"
             raise Refused(f"{excerpt(match[0])} is no date in the order {self._order}", hint, "bad_time")
@@ -111,10 +120,6 @@ class Dates:
 
 def _shown_order(match: re.Match[str]) -> str | None:
     return "dmy" if int(match[1]) > 12 else "mdy" if int(match[3]) > 12 else None
-
-
-def _year(digits: str) -> int:
-    return int(digits) if len(digits) == 4 else datetime.strptime(digits, "%y").year
 
 
 def _without_clock(given: str) -> tuple[str, re.Match[str] | None]:

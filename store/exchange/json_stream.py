@@ -123,7 +123,7 @@ class Document:
     def _expect(self, signs: str) -> str:
         sign = self._peek()
         if not sign or sign not in signs:
-            raise self._invalid(f"expected {' or '.join(signs)}" if sign else "the file is cut short")
+            raise self._invalid(f"expected {' or '.join(map(repr, signs))}" if sign else "the file is cut short")
         self._position += 1
         return sign
 

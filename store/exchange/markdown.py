@@ -230,7 +230,7 @@ class _Page:
             self._linked.add(text_key(target))
             place, name = f"{self._path} line {block.line}", relation[1] or relation[2]
             yield link(place, self._subject, name, target, meta_of({"context": relation[4]}))
-        elif (observation := _OBSERVATION.fullmatch(block.text)) and observation[1].strip():
+        elif (observation := _OBSERVATION.fullmatch(block.text)) and re.search(r"[^\W\d]", observation[1]):
             tags = re.findall(r"(?<!\S)#([^\W\d][\w/-]*)", observation[2])
             yield from self._notes(block._replace(text=observation[2]), section, observation[1], tags)
             return

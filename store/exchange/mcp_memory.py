@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from pail.format.errors import Refused, excerpt
 from pail.format.records import NOTE
@@ -24,14 +24,10 @@ class _Entity(BaseModel):
     observations: list[str] | None = None
 
 
-def _relation_name(name: str) -> str:
-    return "from" if name == "origin" else name
-
-
 class _Relation(BaseModel):
-    model_config = ConfigDict(extra="allow", alias_generator=_relation_name)
+    model_config = ConfigDict(extra="allow")
 
-    origin: str
+    origin: str = Field(alias="from")
     to: str
     relationType: str
 

@@ -17,7 +17,7 @@ from pail.format.jsonlines import MAX_DEPTH
 from pail.format.values import guess_value
 
 RESERVED_NAMES = ("index.md", "log.md")
-MAX_FRONT_MATTER_NODES = 100_000  # YAML's aliases let a few lines stand for millions of values.
+MAX_FRONT_MATTER_NODES = 20_000  # YAML's aliases let a few lines stand for millions of values.
 MAX_NATIVE_YAML_CHARS = 4096  # libyaml is quicker, but overflows the stack on very deep nesting.
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)

@@ -68,6 +68,11 @@ def test_dates_in_both_orders_settle_nothing(load):
         load(redated("15/01/2026", "03/04/2026", "03/25/2026"))
 
 
+def test_a_short_year_may_come_first(load):
+    with pytest.raises(Refused, match="the year may come first"):
+        load(HEADER + "ana,lives_in,Oslo,26-01-15\n")
+
+
 def test_times_keep_their_zone(memory, load):
     load(HEADER + "ana,lives_in,Oslo,15 Jan 2026 1:30 pm +0100\n")
     assert memory.recall()[0].since == "2026-01-15T12:30:00.000000Z"

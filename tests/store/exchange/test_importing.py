@@ -110,7 +110,7 @@ def test_a_bad_line_of_the_mcp_file_can_be_skipped(load, facts):
 
 
 def test_mem0(load, store, facts, warnings):
-    row = {"id": "u1", "memory": "Aisle", "user_id": 7, "agent_id": "Travel", "metadata": {"id": 1}, "run_id": "r"}
+    row = {"id": "u1", "memory": "Aisle", "userId": 7, "agent_id": "Travel", "metadata": {"id": 1}, "run_id": "r"}
     row["created_at"] = "2026-02-03T09:15:00-08:00"
     graph = [{"source": "ana", "relationship": "knows", "destination": "bo"}]
     load(json.dumps({"next": "page-2", "results": [row], "relations": graph}))

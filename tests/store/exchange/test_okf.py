@@ -131,7 +131,8 @@ def test_lint_names_what_is_wrong(tmp_path):
         "lonely.md": CONCEPT + "[self](lonely.md) [one](a/one.md#part) [web](https://example.com/x.md) [top](#top)\n",
         "a/index.md": "---\ntitle: No\n---\n# A\n",
         "a/one.md": CONCEPT
-        + "[b](/b%20c.md) `[code](no.md)`\n[gone](two.md) [out](../../x.md)\n\n[^1]: Policy\n\n[r][ref]\n\n[ref]: /a/gone.md\n",
+        + "[b](/b%20c.md) `[code](no.md)`\n[gone](two.md) [out](../../x.md)\n\n"
+        + "[^1]: Policy\n\n[r][ref]\n\n[ref]: /a/gone.md\n",
         "b c.md": CONCEPT + "```\n[code](no.md)\n```\n"
         "[1](bare.md) [2](typeless.md) [3](<yaml.md>) [4](latin.md) [5](odd.md)\n",
         "bare.md": "# No front matter\n",
@@ -222,6 +223,6 @@ def test_a_vault_of_notes(memory, facts, tmp_path, warnings):
 
 def test_front_matter_cannot_explode(memory, tmp_path):
     laughs = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
-    folder = written(tmp_path / "b", {"a.md": f"---\n{laughs}---\n", "b.md": f"---\na: {'[' * 50_000}\n---\n"})
+    folder = written(tmp_path / "b", {"a.md": f"---\n{laughs}---\n", "b.md": f"---\na:\n{'- ' * 50_000}\n---\n"})
     with pytest.raises(Refused, match=r"a\.md: the front matter.*b\.md: the front matter"):
         memory.import_(folder, format="okf")
