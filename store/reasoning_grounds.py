@@ -1,6 +1,7 @@
 """What a stored belief rests on: its records, the beliefs that it cites, and the note that it was taken from."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from pail.format.beliefs import ACTIVE, Belief
@@ -23,8 +24,8 @@ _ENDINGS = {
 class Grounds:
     def __init__(self, view: View, agents: Sequence[str]) -> None:
         self._view, self._agents = view, agents
-        # A fold holds all that its beliefs cite, so one fold serves a whole chain.
-        self._holders: dict[int, tuple[Belief, dict[str, list[Belief]]]] = {}
+        # By identity, since ids may clash. Holding the belief keeps its identity from being reused.
+        self._citations: dict[int, tuple[Belief, _Citations]] = {}
 
     def _folded(self, record: Record) -> Belief | None:
         view = self._view
@@ -32,7 +33,7 @@ class Grounds:
         holders, said = view.fold(unit).holders, statement(record)[1:5]
         belief = next((b for b in holders.get(record["id"], ()) if statement(b.records[0])[1:5] == said), None)
         if belief:
-            self._holders[id(belief)] = belief, holders
+            self._citations[id(belief)] = belief, _Citations(holders)
         return belief
 
     def named(self, given: str) -> tuple[Record, Belief | None]:
@@ -85,22 +86,45 @@ class Grounds:
                 return fields
         return {**fields, "status": "unavailable"}
 
-    def reasons(self, belief: Belief, above: Sequence[str]) -> list[Belief]:
-        """Those that it stands on, or else those that it last stood on. `above` are the ids on the way to it."""
-        if not belief.because or (belief.status == ACTIVE and not all(r.get("because") for r in belief.records)):
+    def reasons(self, belief: Belief) -> list[Belief]:
+        """Those that it stands on, or else those that it last stood on."""
+        if not belief.because:
             return []
-        known = belief if id(belief) in self._holders else self._folded(belief.records[0])
-        holders = self._holders[id(known)][1] if known else {}
-        choices = []
-        for record in reversed(belief.records):
-            found = [
-                [one for one in holders.get(cited, ()) if one.agent in (belief.agent, SHARED) and not is_erased(one)]
-                for cited in record.get("because", ())
-            ]
-            reasons = [min(each, key=lambda one: one.status != ACTIVE) for each in found if each]
-            stands = len(reasons) == len(found) and all(one.status == ACTIVE for one in reasons)
-            is_circular = any(one.id in above for one in reasons)
-            choices.append((stands == (belief.status == ACTIVE), not is_circular, reasons))
-        reasons = [one for one in max(choices, key=lambda choice: choice[:2])[2] if one.id not in above]
-        self._holders.update((id(one), (one, holders)) for one in reasons)
+        known = belief if id(belief) in self._citations else self._folded(belief.records[0])
+        if known is None:
+            return []
+        citations = self._citations[id(known)][1]
+        reasons = citations.basis.get(id(known))
+        if reasons is None:
+            cited = next(record["because"] for record in reversed(known.records) if record.get("because"))
+            reasons = [reason for one in cited for reason in citations.named(known, one)]
+        self._citations.update((id(reason), (reason, citations)) for reason in reasons)
         return reasons
+
+
+class _Citations:
+    """Those of one fold. A fold holds all that its beliefs cite, so one serves a whole chain."""
+
+    def __init__(self, holders: dict[str, list[Belief]]) -> None:
+        self._holders = holders
+
+    def named(self, belief: Belief, cited: str) -> list[Belief]:
+        return [b for b in self._holders.get(cited, ()) if b.agent in (belief.agent, SHARED) and not is_erased(b)]
+
+    @cached_property
+    def basis(self) -> dict[int, list[Belief]]:
+        """For each belief that holds, reasons that were shown to stand before it was, so that none leads in a circle."""
+        queue = list({id(b): b for beliefs in self._holders.values() for b in beliefs if b.status == ACTIVE}.values())
+        dependents: dict[str, list[Belief]] = {}
+        for belief in queue:
+            for cited in belief.because:
+                dependents.setdefault(cited, []).append(belief)
+        basis: dict[int, list[Belief]] = {}
+        for belief in queue:
+            for record in () if id(belief) in basis else sorted(belief.records, key=lambda r: bool(r.get("because"))):
+                standing = [[b for b in self.named(belief, one) if id(b) in basis] for one in record.get("because", ())]
+                if all(standing):
+                    basis[id(belief)] = [reasons[0] for reasons in standing]
+                    queue += [dependent for own in belief.records for dependent in dependents.get(own["id"], ())]
+                    break
+        return basis

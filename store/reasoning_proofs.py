@@ -164,7 +164,9 @@ class _Explainer:
         if "evidence" in node and "text" in node["evidence"]:
             node["evidence"]["text"] = _cut(node["evidence"]["text"])
         above += (belief.id,)
-        return node, {"supports": [partial(self._belief, one, above) for one in self._grounds.reasons(belief, above)]}
+        # Beliefs that do not hold may cite each other in a circle.
+        reasons = [reason for reason in self._grounds.reasons(belief) if holds or reason.id not in above]
+        return node, {"supports": [partial(self._belief, reason, above) for reason in reasons]}
 
     # What does not.
 

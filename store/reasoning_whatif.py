@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pail.format.datalog.failures import matching
 from pail.format.datalog.parser import parse_atom
-from pail.format.datalog.syntax import Atom, Constant, condition_text
+from pail.format.datalog.syntax import ANONYMOUS, Atom, Constant, condition_text, variables
 from pail.format.errors import Refused
 from pail.format.records import Record, agent_of, check_fields, finish, observed
 from pail.format.times import later
@@ -24,12 +24,6 @@ def what_if(view: View, agents: Sequence[str], assume: Sequence[str], without: S
     supposed: list[Record] = []
     for atom in assumed:
         values = [term.value for term in atom.terms if isinstance(term, Constant)]
-        if len(values) != len(atom.terms):
-            raise Refused(
-                f"cannot assume {condition_text(atom)}, which has a variable",
-                "give constants, and quote a capitalised name",
-                "unsafe_variable",
-            )
         is_stored = atom.relation not in real.program.rules or real.source.scan_records(atom.name)
         if len(values) == 2 and isinstance(values[0], str) and is_stored:
             if not view.schema.fits(atom.name, values[1]):
@@ -45,9 +39,17 @@ def what_if(view: View, agents: Sequence[str], assume: Sequence[str], without: S
 
 def _atoms(real: Reasoning, texts: Sequence[str], option: str) -> list[Atom]:
     try:
-        return [real.adopt(parse_atom(text)) for text in ([texts] if isinstance(texts, str) else texts)]
+        atoms = [real.adopt(parse_atom(text)) for text in ([texts] if isinstance(texts, str) else texts)]
     except Refused as error:
         raise error.at(option) from None
+    for atom in atoms:
+        # `manager(Ana, Bo)` is far more often two names without their quotes than a wish to hide every manager.
+        if any(option == "assume" or not name.startswith(ANONYMOUS) for name in variables(atom.terms)):
+            hint = "give constants, and quote a capitalised name" + ("; _ is anything" if option == "without" else "")
+            raise Refused(f"{option}: {condition_text(atom)} has a variable", hint, "unsafe_variable")
+        if real.is_undefined(atom.relation) and atom.relation not in real.program.needed_by(real.program.rules):
+            real.view.warn(f"{option}: no rule or fact is about {atom.name}")
+    return atoms
 
 
 def _dated(view: View, record: Record, serial: int) -> Record:

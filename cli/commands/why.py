@@ -95,6 +95,8 @@ def _headline(node: Node) -> str:
 def _way_on(node: Node) -> str:
     if "id" in node:
         return f"go on with: pail why --id {shlex.quote(short_id(node['id']))}"
-    if node["supports"] or node.get("failed"):
+    if node["supports"] and node["holds"]:
         return "`pail query` on the rule's conditions lists them all"
-    return f"go on with: pail why {shlex.quote(node['atom'].removeprefix('not '))}"
+    # An input of an aggregate may be several conditions, and has no rule of its own.
+    verb = "query" if node["holds"] and not node["rule"] else "why"
+    return f"go on with: pail {verb} {shlex.quote(node['atom'].removeprefix('not '))}"
