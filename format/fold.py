@@ -18,7 +18,7 @@ from pail.format.records import (
     to_line,
 )
 from pail.format.schema import Schema
-from pail.format.support import Support
+from pail.format.support import Support, citing_earlier
 from pail.format.times import NEVER, Time
 from pail.format.values import text_key, value_key
 
@@ -75,9 +75,11 @@ class Fold:
         self._has_stubs = False
 
         if as_of or known_at:
-            records = [
-                r for r in records if observed(r) <= (as_of or NEVER) and r["recorded_at"] <= (known_at or NEVER)
-            ]
+            known = [record for record in records if record["recorded_at"] <= (known_at or NEVER)]
+            records = [record for record in known if observed(record) <= (as_of or NEVER)]
+            cited = {one for record in records for one in record.get("because", ())}
+            if cited and any(record["id"] in cited and observed(record) > (as_of or NEVER) for record in known):
+                records = citing_earlier(records, Fold(known, schema, now).holders)
         self.records = distinct(records)
         self._run()
 

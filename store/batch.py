@@ -63,6 +63,7 @@ class Batch:
         self._start = datetime.fromisoformat(self._now)
         self._sorter = Sorter()
         self._given_ids: dict[int, int] = {}  # Hashes of each id and its statement.
+        self._given_slots: dict[int, int] = {}  # Hashes of each id and its slot, if that holds one value.
         self._definitions: list[Record] = []
         self._problems: list[Refused] = []
         self._undeclared: set[str] = set()
@@ -161,12 +162,16 @@ class Batch:
             record["target"] = self._looking(View.record_named, record["target"], [agent_of(record)])["id"]
 
     def _cited(self, record: Record, given: str) -> str:
+        refusal = Refused("this statement would end its own reason", "cite another belief", "ends_own_reason")
         if hash(given) in self._given_ids:
+            said = statement(record)
+            if self._given_slots.get(hash(given)) == hash(said[:4]) and self._given_ids[hash(given)] != hash(said):
+                raise refusal
             return given
         reason: Record = self._looking(drafts.cite, agent_of(record), given)
         same_subject = statement(reason)[1:3] == statement(record)[1:3]
         if same_subject and drafts.related(record, [reason], self._schema) and statement(reason) != statement(record):
-            raise Refused("this statement would end its own reason", "cite another belief", "ends_own_reason")
+            raise refusal
         return str(reason["id"])
 
     def _is_known(self, record: Record) -> bool:
@@ -180,6 +185,8 @@ class Batch:
             raise drafts.id_taken(record["id"])
         known = earlier is not None or self._looking(drafts.is_stored, record)
         self._given_ids[hash(record["id"])] = said
+        if "op" not in record and not self._schema.holds_many(record["predicate"]):
+            self._given_slots[hash(record["id"])] = hash(statement(record)[:4])
         return bool(known)
 
     def _reject(self, problem: Refused) -> None:

@@ -188,9 +188,7 @@ def _candidates(view: View, agent: str, wanted: Filter, past: bool) -> Iterator[
 
 def timeline(view: View, agent: str, subject: str, predicate: str | None = None) -> list[Event]:
     """The history of a subject, or of one predicate of it."""
-    key = text_key(subject)
-    events = view.fold(view.unit(agent, subject, predicate, past=True)).history()
-    return [e for e in events if predicate in (None, e.predicate) and (e.agent, text_key(e.subject)) == (agent, key)]
+    return view.events(agent, subject, predicate)
 
 
 def changed_slots(view: View, agent: str, since: Time) -> list[tuple[str, str | None]]:

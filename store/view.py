@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from pail.format import terms
-from pail.format.beliefs import ACTIVE, Belief
+from pail.format.beliefs import ACTIVE, Belief, Event
 from pail.format.errors import Refused, excerpt
 from pail.format.fold import Fold
 from pail.format.records import (
@@ -17,6 +17,7 @@ from pail.format.records import (
     fold_order,
     has_subject,
     key_prefix,
+    observed,
     statement,
 )
 from pail.format.schema import Schema
@@ -57,6 +58,7 @@ class View:
             self.schema = Schema(self.store_wide)
         self._citations_followed = 0
         self._linked: dict[str, tuple[Fold, dict[str, list[Belief]]]] = {}
+        self._linked_events: dict[str, dict[str, list[Event]]] = {}
         self._slot_folds: dict[tuple[str, str], Fold] = {}
 
     def plus(self, records: Iterable[Record]) -> "View":
@@ -147,7 +149,9 @@ class View:
         records = self.unit(*place)
         earlier = sum(fold_order(r) < fold_order(record) for r in records if r.get("predicate") == place[2])
         is_heavy = self.snapshot.blocks_spanned(key_prefix(*place[:3])) > MAX_WHOLE_SLOT_BLOCKS
-        if is_heavy and earlier < _TURNS_IN_TAIL - 1 and not self.schema.holds_many(place[2] or ""):
+        # A tail ends at the as-of time, and a later record that is cited must still be tied to its belief.
+        outside_tail = earlier < _TURNS_IN_TAIL - 1 or observed(record) > (self.as_of or NEVER)
+        if is_heavy and outside_tail and not self.schema.holds_many(place[2] or ""):
             return self.unit(*place, past=True)
         return records
 
@@ -194,17 +198,42 @@ class View:
         past: bool = False,
     ) -> list[Belief]:
         """In order of start. With `past`, the ended ones too."""
-        fold = self.fold(self.unit(agent, subject, predicate, values, past=past))
+        records = self.unit(agent, subject, predicate, values, past=past)
+        if self._is_linked(records):
+            beliefs = self.subject_fold(agent, text_key(subject), records)[1]
+        else:
+            beliefs = about(self.fold(records), agent, subject)
         keys = set(map(value_key, values))
         return [
             belief
-            for belief in about(fold, agent, subject, predicate)
-            if (past or belief.status == ACTIVE) and (not keys or value_key(belief.value) in keys)
+            for belief in beliefs
+            if predicate in (None, belief.predicate)
+            and (past or belief.status == ACTIVE)
+            and (not keys or value_key(belief.value) in keys)
         ]
+
+    def events(self, agent: str, subject: str, predicate: str | None = None) -> list[Event]:
+        """The history of a subject, or of one predicate of it."""
+        key, records = text_key(subject), self.unit(agent, subject, predicate, past=True)
+        if not self._is_linked(records):
+            events = self.fold(records).history()
+        else:
+            if agent not in self._linked_events:
+                grouped = self._linked_events[agent] = {}
+                for event in self.subject_fold(agent, key, records)[0].history():
+                    grouped.setdefault(text_key(event.subject), []).append(event)
+            events = self._linked_events[agent].get(key, [])
+        return [
+            e for e in events if predicate in (None, e.predicate) and (e.agent, text_key(e.subject)) == (agent, key)
+        ]
+
+    def _is_linked(self, records: list[Record]) -> bool:
+        """Whether these are better read from the one fold of all the citing subjects."""
+        return self._citations_followed > MAX_CITATIONS_FOLLOWED and any("because" in record for record in records)
 
     def subject_fold(self, agent: str, subject_key: str, records: list[Record]) -> tuple[Fold, list[Belief]]:
         """For a scan, which has all of a subject's records in hand: a fold, and that subject's beliefs in it."""
-        if self._citations_followed > MAX_CITATIONS_FOLLOWED and any("because" in record for record in records):
+        if self._is_linked(records):
             if agent not in self._linked:
                 citing = self.snapshot.find([span(terms.citing_term(agent))], key_prefix(agent))
                 subjects = {key for key, group in by_subject(citing) if any("because" in e[2] for e in group)}
@@ -231,7 +260,9 @@ class View:
             slot = (slot[0], value_key(record["value"]))
         fold = self._slot_folds.get(slot)
         if fold is None or (record["id"] not in fold.holders and record not in fold.records):
-            fold = self._slot_folds[slot] = self.fold(self.unit_of(record))
+            records, owner = self.unit_of(record), (agent_of(record), text_key(record["subject"]))
+            fold = self.subject_fold(*owner, records)[0] if self._is_linked(records) else self.fold(records)
+            self._slot_folds[slot] = fold
         said = statement(record)[1:5]
         return next((b for b in fold.holders.get(record["id"], ()) if statement(b.records[0])[1:5] == said), None)
 
@@ -241,9 +272,10 @@ class View:
         found = [r for r in self.snapshot.with_id(given) if has_subject(r) and agent_of(r) in agents]
         found = [r for r in found if r["id"] == given] or found
         if not found or all(record.get("op") == "erased" for record in found):
-            raise Refused(
-                f"no record in this memory has the id {excerpt(given)}", "take an id from `pail recall`", "unknown_id"
-            )
+            hint = "take an id from `pail recall`"
+            if given.startswith("derived-"):
+                hint = "a derived belief has no record: `pail why --id` shows the facts to cite or forget"
+            raise Refused(f"no record in this memory has the id {excerpt(given)}", hint, "unknown_id")
         if len(ids := sorted({record["id"] for record in found})) > 1:
             raise Refused(f"{excerpt(given)} is short for {' and '.join(ids)}", "give the full id", "ambiguous_id")
         return min((record for record in found if record.get("op") != "erased"), key=fold_order)
