@@ -84,7 +84,7 @@ class Bucket:
             return Unavailable(f"cannot {action} {self.location}: access is denied ({cause})", hint, "denied")
         if isinstance(error, TimeoutError):
             cause = "the server does not answer"
-        hint = "check the bucket and its settings" if isinstance(error, Rejected) else "check the endpoint and network"
+        hint = "check the settings and the bucket" if isinstance(error, Rejected) else "check the endpoint and network"
         return Unavailable(f"cannot {action} {self.location}: {cause}", hint)
 
     def _get(self, key: str, span: tuple[int, int] | None = None) -> bytes | None:

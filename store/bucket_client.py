@@ -1,6 +1,7 @@
 """What a bucket backend asks of a storage library, and which library serves a URL."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import IO, Protocol
 
@@ -68,6 +69,18 @@ def s3_region() -> str:
     return os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION", "")
 
 
+def _check_s3_variables() -> None:
+    """obstore panics on a malformed one, and s3fs may repeat a key in its error."""
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SESSION_TOKEN"):
+        if not re.fullmatch(r"[ -~]*", os.environ.get(name, "")):
+            raise Rejected(f"{name} holds a line break or another stray character")
+    if not re.fullmatch(r"[\w-]*", s3_region(), re.ASCII):
+        raise Rejected(f"{excerpt(s3_region())} is no AWS region")
+    url = re.fullmatch(r"https?://([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?(/[\w./~%-]*)?", s3_endpoint(), re.A | re.I)
+    if s3_endpoint() and not (url and int((url[2] or ":0")[1:]) < 1 << 16):
+        raise Rejected("AWS_ENDPOINT_URL is not a URL such as https://HOST or http://HOST:PORT")
+
+
 def _has_plain_keys() -> bool:
     return bool(os.environ.get("AWS_ACCESS_KEY_ID") and os.environ.get("AWS_SECRET_ACCESS_KEY"))
 
@@ -87,6 +100,7 @@ def connect(url: str) -> Client:
         from pail.store.bucket_fsspec import FsspecClient
 
         return FsspecClient(url)
+    _check_s3_variables()
     choice = os.environ.get("PAIL_S3_CLIENT", "")
     if choice not in ("", "s3fs", "obstore"):
         raise Refused(f"PAIL_S3_CLIENT cannot be {excerpt(choice)}", "use s3fs or obstore, or unset it", "bad_store")

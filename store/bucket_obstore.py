@@ -38,8 +38,6 @@ class ObstoreClient:
             "disable_bulk_delete": True,
         }
         self._config: Any = {name: value for name, value in config.items() if value}
-        if not re.fullmatch(r"(https?://[\w.:\[\]-]+(/[!-~]*)?)?", s3_endpoint(), re.ASCII):
-            raise Rejected("AWS_ENDPOINT_URL is not an http:// or https:// URL")
         self._store = self._connect(SILENCE_S)
 
     def _connect(self, silence_s: int) -> S3Store:
@@ -98,3 +96,8 @@ def _translated() -> Iterator[None]:
             raise TimeoutError from None
         cause = re.findall(r'(?:message|error): "([^"]+)"', text)
         raise OSError(cause[-1] if cause else text.partition("\n")[0]) from None
+    except BaseException as error:
+        # A panic in Rust, as on a host name that does not parse, is no Exception and has no class to import.
+        if type(error).__name__ == "PanicException":
+            raise Rejected(str(error)) from None
+        raise

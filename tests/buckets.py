@@ -76,12 +76,12 @@ def serving(command, environment, folder, health_url):
         process.wait()
 
 
-@pytest.fixture(scope="session")
-def s3_server(tmp_path_factory):
+@contextmanager
+def running_s3_server(folder):
     import boto3
     from botocore.config import Config
 
-    folder, port = tmp_path_factory.mktemp("s3"), free_port()
+    port = free_port()
     endpoint = f"http://127.0.0.1:{port}"
     environment = {}
     if minio := shutil.which("minio"):
@@ -96,6 +96,12 @@ def s3_server(tmp_path_factory):
         )
         client.create_bucket(Bucket="pail-tests")
         yield S3Server("minio" if minio else "moto", endpoint, client, "pail-tests")
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    with running_s3_server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
 
 
 @pytest.fixture

@@ -254,6 +254,17 @@ def test_a_url_that_names_no_place_is_refused(url):
         values(url)
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("AWS_ENDPOINT_URL", "127.0.0.1:9000"), ("AWS_ENDPOINT_URL", "http://127.0.0.1:99999"),
+     ("AWS_ACCESS_KEY_ID", "key\r"), ("AWS_SESSION_TOKEN", "tö"), ("AWS_REGION", "us east")],
+)  # fmt: skip
+def test_a_malformed_variable_is_named(bucket_url, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(Unavailable, match=f"{name}|AWS region"):
+        values(bucket_url)
+
+
 def test_a_listing_out_of_name_order_is_repeated_until_two_agree():
     class Unordered:
         def list(self, folder):
