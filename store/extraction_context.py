@@ -24,12 +24,11 @@ class Context(NamedTuple):
     predicates: list[Definition]
     subjects: list[str]
     beliefs: list[Belief]
-    strict: bool
 
 
 def context(view: View, note: Record, text: str, found: Sequence[Belief]) -> Context:
     """`found` is what a search for the text gave. "I moved to Bergen" has no word of what it corrects, so the
-    one-valued facts of the note's subject and the newest beliefs are shown too."""
+    one-valued facts of the note's subject and the newest facts are shown too."""
     agent, schema = agent_of(note), view.schema
     counts = view.snapshot.predicate_counts().get(agent, {})
     said, hit = set(words(text)), {belief.predicate for belief in found}
@@ -42,11 +41,12 @@ def context(view: View, note: Record, text: str, found: Sequence[Belief]) -> Con
     names = sorted(known, key=relevance)[:MAX_PREDICATES]
     slots = [name for name in names if name in counts and not schema.holds_many(name)]
     own = [belief for name in slots for belief in view.beliefs(agent, note["subject"], name)]
-    recent = map(view.belief_of, islice(newest_first(view.snapshot, agent), MAX_RECENT_RECORDS))
+    newest = islice(newest_first(view.snapshot, agent), MAX_RECENT_RECORDS)
+    recent = [view.belief_of(record) for record in newest if record.get("predicate") != NOTE]
     beliefs = [b for b in dict.fromkeys([*found, *own, *recent]) if b and _may_show(b, note)]
     subjects = dict.fromkeys([note["subject"], *(belief.subject for belief in beliefs)])
     predicates = [schema[name] for name in sorted(names)]
-    return Context(predicates, list(subjects)[:MAX_SUBJECTS], beliefs[:MAX_BELIEFS], schema.strict)
+    return Context(predicates, list(subjects)[:MAX_SUBJECTS], beliefs[:MAX_BELIEFS])
 
 
 def _may_show(belief: Belief, note: Record) -> bool:

@@ -24,7 +24,6 @@ Show = Callable[[dict[str, Any]], None]
 class Chat:
     def __init__(self, toolbox: Toolbox, model: Model, show: Show) -> None:
         self._toolbox, self._model, self._show = toolbox, model, show
-        self._tools = [Tool(tool.name, tool.description, tool.schema) for tool in toolbox.tools]
         self._exchanges: list[list[Turn]] = []
 
     def say(self, text: str) -> None:
@@ -38,9 +37,10 @@ class Chat:
         earlier = [turn for exchange in self._exchanges for turn in exchange]
         instructions = _without_secrets(self._toolbox.instructions())
         system = f"{_ROLE} Today is {datetime.now():%A %Y-%m-%d}. {instructions}"
+        tools = [Tool(tool.name, self._toolbox.description(tool, ""), tool.schema) for tool in self._toolbox.tools]
         turns: list[Turn] = [text]
         for _ in range(MAX_ROUNDS):
-            reply = self._model.ask(Request(system, earlier + turns, tools=self._tools))
+            reply = self._model.ask(Request(system, earlier + turns, tools=tools))
             turns.append(reply)
             if reply.text.strip() or not reply.calls:
                 self._show({"type": "answer", "text": reply.text.strip()})

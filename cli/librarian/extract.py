@@ -73,7 +73,7 @@ def _read(memory: Memory, note: Note, piece: str, model: Model, allow_secret: bo
     shown = memory._read(lambda view: context(view, note.record, piece, found))
     request = Request(prompt.system_prompt(note.record, shown), [piece], prompt.reply_schema(piece, shown))
     reply = model.ask(request)
-    first = prompt.read_reply(reply.text)
+    first = prompt.read_reply(reply.text, note.record["subject"])
     numbered = list(enumerate(first, 1))
     trial = file_statements(
         memory._store, agent_of(note.record), note, numbered, allow_secret=allow_secret, dry_run=True
@@ -85,7 +85,7 @@ def _read(memory: Memory, note: Note, piece: str, model: Model, allow_secret: bo
     except Unavailable as error:
         memory._store.warn(f"the model could not correct its statements: {error.message}")
         return first
-    second = prompt.read_reply(repair.text)
+    second = prompt.read_reply(repair.text, note.record["subject"])
     refused = {rejection["statement"] for rejection in trial.rejected}
     # A refused statement that was not tried again stays, so that the user hears of it.
     kept = [one for number, one in numbered if number not in refused or not any(_redoes(new, one) for new in second)]

@@ -19,12 +19,14 @@ MAX_ALLOWED_SHOWN = 30
 MIN_CHARS_PER_STATEMENT = 6
 MAX_LIST_LIMIT = 64
 
+# Small models copy these from the text, though they are told whom they mean.
+_FIRST_PERSON = ("I", "i", "Me", "me", "We", "we")
 _INSTRUCTIONS = """\
 You file a text in a memory of typed facts. Reply with JSON only: {"statements": [...]}.
 Each statement has:
 - evidence: the words of the text that say it, copied exactly.
 - op: "assert" for what is true; "retract" for a known fact that the text says is over, wrong or to be forgotten.
-- subject, predicate, value: one fact. Use the known subjects and predicates whenever they fit. A value is short \
+- subject, predicate, value: one fact. Use a listed predicate, and a known subject if one fits. A value is short \
 and has its predicate's type. To retract, copy the known fact's value.
 - observed_at: the date when it became true (YYYY-MM-DD) if the text gives one, even as "last week"; else null.
 - valid_to: the date when it ended or will end, if the text gives one; else null. A fact about the past that no \
@@ -67,10 +69,9 @@ def system_prompt(note: Record, context: Context) -> str:
 
 def reply_schema(text: str, context: Context) -> dict[str, Any]:
     """In the subset that strict output takes: every field required, and no others allowed."""
-    predicate: dict[str, Any] = {"type": "string"}
-    if context.strict:
-        predicate["enum"] = [definition.predicate for definition in context.predicates]
-    time = {"anyOf": [{"type": "string"}, {"type": "null"}]}
+    # Given free text here, a small model writes a sentence for the predicate and "last week" for the date.
+    predicate = {"type": "string", "enum": [definition.predicate for definition in context.predicates]}
+    time = {"anyOf": [{"type": "string", "format": "date"}, {"type": "null"}]}
     statement = {
         "evidence": {"type": "string"},
         "op": {"type": "string", "enum": ["assert", "retract"]},
@@ -89,7 +90,7 @@ def _object(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def read_reply(text: str) -> list[object]:
+def read_reply(text: str, speaker: str) -> list[object]:
     """The statements in a reply; or, as the only one, the refusal that says why it has none.
 
     A server that ignores the schema lets through a model's thinking and its code fence.
@@ -104,7 +105,12 @@ def read_reply(text: str) -> list[object]:
     except Refused as error:
         return [Refused(f"the reply is {error.message}", hint, error.code)]
     statements = parsed.get("statements") if isinstance(parsed, dict) else parsed
-    return statements if isinstance(statements, list) else [Refused("the reply has no statements", hint, "bad_json")]
+    if not isinstance(statements, list):
+        return [Refused("the reply has no statements", hint, "bad_json")]
+    for statement in statements:
+        if isinstance(statement, dict) and statement.get("subject") in _FIRST_PERSON:
+            statement["subject"] = speaker
+    return statements
 
 
 def repair_prompt(rejected: Sequence[Mapping[str, Any]]) -> str:

@@ -308,3 +308,8 @@ def test_chat_with_anthropic_sends_no_credential(pail, memory, server):
     assert [json.loads(line)["type"] for line in done.out.splitlines()] == ["call", "answer"]
     assert server.sent[-1].body["messages"][-1]["content"][0]["tool_use_id"] == "t1"
     assert TOKEN[:20] not in json.dumps([sent.body for sent in server.sent])
+
+
+def test_the_first_person_is_the_notes_subject(memory, server):
+    server.will(proposes(statement("diet", "vegan", subject="I")))
+    assert [fact["subject"] for fact in read(memory, subject="ana").facts] == ["ana"]
