@@ -13,7 +13,7 @@ from pail.format.datalog.facts import Fact, Premises
 from pail.format.datalog.parser import parse_goal
 from pail.format.datalog.readings import Reader, rounded
 from pail.format.datalog.syntax import Atom, Constant, Relation, body_variables, condition_text
-from pail.format.errors import Refused, excerpt
+from pail.format.errors import PailError, Refused, excerpt
 from pail.format.findings import ERROR, Finding
 from pail.format.hashing import hex_digest
 from pail.format.records import AGENT_INFERRED, SHARED, Record
@@ -217,7 +217,7 @@ def ceased_conclusions(
                 subject, value = old.reader.values(fact)
                 conclusion.update(subject=value_text(subject), predicate=fact.name, value=value)
             conclusions.append({**conclusion, "confidence": rounded(fact.confidence), "derived": True})
-    except Refused as error:
+    except PailError as error:
         after.warn(
             f"the list of conclusions that ceased may be incomplete, as {error.message}; the write is unaffected"
         )

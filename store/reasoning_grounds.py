@@ -113,7 +113,7 @@ class _Citations:
 
     @cached_property
     def basis(self) -> dict[int, list[Belief]]:
-        """For each belief that holds, reasons that were shown to stand before it was, so that none leads in a circle."""
+        """For each belief that holds, reasons that were shown to stand before it, so that none is circular."""
         queue = list({id(b): b for beliefs in self._holders.values() for b in beliefs if b.status == ACTIVE}.values())
         dependents: dict[str, list[Belief]] = {}
         for belief in queue:
