@@ -60,18 +60,17 @@ class Bucket:
 
     def _request(self, action: str, send: Callable[[Client], _T]) -> _T:
         """Raises `FileNotFoundError` for a missing key, and a `PailError` for all else."""
-        waits_s, deadline_s = iter(RETRY_WAITS_S), None
+        waits_s, deadline_s = iter(RETRY_WAITS_S), time.monotonic() + RETRY_DEADLINE_S
         while True:
             try:
                 client = self._clients.get(os.getpid()) or self._clients.setdefault(os.getpid(), self._connect())
-                deadline_s = deadline_s or time.monotonic() + RETRY_DEADLINE_S
                 return send(client)
             except (FileNotFoundError, PailError):
                 raise
             except Exception as error:  # Each library has exceptions of its own, with no common base.
                 wait_s = next(waits_s, None)
                 is_final = isinstance(error, NoBucket | PermissionError | Rejected)
-                if is_final or wait_s is None or deadline_s is None or time.monotonic() + wait_s > deadline_s:
+                if is_final or wait_s is None or time.monotonic() + wait_s > deadline_s:
                     raise self._failure(action, error) from None
                 time.sleep(wait_s)
 
