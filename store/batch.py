@@ -42,6 +42,12 @@ _KNOWN_FIELDS = frozenset(FIELDS)
 Row = tuple[int | str, Mapping[str, Any] | Refused]
 
 
+class FreshId(str):
+    """An id that its maker has found to be in neither the store nor the batch, and that nothing cites."""
+
+    __slots__ = ()
+
+
 class Loaded(NamedTuple):
     stored: int
     already_stored: int  # Retries by id, and records that were purged.
@@ -126,7 +132,7 @@ class Batch:
             self._check_meaning(record, is_copy)
         if "id" not in record:
             record["id"] = clock.new_id()
-        elif self._is_known(record):
+        elif not isinstance(record["id"], FreshId) and self._is_known(record):
             self._known += 1
             return
         if not is_copy:
