@@ -69,6 +69,7 @@ class Evaluation:
             self.program.check(atom.relation for atom in goal.atoms)
             plan = Plan(goal, list(map(Variable, given)), self.program.strata, are_found=True)
             self._goal_plans[goal, tuple(given)] = plan
+            self._learn_spellings(plan)
         table, call = _Table(("", 0), (), self._goal_stratum, [plan]), Call((), tuple(given.values()))
         self._advance(table, call, plan, 0, plan.constants + call.key, 1.0, ())
         self._run()
@@ -126,12 +127,17 @@ class Evaluation:
             plan = Plan(rule, [rule.head.terms[place] for place in places], self.program.strata)
             if relation not in self.premises.without:
                 plan.mark_tail(places)
-            for term in rule.head.terms:
-                if isinstance(term, Constant):
-                    self.premises.spelled(term.value)
+            self._learn_spellings(plan)
             plans.append(plan)
         table = self._tables[relation, places] = _Table(relation, places, self.program.strata[relation], plans)
         return table
+
+    def _learn_spellings(self, plan: Plan) -> None:
+        """Of the constants that can end up in an answer."""
+        for terms in (plan.head.terms, *(step.condition.terms for step in plan.steps if step.kind == ASSIGN)):
+            for term in terms:
+                if isinstance(term, Constant):
+                    self.premises.spelled(term.value)
 
     def _open(self, table: _Table, call: Call) -> None:
         if call.root:

@@ -55,6 +55,8 @@ def test_constants_compare_as_the_fold_compares_them_and_keep_their_spelling(mem
     assert rows(memory, "v(A, V), copy(bo, V), copy(A, W)") == [("Ana", " OSLO", " OSLO"), ("bo", "Oslo", "Oslo")]
     assert [rows(memory, f"v(S, {value})") for value in ("1", '"1"', "true")] == [[("42",)], [("s",)], [("t",)]]
     assert rows(memory, "v(42, V)") == [(1,)]
+    memory.rules_add('label(S, L) :- v(S, true), L = "Very True".')
+    assert rows(memory, 'label(t, L), X = "New York"') == [("Very True", "New York")]
     assert rows(memory, 'v(S, ""), v("", _)') == []
 
 
