@@ -109,7 +109,8 @@ class Filing:
                 self.effects.append(plan.add(fields, allow_secret=self.allow_secret))
 
     def _reject(self, number: int, error: Refused) -> None:
-        self.rejected.append({"statement": number, "code": error.code, "message": error.message, "hint": error.hint})
+        hint = error.hint.replace("--until", "valid_to").replace("--at", "observed_at")
+        self.rejected.append({"statement": number, "code": error.code, "message": error.message, "hint": hint})
 
     def _checked(self, given: Numbered) -> list[Statement]:
         statements: dict[object, Statement] = {}

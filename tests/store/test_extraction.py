@@ -70,6 +70,7 @@ def test_a_fact_cites_its_note_and_takes_its_source_in_one_write(memory, store):
 def test_a_bad_statement_stores_no_fact_and_spoils_nothing_else(memory, given, code):
     result = memory.remember_statements(VEGAN, [given, statement("allergic_to", "shellfish")])
     assert [(one["statement"], one["code"]) for one in result.rejected] == [(1, code)]
+    assert "--until" not in result.rejected[0]["hint"]
     assert values(memory) == ["shellfish", VEGAN]
 
 
