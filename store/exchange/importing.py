@@ -22,7 +22,7 @@ from pail.format.values import (
     value_key,
 )
 from pail.store.backend import Gone
-from pail.store.batch import Batch, Row
+from pail.store.batch import Batch, FreshId, Row
 from pail.store.drafts import DEFAULT_SUBJECT
 from pail.store.exchange import jsonl
 from pail.store.exchange.dates import DATE_ORDERS
@@ -47,6 +47,7 @@ _READERS = {
     "lemmalog": ("lemmalog", "read"),
     "schema": ("definitions_file", "read"),
 }
+_CIRCUMSTANCES = ("observed_at", "valid_to", "recorded_at", "thread")
 
 
 class Imported(NamedTuple):
@@ -112,24 +113,22 @@ class _Rows:
         self._repeats.clear()
 
     def _records(self, item: Item, record: Record) -> list[Record]:
-        """The record with its id, after the definitions that it needs; or nothing, if the store has had it."""
+        """The definitions that a record needs, and then the record with its id, unless the store has had it."""
         if record.get("op") == "define":
             self._declarations.note_own(record)
         if record.get("id") is not None:
             return [record]
         said = self._statement(record)
-        times = (
-            [record.get(name) for name in ("observed_at", "valid_to", "recorded_at", "thread")] if item.dated else []
-        )
-        derived = self._derived_id([*said, *times])
-        record["id"] = self._kept_id(item.wanted_id, said, record) or derived
+        derived = self._derived_id([*said, *map(record.get, _CIRCUMSTANCES if item.dated else ())])
+        record["id"] = FreshId(self._kept_id(item.wanted_id, said, record) or derived)
+        needed = []
+        if not said[0] and said[3] and record.get("value") is not None:
+            needed = list(self._declarations.needed(said[3], item, record["value"], said[1:4]))
         # The id itself is proof: a change of type since then may have made the same row another statement.
         if self._twins(derived) or (record["id"] != derived and self._twins(record["id"])):
             self.known += 1
-            return []
-        if said[0] or said[3] is None or record.get("value") is None:
-            return [record]
-        return [*self._declarations.needed(said[3], item, record["value"], said[1:4]), record]
+            return needed
+        return [*needed, record]
 
     def _statement(self, record: Record) -> tuple[Any, ...]:
         """As `records.statement`, but for a draft, and the same under any schema."""
@@ -139,14 +138,14 @@ class _Rows:
         subject, predicate, value = record.get("subject"), record.get("predicate"), record.get("value")
         if value is None and "text" in record:
             subject, predicate, value = DEFAULT_SUBJECT if subject is None else subject, NOTE, record["text"]
+        if isinstance(value, Untyped):
+            value = guess_value(value)
         return (
             op,
             self._agent if record.get("agent") is None else agent_name(record["agent"]),
             text_key(check_name(subject, "subject")),
             None if predicate is None else predicate_name(predicate),
-            None
-            if value is None
-            else value_key(check_value(guess_value(value) if isinstance(value, Untyped) else value)),
+            None if value is None else value_key(check_value(value)),
             record.get("target"),
         )
 
@@ -167,7 +166,10 @@ class _Rows:
         if wanted is None or hash(wanted) in self._seen:
             return None
         self._seen.add(hash(wanted))
-        twins = self._twins(check_name(wanted, "id"))
+        try:
+            twins = self._twins(check_name(wanted, "id"))
+        except Refused:
+            return None
         if twins and said[3] and isinstance(record.get("value"), Untyped):
             said = (*said[:4], value_key(check_value(self.schema.read(said[3], record["value"]))), said[5])
         for twin in twins:

@@ -15,6 +15,7 @@ from pail.store.snapshot import Snapshot
 from pail.store.store import Progress
 
 _PROGRESS_EVERY = 10_000
+_OF_THE_LISTING = ("status", "before", "score", "because", "evidence")
 _OTHER_NAMES = {"user_id": "subject", "agent_id": "agent"}
 
 
@@ -59,9 +60,9 @@ def _item(number: int, row: Record, dates: Dates) -> Item:
             row[name] = row.pop(other)
     wanted_id: Any = None
     if "since" in row and "status" in row and "before" in row:
-        # A belief, as `pail list --json` prints it.
+        # A belief, as `pail list --json` prints it. What it cites need not be in the file, so it stands alone.
         check_not_ended(row["status"])
-        row = {name: value for name, value in row.items() if name not in ("status", "before", "score")}
+        row = {name: value for name, value in row.items() if name not in _OF_THE_LISTING}
         row["observed_at"], wanted_id = row.pop("since"), row.pop("id", None)
     for name in ("observed_at", "valid_to"):
         time = row.get(name)

@@ -90,6 +90,12 @@ def test_an_import_never_redefines_a_predicate_in_use(memory, load, facts, warni
     assert "pail schema set works_at --many" in warnings[-1]
 
 
+def test_a_second_value_in_an_edited_file_is_pointed_out(load, warnings):
+    load(lines(relation("Ana", "works_at", "A")))
+    load(lines(relation("Ana", "works_at", "A"), relation("Ana", "works_at", "B")))
+    assert "pail schema set works_at --many" in warnings[-1]
+
+
 def test_a_strict_store_stays_strict(tmp_path):
     strict = Memory.init(tmp_path / "strict", strict=True)
     with pytest.raises(Refused, match="strict"):
