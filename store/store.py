@@ -63,11 +63,14 @@ class Store:
         self._marker_checked = True
 
     def _read_wal(self) -> dict[FileInfo, Wal]:
-        known = self._last.wal
+        known = {file: content for file, content in self._last.wal.items() if not content.damage}
         files = list(filter(is_data, self.backend.list(WAL)))
         fresh = [file for file in files if file not in known]
         read = zip(fresh, self.backend.read(fresh), strict=True)
         parsed = {file: wal.parse_wal(file.name, data) for file, data in read if data is not None}
+        for file, content in parsed.items():
+            if content.damage:
+                self.cache.drop(file.name)
         return {file: known.get(file) or parsed[file] for file in files if file in known or file in parsed}
 
     def _snapshot(self, wal_files: dict[FileInfo, Wal]) -> Snapshot:
@@ -75,7 +78,7 @@ class Store:
         files = list(filter(is_data, self.backend.list(SEGMENTS)))
         if not self._marker_checked or not (files or wal_files):
             self.check_marker(may_cache=bool(files or wal_files))
-        if files == list(last.segments) and wal_files.keys() == last.wal.keys() and not last.damaged:
+        if files == list(last.segments) and wal_files == last.wal and not last.damaged:
             return last
         segments, damaged = {}, {}
         for file in files:
@@ -109,6 +112,13 @@ class Store:
                 return work(snapshot)
             except Gone:
                 continue
+            except Damaged as error:
+                # The damage may be in what was fetched and cached, and not in the file.
+                for file in (*self._last.segments, *self._last.damaged):
+                    if file.name in error.message:
+                        self.cache.drop(file.name)
+                        self._last = Snapshot({}, {})
+                raise
         raise Unavailable(f"the segments of {self.backend.location} keep changing", "try again")
 
     def stream(self, work: Callable[[Snapshot], Iterator[_T]]) -> Iterator[_T]:

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from pail import Memory
-from pail.format.errors import NoStore, Refused, Unavailable
+from pail.format.errors import Damaged, NoStore, Refused, Unavailable
 from pail.store import bucket, bucket_client, bucket_fsspec
 from pail.store.backend import open_backend
 from pail.store.cache import cache_root
@@ -94,6 +94,23 @@ def test_a_damaged_or_unwritable_cache_changes_no_answer(bucket_url, tmp_path, m
     assert values(bucket_url) == expected
     Memory(bucket_url).forget("user", "diet", "vegan", purge=True)
     assert values(bucket_url, subject="user") == []
+
+
+def test_bytes_that_were_spoilt_on_their_way_are_not_kept(bucket_url, monkeypatch):
+    warnings, get = [], bucket.Bucket._get
+    memory = Memory.init(bucket_url, on_warning=warnings.append)
+    memory.remember_batch(facts(300))
+    memory.remember("user", "diet", "vegan")
+    shutil.rmtree(cache_root())
+    reader = Memory(bucket_url, on_warning=warnings.append)
+    with monkeypatch.context() as patch, pytest.raises(Damaged):
+        patch.setattr(
+            bucket.Bucket,
+            "_get",
+            lambda self, key, *span: get(self, key, *span).replace(b"a", b"b" if "/" in key else b"a"),
+        )
+        reader.recall()
+    assert len(reader.recall()) == 301 and warnings == []
 
 
 def test_a_wiped_bucket_is_noticed_although_its_marker_is_cached(bucket_url, s3_server):
