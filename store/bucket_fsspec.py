@@ -14,7 +14,6 @@ from pail.format.errors import Refused, excerpt
 from pail.store import clock
 from pail.store.backend import TEMP_PREFIX
 from pail.store.bucket_client import (
-    MAX_PARALLEL_REQUESTS,
     SILENCE_S,
     Listed,
     NoBucket,
@@ -29,6 +28,26 @@ _UNCACHED = {"use_listings_cache": False, "skip_instance_cache": True}
 # Where an object appears whole or not at all. Elsewhere a file is written under a hidden name and renamed.
 _OBJECT_STORES = frozenset({"gs", "gcs", "abfs", "abfss", "az", "oss", "oci"})
 _VERSION_FIELDS = ("generation", "etag", "ETag", "mtime", "last_modified", "modify", "created")
+MAX_CONNECTIONS = 256
+
+_s3fs_instances: dict[object, Any] = {}
+
+
+def _shared_s3fs() -> Any:
+    """One for all stores in a process: setting one up stalls the requests of the others, which share its thread."""
+    settings = sorted(item for item in os.environ.items() if item[0].startswith("AWS_") or item[0] == "HOME")
+    key = (os.getpid(), SILENCE_S, repr(fsspec.config.conf.get("s3")), *settings)
+    if key not in _s3fs_instances:
+        config = {
+            "connect_timeout": SILENCE_S,
+            "read_timeout": SILENCE_S,
+            "retries": {"total_max_attempts": 1},
+            "max_pool_connections": MAX_CONNECTIONS,
+            "region_name": s3_region() or None,
+        }
+        given = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
+        _s3fs_instances.setdefault(key, fsspec.filesystem("s3", config_kwargs=config | given, **_UNCACHED))
+    return _s3fs_instances[key]
 
 
 class S3fsClient:
@@ -37,15 +56,7 @@ class S3fsClient:
     def __init__(self, bucket: str, prefix: str) -> None:
         self._bucket = bucket
         self._prefix = f"{prefix}/" if prefix else ""
-        config = {
-            "connect_timeout": SILENCE_S,
-            "read_timeout": SILENCE_S,
-            "retries": {"total_max_attempts": 1},
-            "max_pool_connections": MAX_PARALLEL_REQUESTS,
-            "region_name": s3_region() or None,
-        }
-        given = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
-        self._fs = fsspec.filesystem("s3", config_kwargs=config | given, **_UNCACHED)
+        self._fs = _shared_s3fs()
 
     def _run(self, request: Callable[[Any], Awaitable[Any]], timeout_s: int | None = None) -> Any:
         from botocore import exceptions

@@ -21,18 +21,21 @@ def test_killed_writers_compactors_and_readers_lose_nothing(location, tmp_path):
         assert not [name for _, _, names in os.walk(location) for name in names if "tmp" in name]
 
 
-def test_two_hundred_writers_on_one_bucket_lose_nothing(bucket_url):
+def test_two_hundred_writers_on_one_bucket_lose_nothing(bucket_url, s3_client):
     Memory.init(bucket_url)
     writers = [Memory(bucket_url) for _ in range(CONCURRENT_WRITERS)]
+    attempts = []
     together = threading.Barrier(CONCURRENT_WRITERS)
 
     def write(number):
         together.wait()
         for _ in range(3):
+            attempts.append(number)
             with suppress(Unavailable):
                 return writers[number].remember(f"agent {number}", "number", number, id=f"write-{number}")
         raise AssertionError(f"writer {number} never got through")
 
     with ThreadPoolExecutor(CONCURRENT_WRITERS) as pool:
         list(pool.map(write, range(CONCURRENT_WRITERS)))
+    print(len(attempts), "attempts")
     assert sorted(belief.value for belief in Memory(bucket_url).recall()) == list(range(CONCURRENT_WRITERS))
