@@ -1,6 +1,7 @@
 """Records: their one stored form, their identity and their order."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -87,7 +88,7 @@ _FIELDS: dict[str, Callable[[Any], object]] = {
     "id": lambda given: check_name(given, "id"),
     "op": lambda given: check_name(given, "op"),
     "agent": agent_name,
-    "subject": lambda given: check_name(given, "subject"),
+    "subject": check_name,
     "predicate": predicate_name,
     "value": check_value,
     "kind": lambda given: text_key(check_name(given, "kind")),
@@ -105,7 +106,7 @@ _FIELDS: dict[str, Callable[[Any], object]] = {
 }
 FIELDS = tuple(_FIELDS)
 # An op from a later release may give the other fields any shape.
-_FIELDS_OF_EVERY_OP = ("id", "op", "agent", "recorded_at", "observed_at")
+_CHECKS_OF_EVERY_OP = {field: _FIELDS[field] for field in ("id", "op", "agent", "recorded_at", "observed_at")}
 
 
 def check_fields(given: object) -> Record:
@@ -114,15 +115,15 @@ def check_fields(given: object) -> Record:
         raise Refused("a record must be a JSON object", 'write {"subject": ..., "predicate": ..., "value": ...}')
     op = given.get("op") or "assert"
     required = _REQUIRED.get(op) if isinstance(op, str) else ()
+    checks = _CHECKS_OF_EVERY_OP if required is None else _FIELDS
     record: Record = {}
     for field, value in given.items():
-        check = _FIELDS.get(field) if required is not None or field in _FIELDS_OF_EVERY_OP else None
-        if check is None:
+        if field not in checks:
             check_json(field, "a field's name")
             check_json(value, excerpt(field))
             record[field] = value
         elif value is not None:
-            value = check(value)
+            value = checks[field](value)
             if field not in DEFAULTS or value != DEFAULTS[field]:
                 record[field] = value
     for field in required or ():
@@ -151,12 +152,17 @@ def finish(record: Record) -> Record:
     """Put a checked record that has its id and `recorded_at` into stored order."""
     if "recorded_at" not in record:
         raise Refused("recorded_at is missing", "add the time of writing, as RFC 3339 or Unix seconds", "bad_time")
-    check_validity(record)
-    ordered = {field: record[field] for field in FIELDS if field in record}
-    ordered.update(record)
-    if ordered.get("observed_at") == ordered["recorded_at"]:
+    if "valid_to" in record:
+        check_validity(record)
+    ordered = _in_stored_order(*record) | record
+    if "observed_at" in record and record["observed_at"] == record["recorded_at"]:
         del ordered["observed_at"]
     return ordered
+
+
+@lru_cache(maxsize=256)
+def _in_stored_order(*fields: str) -> Record:
+    return dict.fromkeys(field for field in FIELDS if field in fields)
 
 
 def check_validity(record: Record) -> None:

@@ -147,7 +147,8 @@ class Schema:
 
     def admit(self, predicate: str, value: Value) -> Value:
         """The value as it is to be stored, or a refusal."""
-        if self.strict and predicate not in self.declared:
+        definition = self.declared.get(predicate)
+        if self.strict and definition is None:
             raise Refused(
                 f"this store is strict and {predicate} is not declared",
                 f"pick a predicate from `pail schema list`, or run `pail schema set {predicate}`",
@@ -155,6 +156,6 @@ class Schema:
             )
         if isinstance(value, Untyped):
             value = check_value(self.read(predicate, value))
-        if not self.fits(predicate, value):
-            raise self[predicate].misfit(value)
+        if definition is not None and not definition.fits(value):
+            raise definition.misfit(value)
         return value

@@ -32,8 +32,6 @@ _SHAPES = (
 )
 _SETTLED_FIELDS = frozenset({"op", "source", "confidence", "recorded_at", "observed_at", "valid_to"})
 _PLAIN_FIELDS = frozenset({"subject", "predicate", "value"}) | _SETTLED_FIELDS
-# Every shape holds one of these characters or starts with a capital A, and most short values have neither.
-_TELLTALES = frozenset("-_:./")
 
 
 @cache
@@ -43,9 +41,7 @@ def _any_marker() -> re.Pattern[str]:
 
 def find_secret(text: str) -> str | None:
     """The kind of credential that `text` holds, if any."""
-    if len(text) < _MIN_SECRET_CHARS or (_TELLTALES.isdisjoint(text) and "A" not in text and "Bearer" not in text):
-        return None
-    if _any_marker().search(text):
+    if len(text) >= _MIN_SECRET_CHARS and _any_marker().search(text):
         for kind, markers, shape in _SHAPES:
             if any(marker in text for marker in markers) and re.search(shape, text):
                 return kind
@@ -55,9 +51,14 @@ def find_secret(text: str) -> str | None:
 def check_no_secret(record: Record) -> None:
     """Refuse a record with a credential in any field. The refusal never repeats it."""
     for field, value in record.items():
-        if field in _SETTLED_FIELDS or isinstance(value, int | float):
+        if isinstance(value, str):
+            if len(value) < _MIN_SECRET_CHARS or field in _SETTLED_FIELDS:
+                continue
+            text = value
+        elif isinstance(value, (dict, list, tuple)):
+            text = orjson.dumps(value).decode().replace("\\n", " ")
+        else:
             continue
-        text = value if isinstance(value, str) else orjson.dumps(value).decode().replace("\\n", " ")
         if kind := find_secret(text):
             raise Refused(
                 f"the {field if field in _PLAIN_FIELDS else 'record'} holds what looks like {kind}",

@@ -1,7 +1,9 @@
 """Writing a segment: sorted records in small zstd frames, then their index in a skippable frame."""
 
 from array import array
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from heapq import heappush, heappushpop
 from typing import Any
 from zlib import crc32
@@ -10,9 +12,9 @@ import orjson
 import zstandard
 
 from pail.format import segment_layout as layout
-from pail.format.records import NAMELESS_PREFIX, STORE_WIDE_PREFIX, Record
-from pail.format.terms import Posting, own_postings, stated_term, time_term
-from pail.format.times import Time, to_seconds
+from pail.format.records import NAMELESS_PREFIX, Entry, Record
+from pail.format.terms import block_postings
+from pail.format.times import Time
 
 BLOCK_BYTES = 16 << 10
 BLOCKS_PER_PAGE = 128
@@ -27,7 +29,7 @@ class _AgentSummary:
 
     def __init__(self) -> None:
         self.subjects = 0
-        self.predicates: dict[str, int] = {}
+        self.predicates: defaultdict[str, int] = defaultdict(int)
         self.top: list[tuple[int, str]] = []
 
     def add_subject(self, subject: str, records: int) -> None:
@@ -40,7 +42,7 @@ class _AgentSummary:
 
 
 class SegmentWriter:
-    """Feed `add` in sort-key order, then call `finish`. Memory grows by 16 bytes a posting and no more."""
+    """Run through `write`, then call `finish`. Memory grows by 16 bytes a posting and no more."""
 
     def __init__(self, write: Callable[[bytes], object]) -> None:
         self.size_bytes = 0
@@ -53,77 +55,63 @@ class SegmentWriter:
         self._newest: Time = ""
         self._store_wide = self._assertions = self._citing = 0
         self._summaries: dict[str, _AgentSummary] = {}
-        self._subject: tuple[str, str, str] | None = None
+        # The subject that is being counted, what its keys start with, and its agent's summary.
+        self._subject, self._owner, self._summary = "", NAMELESS_PREFIX, _AgentSummary()
         self._subject_records = 0
         self._last_key = ""
-        # The open block.
-        self._lines: list[bytes] = []
-        self._first_key = ""
-        self._block_bytes = 0
-        self._postings: set[Posting] = set()
-        self._latest: dict[tuple[str, str], Time] = {}
-        self._stated: set[tuple[str, str]] = set()
 
-    def add(self, key: str, line: bytes, record: Record) -> None:
-        if key < self._last_key:
+    def write(self, entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+        """Write entries that come in sort-key order, and yield each block of them once it is written."""
+        block: list[Entry] = []
+        block_bytes = 0
+        for entry in entries:
+            block_bytes += len(entry[1])
+            if block_bytes > BLOCK_BYTES and block:
+                self._write_block(block)
+                yield block
+                block, block_bytes = [], len(entry[1])
+            block.append(entry)
+        if block:
+            self._write_block(block)
+            yield block
+
+    def _write_block(self, block: list[Entry]) -> None:
+        keys, lines, records = zip(*block, strict=True)
+        if keys[0] < self._last_key or list(keys) != sorted(keys):
             raise ValueError("records must be added in order of their sort keys")
-        self._last_key = key
-        if self._block_bytes + len(line) > BLOCK_BYTES and self._lines:
-            self._close_block()
-        if not self._lines:
-            self._first_key = key
-        self._lines.append(line)
-        self._block_bytes += len(line)
-        self._postings.update(own_postings(record))
-        self.records += 1
-        if key[0] == STORE_WIDE_PREFIX:
-            self._store_wide += 1
-        elif key[0] != NAMELESS_PREFIX:
-            self._count(key, record)
-
-    def _count(self, key: str, record: Record) -> None:
-        agent, subject, predicate, times = key.split("\0")
-        column, latest = (agent, predicate), max(times[:27], times[27:54])
-        if latest > self._latest.get(column, ""):
-            self._latest[column] = latest
-        if "source" not in record:
-            self._stated.add(column)
-        if "because" in record or "evidence" in record:
-            self._citing += 1
-        if self._subject is None or self._subject[1] != subject or self._subject[0] != agent:
-            self._close_subject()
-            self._subject = (agent, subject, record["subject"])
-            if agent not in self._summaries:
-                self._summaries[agent] = _AgentSummary()
-        self._subject_records += 1
-        predicates = self._summaries[agent].predicates
-        predicates[predicate] = predicates.get(predicate, 0) + 1
-        if "op" not in record:
-            self._assertions += 1
-
-    def _close_subject(self) -> None:
-        if self._subject is not None:
-            self._summaries[self._subject[0]].add_subject(self._subject[2], self._subject_records)
-        self._subject_records = 0
-
-    def _close_block(self) -> None:
-        by_agent: dict[str, Time] = {}
-        for (agent, predicate), latest in self._latest.items():
-            self._postings.add((time_term(agent, predicate), to_seconds(latest)))
-            by_agent[agent] = max(latest, by_agent.get(agent, ""))
-        self._postings.update((time_term(agent), to_seconds(latest)) for agent, latest in by_agent.items())
-        self._postings.update((stated_term(*column), 0.0) for column in self._stated)
-        self._newest = max([self._newest, *by_agent.values()])
-        terms, orders = zip(*self._postings, strict=True)
+        self._last_key = keys[-1]
+        first, stop = bisect_left(keys, "\1"), bisect_left(keys, NAMELESS_PREFIX)
+        self._store_wide += first
+        self._count(keys[first:stop], records[first:stop])
+        terms, orders = zip(*block_postings(records), strict=True)
         self._terms.extend(terms)
         self._orders.extend(orders)
         self._numbers.extend([len(self._blocks)] * len(terms))
-        frame = self._compress(b"".join(self._lines))
-        self._blocks.append(
-            [self._first_key, self.records - len(self._lines), self.size_bytes, len(frame), crc32(frame)]
-        )
+        frame = self._compress(b"".join(lines))
+        self._blocks.append([keys[0], self.records, self.size_bytes, len(frame), crc32(frame)])
+        self.records += len(block)
         self._emit(frame)
-        self._lines, self._block_bytes, self._postings, self._latest, self._stated = [], 0, set(), {}, set()
+
+    def _count(self, keys: Sequence[str], records: Sequence[Record]) -> None:
+        """Add records that have a subject to the root's counts and to the summaries."""
+        self._assertions += sum(["op" not in record for record in records])
+        self._citing += sum(["because" in record or "evidence" in record for record in records])
+        self._newest = max([self._newest, *[r["recorded_at"] for r in records], *[r.get("observed_at", "") for r in records]])
+        owner = self._owner
+        for key, record in zip(keys, records, strict=True):
+            if not key.startswith(owner):
+                self._close_subject()
+                agent, subject, _ = key.split("\0", 2)
+                owner, self._subject = f"{agent}\0{subject}\0", record["subject"]
+                self._summary = self._summaries.get(agent) or self._summaries.setdefault(agent, _AgentSummary())
+            self._subject_records += 1
+            self._summary.predicates[record.get("predicate", "")] += 1
+        self._owner = owner
+
+    def _close_subject(self) -> None:
+        if self._subject_records:
+            self._summary.add_subject(self._subject, self._subject_records)
+        self._subject_records = 0
 
     def _emit(self, data: bytes) -> None:
         self._write(data)
@@ -148,8 +136,6 @@ class SegmentWriter:
 
     def finish(self, erasures: str) -> None:
         """`erasures` is the fingerprint of the erasures that were applied to these records."""
-        if self._lines:
-            self._close_block()
         self._close_subject()
         pages = bytearray()
         start = self.size_bytes + layout.SKIPPABLE_HEADER.size

@@ -1,13 +1,16 @@
 """Terms: the ways into a segment besides its sort order. Each is a CRC-32, so a look-up only proposes blocks."""
 
+from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 from zlib import crc32
 
-from pail.format.records import AGENT_INFERRED, SHARED, Record, cited_ids, has_subject, observed, short_id, touched
+from pail.format.records import AGENT_INFERRED, SHARED, Record, cited_ids, has_subject, observed, short_id
 from pail.format.times import to_seconds
 from pail.format.values import Value, date_seconds, value_key
 
 # A term, and a number that orders its postings.
 Posting = tuple[int, float]
+_RARE_FIELDS = frozenset({"op", "source", "valid_to", "thread", "because", "evidence"})
 
 
 def _term(text: str) -> int:
@@ -16,7 +19,7 @@ def _term(text: str) -> int:
 
 def id_term(record_id: str) -> int:
     """The same for an id and its short form."""
-    return _term("i" + short_id(record_id))
+    return crc32(("i" + short_id(record_id)).encode())
 
 
 def cites_term(record_id: str) -> int:
@@ -73,37 +76,37 @@ def stated_term(agent: str, predicate: str) -> int:
     return _term(f"u{agent}\0{predicate}")
 
 
-def own_postings(record: Record) -> list[Posting]:
-    """The postings that depend on more than a record's agent, predicate, source and time."""
-    postings = [(id_term(record["id"]), 0.0)]
-    if "op" in record and not has_subject(record):
-        return postings
-    agent, predicate = record.get("agent", SHARED), record.get("predicate", "")
-    if "value" in record and predicate:
-        postings.append(value_posting(agent, predicate, record["value"]))
-    if "value" not in record or ("op" in record and "target" in record):
-        postings.append((valueless_term(agent, predicate), 0.0))
+def block_postings(records: Sequence[Record]) -> set[Posting]:
+    """The postings of a block with these records. What many of them share is worked out once."""
+    postings = {(id_term(record["id"]), 0.0) for record in records}
+    columns: dict[tuple[str, str], list[Record]] = {}
+    for record in records:
+        if "op" not in record or has_subject(record):
+            columns.setdefault((record.get("agent", SHARED), record.get("predicate", "")), []).append(record)
+    latest: dict[str, float] = {}
+    for (agent, predicate), column in columns.items():
+        # By type too, since Python takes true for 1.
+        values = {(type(r["value"]), r["value"]) for r in column if "value" in r} if predicate else ()
+        postings.update([value_posting(agent, predicate, value) for _, value in values])
+        seconds = to_seconds(max([r["recorded_at"] for r in column] + [r.get("observed_at", "") for r in column]))
+        postings.add((time_term(agent, predicate), seconds))
+        latest[agent] = max(seconds, latest.get(agent, seconds))
+        if not all("source" in record for record in column):
+            postings.add((stated_term(agent, predicate), 0.0))
+        for record in filterfalse(_RARE_FIELDS.isdisjoint, column):
+            postings.update(_rare_postings(agent, predicate, record))
+    return postings.union((time_term(agent), seconds) for agent, seconds in latest.items())
+
+
+def _rare_postings(agent: str, predicate: str, record: Record) -> Iterator[Posting]:
+    if "op" in record and ("value" not in record or "target" in record):
+        yield valueless_term(agent, predicate), 0.0
     if "valid_to" in record:
-        postings.append((expiry_term(agent), to_seconds(record["valid_to"])))
+        yield expiry_term(agent), to_seconds(record["valid_to"])
     if "thread" in record:
-        postings.append((thread_term(agent, record["thread"]), to_seconds(observed(record))))
+        yield thread_term(agent, record["thread"]), to_seconds(observed(record))
     if "because" in record or "evidence" in record:
-        postings += [(citing_term(agent), 0.0), *((cites_term(cited), 0.0) for cited in cited_ids(record))]
+        yield citing_term(agent), 0.0
+        yield from ((cites_term(cited), 0.0) for cited in cited_ids(record))
     if record.get("op") == "propose" or record.get("source") == AGENT_INFERRED:
-        postings.append((guess_term(agent), 0.0))
-    return postings
-
-
-def all_postings(record: Record) -> list[Posting]:
-    """Every posting that a block with just this record would have."""
-    postings = own_postings(record)
-    if has_subject(record):
-        agent, predicate, seconds = (
-            record.get("agent", SHARED),
-            record.get("predicate", ""),
-            to_seconds(touched(record)),
-        )
-        postings += [(time_term(agent), seconds), (time_term(agent, predicate), seconds)]
-        if "source" not in record:
-            postings.append((stated_term(agent, predicate), 0.0))
-    return postings
+        yield guess_term(agent), 0.0

@@ -1,6 +1,7 @@
 """Times. A stored time is UTC to the microsecond in fixed-width text, so text order is time order."""
 
 import re
+from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 
 from pail.format.errors import Refused, excerpt
@@ -34,6 +35,13 @@ def later(time: Time, by_us: int = 1) -> Time:
         return from_datetime(datetime.fromisoformat(time) + timedelta(microseconds=by_us))
     except OverflowError:
         raise Refused(f"no time follows {time}", "purge or correct the record with that time", "bad_time") from None
+
+
+def ticking(start: Time) -> Iterator[Time]:
+    """`start`, and every microsecond after it."""
+    while True:
+        yield from map(f"{start[:20]}%06dZ".__mod__, range(int(start[20:26]), 1_000_000))
+        start = later(start[:20] + "999999Z")
 
 
 def parse_time(given: object, now: Time | None = None, *, local: bool = True) -> Time:

@@ -54,7 +54,7 @@ def check_text(text: str, field: str) -> None:
             raise Refused(f"the {field} is not valid Unicode", "send it as UTF-8", "bad_encoding") from None
 
 
-def check_name(name: object, field: str) -> str:
+def check_name(name: object, field: str = "subject") -> str:
     """A subject, id, thread or kind: text that is not blank, not huge and holds no NUL."""
     if not isinstance(name, str):
         cause = "is missing" if name is None else f"must be a string, not {excerpt(name)}"
@@ -65,7 +65,8 @@ def check_name(name: object, field: str) -> str:
         raise Refused(
             f"the {field} is longer than {MAX_NAME_CHARS} characters or holds a NUL", "use a short name", f"bad_{field}"
         )
-    check_text(name, field)
+    if not name.isascii():
+        check_text(name, field)
     return name
 
 
@@ -79,12 +80,12 @@ def agent_name(name: object) -> str:
 
 def predicate_name(name: object) -> str:
     """`Lives In` and `lives-in` mean `lives_in`."""
-    return _snake_case(check_name(name, "predicate"))
+    return _snake_case(name if isinstance(name, str) else check_name(name, "predicate"))
 
 
 @lru_cache(maxsize=4096)
 def _snake_case(name: str) -> str:
-    snake = "_".join(text_key(name).replace("-", " ").replace("_", " ").split())
+    snake = "_".join(text_key(check_name(name, "predicate")).replace("-", " ").replace("_", " ").split())
     # isidentifier also admits the combining marks that many scripts need.
     if not snake or not ("_" + snake).isidentifier():
         raise Refused(
@@ -100,7 +101,8 @@ def check_value(value: object) -> Value:
     if isinstance(value, str):
         if not value or value.isspace():
             raise Refused("the value is empty", "give a value, or use `pail forget` to end one", "bad_value")
-        check_text(value, "value")
+        if not value.isascii():
+            check_text(value, "value")
         if len(value) > MAX_VALUE_BYTES // 4 and len(value.encode()) > MAX_VALUE_BYTES:
             raise Refused("the value is over 1 MiB", "split it into several notes in one thread", "too_large")
         return value
@@ -151,4 +153,4 @@ def date_seconds(value: object) -> float | None:
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    return isinstance(value, (int, float)) and not isinstance(value, bool)

@@ -1,8 +1,7 @@
 """Batches of any size: every line is checked, then all are stored in one file, in bounded memory."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import datetime, timedelta
-from itertools import groupby
+from itertools import count, groupby
 from typing import Any, NamedTuple
 
 import orjson
@@ -14,7 +13,6 @@ from pail.format.records import (
     Entry,
     Record,
     agent_of,
-    check_validity,
     finish,
     has_subject,
     sort_key,
@@ -23,11 +21,11 @@ from pail.format.records import (
     to_line,
 )
 from pail.format.schema import Schema
-from pail.format.times import Time, from_datetime
+from pail.format.times import Time, ticking
 from pail.store import clock, drafts
 from pail.store.backend import Gone
 from pail.store.publish import publish
-from pail.store.scratch import Sorter, sortable
+from pail.store.scratch import Sorter, sortable, unsortable
 from pail.store.snapshot import Snapshot
 from pail.store.store import Store
 from pail.store.view import View
@@ -36,6 +34,7 @@ from pail.store.writing import stay_small
 MAX_PROBLEMS_IN_MESSAGE = 20
 MAX_NAMES_IN_WARNING = 8
 _PROGRESS_EVERY = 10_000
+_NEW = ord("n")
 _KNOWN_FIELDS = frozenset(FIELDS)
 
 # Where it came from (a line's number, or any label), and the record or why it could not be read.
@@ -66,7 +65,7 @@ class Batch:
         self._store, self._agent = store, agent
         self._allow_secret, self._skip_bad, self._verbatim = allow_secret or verbatim, skip_bad, verbatim
         self._now = clock.now()
-        self._start = datetime.fromisoformat(self._now)
+        self._ids = clock.new_ids()
         self._sorter = Sorter()
         self._given_ids: dict[int, int] = {}  # Hashes of each id and its statement.
         self._given_slots: dict[int, int] = {}  # Hashes of each id and its slot, if that holds one value.
@@ -82,15 +81,15 @@ class Batch:
         store.check_marker()
         self._view = store.read(self._fresh_view)
         self._schema = self._view.schema
-        for serial, (place, given) in enumerate(rows):
+        for serial, (place, given), time in zip(count(1), rows, ticking(self._now)):
             try:
                 if isinstance(given, Refused):
                     raise given
-                self._add(given, serial)
+                self._add(given, time)
             except Refused as error:
                 self._reject(error.at(f"line {place}" if isinstance(place, int) else place))
-            if serial % _PROGRESS_EVERY == _PROGRESS_EVERY - 1:
-                store.progress("checking records", serial + 1, 0)
+            if serial % _PROGRESS_EVERY == 0:
+                store.progress("checking records", serial, 0)
         self._refuse_if_bad()
         self._warn()
         if not dry_run:
@@ -117,7 +116,7 @@ class Batch:
 
             return self._store.read(again)
 
-    def _add(self, given: Mapping[str, Any], serial: int) -> None:
+    def _add(self, given: Mapping[str, Any], time: Time) -> None:
         if isinstance(given, dict) and "target" in given and "subject" not in given and given.get("op") == "retract":
             target = self._looking(View.record_named, given["target"], [given.get("agent") or self._agent])
             given = {
@@ -131,18 +130,18 @@ class Batch:
         if not self._verbatim:
             self._check_meaning(record, is_copy)
         if "id" not in record:
-            record["id"] = clock.new_id()
+            record["id"] = next(self._ids)
         elif not isinstance(record["id"], FreshId) and self._is_known(record):
             self._known += 1
             return
         if not is_copy:
-            record["recorded_at"] = from_datetime(self._start + timedelta(microseconds=serial))
-            check_validity(record)
+            record["recorded_at"] = time
+            if "saw" not in record and drafts.needs_saw(record, self._schema):
+                record["saw"] = []  # Filled in once the records are sorted.
         elif self._view.snapshot.erasures.apply(record) is not record:
             self._known += 1
             return
-        record = finish(record)
-        self._sorter.add(b"%b%c%b" % (sortable(sort_key(record)), b"c" if is_copy else b"n", to_line(record)))
+        self._sorter.add(sortable(sort_key(record)) + (b"c" if is_copy else b"n") + to_line(finish(record)))
         self._accepted += 1
         if "op" in record:
             self._erases |= record["op"] == "erase"
@@ -232,25 +231,21 @@ class Batch:
             retry = "the whole batch may have landed; give its lines ids to make a retry harmless"
             raise Unavailable(error.message, f"{error.hint}; {retry}") from None
 
-    def _sorted(self) -> Iterator[tuple[str, bool, Entry]]:
-        """The prefix of each record's subject, whether it is new and so ours to stamp, and its entry."""
+    def _sorted(self) -> Iterator[tuple[bool, Entry]]:
+        """Each record's entry, and whether it is new and so ours to stamp."""
         for item in self._sorter:
-            start = item.index(0) + 2
-            line = item[start:]
-            record = orjson.loads(line)
-            key = sort_key(record)
-            prefix = key[: key.index("\0", key.index("\0") + 1) + 1] if has_subject(record) else key[0]
-            yield prefix, item[start - 1] == ord("n"), (key, line, record)
+            key, _, rest = item.partition(b"\0")
+            line = rest[1:]
+            yield rest[0] == _NEW, (unsortable(key), line, orjson.loads(line))
 
     def _stamped(self, view: View) -> Iterator[Entry]:
         """The sorted entries, with new records dated after what they follow, and given their `saw`."""
-        snapshot = view.snapshot
-        cutoffs = [record["recorded_at"] for record in snapshot.store_wide]
-        # The usual case: the clock is ahead of everything stored, so no time needs to move.
-        in_time = max([snapshot.newest, *cutoffs]) < self._now
-        for _, group in groupby(self._sorted(), key=lambda item: item[0]):
-            items = ((is_new, entry) for _, is_new, entry in group)
-            yield from self._with_saw(view, items if in_time else self._moved_later(view, list(items)))
+        snapshot, items = view.snapshot, self._sorted()
+        # Usually the clock is ahead of everything stored, and no time needs to move.
+        if max([snapshot.newest, *(record["recorded_at"] for record in snapshot.store_wide)]) >= self._now:
+            groups = groupby(items, key=lambda item: item[1][0].split("\0")[:2] if has_subject(item[1][2]) else None)
+            items = (item for _, group in groups for item in self._moved_later(view, list(group)))
+        return self._with_saw(view, items)
 
     def _moved_later(self, view: View, items: list[tuple[bool, Entry]]) -> list[tuple[bool, Entry]]:
         first = items[0][1][2]
@@ -269,17 +264,18 @@ class Batch:
 
     def _with_saw(self, view: View, items: Iterable[tuple[bool, Entry]]) -> Iterator[Entry]:
         is_empty = not view.snapshot.newest
-        predicate, saw = None, None
-        for is_new, (key, line, record) in items:
-            if is_new and "saw" not in record and drafts.changes_slot(record):
-                if record["predicate"] != predicate:
-                    predicate, saw = record["predicate"], None
-                if not self._schema.holds_many(record["predicate"]):
-                    if saw is not None or is_empty:
-                        record["saw"] = saw or []
-                    else:
-                        stored = view.unit(agent_of(record), record["subject"], predicate)
-                        drafts.note_what_was_seen(record, stored, self._schema)
-                    saw = [record["id"]]
-                    line = to_line(finish(record))
-            yield key, line, record
+        slot, last = "\0\0", ""
+        for is_new, entry in items:
+            key, _, record = entry
+            if is_new and record.get("saw") == []:
+                if key.startswith(slot):
+                    saw = [last]
+                else:
+                    slot = key[: key.rindex("\0") + 1]
+                    stored = [] if is_empty else view.unit(agent_of(record), record["subject"], record["predicate"])
+                    saw = drafts.latest_seen(record, stored) if stored else []
+                last = record["id"]
+                if saw:
+                    record["saw"] = saw
+                    entry = key, to_line(record), record
+            yield entry

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterator
 
 from pail.format.records import ID_BYTES
 from pail.format.times import Time, from_microseconds
@@ -18,3 +19,12 @@ def token(size_bytes: int = 8) -> str:
 
 def new_id() -> str:
     return token(ID_BYTES)
+
+
+def new_ids() -> Iterator[str]:
+    """Endless ids, for a batch: one system call serves ever more of them."""
+    count, chars = 1, 2 * ID_BYTES
+    while True:
+        many = token(count * ID_BYTES)
+        yield from [many[start : start + chars] for start in range(0, len(many), chars)]
+        count = min(2 * count, 1024)

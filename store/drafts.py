@@ -136,8 +136,11 @@ def changes_slot(record: Record) -> bool:
     return record.get("op", "assert") in ("assert", "retract") and "predicate" in record
 
 
-def note_what_was_seen(record: Record, earlier: Sequence[Record], schema: Schema) -> None:
-    """Set `saw` on a change to a one-valued predicate, so that lint can tell a correction from a conflict."""
-    if "saw" not in record and changes_slot(record) and not schema.holds_many(record["predicate"]):
-        slot = [other for other in earlier if changes_slot(other) and other["predicate"] == record["predicate"]]
-        record["saw"] = list(dict.fromkeys(head["id"] for head in heads(slot)))[-MAX_SAW:] if slot else []
+def needs_saw(record: Record, schema: Schema) -> bool:
+    """A change to a one-valued predicate says what it saw, so that lint can tell a correction from a conflict."""
+    return changes_slot(record) and not schema.holds_many(record["predicate"])
+
+
+def latest_seen(record: Record, earlier: Sequence[Record]) -> list[str]:
+    slot = [other for other in earlier if changes_slot(other) and other["predicate"] == record["predicate"]]
+    return list(dict.fromkeys(head["id"] for head in heads(slot)))[-MAX_SAW:]

@@ -15,7 +15,6 @@ from pail.store.store import Store
 # Every read parses the whole WAL, so anything larger goes straight into a segment.
 MAX_WAL_FILE_RECORDS = 200
 MAX_WAL_FILE_BYTES = 128 << 10
-_PROGRESS_EVERY = 10_000
 
 
 def publish_wal(store: Store, lines: Sequence[bytes]) -> None:
@@ -33,12 +32,9 @@ def publish_segment(
 
     with scratch_space(), scratch_file() as file, KeywordIndexWriter(store) as keywords:
         writer = SegmentWriter(file.write)
-        for key, line, record in merge_entries([erasures.rewrite(entries)]) if erasures else entries:
-            if "op" not in record:
-                keywords.add(writer.records, record)
-            writer.add(key, line, record)
-            if writer.records % _PROGRESS_EVERY == 0:
-                store.progress("writing records", writer.records, total)
+        for block in writer.write(merge_entries([erasures.rewrite(entries)]) if erasures else entries):
+            keywords.add(writer.records - len(block), block)
+            store.progress("writing records", writer.records, total)
         writer.finish(erasures.fingerprint())
         file.flush()
         name = segment_layout.segment_name(generation, clock.token(), writer.size_bytes, writer.checksum)

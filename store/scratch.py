@@ -74,5 +74,11 @@ def sortable(key: str) -> bytes:
     return key.encode().translate(_PAST_NEWLINE) + b"\0"
 
 
-# Shifts every byte from the newline up by one, and NUL too, which leaves NUL free to end the key.
+def unsortable(key: bytes) -> str:
+    """The sort key again, from its bytes without the final NUL."""
+    return key.translate(_BACK).decode()
+
+
+# Shifts every byte past the newline, and NUL too, which leaves NUL free to end the key.
 _PAST_NEWLINE = bytes(min(255, byte + (1 if byte < 9 else 2)) for byte in range(256))
+_BACK = bytes.maketrans(_PAST_NEWLINE, bytes(range(256)))

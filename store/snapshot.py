@@ -160,7 +160,7 @@ class Snapshot:
     def _recent_postings(self) -> dict[int, list[tuple[float, Entry]]]:
         postings: dict[int, list[tuple[float, Entry]]] = {}
         for entry in self.recent:
-            for term, order in terms.all_postings(entry[2]):
+            for term, order in terms.block_postings([entry[2]]):
                 postings.setdefault(term, []).append((order, entry))
         return postings
 

@@ -92,7 +92,8 @@ class Plan:
         else:
             unit = view.unit(agent, record["subject"], record.get("predicate"), _values(record))
         earlier = drafts.to_follow(focus, unit, view.schema)
-        drafts.note_what_was_seen(record, earlier, view.schema)
+        if "saw" not in record and drafts.needs_saw(record, view.schema):
+            record["saw"] = drafts.latest_seen(record, earlier)
         record = self._stamped(record, earlier + reasons)
         if observed(record) < max(map(observed, earlier), default="") and "target" not in record:
             # A backdated statement may land before the part of a long slot that was read.

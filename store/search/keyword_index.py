@@ -11,7 +11,7 @@ import tantivy
 from tantivy import Occur, Query
 
 from pail.format.errors import Unavailable
-from pail.format.records import Record
+from pail.format.records import Entry
 from pail.format.segment import Segment
 from pail.store import cache as local_cache
 from pail.store.backend import INDEXES, Gone
@@ -113,15 +113,18 @@ class KeywordIndexWriter:
         self._writer = None
         local_cache.remove(self.folder)
 
-    def add(self, ordinal: int, record: Record) -> None:
-        if self._writer is not None:
-            document = tantivy.Document()
-            document.add_text("text", words.indexed_text(record))
-            document.add_unsigned("ordinal", ordinal)
-            try:
-                self._writer.add_document(document)
-            except ValueError as error:
-                self._writer, self.failure = None, error
+    def add(self, first_ordinal: int, block: Sequence[Entry]) -> None:
+        if self._writer is None:
+            return
+        try:
+            for ordinal, (_, _, record) in enumerate(block, first_ordinal):
+                if "op" not in record:
+                    document = tantivy.Document()
+                    document.add_text("text", words.indexed_text(record))
+                    document.add_unsigned("ordinal", ordinal)
+                    self._writer.add_document(document)
+        except ValueError as error:
+            self._writer, self.failure = None, error
 
     def finish(self) -> None:
         if self._writer is None:
@@ -142,11 +145,9 @@ class KeywordIndexWriter:
             self._store.warn_once(f"a keyword index was not stored ({error}); `pail compact` will build it")
 
     def add_segment(self, segment: Segment) -> None:
-        for ordinal, (_, _, record) in enumerate(segment.entries()):
-            if "op" not in record:
-                self.add(ordinal, record)
-            if ordinal % 10_000 == 0:
-                self._store.progress("indexing keywords", ordinal, segment.records)
+        for number, lines in enumerate(segment.stream(range(segment.blocks))):
+            self.add(segment.first_ordinal(number), segment.parse(lines))
+            self._store.progress("indexing keywords", segment.first_ordinal(number), segment.records)
 
 
 def open_keywords(store: Store, segment: Segment) -> KeywordIndex:
