@@ -128,6 +128,7 @@ class TextCommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         takes_value = {o for p in self.params if isinstance(p, click.Option) and not p.is_flag for o in p.opts}
+        long_names = {o: p.opts[-1] for p in self.params if isinstance(p, click.Option) for o in p.opts}
         options: list[str] = []
         words: list[str] = []
         remaining = iter(args)
@@ -136,7 +137,8 @@ class TextCommand(click.Command):
             if argument == "--":
                 words.extend(remaining)
             elif argument.startswith("-") and name.lstrip("-")[:1].isalpha() and " " not in name:
-                options.append(argument)
+                # By its long name: click meets a short one by first looking for misspellings, which imports difflib.
+                options.append(long_names.get(argument, argument))
                 if argument in takes_value:
                     if (value := next(remaining, None)) is None:
                         raise click.UsageError(f"Option {argument!r} requires an argument", ctx)

@@ -1,8 +1,10 @@
 """Filters, and the beliefs and events that pass them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
+from itertools import chain, islice
 from math import inf
+from operator import attrgetter
 from typing import TypedDict
 
 from pail.format import terms
@@ -24,8 +26,11 @@ from pail.format.values import (
     text_key,
     value_key,
 )
+from pail.store.large_subject import MAX_SUBJECT_BLOCKS, MAX_SUBJECT_RECORDS, stream_subject
 from pail.store.snapshot import span
 from pail.store.view import View, by_subject
+
+_WITHIN_SUBJECT = attrgetter("predicate", "since")
 
 
 class Filters(TypedDict, total=False):
@@ -163,27 +168,34 @@ def select(view: View, agents: Sequence[str], wanted: Filter, *, past: bool = Fa
     wanted.bind(view.schema)
 
     def of_agent(agent: str) -> Iterator[Belief]:
-        for beliefs in _candidates(view, agent, wanted, past):
-            passing = [b for b in beliefs if (past or b.status == ACTIVE) and wanted.admits(b)]
-            yield from passing if len(passing) < 2 else sorted(passing, key=lambda b: (b.predicate, b.since))
+        beliefs = chain.from_iterable(_candidates(view, agent, wanted, past))
+        return (belief for belief in beliefs if (past or belief.status == ACTIVE) and wanted.admits(belief))
 
     return of_agent(agents[0]) if len(agents) == 1 else merge(*map(of_agent, agents), key=belief_order)
 
 
-def _candidates(view: View, agent: str, wanted: Filter, past: bool) -> Iterator[list[Belief]]:
+def _candidates(view: View, agent: str, wanted: Filter, past: bool) -> Iterator[Iterable[Belief]]:
+    def of_subject(subject: str, predicate: str | None) -> Iterable[Belief]:
+        is_large = view.snapshot.blocks_spanned(key_prefix(agent, subject, predicate)) > MAX_SUBJECT_BLOCKS
+        if is_large and not (predicate and wanted.values):
+            return stream_subject(view, agent, subject, predicate, past=past)
+        return sorted(view.beliefs(agent, subject, predicate, wanted.values, past=past), key=_WITHIN_SUBJECT)
+
     if wanted.subject is not None:
-        yield view.beliefs(agent, wanted.subject, wanted.predicate, wanted.values, past=past)
+        yield of_subject(wanted.subject, wanted.predicate)
         return
     spans = wanted.spans(view, agent)
     if spans is not None and is_narrow(view, agent, spans):
         for subject, group in by_subject(view.snapshot.find(spans, key_prefix(agent))):
             for predicate in sorted({record["predicate"] for _, _, record in group if wanted.may_admit(record)}):
-                yield view.beliefs(agent, subject, predicate, wanted.values, past=past)
+                yield of_subject(subject, predicate)
         return
     for subject, group in by_subject(view.snapshot.scan(key_prefix(agent))):
-        records = [record for _, _, record in group]
-        if spans is None or any(map(wanted.may_admit, records)):
-            yield view.subject_fold(agent, subject, records)[1]
+        records = [record for _, _, record in islice(group, MAX_SUBJECT_RECORDS + 1)]
+        if len(records) > MAX_SUBJECT_RECORDS:
+            yield stream_subject(view, agent, subject, wanted.predicate, past=past)
+        elif spans is None or any(map(wanted.may_admit, records)):
+            yield sorted(view.subject_fold(agent, subject, records)[1], key=_WITHIN_SUBJECT)
 
 
 def timeline(view: View, agent: str, subject: str, predicate: str | None = None) -> list[Event]:

@@ -97,14 +97,17 @@ class View:
         if records is None:
             records = [record for member in family for record in self._scan(agent, subject, member)]
         subject_wide = self._scan(agent, subject, "")
-        # Whether a guess is held back, and how far a record dated ahead moves time, depend on the whole subject.
-        if any(map(_is_wide_guess, subject_wide)) or (
+        if self.needs_whole_subject(records, subject_wide):
+            return self._scan(agent, subject)
+        return records + subject_wide
+
+    def needs_whole_subject(self, records: Sequence[Record], retractions: Sequence[Record]) -> bool:
+        """Whether a wide guess is held back, and how far a record dated ahead moves time, depend on all of it."""
+        return any(map(_is_wide_guess, retractions)) or (
             any("valid_to" in record for record in records)
             and not self.as_of
             and self.snapshot.newest > (self.known_at or self.now)
-        ):
-            return self._scan(agent, subject)
-        return records + subject_wide
+        )
 
     def _with_values(self, agent: str, subject: str, predicate: str, values: Sequence[Value]) -> list[Record]:
         postings = [terms.value_posting(agent, predicate, value) for value in values]

@@ -45,8 +45,7 @@ def build(entries, spoil=lambda data: data):
     writer = SegmentWriter(parts.append)
     compress = writer._compress
     writer._compress = lambda data: compress(spoil(data))
-    for entry in entries:
-        writer.add(*entry)
+    list(writer.write(entries))
     writer.finish("")
     return b"".join(parts)
 

@@ -17,7 +17,7 @@ from pail.format.erasure import Erasures, erase_fields, selector_of
 from pail.format.fold import Fold
 from pail.format.records import check_fields, finish, touched
 from pail.format.schema import Schema
-from pail.store import clock, view
+from pail.store import clock, large_subject, selection, view
 from pail.store.newest import newest_first
 from tests.naive_fold import NOW, SUBJECTS, VALUES, comparable, day, key, naive_fold, order, random_records
 
@@ -166,6 +166,10 @@ def entangled(records, dice):
 def test_narrow_reads_agree_with_one_fold_of_everything(tmp_path, monkeypatch, seed):
     dice = random.Random(seed)
     monkeypatch.setattr(view, "MAX_CITATIONS_FOLLOWED", dice.choice([2, 2000]))
+    if seed % 2:
+        monkeypatch.setattr(selection, "MAX_SUBJECT_RECORDS", 10)
+        monkeypatch.setattr(selection, "MAX_SUBJECT_BLOCKS", 0)
+        monkeypatch.setattr(large_subject, "RECORDS_PER_FOLD", 2)
     records = entangled(random_records(seed, RECORDS), dice)
     memory = opened(scattered(tmp_path, records, dice))
     stored = [finish(check_fields(record)) for record in records]
