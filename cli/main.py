@@ -1,5 +1,6 @@
 """The `pail` command: finds a subcommand, and is the one place where errors become exit codes."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -104,6 +105,9 @@ def main() -> NoReturn:
         if getattr(sys, name) is None:
             # Closed by the caller. This also keeps a store's file from being opened in its place.
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    if not isinstance(sys.stdout.buffer, io.BufferedWriter):
+        # PYTHONUNBUFFERED makes every line a system call, and one that may write only part of it.
+        sys.stdout = open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False)  # noqa: SIM115
     code = run([_as_utf8(argument) for argument in sys.argv[1:]])
     if code in (EXIT_PIPE_CLOSED, EXIT_UNAVAILABLE):
         # Or Python would try once more to flush what stdout refused, and print a traceback.

@@ -84,7 +84,7 @@ def _evidence(evidence: object) -> object:
 
 
 # In stored order.
-_FIELDS: dict[str, Callable[[Any], object]] = {
+FIELD_CHECKS: dict[str, Callable[[Any], object]] = {
     "id": lambda given: check_name(given, "id"),
     "op": lambda given: check_name(given, "op"),
     "agent": agent_name,
@@ -104,9 +104,9 @@ _FIELDS: dict[str, Callable[[Any], object]] = {
     "because": _ids,
     "evidence": _evidence,
 }
-FIELDS = tuple(_FIELDS)
+FIELDS = tuple(FIELD_CHECKS)
 # An op from a later release may give the other fields any shape.
-_CHECKS_OF_EVERY_OP = {field: _FIELDS[field] for field in ("id", "op", "agent", "recorded_at", "observed_at")}
+_CHECKS_OF_EVERY_OP = {field: FIELD_CHECKS[field] for field in ("id", "op", "agent", "recorded_at", "observed_at")}
 
 
 def check_fields(given: object) -> Record:
@@ -115,7 +115,7 @@ def check_fields(given: object) -> Record:
         raise Refused("a record must be a JSON object", 'write {"subject": ..., "predicate": ..., "value": ...}')
     op = given.get("op") or "assert"
     required = _REQUIRED.get(op) if isinstance(op, str) else ()
-    checks = _CHECKS_OF_EVERY_OP if required is None else _FIELDS
+    checks = _CHECKS_OF_EVERY_OP if required is None else FIELD_CHECKS
     record: Record = {}
     for field, value in given.items():
         if field not in checks:

@@ -96,7 +96,9 @@ class SegmentWriter:
         """Add records that have a subject to the root's counts and to the summaries."""
         self._assertions += sum(["op" not in record for record in records])
         self._citing += sum(["because" in record or "evidence" in record for record in records])
-        self._newest = max([self._newest, *[r["recorded_at"] for r in records], *[r.get("observed_at", "") for r in records]])
+        self._newest = max(
+            [self._newest, *[r["recorded_at"] for r in records], *[r.get("observed_at", "") for r in records]]
+        )
         owner = self._owner
         for key, record in zip(keys, records, strict=True):
             if not key.startswith(owner):

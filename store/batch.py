@@ -1,7 +1,9 @@
 """Batches of any size: every line is checked, then all are stored in one file, in bounded memory."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import count, groupby
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from itertools import groupby, islice
+from operator import eq
 from typing import Any, NamedTuple
 
 import orjson
@@ -24,6 +26,7 @@ from pail.format.schema import Schema
 from pail.format.times import Time, ticking
 from pail.store import clock, drafts
 from pail.store.backend import Gone
+from pail.store.batch_columns import checked_columns, records_of
 from pail.store.publish import publish
 from pail.store.scratch import Sorter, sortable, unsortable
 from pail.store.snapshot import Snapshot
@@ -33,8 +36,8 @@ from pail.store.writing import stay_small
 
 MAX_PROBLEMS_IN_MESSAGE = 20
 MAX_NAMES_IN_WARNING = 8
-_PROGRESS_EVERY = 10_000
-_NEW = ord("n")
+ROWS_PER_CHUNK = 128  # Few enough that a chunk of the largest values still fits in memory.
+_NEW, _COPY = b"n", b"c"
 _KNOWN_FIELDS = frozenset(FIELDS)
 
 # Where it came from (a line's number, or any label), and the record or why it could not be read.
@@ -54,6 +57,27 @@ class Loaded(NamedTuple):
 
     def as_dict(self) -> dict[str, Any]:
         return self._asdict()
+
+
+def numbered(records: Iterable[Any]) -> Iterator[Row]:
+    """Copies, since rows are checked a chunk at a time, and a caller may fill one dict again and again."""
+    for number, record in enumerate(records, 1):
+        if isinstance(record, dict):
+            record = {
+                field: _copy(value) if isinstance(value, (dict, list)) else value for field, value in record.items()
+            }
+        yield number, record
+
+
+def _copy(value: object) -> object:
+    try:
+        return deepcopy(value)
+    except (RecursionError, TypeError):
+        return value  # It is no JSON, and will be refused.
+
+
+def _sort_item(record: Record, origin: bytes) -> bytes:
+    return sortable(sort_key(record)) + origin + to_line(record)
 
 
 class Batch:
@@ -81,15 +105,13 @@ class Batch:
         store.check_marker()
         self._view = store.read(self._fresh_view)
         self._schema = self._view.schema
-        for serial, (place, given), time in zip(count(1), rows, ticking(self._now)):
-            try:
-                if isinstance(given, Refused):
-                    raise given
-                self._add(given, time)
-            except Refused as error:
-                self._reject(error.at(f"line {place}" if isinstance(place, int) else place))
-            if serial % _PROGRESS_EVERY == 0:
-                store.progress("checking records", serial, 0)
+        remaining, times, checked = iter(rows), ticking(self._now), 0
+        while chunk := list(islice(remaining, ROWS_PER_CHUNK)):
+            chunk_times = list(islice(times, len(chunk)))
+            if not self._add_plain([given for _, given in chunk], chunk_times):
+                self._add_each(chunk, chunk_times)
+            checked += len(chunk)
+            store.progress("checking records", checked, 0)
         self._refuse_if_bad()
         self._warn()
         if not dry_run:
@@ -116,6 +138,32 @@ class Batch:
 
             return self._store.read(again)
 
+    def _add_plain(self, rows: Sequence[object], times: Sequence[Time]) -> bool:
+        """Add all the rows if they are plain assertions with nothing wrong, and otherwise none."""
+        schema = self._schema
+        columns = checked_columns(rows, self._agent, self._now, schema, allow_secret=self._allow_secret)
+        if columns is None or self._verbatim or any(map(eq, columns.get("observed_at", ()), times)):
+            return False
+        saw: dict[str, list[str] | None] = {p: None if schema.holds_many(p) else [] for p in set(columns["predicate"])}
+        columns |= {"id": list(islice(self._ids, len(rows))), "recorded_at": times}
+        columns["saw"] = list(map(saw.__getitem__, columns["predicate"]))
+        try:
+            self._sorter.add(*[_sort_item(record, _NEW) for record in records_of(columns)])
+        except Refused:
+            return False
+        self._undeclared.update(saw.keys() - schema.declared.keys())
+        self._accepted += len(rows)
+        return True
+
+    def _add_each(self, rows: Sequence[Row], times: Sequence[Time]) -> None:
+        for (place, given), time in zip(rows, times, strict=True):
+            try:
+                if isinstance(given, Refused):
+                    raise given
+                self._add(given, time)
+            except Refused as error:
+                self._reject(error.at(f"line {place}" if isinstance(place, int) else place))
+
     def _add(self, given: Mapping[str, Any], time: Time) -> None:
         if isinstance(given, dict) and "target" in given and "subject" not in given and given.get("op") == "retract":
             target = self._looking(View.record_named, given["target"], [given.get("agent") or self._agent])
@@ -141,7 +189,7 @@ class Batch:
         elif self._view.snapshot.erasures.apply(record) is not record:
             self._known += 1
             return
-        self._sorter.add(sortable(sort_key(record)) + (b"c" if is_copy else b"n") + to_line(finish(record)))
+        self._sorter.add(_sort_item(finish(record), _COPY if is_copy else _NEW))
         self._accepted += 1
         if "op" in record:
             self._erases |= record["op"] == "erase"
@@ -236,7 +284,7 @@ class Batch:
         for item in self._sorter:
             key, _, rest = item.partition(b"\0")
             line = rest[1:]
-            yield rest[0] == _NEW, (unsortable(key), line, orjson.loads(line))
+            yield rest[:1] == _NEW, (unsortable(key), line, orjson.loads(line))
 
     def _stamped(self, view: View) -> Iterator[Entry]:
         """The sorted entries, with new records dated after what they follow, and given their `saw`."""

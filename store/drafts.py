@@ -34,9 +34,7 @@ def check_draft(given: Mapping[str, Any], agent: str, now: Time, *, allow_secret
                 given["subject"] = DEFAULT_SUBJECT
         for field in ("observed_at", "valid_to", "recorded_at"):
             if (time := given.get(field)) is not None:
-                if is_number(time) and 0 < time < MIN_UNIX_SECONDS:
-                    raise Refused(f"the {field} {time} would be Unix seconds in the 1970s", TIME_HINT, "bad_time")
-                given[field] = NEVER if (field, time) == ("valid_to", "never") else parse_time(time, now)
+                given[field] = draft_time(field, time, now)
     if not allow_secret:
         # First, because other refusals quote the input.
         check_no_secret(given)
@@ -50,6 +48,12 @@ def check_draft(given: Mapping[str, Any], agent: str, now: Time, *, allow_secret
             )
         record["agent"] = agent
     return record
+
+
+def draft_time(field: str, time: Any, now: Time) -> Time:
+    if not isinstance(time, str) and is_number(time) and 0 < time < MIN_UNIX_SECONDS:
+        raise Refused(f"the {field} {time} would be Unix seconds in the 1970s", TIME_HINT, "bad_time")
+    return NEVER if time == "never" and field == "valid_to" else parse_time(time, now)
 
 
 def admit(record: Record, schema: Schema) -> None:

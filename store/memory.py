@@ -76,9 +76,9 @@ class Memory(Rules, Agents, Links, Exchange):
 
     def remember_batch(self, records: Iterable[Mapping[str, Any]], *, allow_secret: bool = False) -> Loaded:
         """Store all of the records, or none."""
-        from pail.store.batch import Batch
+        from pail.store.batch import Batch, numbered
 
-        return Batch(self._store, self.agent, allow_secret=allow_secret).load(enumerate(records, 1))
+        return Batch(self._store, self.agent, allow_secret=allow_secret).load(numbered(records))
 
     def forget(
         self,
