@@ -105,7 +105,7 @@ class Keywords:
                 # "deploym" starts no stem, as the stem of "deployment" is shorter.
                 cuts = range(max(4, len(plain) - 6), len(plain))
                 found.update(plain[:at] for at in cuts if any(ending.startswith(plain[at:]) for ending in _ENDINGS))
-            counts = {other: count for other in found - word.forms.keys() if (count := self.holders(other))}
+            counts = {other: count for other in found - {*word.forms, "user"} if (count := self.holders(other))}
             share = COMPLETION_WEIGHT if word.holders and not is_character else 1.0
             for other in sorted(counts, key=lambda other: (-counts[other], other))[:MAX_COMPLETIONS]:
                 word.forms[other] = share

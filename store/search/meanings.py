@@ -105,7 +105,7 @@ class Meanings:
 
     def __init__(self, store: Store, corpus: Corpus, embedder: Embedder, query: str) -> None:
         self._store, self._corpus, self._embedder = store, corpus, embedder
-        self._query = embedder.embed(passages.split(query)[:1])[0]
+        self._query = embedder.embed([passages.query_passage(query)])[0]
         self._shelf = Shelf(store, embedder.key)
         self._unsound: set[str] = set()
         coverage: _Coverage | None = corpus.snapshot.derived.get(embedder.key)

@@ -1,5 +1,7 @@
 """The texts that stand for a record when it is embedded."""
 
+import re
+
 from pail.format.hashing import digest
 from pail.format.records import NOTE, Record
 from pail.format.schema import Schema
@@ -27,6 +29,11 @@ def passages(record: Record, schema: Schema) -> list[str]:
     return [
         f"{subject} {predicate.replace('_', ' ')} {piece}" + (f" ({meaning})" if meaning else "") for piece in pieces
     ]
+
+
+def query_passage(query: str) -> str:
+    """Every fact about the user starts with that word, so a query that keeps it is a little like all of them."""
+    return re.sub(r"(?i)\bthe user(['’]s)?\b", lambda match: "my" if match[1] else "I", split(query)[0])
 
 
 def split(text: str) -> list[str]:

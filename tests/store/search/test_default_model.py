@@ -27,6 +27,7 @@ def test_meaning_finds_what_no_word_matches_and_nonsense_finds_nothing(minilm, p
         assert personal.recall("can I have prawns or lobster?", mode=mode)[0].value == "shellfish"
         assert "rabies" in personal.recall("pet vaccination", mode=mode)[0].value
         assert personal.recall("quantum chromodynamics", mode=mode) == []
+        assert personal.recall("how tall is the user?", mode=mode) == []
 
 
 def test_a_long_note_is_found_by_its_end(minilm, personal, settle):

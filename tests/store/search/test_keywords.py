@@ -53,7 +53,7 @@ def test_a_question_about_nothing_stored_finds_nothing(memory, settle):
     memory.remember("user", "prefers_editor", "vim")
     memory.remember(text="The user is in the habit of a walk")
     settle()
-    for query in ("quantum chromodynamics", "what is the user's blood type?", "?!"):
+    for query in ("quantum chromodynamics", "what is the user's blood type?", "do we use Perl?", "?!"):
         assert found(memory, query) == []
 
 
