@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 
 from pail.format import terms
+from pail.format.beliefs import Belief
 from pail.format.records import Record, agent_of, fold_order, key_prefix, key_range, observed
 from pail.format.segment import Segment
 from pail.format.times import NEVER, to_seconds
@@ -18,6 +19,7 @@ Place = tuple[str, int]
 # A filter that leads to no more blocks than this is not searched for: all that it admits is ranked.
 MAX_RANKED_BLOCKS = 32
 _MAX_THREAD_BLOCKS = 8
+_LONG_SLOT_BLOCKS = 4
 
 
 class Document:
@@ -47,6 +49,7 @@ class Corpus:
         self.segments = {segment.name: segment for segment in view.snapshot.segments.values() if segment.assertions}
         self._documents: dict[Place, Document | None] = {}
         self._ranges: dict[str, list[range] | None] = {}
+        self._settled: set[str] = set()
         self._threads: dict[Place, dict[tuple[str, str], list[Document]]] = {}
 
     def document(self, place: Place, record: Record | None = None) -> Document | None:
@@ -74,15 +77,31 @@ class Corpus:
         return [document for document in documents if document]
 
     def ranges(self, segment: Segment) -> list[range] | None:
-        """The ordinals of these agents and of the wanted subject, or None if that is all that the segment has."""
+        """The ordinals that are left to search, or None if that is all that the segment has."""
+
+        def ordinals(prefix: str) -> range:
+            return range(*map(segment.ordinal_of, key_range(prefix)))
+
         if segment.name not in self._ranges:
             subject, ranges = self.wanted.subject, None
-            if subject is not None or not set(self.agents).issuperset(segment.summary):
-                prefixes = [key_prefix(agent, subject, self.wanted.predicate) for agent in self.agents]
-                spans = (range(*map(segment.ordinal_of, key_range(prefix))) for prefix in prefixes)
-                ranges = [ordinals for ordinals in spans if ordinals]
+            if subject is not None or self._settled or not set(self.agents).issuperset(segment.summary):
+                ranges = [ordinals(key_prefix(agent, subject, self.wanted.predicate)) for agent in self.agents]
+                for cut in map(ordinals, self._settled):
+                    before = [range(r.start, min(r.stop, cut.start)) for r in ranges]
+                    ranges = [r for r in (*before, *(range(max(r.start, cut.stop), r.stop) for r in ranges)) if r]
+                ranges = [r for r in ranges if r]
             self._ranges[segment.name] = ranges
         return self._ranges[segment.name]
+
+    def settle(self, belief: Belief) -> None:
+        """A fact that was found needs no more candidates. If it was corrected very often, they would crowd out all."""
+        prefix = key_prefix(belief.agent, belief.subject, belief.predicate)
+        if (
+            not self.view.schema.holds_many(belief.predicate)
+            and self.snapshot.blocks_spanned(prefix) > _LONG_SLOT_BLOCKS
+        ):
+            self._settled.add(prefix)
+            self._ranges.clear()
 
     def in_blocks(self, segment: Segment, numbers: Sequence[int]) -> Iterator[tuple[Place, Record]]:
         for number, lines in zip(numbers, segment.stream(numbers), strict=True):

@@ -76,7 +76,7 @@ class Keywords:
         self.add(query)
 
     def add(self, text: str) -> None:
-        pairs = list(zip(words.plain_words(text), words.stems(text), strict=True))
+        pairs = words.word_pairs(text)
         self.stems.update(stem for _, stem in pairs)
         # Will, May and IT are words when they are written so, and so is the "us" of us-east-1.
         marked = re.findall(r"(?<=\w )(?:[A-Z]\w+)", text) + self.identifiers

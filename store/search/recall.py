@@ -39,7 +39,21 @@ def search(
         current = _successor(belief)
         return current if current and wanted.admits(current) else None
 
-    return _Search(store, view, agents, query, wanted, mode).best(holding, limit)
+    found = _Search(store, view, agents, query, wanted, mode).best(holding, limit)
+    if wanted.predicate is not None and view.snapshot.has_rules:
+        from pail.store.reasoning import with_derived
+
+        found += _matching(query, with_derived(view, agents, wanted, iter(())))
+    return sorted(found, key=lambda belief: -(belief.score or 0))[:limit]
+
+
+def _matching(query: str, derived: Iterator[Belief]) -> Iterator[Belief]:
+    """No index holds what rules conclude, so it is scored by the share of the query's words that it has."""
+    asked = {stem for plain, stem in words.word_pairs(query) if plain not in words.STOP_WORDS}
+    for belief in derived:
+        if shared := asked.intersection(words.stems(f"{belief.subject} {belief.predicate} {value_text(belief.value)}")):
+            belief.score = round(len(shared) / len(asked), 4)
+            yield belief
 
 
 def search_history(
@@ -126,6 +140,9 @@ class _Search:
                         results[identity].score = score
             if len(results) >= limit:
                 break
+            for result in results.values():
+                if result.status == ACTIVE:
+                    self._corpus.settle(result)
         return sorted(results.values(), key=lambda belief: -(belief.score or 0))[:limit]
 
     def _rounds(self, count: int) -> Iterator[list[Document]]:

@@ -93,6 +93,11 @@ def plain_words(text: str) -> list[str]:
     return _splitting().analyze(prepared(text))
 
 
+def word_pairs(text: str) -> list[tuple[str, str]]:
+    """Each word with its stem."""
+    return list(zip(plain_words(text), stems(text), strict=True))
+
+
 def other_forms(stem: str) -> list[str]:
     """The stems of a word's irregular forms: buy for bought, and bought for buy."""
     return [form for form in _irregular_forms().get(stem, ()) if form != stem]

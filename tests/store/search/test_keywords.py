@@ -6,6 +6,7 @@ import pytest
 
 from bench.people import TOPICS, facts
 from pail import Memory, Refused
+from pail.format.segment import Segment
 
 
 def found(memory, query, **options):
@@ -120,6 +121,22 @@ def test_filters_and_ended_records_do_not_starve_the_results(memory):
     for filters in ({"subject": "Zoe"}, {"predicate": "note"}, {"kind": "decision"}, {"value": wordy}):
         assert found(memory, "green tea", **filters) == [wordy]
     assert found(memory, "tea", subject="s5") == []
+
+
+def test_a_fact_with_very_many_corrections_takes_one_place_and_is_not_read_to_its_end(memory, monkeypatch):
+    steps = [{"subject": "user", "predicate": "progress", "value": f"tea batch {n}"} for n in range(3000)]
+    memory.remember_batch([*steps, {"text": "among a great many other things, she drinks tea"}])
+    read, record_at = [], Segment.record_at
+    monkeypatch.setattr(Segment, "record_at", lambda self, ordinal: read.append(ordinal) or record_at(self, ordinal))
+    assert found(memory, "tea batch") == ["tea batch 2999", "among a great many other things, she drinks tea"]
+    assert len(read) < 300
+
+
+def test_a_query_finds_conclusions_under_their_predicate(memory):
+    memory.rules_add("boss(X, Y) :- manager(X, Y).")
+    memory.remember_batch({"subject": one, "predicate": "manager", "value": f"{one}'s chief"} for one in ("ana", "bo"))
+    best = memory.recall("who is the boss of Bo?", predicate="boss")[0]
+    assert (best.value, best.derived) == ("bo's chief", True)
 
 
 def test_same_as_widens_the_search_both_ways(memory, settle):
