@@ -23,6 +23,7 @@ COMPLETION_WEIGHT = 0.4
 DESCRIPTION_WEIGHT = 0.7
 # Rarity is judged as if the store had this many more documents. In a store of three, no word is rare.
 UNSEEN_DOCUMENTS = 30
+_FILLERS = frozenset({"use", "someon", "someth"})  # Stems that any description may have.
 _ENDINGS = ("ments", "ations", "ings", "ness", "ities", "ization")
 
 
@@ -125,7 +126,7 @@ class Keywords:
         corpus = self._corpus
         counts = corpus.snapshot.predicate_counts()
         names = sorted({name for agent in corpus.agents for name in counts.get(agent, ())} - {NOTE, ""})
-        return [(n, set(words.stems(n)), set(words.stems(corpus.view.schema[n].description))) for n in names]
+        return [(n, set(words.stems(n)), set(words.stems(corpus.view.schema[n].description)) - _FILLERS) for n in names]
 
     def counts(self, document: Document) -> list[float]:
         """How often the document has each word, in its value and its predicate."""
