@@ -82,7 +82,7 @@ def xdg_folder(variable: str, default: str) -> str:
 def open_backend(location: str) -> Backend:
     """`location` is a path, `fs:PATH` or an fsspec URL. Nothing is read or created yet."""
     if "://" in location and not location.startswith(("fs:", "file://", "local://", "/", ".")):
-        from pail.store.bucket import open_bucket
+        from pail.store.bucket.backend import open_bucket
 
         return open_bucket(location)
     from pail.store.directory import Directory

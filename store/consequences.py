@@ -29,7 +29,7 @@ def ceased(before: View, after: View, agent: str, effects: Sequence[Effect]) -> 
     fallen = [b for b in beliefs if b.status == "unsupported" and b.id in held and b.agent == agent]
     conclusions = [belief.as_dict() for belief in fallen]
     if before.snapshot.has_rules:
-        from pail.store.reasoning import ceased_conclusions
+        from pail.store.reasoning.answers import ceased_conclusions
 
         conclusions += ceased_conclusions(before, after, agent, written, ended + fallen)
     return conclusions

@@ -59,7 +59,7 @@ def file_findings(snapshot: Snapshot, damaged: dict[FileInfo, Damaged]) -> Itera
 
 
 def _findings(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
-    from pail.store.links import link_findings
+    from pail.store.links.reading import link_findings
     from pail.store.search.upkeep import index_findings
 
     damaged = damaged_segments(store, snapshot)
@@ -80,7 +80,7 @@ def _findings(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding("similar_predicates", WARNING, message, predicate=one)
     yield from link_findings(view)
     if snapshot.has_rules:
-        from pail.store.reasoning import rule_findings
+        from pail.store.reasoning.answers import rule_findings
 
         yield from rule_findings(view)
 

@@ -128,7 +128,7 @@ class Memory(Rules, Agents, Links, Exchange):
         stored = select(view, self._agents, wanted, past=ended)
         if wanted.predicate is None or not view.snapshot.has_rules:
             return stored
-        from pail.store.reasoning import with_derived
+        from pail.store.reasoning.answers import with_derived
 
         return with_derived(view, self._agents, wanted, stored)
 

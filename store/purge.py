@@ -16,7 +16,7 @@ from pail.format.values import text_key, value_text
 from pail.store import clock
 from pail.store.backend import QUARANTINE, SEGMENTS, WAL, FileInfo
 from pail.store.compaction import may_hold_erased, replace_files
-from pail.store.extraction_notes import correcting_notes
+from pail.store.extraction.notes import correcting_notes
 from pail.store.publish import publish_wal
 from pail.store.selection import Filter, select
 from pail.store.snapshot import Snapshot

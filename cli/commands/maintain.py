@@ -10,7 +10,7 @@ from pail.cli.wording import statement_text
 from pail.format.records import SHARED, short_id
 
 if TYPE_CHECKING:
-    from pail.store.maintain import Action
+    from pail.store.links.maintain import Action
 
 
 @click.command("maintain")
@@ -30,7 +30,7 @@ def command(call: Call, apply: bool, model: str | None, model_url: str | None) -
     """
     from pail.cli.librarian.extract import note_reader
     from pail.cli.librarian.models import configured_model
-    from pail.store.maintain import maintain
+    from pail.store.links.maintain import maintain
 
     memory, chosen, changes = call.memory(), configured_model(model, model_url), []
 

@@ -7,7 +7,7 @@ from pail.cli import output
 from pail.cli.options import Call, format_option, global_options, standard
 
 if TYPE_CHECKING:
-    from pail.store.reasoning_rules import StoredRule
+    from pail.store.reasoning.rules import StoredRule
 
 
 @click.group("rules")

@@ -9,8 +9,8 @@ from pail.cli.librarian.conversation import Request
 from pail.cli.librarian.models import Model, no_model
 from pail.format.errors import Unavailable
 from pail.format.records import agent_of
-from pail.store.extraction import Extracted, Note, Numbered, file_statements, keep_note
-from pail.store.extraction_context import context
+from pail.store.extraction.context import context
+from pail.store.extraction.filing import Extracted, Note, Numbered, file_statements, keep_note
 from pail.store.memory import Memory
 
 # With the prompt and the reply, this fits the 4,096 tokens of context that local servers often start with.

@@ -11,7 +11,7 @@ from pail.format.errors import Refused
 from pail.format.jsonlines import parse_json
 from pail.format.records import Record, observed
 from pail.format.schema import Definition
-from pail.store.extraction_context import Context
+from pail.store.extraction.context import Context
 
 MAX_DESCRIPTION_CHARS = 120
 MAX_ALLOWED_SHOWN = 30

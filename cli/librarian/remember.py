@@ -9,7 +9,7 @@ from pail.cli import output
 from pail.cli.options import Call
 from pail.cli.wording import MAX_LINES, ceased_lines, quoted, statement_text
 from pail.format.records import short_id
-from pail.store.extraction import file_statements
+from pail.store.extraction.filing import file_statements
 
 
 def remember_text(

@@ -20,8 +20,8 @@ from pail.format.beliefs import Belief
 from pail.format.errors import PailError, Refused
 from pail.format.records import short_id
 from pail.format.values import predicate_name
-from pail.store.agents_changes import correct, state_with_note
 from pail.store.drafts import DEFAULT_SUBJECT
+from pail.store.paired_changes import correct, state_with_note
 
 _DETAILS = ("source", "at", "until")
 _HOW_TO_UPDATE = (

@@ -8,7 +8,7 @@ from pail.cli.output import counted
 from pail.cli.wording import statement_text
 from pail.format.beliefs import Belief
 from pail.format.values import Value
-from pail.store.brief_text import MAX_BEFORE_TOKENS, Line, belief_line, common_limit, flat, line_head
+from pail.store.brief.text import MAX_BEFORE_TOKENS, Line, belief_line, common_limit, flat, line_head
 
 # Results past the budget are counted, up to this many.
 MAX_COUNTED = 10_000

@@ -13,7 +13,7 @@ from pail.cli.mcp.arguments import parse
 from pail.cli.mcp.replies import Reply
 from pail.cli.mcp.tool import Setting, Tool
 from pail.format.errors import PailError, Refused, excerpt
-from pail.store.brief_text import cut, flat, line_tokens, tokens
+from pail.store.brief.text import cut, flat, line_tokens, tokens
 
 if TYPE_CHECKING:
     from pail.cli.librarian.models import Model

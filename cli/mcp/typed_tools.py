@@ -19,9 +19,9 @@ from pail.cli.mcp.tool import Setting, Tool
 from pail.cli.wording import statement_text
 from pail.format.beliefs import Belief, Event
 from pail.format.values import value_text
-from pail.store.brief_text import Line, line_head
+from pail.store.brief.text import Line, line_head
 from pail.store.forgetting import Forgotten
-from pail.store.reasoning import Answer
+from pail.store.reasoning.answers import Answer
 from pail.store.remembering import Remembered
 
 PROOF_DEPTH = 8

@@ -8,7 +8,7 @@ from pail.store.api.opened import Opened
 
 if TYPE_CHECKING:
     from pail.store.agents import Agent
-    from pail.store.brief import Brief
+    from pail.store.brief.compose import Brief
     from pail.store.memory import Memory
     from pail.store.review import Proposal, Reviewed
 
@@ -18,7 +18,7 @@ DEFAULT_BUDGET_TOKENS = 500
 class Agents(Opened):
     def brief(self, query: str | None = None, *, budget: int = DEFAULT_BUDGET_TOKENS) -> Brief:
         """Markdown for a prompt, in at most `budget` tokens: task state, changes, what bears on `query`, a map."""
-        from pail.store.brief import brief, check_budget
+        from pail.store.brief.compose import brief, check_budget
 
         check_budget(budget)
         # A start-up hook often passes a variable that is empty.

@@ -41,7 +41,7 @@ def search(
 
     found = _Search(store, view, agents, query, wanted, mode).best(holding, limit)
     if wanted.predicate is not None and view.snapshot.has_rules:
-        from pail.store.reasoning import with_derived
+        from pail.store.reasoning.answers import with_derived
 
         found += _matching(query, with_derived(view, agents, wanted, iter(())))
     return sorted(found, key=lambda belief: -(belief.score or 0))[:limit]

@@ -6,7 +6,7 @@ import pytest
 
 from pail import Memory
 from pail.cli.mcp.toolbox import Toolbox
-from pail.store.brief_text import tokens
+from pail.store.brief.text import tokens
 
 SECRET = "ghp_" + "a1B2c3" * 6
 

@@ -5,7 +5,7 @@ import pytest
 
 from pail import Memory, Refused
 from pail.format.segment import Segment
-from pail.store.brief_text import cut, tokens
+from pail.store.brief.text import cut, tokens
 
 
 def hosts(count, predicate="port", **fields):

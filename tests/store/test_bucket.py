@@ -12,8 +12,10 @@ import pytest
 
 from pail import Memory
 from pail.format.errors import Damaged, NoStore, Refused, Unavailable
-from pail.store import bucket, bucket_client, bucket_fsspec
 from pail.store.backend import open_backend
+from pail.store.bucket import backend as bucket
+from pail.store.bucket import client as bucket_client
+from pail.store.bucket import fsspec_client as bucket_fsspec
 from pail.store.cache import cache_root
 from tests.buckets import KEY, SECRET
 from tests.conftest import Pail
@@ -23,7 +25,7 @@ from tests.proxy import LOSE_REPLY, SILENCE
 @pytest.fixture
 def impatient(monkeypatch):
     """Timeouts of a second, and no waits between retries."""
-    for module in (bucket_client, bucket_fsspec, pytest.importorskip("pail.store.bucket_obstore")):
+    for module in (bucket_client, bucket_fsspec, pytest.importorskip("pail.store.bucket.obstore_client")):
         monkeypatch.setattr(module, "SILENCE_S", 1)
     monkeypatch.setattr(bucket, "RETRY_DEADLINE_S", 0.9)
     monkeypatch.setattr(bucket, "RETRY_WAITS_S", (0, 0))
@@ -254,7 +256,7 @@ def test_with_plain_keys_a_recall_loads_obstore_and_no_heavy_library(bucket_url)
 
 
 def test_a_large_file_goes_up_whole(bucket_url, s3_client, tmp_path, monkeypatch):
-    monkeypatch.setattr(pytest.importorskip("pail.store.bucket_obstore"), "MAX_SINGLE_UPLOAD_BYTES", 1 << 20)
+    monkeypatch.setattr(pytest.importorskip("pail.store.bucket.obstore_client"), "MAX_SINGLE_UPLOAD_BYTES", 1 << 20)
     data = os.urandom(9 << 20)
     (tmp_path / "large").write_bytes(data)
     backend = open_backend(bucket_url)

@@ -1,8 +1,9 @@
 import pytest
 
 from pail import Memory
-from pail.store import links, scratch
-from pail.store.links_survey import name_gist
+from pail.store import scratch
+from pail.store.links import reading as links
+from pail.store.links.survey import name_gist
 from pail.store.snapshot import Snapshot
 
 LINK_CODES = ("orphan", "broken_link", "duplicate_subject", "duplicate_note")

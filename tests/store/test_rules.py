@@ -4,7 +4,7 @@ import orjson
 import pytest
 
 from pail import Memory, Refused
-from pail.store import reasoning
+from pail.store.reasoning import answers as reasoning
 from pail.store.view import View
 
 REACH = "reach: reports_to(X, Y) :- manager(X, Y).\nreports_to(X, Z) :- manager(X, Y), reports_to(Y, Z)."

@@ -7,7 +7,7 @@ from stat import S_IFDIR, S_IFREG
 from types import SimpleNamespace
 from zlib import crc32
 
-from pail.store.bucket import Bucket
+from pail.store.bucket.backend import Bucket
 from pail.store.directory import Directory
 from tests.store.simulation.world import ERROR, LATE, LOST_REPLY
 

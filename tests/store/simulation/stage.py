@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from pail.format import segment, segment_writer
-from pail.store import bucket, clock, compaction, directory, publish, scratch, snapshot, store, writing
+from pail.store import clock, compaction, directory, publish, scratch, snapshot, store, writing
+from pail.store.bucket import backend as bucket
 from pail.store.search import keyword_index, upkeep
 from tests.store.simulation.replicas import System
 from tests.store.simulation.world import World

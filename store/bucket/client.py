@@ -97,7 +97,7 @@ def _environment_says_it_all() -> bool:
 def connect(url: str) -> Client:
     """Import the library for `url` and set it up. This makes no request."""
     if not url.startswith("s3://"):
-        from pail.store.bucket_fsspec import FsspecClient
+        from pail.store.bucket.fsspec_client import FsspecClient
 
         return FsspecClient(url)
     _check_s3_variables()
@@ -110,14 +110,14 @@ def connect(url: str) -> Client:
     bucket, _, prefix = url.removeprefix("s3://").partition("/")
     if choice == "obstore" or (not choice and _environment_says_it_all()):
         try:
-            from pail.store import bucket_obstore
+            from pail.store.bucket import obstore_client
         except ImportError:
             if choice:
                 hint = "install pail-memory[obstore], or unset PAIL_S3_CLIENT"
                 raise Refused("obstore is not installed", hint, "bad_store") from None
         else:
-            if bucket_obstore.is_usable():
-                return bucket_obstore.ObstoreClient(bucket, prefix)
-    from pail.store.bucket_fsspec import S3fsClient
+            if obstore_client.is_usable():
+                return obstore_client.ObstoreClient(bucket, prefix)
+    from pail.store.bucket.fsspec_client import S3fsClient
 
     return S3fsClient(bucket, prefix)

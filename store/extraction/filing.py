@@ -10,8 +10,8 @@ from pail.format.records import ID_BYTES, NOTE, Record, observed
 from pail.format.times import NEVER, Time, later, parse_time
 from pail.format.values import Value, text_key, value_key
 from pail.store import drafts
-from pail.store.extraction_notes import mark_read
-from pail.store.extraction_statements import Statement, check_short_note, check_statement
+from pail.store.extraction.notes import mark_read
+from pail.store.extraction.statements import Statement, check_short_note, check_statement
 from pail.store.store import Store
 from pail.store.writing import Effect, Plan, commit
 

@@ -6,7 +6,7 @@ from pail.format.beliefs import Belief
 from pail.format.erasure import Selector
 from pail.format.records import NOTE, Record, agent_of, finish, key_prefix, observed
 from pail.format.times import later
-from pail.store.extraction_statements import names
+from pail.store.extraction.statements import names
 from pail.store.view import View
 from pail.store.writing import Effect, Plan
 

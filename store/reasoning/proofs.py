@@ -25,8 +25,8 @@ from pail.format.datalog.syntax import (
 )
 from pail.format.errors import Refused, excerpt
 from pail.format.values import Value
-from pail.store.reasoning import DERIVED_ID_PREFIX, Reasoning, derived_id, derived_id_start, row_order
-from pail.store.reasoning_grounds import Grounds
+from pail.store.reasoning.answers import DERIVED_ID_PREFIX, Reasoning, derived_id, derived_id_start, row_order
+from pail.store.reasoning.grounds import Grounds
 
 # A level is an object in a list, and JSON parsers give up early: jq 1.6 at 85 such levels.
 MAX_DEPTH = 64

@@ -18,7 +18,7 @@ from pail.format.findings import ERROR, Finding
 from pail.format.hashing import hex_digest
 from pail.format.records import AGENT_INFERRED, SHARED, Record
 from pail.format.values import Value, guess_value, text_key, value_key, value_text
-from pail.store.reasoning_rules import is_undefined, rulebook
+from pail.store.reasoning.rules import is_undefined, rulebook
 from pail.store.selection import Filter, Filters, belief_order, select
 from pail.store.view import View
 
@@ -136,7 +136,7 @@ def derived_id(fact: Fact) -> str:
 def supposing(view: View, agents: Sequence[str], assume: Sequence[str], without: Sequence[str]) -> Reasoning:
     if not assume and not without:
         return Reasoning(view, agents)
-    from pail.store.reasoning_whatif import what_if
+    from pail.store.reasoning.whatif import what_if
 
     return what_if(view, agents, assume, without)
 

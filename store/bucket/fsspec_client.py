@@ -13,7 +13,7 @@ from fsspec.asyn import sync
 from pail.format.errors import Refused, excerpt
 from pail.store import clock
 from pail.store.backend import TEMP_PREFIX
-from pail.store.bucket_client import (
+from pail.store.bucket.client import (
     SILENCE_S,
     Listed,
     NoBucket,

@@ -9,7 +9,7 @@ from pail.format.errors import excerpt
 from pail.format.findings import WARNING, Finding
 from pail.format.records import NOTE, short_id
 from pail.format.values import check_name
-from pail.store.links_survey import Survey, backlinks, duplicate_subjects
+from pail.store.links.survey import Survey, backlinks, duplicate_subjects
 from pail.store.selection import Filter, select
 from pail.store.view import View
 

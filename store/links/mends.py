@@ -9,8 +9,8 @@ from pail.format.beliefs import Belief
 from pail.format.records import NOTE, Record, short_id
 from pail.format.values import text_key, value_key
 from pail.store import drafts
-from pail.store.extraction_statements import words
-from pail.store.links_survey import SAME_AS, Survey, duplicate_subjects, is_relied_on
+from pail.store.extraction.statements import words
+from pail.store.links.survey import SAME_AS, Survey, duplicate_subjects, is_relied_on
 from pail.store.lint import similar_predicates
 from pail.store.selection import Filter, select
 from pail.store.view import View

@@ -13,7 +13,7 @@ from pail.format.errors import NoStore, PailError, Refused, Unavailable, excerpt
 from pail.format.hashing import hex_digest
 from pail.store import clock
 from pail.store.backend import MARKER, SEGMENTS, WAL, Backend, FileInfo, Gone, RangeReader
-from pail.store.bucket_client import MAX_PARALLEL_REQUESTS, SILENCE_S, Client, NoBucket, Rejected, connect
+from pail.store.bucket.client import MAX_PARALLEL_REQUESTS, SILENCE_S, Client, NoBucket, Rejected, connect
 from pail.store.cache import Cache
 
 # Waits before each repeat of a request. None starts after the deadline, so a silent server costs two timeouts.

@@ -10,7 +10,7 @@ from typing import IO, Any
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from pail.store.bucket_client import SILENCE_S, Listed, Rejected, s3_endpoint, s3_error, s3_region, upload_time_s
+from pail.store.bucket.client import SILENCE_S, Listed, Rejected, s3_endpoint, s3_error, s3_region, upload_time_s
 
 # obstore holds a single upload in memory, so a larger one goes in parts.
 MAX_SINGLE_UPLOAD_BYTES = 64 << 20

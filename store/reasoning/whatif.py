@@ -9,7 +9,7 @@ from pail.format.errors import Refused
 from pail.format.records import Record, agent_of, check_fields, finish, observed
 from pail.format.times import later
 from pail.store import drafts
-from pail.store.reasoning import Reasoning
+from pail.store.reasoning.answers import Reasoning
 from pail.store.view import View
 
 # Sorts after real ids, so that such a record comes last among those of its time.

@@ -13,10 +13,10 @@ from pail.format.values import Value
 from pail.store import clock
 from pail.store.agents import ACTIVE, agents
 from pail.store.compaction import Compacted, compact
-from pail.store.extraction import Filing, Note, Numbered, derived_id, file_statements
-from pail.store.extraction_notes import is_unread, taken_from
-from pail.store.links_survey import SAME_AS, Survey
-from pail.store.maintain_mends import MENTIONS, Mend, duplicate_mends, orphan_mends, predicate_mends
+from pail.store.extraction.filing import Filing, Note, Numbered, derived_id, file_statements
+from pail.store.extraction.notes import is_unread, taken_from
+from pail.store.links.mends import MENTIONS, Mend, duplicate_mends, orphan_mends, predicate_mends
+from pail.store.links.survey import SAME_AS, Survey
 from pail.store.selection import Filter, select
 from pail.store.store import Store
 from pail.store.view import View

@@ -9,7 +9,7 @@ from pail.format.records import NOTE, Record, agent_of
 from pail.format.schema import Definition
 from pail.format.secrets import find_secret
 from pail.format.values import value_key, value_text
-from pail.store.extraction_statements import words
+from pail.store.extraction.statements import words
 from pail.store.newest import newest_first
 from pail.store.view import View
 

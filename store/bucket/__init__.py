@@ -1,0 +1,1 @@
+"""A store in a bucket, through fsspec or obstore."""

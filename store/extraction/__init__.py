@@ -1,0 +1,1 @@
+"""Typed facts from a text, whoever proposes them."""

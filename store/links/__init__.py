@@ -1,0 +1,1 @@
+"""Links between subjects, and the upkeep that mends them."""

@@ -1,0 +1,1 @@
+"""Rules at work on a store: answers, proofs and what-if questions."""
