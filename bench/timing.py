@@ -1,5 +1,6 @@
 """Timing whole processes. Contenders take turns, so that a slow minute on the machine hits them all alike."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -31,6 +32,14 @@ sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
+def compile_pail() -> None:
+    """pip compiles what it installs, but an editable install under PYTHONDONTWRITEBYTECODE would do so on every run."""
+    import pail
+
+    for folder in Path(pail.__file__).parent.iterdir():
+        (compileall.compile_dir if folder.is_dir() else compileall.compile_file)(folder, quiet=1)
+
+
 def run(command: Command, env: Mapping[str, str] | None = None, *, keep_output: bool = True) -> Cost:
     """Run a command that must succeed."""
     done = subprocess.run(
@@ -47,6 +56,7 @@ def run(command: Command, env: Mapping[str, str] | None = None, *, keep_output: 
 
 def in_turn(contenders: Mapping[str, Callable[[int], Cost]], rounds: int) -> dict[str, Cost]:
     """The median cost of each contender, after one round to warm up. Each is given the number of the round."""
+    compile_pail()
     costs: dict[str, list[Cost]] = {name: [] for name in contenders}
     for number in range(rounds + 1):
         for name, contender in contenders.items():
