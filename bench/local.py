@@ -2,22 +2,14 @@
 
 import shutil
 import sys
-import time
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
-from statistics import mean, median
 
 from bench.people import TOPICS
 from bench.rows import Row, Setting, against_floor, pail, process_row, ratio_row
-from bench.stores import MAX_REAL_VECTORS, RARE, somebody
+from bench.stores import RARE, somebody
 from bench.timing import Cost, run
 from pail import Memory
-from pail.store.search.embedders import open_embedder
-from pail.store.search.index_files import VECTORS
-from pail.store.search.nearest import SegmentVectors
-from pail.store.search.settings import DEFAULT_EMBEDDER
-from pail.store.search.vector_shelf import Shelf
 
 SMALL = 1000
 Contenders = dict[str, Callable[[int], Cost]]
@@ -89,57 +81,6 @@ def filters(setting: Setting) -> Iterator[Row]:
     yield process_row(f"keyword `recall` at {large:,}", costs.pop("keyword `recall`"), floor_s, 2, 200)
     yield process_row(f"`brief` at {large:,}", costs.pop("`brief`"), floor_s, 0)._replace(target="", met=None)
     yield from (process_row(f"{name}, 5 of {large:,}", cost, floor_s, 2.5) for name, cost in costs.items())
-
-
-def _vector_recall(store: Path, count: int) -> float:
-    """The share of the ten nearest rows that a search's first scan finds. Rows that tie with the tenth count."""
-    opened = Memory(store)._store
-    embedder = open_embedder(opened, DEFAULT_EMBEDDER)
-    shelf = Shelf(opened, embedder.key)
-    file = shelf.open(
-        max((f for f in shelf.files.values() if f.name.endswith(VECTORS)), key=lambda f: f.size_bytes).name
-    )
-    assert file is not None
-    vectors, shares = SegmentVectors(file), []
-    for query in embedder.embed([question(count, number) for number in range(60)]):
-        found, tenth = vectors.scan(query).nearest(10, 1, None)[0], vectors.scan(query).nearest(10, count, None)[0][-1]
-        shares.append(sum(cosine >= tenth[1] for _, cosine in found) / 10)
-    return mean(shares)
-
-
-def hybrid(setting: Setting) -> Iterator[Row]:
-    def ask(store: Path, count: int, number: int) -> Cost:
-        return pail(store, "recall", question(count, number))
-
-    stores, sizes = setting.stores, (setting.medium, setting.large)
-    paths = {count: stores.in_use(stores.with_vectors(count)) for count in sizes}
-    floor_s, costs = against_floor({str(n): partial(ask, path, n) for n, path in paths.items()}, setting.rounds)
-    medium, large = (costs[str(count)] for count in sizes)
-    kinds = {count: "real" if count <= MAX_REAL_VECTORS else "synthetic" for count in sizes}
-    yield process_row(f"hybrid `recall` at {sizes[0]:,}, {kinds[sizes[0]]} vectors", medium, floor_s, 7.5, 200)
-    yield ratio_row(
-        f"... at {sizes[1]:,}, {kinds[sizes[1]]} vectors, against that", large.seconds / medium.seconds, 1.3
-    )
-    for count, path in paths.items():
-        share = _vector_recall(path, count)
-        yield Row(
-            f"vector recall@10 against an exact scan, {count:,} {kinds[count]}", f"{share:.3f}", "0.95", share >= 0.95
-        )
-
-    memory = Memory(paths[sizes[0]])
-    calls: list[tuple[str, float, Callable[[int], object]]] = [
-        ("exact read", 0.02, lambda number: memory.recall(subject=somebody(sizes[0], number * 37), predicate="diet")),
-        ("hybrid `recall`", 0.5, lambda number: memory.recall(question(sizes[0], number))),
-    ]
-    for name, most, call in calls:
-        times = []
-        for number in range(100):
-            started = time.perf_counter()
-            call(number)
-            times.append(time.perf_counter() - started)
-        floors = median(times) / floor_s
-        measured = f"{floors:.3f} F ({median(times) * 1000:.1f} ms)"
-        yield Row(f"open `Memory` at {sizes[0]:,}: {name}", measured, f"{most} F", floors <= most)
 
 
 def bulk(setting: Setting) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""polign-recall beside Pail at 1,000 facts, through its public client. It runs in an environment of its own."""
+"""polign-recall beside Pail at 1,000 facts, through its public client and command. It has a Python of its own."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from statistics import median
 from bench.local import SMALL
 from bench.people import name_of
 from bench.rows import Row, Setting, pail
-from bench.timing import Cost, in_turn, run
+from bench.timing import Cost, in_turn, median_s, run
 from pail import Memory
 
 _QUIET = {"RECALL_TELEMETRY": "0", "DO_NOT_TRACK": "1"}
@@ -39,9 +39,16 @@ def peer(setting: Setting, python: str) -> Iterator[Row]:
     subject = facts[SMALL // 2][0]
     with tempfile.TemporaryDirectory(dir=setting.stores.work) as scratch:
         theirs, ours = Path(scratch, "peer"), Path(scratch, "pail")
+        environment = {**_QUIET, "HOME": scratch}
 
         def client(code: str) -> Cost:
-            return run([python, "-c", _CLIENT + code, theirs], {**_QUIET, "HOME": scratch})
+            return run([python, "-c", _CLIENT + code, theirs], environment)
+
+        def command(*arguments: str) -> Cost:
+            cost = run([Path(python).with_name("recall"), "-backend", "local", "-url", theirs, *arguments], environment)
+            if b"prefers" not in cost.stdout:
+                raise RuntimeError(f"polign-recall found nothing: {cost.stdout!r}")
+            return cost
 
         def cold(code: str) -> Cost:
             _stop_server(theirs)
@@ -70,6 +77,10 @@ def peer(setting: Setting, python: str) -> Iterator[Row]:
                     lambda n: pail(ours, "remember", subject, "prefers_editor", f"ed{n}"),
                     lambda n: client(f"memory.remember({subject!r}, 'prefers_editor', 'ed{n}')"),
                 ),
+                "history, by its own command": (
+                    lambda _: pail(ours, "history", facts[1][0], "prefers_editor"),
+                    lambda _: command("history", "-json", "-subject", facts[1][0], "-predicate", "prefers_editor"),
+                ),
                 "exact read, its server not running": (
                     lambda _: pail(ours, "recall", "-s", subject, "-p", "prefers_editor"),
                     lambda _: cold(read),
@@ -79,12 +90,8 @@ def peer(setting: Setting, python: str) -> Iterator[Row]:
                 costs = in_turn(dict(zip(("ours", "theirs"), pair, strict=True)), min(setting.rounds, 9))
                 yield _row(f"{name}, whole process", costs["ours"].seconds, costs["theirs"].seconds)
             timed = f"for _ in range({_OPEN_READS}): t = time.perf_counter(); {read}; print(time.perf_counter() - t)"
-            times = []
-            for _ in range(_OPEN_READS):
-                started = time.perf_counter()
-                memory.recall(subject=subject, predicate="prefers_editor")
-                times.append(time.perf_counter() - started)
-            yield _row("exact read, open client", median(times), median(map(float, client(timed).stdout.split())))
+            ours_s = median_s(lambda _: memory.recall(subject=subject, predicate="prefers_editor"))
+            yield _row("exact read, open client", ours_s, median(map(float, client(timed).stdout.split())))
         finally:
             _stop_server(theirs)
 

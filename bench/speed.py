@@ -11,14 +11,22 @@ from pathlib import Path
 import click
 from tabulate import tabulate
 
-from bench import local, remote
+from bench import local, meaning, remote
 from bench.peer import peer
 from bench.rows import Row, Setting
 from bench.stores import Stores
 
 SECTIONS = {
     section.__name__: section
-    for section in (local.exact, local.skewed, local.filters, local.hybrid, local.bulk, remote.bucket)
+    for section in (
+        local.exact,
+        local.skewed,
+        local.filters,
+        meaning.hybrid,
+        meaning.staying_open,
+        local.bulk,
+        remote.bucket,
+    )
 }
 
 

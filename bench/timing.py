@@ -4,6 +4,7 @@ import compileall
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import median
@@ -52,6 +53,16 @@ def run(command: Command, env: Mapping[str, str] | None = None, *, keep_output: 
         raise RuntimeError(f"{command} failed: {done.stderr.decode()[-2000:]}")
     seconds, peak = done.stderr.split()[-2:]
     return Cost(float(seconds), int(peak) / (1 << (20 if sys.platform == "darwin" else 10)), done.stdout or b"")
+
+
+def median_s(call: Callable[[int], object], calls: int = 100) -> float:
+    """The median time of a call within this process. It is given its number."""
+    times = []
+    for number in range(calls):
+        started = time.perf_counter()
+        call(number)
+        times.append(time.perf_counter() - started)
+    return median(times)
 
 
 def in_turn(contenders: Mapping[str, Callable[[int], Cost]], rounds: int) -> dict[str, Cost]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from threading import Thread
 from typing import Any
 
 import numpy
@@ -113,11 +114,15 @@ class _Onnx:
             options.log_severity_level = 4
             options.intra_op_num_threads = _cores()
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            session = _meanwhile(lambda: onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"]))
+            try:
+                tokenizer = Tokenizer.from_file(os.path.join(folder, "tokenizer.json"))
+                tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MAX_TOKENS)
+                self._tokenizer = tokenizer.compile()
+                native.usearch()  # A search needs it next, and this core is free.
+            finally:
+                self._session = session()
             self._inputs = [node.name for node in self._session.get_inputs()]
-            tokenizer = Tokenizer.from_file(os.path.join(folder, "tokenizer.json"))
-            tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MAX_TOKENS)
-            self._tokenizer = tokenizer.compile()
         except Exception as error:  # Both libraries raise types of their own, straight from Exception.
             raise _unavailable(f"cannot load the model in {folder}: {str(error)[:200]}", hint) from None
 
@@ -133,6 +138,27 @@ class _Onnx:
                 raise _unavailable(f"the model failed: {str(error)[:200]}", "use a sentence-embedding model") from None
             pooled.update(zip(rows, states.mean(axis=1) if states.ndim == 3 else states, strict=True))
         return numpy.array([pooled[row] for row in range(len(texts))], dtype=numpy.float32)
+
+
+def _meanwhile(work: Callable[[], Any]) -> Callable[[], Any]:
+    """Start `work` on another core. The function returned waits for its result. An executor would import logging."""
+    outcome: list[Any] = []
+
+    def run() -> None:
+        try:
+            outcome.append(work())
+        except Exception as error:
+            outcome.append(error)
+
+    def result() -> Any:
+        thread.join()
+        if isinstance(outcome[0], Exception):
+            raise outcome[0]
+        return outcome[0]
+
+    thread = Thread(target=run)
+    thread.start()
+    return result
 
 
 def _cores() -> int:

@@ -9,7 +9,7 @@ from pail.store.search.embedders import Vectors, cosines
 from pail.store.search.vector_file import Part, VectorFile
 
 # How many rows of a clustered file are scanned at first, whatever its size.
-SCANNED_ROWS = 24_000
+SCANNED_ROWS = 30_000
 MAX_KEPT_BYTES = 48 << 20
 _MAX_LOOKED_UP_ORDINALS = 64
 
