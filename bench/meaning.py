@@ -57,8 +57,8 @@ def hybrid(setting: Setting) -> Iterator[Row]:
 
 
 @contextmanager
-def _mcp_recall(store: Path) -> Iterator[Callable[..., object]]:
-    """The recall tool of a real server, called over its pipes so that no client library is timed."""
+def _mcp_server(store: Path) -> Iterator[Callable[..., object]]:
+    """A real server, asked over its pipes so that no client library is timed."""
     with subprocess.Popen(
         [PAIL, "mcp", "--typed", "--store", store], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as server:
@@ -76,17 +76,23 @@ def _mcp_recall(store: Path) -> Iterator[Callable[..., object]]:
 
         ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "bench", "version": "0"})
         send(method="notifications/initialized")
-        yield lambda **arguments: ask("tools/call", name="recall", arguments=arguments)
+        yield ask
 
 
 def staying_open(setting: Setting) -> Iterator[Row]:
     count = setting.medium
     store = setting.stores.in_use(setting.stores.with_vectors(count))
     floor_s, _ = against_floor({}, setting.rounds)
-    with _mcp_recall(store) as over_mcp:
+    with _mcp_server(store) as ask:
+
+        def over_mcp(**arguments: object) -> object:
+            return ask("tools/call", name="recall", arguments=arguments)
+
         for host, recall in (("open `Memory`", Memory(store).recall), ("MCP server", over_mcp)):
             exact_s = median_s(lambda n, recall=recall: recall(subject=somebody(count, n * 37), predicate="diet"))
             hybrid_s = median_s(lambda n, recall=recall: recall(query=question(count, n)))
             for name, seconds, most in (("exact read", exact_s, 0.02), ("hybrid `recall`", hybrid_s, 0.5)):
                 measured = f"{seconds / floor_s:.3f} F ({seconds * 1000:.1f} ms)"
                 yield Row(f"{host} at {count:,}: {name}", measured, f"{most} F", seconds <= most * floor_s)
+        ping_s = median_s(lambda _: ask("ping"))
+        yield Row("MCP server: a ping, which is the SDK alone", f"{ping_s / floor_s:.3f} F ({ping_s * 1000:.1f} ms)")

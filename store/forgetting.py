@@ -1,10 +1,11 @@
 """Forgetting: a retraction ends beliefs and keeps their history."""
 
+from itertools import islice
 from typing import Any, NamedTuple
 
-from pail.format.beliefs import Belief
+from pail.format.beliefs import ACTIVE, Belief
 from pail.format.errors import Refused
-from pail.format.records import Record
+from pail.format.records import Record, key_prefix, key_range
 from pail.format.values import Value, check_name, predicate_name
 from pail.store import clock
 from pail.store.selection import readings
@@ -120,5 +121,10 @@ def _still_holding(plan: Plan) -> list[Value]:
     record = plan.effects[0].record
     if any(effect.ended for effect in plan.effects) or "predicate" not in record:
         return []
-    beliefs = plan.view.beliefs(plan.agent, record["subject"], record["predicate"])
-    return [belief.value for belief in beliefs[-MAX_HOLDING_SHOWN:]]
+    view, slot = plan.view, (plan.agent, record["subject"], record["predicate"])
+    if not view.schema.holds_many(record["predicate"]):
+        return [belief.value for belief in view.beliefs(*slot)]
+    # Only among the last records: there may be a million notes.
+    last = islice(view.snapshot.scan_backwards(*key_range(key_prefix(*slot))), 5 * MAX_HOLDING_SHOWN)
+    held = (belief for _, _, other in last if (belief := view.belief_of(other)) and belief.status == ACTIVE)
+    return list(dict.fromkeys(belief.value for belief in held))[:MAX_HOLDING_SHOWN][::-1]

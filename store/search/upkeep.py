@@ -83,9 +83,8 @@ def _build_vectors(
     store: Store, key: str, embedder: "Embedder | None", source: Store | None = None, damaged: Iterable[str] = ()
 ) -> int:
     """Give each segment a file that is complete, or without an embedder as complete as reuse can make it."""
-    from pail.store.search.embedders import same_model
     from pail.store.search.vector_build import VectorBuild
-    from pail.store.search.vector_shelf import Shelf, redescribed
+    from pail.store.search.vector_shelf import Shelf, fits
 
     embedded, unsound = 0, set(damaged)
 
@@ -94,18 +93,17 @@ def _build_vectors(
         for segment in snapshot.segments.values():
             shelf, name = Shelf(store, key, cached=False), vectors_name(segment.name, key)
             own = None if name in unsound else shelf.open(name)
-            fits = (
-                own
-                and not redescribed(own, snapshot.schema)
-                and (not embedder or same_model(embedder.probe, own.probe))
-            )
             # Without an embedder, a file made under an older description is better than none.
-            if not segment.assertions or (own and not own.lacking and (fits or not embedder)):
+            if not segment.assertions or (
+                own and not own.lacking and (not embedder or fits(own, snapshot.schema, embedder))
+            ):
                 continue
             donors = [*shelf.donors(), *(Shelf(source, key, cached=False).donors() if source else ())]
-            if embedder or donors:
-                probe = embedder.probe if embedder else max(donors, key=lambda donor: donor.rows).probe
-                build = VectorBuild(store, segment, snapshot.schema, key, probe)
+            if not embedder and not donors:
+                continue
+            probe = (embedder or own or max(donors, key=lambda donor: donor.rows)).probe
+            build = VectorBuild(store, segment, snapshot.schema, key, probe)
+            if embedder or own is None or build.can_add_to(own, donors):
                 build.run(donors, embedder)
                 embedded += build.embedded
                 unsound.discard(name)

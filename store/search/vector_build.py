@@ -91,6 +91,19 @@ class VectorBuild:
                     self._descriptions[record["predicate"]] = passages.description(self._schema, record["predicate"])
                 yield from ((ordinal, text) for text in passages.passages(record, self._schema))
 
+    def can_add_to(self, own: VectorFile, donors: Sequence[VectorFile]) -> bool:
+        """Whether another file has a vector that `own` lacks. Asking is far cheaper than building it again."""
+        if own.lacking_ordinals:
+            records = map(self._segment.record_at, own.lacking_ordinals)
+            texts: Iterable[str] = (text for record in records for text in passages.passages(record, self._schema))
+        else:
+            texts = (text for _, text in self._passages())
+        wanted = numpy.fromiter(map(passages.text_hash, texts), numpy.uint64)
+        try:
+            return next(reuse(donors, self._probe, numpy.setdiff1d(wanted, own.hashes())), None) is not None
+        except BadIndex:
+            return True
+
     def run(self, donors: Sequence[VectorFile], embedder: Embedder | None) -> None:
         owners, hashed = array("I"), array("Q")
         for ordinal, text in self._passages():

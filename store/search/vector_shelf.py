@@ -6,6 +6,7 @@ from contextlib import suppress
 from pail.format.schema import Schema
 from pail.store.backend import FileInfo, Gone
 from pail.store.search import passages
+from pail.store.search.embedders import Embedder, same_model
 from pail.store.search.index_files import VECTORS, BadIndex, list_indexes, model_key_of
 from pail.store.search.vector_file import VectorFile
 from pail.store.store import Store
@@ -53,3 +54,8 @@ def open_vectors(store: Store, file: FileInfo, *, cached: bool) -> VectorFile:
 def redescribed(vectors: VectorFile, schema: Schema) -> set[str]:
     """The predicates whose descriptions have changed since these vectors were made."""
     return {name for name, was in vectors.descriptions.items() if was != passages.description(schema, name)}
+
+
+def fits(vectors: VectorFile, schema: Schema, embedder: Embedder) -> bool:
+    """Whether this model would make the same vectors today."""
+    return same_model(embedder.probe, vectors.probe) and not redescribed(vectors, schema)

@@ -90,6 +90,21 @@ def test_a_merge_without_the_model_keeps_the_vectors_and_says_what_it_lacks(memo
     assert len(endpoint.embedded("memo")) == 300
 
 
+def test_a_file_that_lacks_vectors_is_built_again_only_when_there_is_one_to_add(memory, store, tmp_path):
+    other = Memory.init(tmp_path / "other")
+    memory.remember_batch(notes(300))
+    memory.compact()
+    memory.remember(text="my car")
+    memory.compact(full=True, vectors=False)
+    [file] = store.glob("indexes/*.vectors")
+    written = file.stat().st_ino, file.stat().st_mtime_ns
+    memory.sync(other.location)
+    assert (file.stat().st_ino, file.stat().st_mtime_ns) == written
+    assert other.compact().embedded == 1
+    memory.sync(other.location)
+    assert memory.compact().embedded == 0
+
+
 def test_another_model_under_the_same_name_is_noticed_and_never_mixed(memory, endpoint, warnings):
     memory.remember_batch([*notes(300), {"text": "my car"}])
     memory.compact()
