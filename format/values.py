@@ -100,7 +100,7 @@ def check_value(value: object) -> Value:
     """The rules for a value of any type."""
     if isinstance(value, str):
         if not value or value.isspace():
-            raise Refused("the value is empty", "give a value, or use `pail forget` to end one", "bad_value")
+            raise Refused("the value is empty", "give one; is a shell variable unset?", "bad_value")
         if not value.isascii():
             check_text(value, "value")
         if len(value) > MAX_VALUE_BYTES // 4 and len(value.encode()) > MAX_VALUE_BYTES:

@@ -87,7 +87,7 @@ def _has_plain_keys() -> bool:
 
 def _environment_says_it_all() -> bool:
     """Whether s3fs, which also reads profiles and follows redirects, would reach the same place in the same way."""
-    only_for_s3fs = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_CA_BUNDLE", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")
+    only_for_s3fs = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")
     if not _has_plain_keys() or any(name in only_for_s3fs or name.startswith("FSSPEC_S3") for name in os.environ):
         return False
     has_config = os.path.exists(os.path.expanduser(os.environ.get("AWS_CONFIG_FILE", "~/.aws/config")))

@@ -38,7 +38,15 @@ class ObstoreClient:
             "disable_bulk_delete": True,
         }
         self._config: Any = {name: value for name, value in config.items() if value}
-        self._store = self._connect(SILENCE_S)
+        self._trust: Any = {}
+        if (bundle := os.environ.get("AWS_CA_BUNDLE")) and not s3_endpoint().lower().startswith("http://"):
+            try:
+                with open(bundle, "rb") as file:
+                    self._trust = {"root_certificate": file.read()}
+            except OSError as error:
+                raise Rejected(f"AWS_CA_BUNDLE cannot be read: {error.strerror}") from None
+        with _translated():
+            self._store = self._connect(SILENCE_S)
 
     def _connect(self, silence_s: int) -> S3Store:
         return S3Store(
@@ -50,6 +58,7 @@ class ObstoreClient:
                 "connect_timeout": timedelta(seconds=SILENCE_S),
                 "read_timeout": timedelta(seconds=silence_s),
                 "timeout": timedelta(days=1),
+                **self._trust,
             },
         )
 

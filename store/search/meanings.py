@@ -107,6 +107,7 @@ class Meanings:
         self._store, self._corpus, self._embedder = store, corpus, embedder
         self._query = embedder.embed([passages.query_passage(query)])[0]
         self._shelf = Shelf(store, embedder.key)
+        self._shelf.drop_local_if_purged(corpus.snapshot.erasures.fingerprint())
         self._unsound: set[str] = set()
         coverage: _Coverage | None = corpus.snapshot.derived.get(embedder.key)
         is_current = coverage and coverage.listed == self._shelf.files and same_model(coverage.probe, embedder.probe)

@@ -36,6 +36,12 @@ class Shelf:
             with suppress(BadIndex):
                 yield VectorFile("", len(data), lambda offset, size_bytes: data[offset : offset + size_bytes])
 
+    def drop_local_if_purged(self, erasures: str) -> None:
+        """A purge on another machine cannot reach this cache. `erasures` is the fingerprint of those known now."""
+        if self._store.cache.get(CACHE_GROUP, "erasures") != erasures.encode():
+            self._store.cache.drop(CACHE_GROUP)
+            self._store.cache.put(CACHE_GROUP, "erasures", erasures.encode())
+
     def keep_local(self, data: bytes) -> None:
         self._store.cache.put(CACHE_GROUP, self._key, data)
 

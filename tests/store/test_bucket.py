@@ -247,8 +247,9 @@ def test_a_profile_gives_the_credentials_and_the_endpoint(bucket_url, s3_server,
     assert values(bucket_url) == ["vegan"]
 
 
-def test_with_plain_keys_a_recall_loads_obstore_and_no_heavy_library(bucket_url):
+def test_with_plain_keys_a_recall_loads_obstore_and_no_heavy_library(bucket_url, monkeypatch):
     pytest.importorskip("obstore")
+    monkeypatch.setenv("AWS_CA_BUNDLE", "a bundle that plain HTTP does not need")
     Memory.init(bucket_url)
     script = "import sys, pail; pail.Memory(sys.argv[1]).recall(subject='user'); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script, bucket_url], text=True).split())

@@ -175,8 +175,14 @@ def test_damaged_vectors_are_noticed_and_replaced(memory, store, warnings, isola
         assert file.exists()
 
 
-def test_a_purge_leaves_no_vector_of_the_text_and_keeps_the_others(memory, store, endpoint, isolated):
+def test_a_purge_leaves_no_vector_of_the_text_and_keeps_the_others(memory, store, endpoint, isolated, monkeypatch):
+    def search_on_another_machine():
+        with monkeypatch.context() as there:
+            there.setenv("XDG_CACHE_HOME", str(isolated / "elsewhere"))
+            Memory(store).recall("anything")
+
     memory.remember_batch([*notes(300), {"text": "my car"}])
+    search_on_another_machine()
     memory.recall("anything")
     memory.compact()
     vector = numpy.array(endpoint.vector("my car"))
@@ -192,6 +198,8 @@ def test_a_purge_leaves_no_vector_of_the_text_and_keeps_the_others(memory, store
 
     assert holders()
     memory.forget("user", "note", "my car", purge=True)
+    assert all("elsewhere" in path.parts for path in holders())
+    search_on_another_machine()
     assert not holders()
     assert memory.compact().embedded == 0
 
