@@ -38,7 +38,7 @@ class ObstoreClient:
             "disable_bulk_delete": True,
         }
         self._config: Any = {name: value for name, value in config.items() if value}
-        self._trust: Any = {}
+        self._trust: dict[str, bytes] = {}
         if (bundle := os.environ.get("AWS_CA_BUNDLE")) and not s3_endpoint().lower().startswith("http://"):
             try:
                 with open(bundle, "rb") as file:
@@ -49,18 +49,14 @@ class ObstoreClient:
             self._store = self._connect(SILENCE_S)
 
     def _connect(self, silence_s: int) -> S3Store:
-        return S3Store(
-            self._bucket,
-            config=self._config,
-            retry_config={"max_retries": 0},
-            client_options={
-                "allow_http": True,
-                "connect_timeout": timedelta(seconds=SILENCE_S),
-                "read_timeout": timedelta(seconds=silence_s),
-                "timeout": timedelta(days=1),
-                **self._trust,
-            },
-        )
+        options: Any = {
+            "allow_http": True,
+            "connect_timeout": timedelta(seconds=SILENCE_S),
+            "read_timeout": timedelta(seconds=silence_s),
+            "timeout": timedelta(days=1),
+            **self._trust,
+        }
+        return S3Store(self._bucket, config=self._config, retry_config={"max_retries": 0}, client_options=options)
 
     def list(self, folder: str) -> Sequence[Listed]:
         prefix = f"{self._prefix}{folder}/"
