@@ -33,7 +33,7 @@ SECTIONS = {
 @click.command(help=__doc__)
 @click.option("--work", type=click.Path(file_okay=False, path_type=Path), help="Keep the data here: about 3 GB.")
 @click.option("--facts", default=1_000_000, type=click.IntRange(min=10_000), help="The size of the large stores.")
-@click.option("--rounds", default=21, type=click.IntRange(min=1), help="How often each quick command runs.")
+@click.option("--rounds", default=41, type=click.IntRange(min=1), help="How often each quick command runs.")
 @click.option("--only", multiple=True, type=click.Choice([*SECTIONS, "peer"]), help="Run just this section.")
 @click.option("--peer", "peer_python", metavar="PYTHON", help="A Python with polign-recall, to compare with.")
 def main(work: Path | None, facts: int, rounds: int, only: tuple[str, ...], peer_python: str | None) -> None:

@@ -1,8 +1,10 @@
 """The `pail` command: finds a subcommand, and is the one place where errors become exit codes."""
 
+import gc
 import io
 import os
 import sys
+import threading
 from importlib import import_module
 from typing import NoReturn
 
@@ -112,6 +114,10 @@ def main() -> NoReturn:
     if code in (EXIT_PIPE_CLOSED, EXIT_UNAVAILABLE):
         # Or Python would try once more to flush what stdout refused, and print a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    if "atexit" not in sys.modules and threading.active_count() == 1 and not sys.getprofile():
+        # All is flushed and nothing waits to clean up, so skip taking the interpreter apart: a twentieth of the time.
+        os._exit(code)
+    gc.freeze()  # At least it need not collect garbage on the way out.
     sys.exit(code)
 
 

@@ -11,10 +11,7 @@ def main() -> NoReturn:
     gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     from pail.cli.main import main
 
-    try:
-        main()
-    finally:
-        gc.freeze()  # Nor need the interpreter collect any on its way out.
+    main()
 
 
 if __name__ == "__main__":
