@@ -112,7 +112,10 @@ def test_bytes_that_were_spoilt_on_their_way_are_not_kept(bucket_url, monkeypatc
             lambda self, key, *span: get(self, key, *span).replace(b"a", b"b" if "/" in key else b"a"),
         )
         reader.recall()
-    assert len(reader.recall()) == 301 and warnings == []
+    # Whether that read got as far as warning of the WAL depends on where the segment's random bytes were spoilt.
+    warnings.clear()
+    assert len(reader.recall()) == 301
+    assert len(Memory(bucket_url, on_warning=warnings.append).recall()) == 301 and warnings == []
 
 
 def test_a_wiped_bucket_is_noticed_although_its_marker_is_cached(bucket_url, s3_server):
