@@ -75,7 +75,7 @@ def compare(memory, random, model, goals, signatures, seen, **question):
         assert found == pytest.approx({a: c for a, c in model.best.items() if split(a)[0] == goal.name}), goal.body
         seen["answers"] += len(found)
     concluded = sorted(a for a in model.best if split(a)[0] in signatures and a not in model.facts)
-    for text in random.sample(concluded, min(3, len(concluded))):
+    for text in concluded:
         seen["proof nodes"] += model.check_proof(memory.why(text, **question).as_dict())
     # With a variable, so that proofs also come by way of tail calls.
     text = random_atom(random, signatures, 0.4)
