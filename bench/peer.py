@@ -90,7 +90,7 @@ def peer(setting: Setting, python: str) -> Iterator[Row]:
                 costs = in_turn(dict(zip(("ours", "theirs"), pair, strict=True)), min(setting.rounds, 9))
                 yield _row(f"{name}, whole process", costs["ours"].seconds, costs["theirs"].seconds)
             timed = f"for _ in range({_OPEN_READS}): t = time.perf_counter(); {read}; print(time.perf_counter() - t)"
-            ours_s = median_s(lambda _: memory.recall(subject=subject, predicate="prefers_editor"))
+            ours_s = median_s(lambda _: memory.recall(subject=subject, predicate="prefers_editor"), _OPEN_READS)
             yield _row("exact read, open client", ours_s, median(map(float, client(timed).stdout.split())))
         finally:
             _stop_server(theirs)
