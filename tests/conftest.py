@@ -10,7 +10,7 @@ import pytest
 
 from pail import Memory
 
-pytest_plugins = ["tests.buckets"]
+pytest_plugins = ["tests.buckets", "tests.release"]
 
 ROOT = Path(__file__).resolve().parent.parent
 OUTSIDE_DATA = Path(os.environ.get("PAIL_TEST_DATA", ROOT.parent / "shared" / "data"))
@@ -53,15 +53,16 @@ def memory(store, warnings):
 class Pail:
     """Runs the real command in a process of its own."""
 
-    def __init__(self, store):
+    def __init__(self, store, env=None):
         self.store = store
+        self.env = env or {}
 
     def __call__(self, *arguments, code=0, stdin=None, env=None):
         done = subprocess.run(
             [sys.executable, "-m", "pail", *map(str, arguments)],
             input=stdin.encode() if isinstance(stdin, str) else stdin or b"",
             capture_output=True,
-            env={**os.environ, "PAIL_STORE": str(self.store), **(env or {})},
+            env={**os.environ, "PAIL_STORE": str(self.store), **self.env, **(env or {})},
             timeout=300,
         )
         done.out, done.err = done.stdout.decode(), done.stderr.decode()
