@@ -13,11 +13,11 @@ from bench.rows import Row, Setting, against_floor, pail, process_row, ratio_row
 from bench.stores import MAX_REAL_VECTORS, somebody
 from bench.timing import PAIL, Cost, median_s
 from pail import Memory
-from pail.store.search.embedders import open_embedder
-from pail.store.search.index_files import VECTORS
-from pail.store.search.nearest import SegmentVectors
-from pail.store.search.settings import DEFAULT_EMBEDDER
-from pail.store.search.vector_shelf import Shelf
+from pail.store.indexes.embedders import open_embedder
+from pail.store.indexes.index_files import VECTORS
+from pail.store.indexes.nearest import SegmentVectors
+from pail.store.indexes.settings import DEFAULT_EMBEDDER
+from pail.store.indexes.vector_sources import Shelf
 
 
 def _vector_recall(store: Path, count: int) -> float:

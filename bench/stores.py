@@ -11,11 +11,11 @@ import orjson
 
 from bench.people import facts, name_of
 from pail import Memory
-from pail.store.search import passages
-from pail.store.search.embedders import Embedder, Floats, open_embedder
-from pail.store.search.settings import DEFAULT_EMBEDDER
-from pail.store.search.upkeep import drop_orphans
-from pail.store.search.vector_build import VectorBuild
+from pail.store.indexes import passages
+from pail.store.indexes.embedders import Embedder, Floats, open_embedder
+from pail.store.indexes.refresh import drop_orphans
+from pail.store.indexes.settings import DEFAULT_EMBEDDER
+from pail.store.indexes.vector_build import VectorBuild
 
 WAL_FILES = 20
 MAX_REAL_VECTORS = 100_000

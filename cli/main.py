@@ -11,8 +11,8 @@ from typing import NoReturn
 import click
 
 from pail import __version__
-from pail.cli import output
 from pail.cli.options import Call, global_options
+from pail.cli.output import console
 from pail.format.errors import PailError
 
 # In the order of the help page. Each lives in the module of its name.
@@ -71,7 +71,7 @@ def run(arguments: list[str]) -> int:
             with pail.make_context("pail", arguments, obj=call) as context:
                 pail.invoke(context)
         finally:
-            output.flush()
+            console.flush()
     except click.exceptions.Exit as done:
         return done.exit_code
     except click.UsageError as error:
@@ -79,25 +79,25 @@ def run(arguments: list[str]) -> int:
         if isinstance(error, click.exceptions.NoArgsIsHelpError) and not wants_json:
             error.show()
         else:
-            output.error("usage", error.format_message().rstrip("."), f"see `{path} --help`", as_json=wants_json)
+            console.error("usage", error.format_message().rstrip("."), f"see `{path} --help`", as_json=wants_json)
         return EXIT_USAGE
     except PailError as error:
-        output.error(error.code, error.message, error.hint, as_json=call.json)
+        console.error(error.code, error.message, error.hint, as_json=call.json)
         return error.exit_code
     except (KeyboardInterrupt, click.Abort):
-        output.error("interrupted", "interrupted", "nothing that was acknowledged is lost", as_json=call.json)
+        console.error("interrupted", "interrupted", "nothing that was acknowledged is lost", as_json=call.json)
         return EXIT_INTERRUPTED
     except BrokenPipeError:
         return EXIT_PIPE_CLOSED
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
-        output.error("unavailable", cause, "check the disk and its permissions", as_json=call.json)
+        console.error("unavailable", cause, "check the disk and its permissions", as_json=call.json)
         return EXIT_UNAVAILABLE
     except Exception as error:
         if os.environ.get("PAIL_DEBUG"):
             raise
-        cause = f"internal error ({type(error).__name__}: {output.shorten(str(error))})"
-        output.error("internal", cause, "run it with PAIL_DEBUG=1 and report what it prints", as_json=call.json)
+        cause = f"internal error ({type(error).__name__}: {console.shorten(str(error))})"
+        console.error("internal", cause, "run it with PAIL_DEBUG=1 and report what it prints", as_json=call.json)
         return EXIT_UNAVAILABLE
     return 0
 

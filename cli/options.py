@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from pail.cli import output
+from pail.cli.output import console
+from pail.cli.output.results import show
 from pail.format.records import SOURCES
 from pail.format.values import Untyped
 
@@ -37,28 +38,33 @@ class Call:
         return Memory(self.store, **self.memory_options())
 
     def memory_options(self) -> dict[str, Any]:
-        reports = {"on_warning": output.warn, "on_progress": output.progress}
+        reports = {"on_warning": console.warn, "on_progress": console.progress}
         return {"agent": self.agent, "with_shared": self.with_shared, **reports}
 
-    def show(self, results: "output.Results", columns: "output.Columns", value_field: str = "value") -> int:
+    def belief_columns(self, *more: str) -> list[str]:
+        """The shell formats always have the same first columns. A table leaves out those that are empty."""
+        marks = ["derived", *(["agent"] if self.with_shared else [])] if self.for_people else []
+        return ["id", "subject", "predicate", "value", "since", "before", *more, *marks]
+
+    def show(self, results: "console.Results", columns: "console.Columns", value_field: str = "value") -> int:
         """Print results in the chosen format, and return how many there were."""
-        count = output.show(results, columns, "json" if self.json else self.format, value_field)
+        count = show(results, columns, "json" if self.json else self.format, value_field)
         if self.exit_status and not count:
             raise click.exceptions.Exit(1)
         return count
 
-    def show_matches(self, results: "output.Results", columns: "output.Columns") -> None:
+    def show_matches(self, results: "console.Results", columns: "console.Columns") -> None:
         """As `show`, and tell a person when there is nothing."""
         if not self.show(results, columns) and self.for_people:
-            output.tell("nothing matched")
+            console.tell("nothing matched")
 
     def report(self, result: dict[str, Any], *lines: str) -> None:
         """Print one result: the object for programs, or the lines for people."""
         if self.json:
-            output.print_json(result)
+            console.print_json(result)
         else:
             for line in lines:
-                output.print_line(line)
+                console.print_line(line)
 
 
 pass_call = click.make_pass_decorator(Call, ensure=True)
@@ -91,7 +97,7 @@ global_options = together(
 standard = together(global_options, pass_call)
 with_shared = together(_shared("--with-shared", is_flag=True, help="Read the shared memory as well as the agent's."))
 format_option = together(
-    _shared("--format", type=click.Choice(output.FORMATS), help="How to print results. Default: table.")
+    _shared("--format", type=click.Choice(console.FORMATS), help="How to print results. Default: table.")
 )
 table_options = together(
     format_option,
@@ -112,6 +118,16 @@ filter_options = together(
     click.option("--min-confidence", type=float, metavar="C", help="Only this confidence or more."),
     click.option("--since", metavar="TIME", help="Only what became true at that time or later."),
     time_travel,
+)
+model_options = together(
+    click.option(
+        "--model", metavar="NAME", help="A language model, or anthropic:NAME or openai:NAME. Default: PAIL_MODEL."
+    ),
+    click.option("--model-url", metavar="URL", help="Its endpoint. Default: PAIL_MODEL_URL."),
+)
+what_if = together(
+    click.option("--assume", metavar="ATOM", multiple=True, help="As if this were remembered. Repeatable."),
+    click.option("--without", metavar="ATOM", multiple=True, help="As if this did not hold. Repeatable."),
 )
 mode_option = together(
     click.option(

@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from pail.format.definition import Definition
 from pail.format.errors import Refused, excerpt
 from pail.format.jsonlines import check_json
 from pail.format.times import NEVER, Time, parse_time
@@ -143,8 +144,6 @@ def _check_op(op: str, record: Record) -> None:
         if not isinstance(record.get(field, ""), str):
             raise Refused(f"{field} must be a string", "see pail-format(5)")
     if op == "define":
-        from pail.format.schema import Definition
-
         Definition.from_record(record)
 
 

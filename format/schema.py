@@ -1,110 +1,16 @@
-"""Predicate definitions: what a predicate holds, and what a new value replaces."""
+"""The definitions in force: what each predicate admits, and what a new value replaces."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
 
-from pail.format.errors import Refused, excerpt
+from pail.format.definition import Definition
+from pail.format.errors import Refused
 from pail.format.records import NOTE, Record, newest_by
 from pail.format.values import (
-    MAX_NAME_CHARS,
     Untyped,
     Value,
     check_value,
-    date_seconds,
-    guess_value,
-    is_number,
-    parse_number,
-    predicate_name,
-    text_key,
+    value_key,
 )
-
-TYPES = ("string", "number", "boolean", "date", "enum", "ref")
-
-_BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
-_EXAMPLES = {
-    "string": "a string",
-    "number": "a number such as 9000 or 2.5, without quotes in JSON",
-    "boolean": "true or false, without quotes in JSON",
-    "date": "a date such as 2026-03-01",
-    "ref": "the name of a subject",
-}
-
-
-class Definition(NamedTuple):
-    predicate: str
-    type: str | None = None  # None admits any type.
-    cardinality: str = "one"
-    description: str = ""
-    allowed: tuple[str, ...] = ()
-    excludes: tuple[str, ...] = ()
-
-    @classmethod
-    def from_record(cls, record: Record) -> "Definition":
-        name = predicate_name(record.get("predicate"))
-        kind, cardinality = record.get("type"), record.get("cardinality") or "one"
-        kind = None if kind == "any" else kind
-        description = record.get("description") or ""
-        allowed, excludes = record.get("allowed") or (), record.get("excludes") or ()
-        if kind is not None and kind not in TYPES:
-            raise _bad(name, f"has the unknown type {excerpt(kind)}", "use " + ", ".join(TYPES))
-        if cardinality not in ("one", "many"):
-            raise _bad(name, f"has the cardinality {excerpt(cardinality)}", "use one or many")
-        if not isinstance(description, str):
-            raise _bad(name, "has a description that is not text", "give a string")
-        for listed in (allowed, excludes):
-            if not isinstance(listed, list | tuple) or not all(isinstance(one, str) and one.strip() for one in listed):
-                raise _bad(name, "must list allowed values and excluded predicates as text", 'write ["a", "b"]')
-        if (kind == "enum") != bool(allowed):
-            raise _bad(name, "needs both the type enum and allowed values, or neither", "use --type enum --allowed V")
-        excludes = tuple(sorted({predicate_name(other) for other in excludes}))
-        if name in excludes:
-            raise _bad(name, "cannot exclude itself", "name another predicate")
-        return cls(name, kind, cardinality, description, tuple(allowed), excludes)
-
-    def as_dict(self) -> dict[str, Any]:
-        return {**self._asdict(), "allowed": list(self.allowed), "excludes": list(self.excludes)}
-
-    def to_record(self) -> Record:
-        """The definition as a record that still lacks its id and time."""
-        return {"op": "define", **{field: value for field, value in self.as_dict().items() if value}}
-
-    def fits(self, value: Value) -> bool:
-        kind = self.type
-        if kind == "string":
-            return isinstance(value, str)
-        if kind == "number":
-            return is_number(value)
-        if kind == "boolean":
-            return isinstance(value, bool)
-        if kind == "date":
-            return date_seconds(value) is not None
-        if kind == "enum":
-            return isinstance(value, str) and text_key(value) in map(text_key, self.allowed)
-        if kind == "ref":
-            return isinstance(value, str) and len(value) <= MAX_NAME_CHARS and "\0" not in value
-        return True
-
-    def parse(self, text: str) -> Value:
-        """Typed text as this type. Text that is no such value stays text, and then does not fit."""
-        if self.type is None:
-            return guess_value(text)
-        if self.type == "number" and (number := parse_number(text)) is not None:
-            return number
-        if self.type == "boolean":
-            return _BOOLEANS.get(text_key(text), str(text))
-        return text.strip() if self.type == "date" else str(text)
-
-    def misfit(self, value: Value) -> Refused:
-        wanted = "one of " + ", ".join(self.allowed) if self.type == "enum" else _EXAMPLES[self.type or "string"]
-        return Refused(
-            f"{self.predicate} has the type {self.type}, and {excerpt(value)} does not fit it",
-            f"give {wanted}",
-            "wrong_type",
-        )
-
-
-def _bad(predicate: str, cause: str, hint: str) -> Refused:
-    return Refused(f"the definition of {predicate} {cause}", hint, "bad_definition")
 
 
 class Schema:
@@ -159,3 +65,18 @@ class Schema:
         if definition is not None and not definition.fits(value):
             raise definition.misfit(value)
         return value
+
+
+def related(record: Record, others: Iterable[Record], schema: Schema) -> list[Record]:
+    """Those of a subject's records that a new one may end or confirm."""
+    predicate = record.get("predicate")
+    if predicate is None:
+        return list(others)
+    family = schema.family(predicate)
+    key = value_key(record["value"]) if "value" in record and all(map(schema.holds_many, family)) else None
+    return [
+        other
+        for other in others
+        if other.get("predicate", predicate) in family
+        and (key is None or "value" not in other or value_key(other["value"]) == key)
+    ]

@@ -1,7 +1,7 @@
 """The definitions that a new store starts with."""
 
+from pail.format.definition import Definition
 from pail.format.records import Record, finish
-from pail.format.schema import Definition
 from pail.format.times import EARLIEST
 
 STARTER = (

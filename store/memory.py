@@ -11,25 +11,25 @@ from pail.format.errors import Refused
 from pail.format.records import SHARED
 from pail.format.times import TimeInput, parse_time
 from pail.format.values import Value, check_name, predicate_name
-from pail.store import clock
 from pail.store.api.agents import Agents
 from pail.store.api.exchange import Exchange
 from pail.store.api.links import Links
 from pail.store.api.opened import Location
 from pail.store.api.rules import Rules
-from pail.store.backend import Backend
-from pail.store.selection import Filter, Filters, changed_slots, select, timeline
-from pail.store.view import View
+from pail.store.backends.interface import Backend
+from pail.store.reading.selection import Filter, Filters, changed_slots, select, timeline
+from pail.store.reading.view import View
+from pail.store.system import clock
 
 if TYPE_CHECKING:
     from pail.format.beliefs import Belief, Event
+    from pail.format.definition import Definition
     from pail.format.findings import Finding
-    from pail.format.schema import Definition
-    from pail.store.batch import Loaded
-    from pail.store.compaction import Compacted
-    from pail.store.forgetting import Forgotten
-    from pail.store.remembering import Remembered
-    from pail.store.sync import Synced
+    from pail.store.files.merging import Compacted
+    from pail.store.files.sync import Synced
+    from pail.store.writing.batch import Loaded
+    from pail.store.writing.forgetting import Forgotten
+    from pail.store.writing.remembering import Remembered
 
 DEFAULT_LIMIT = 10
 
@@ -63,7 +63,7 @@ class Memory(Rules, Agents, Links, Exchange):
         allow_secret: bool = False,
     ) -> Remembered:
         """Store a fact, or with `text` a note. It is durable when this returns."""
-        from pail.store.remembering import remember
+        from pail.store.writing.remembering import remember
 
         if text is not None and (predicate, value) != (None, None):
             raise Refused("a note has no predicate or value of its own", "give either text, or a predicate and a value")
@@ -76,7 +76,7 @@ class Memory(Rules, Agents, Links, Exchange):
 
     def remember_batch(self, records: Iterable[Mapping[str, Any]], *, allow_secret: bool = False) -> Loaded:
         """Store all of the records, or none."""
-        from pail.store.batch import Batch, numbered
+        from pail.store.writing.batch import Batch, numbered
 
         return Batch(self._store, self.agent, allow_secret=allow_secret).load(numbered(records))
 
@@ -93,7 +93,7 @@ class Memory(Rules, Agents, Links, Exchange):
         source: str | None = None,
     ) -> Forgotten:
         """End a value, a belief by its id, or with `all` a predicate or a subject. `purge` erases its history too."""
-        from pail.store.forgetting import Choice, forget
+        from pail.store.writing.forgetting import Choice, forget
 
         choice = Choice.checked(subject, predicate, value, id, all)
         return forget(self._store, self.agent, choice, source=source, purge=purge, dry_run=dry_run)
@@ -178,7 +178,7 @@ class Memory(Rules, Agents, Links, Exchange):
         force: bool = False,
     ) -> Definition:
         """Declare a predicate, or change the given parts of its definition. The type `any` admits every type."""
-        from pail.store.definitions import amend
+        from pail.store.writing.definitions import amend
 
         changes = {"cardinality": cardinality, "description": description, "allowed": allowed, "excludes": excludes}
         return amend(self._store, predicate_name(predicate), {"type": type, **changes}, force=force)
@@ -187,9 +187,9 @@ class Memory(Rules, Agents, Links, Exchange):
         self, definitions: Iterable[Mapping[str, Any]], *, force: bool = False
     ) -> builtins.list[Definition]:
         """Declare all of these, each in the form that `Definition.as_dict` gives, or none."""
-        from pail.format.schema import Definition
-        from pail.store.definitions import define
-        from pail.store.writing import commit
+        from pail.format.definition import Definition
+        from pail.store.writing.definitions import define
+        from pail.store.writing.plan import commit
 
         checked = [Definition.from_record(dict(definition)) for definition in definitions]
         commit(self._store, SHARED, lambda plan: define(plan, checked, force=force))
@@ -198,14 +198,14 @@ class Memory(Rules, Agents, Links, Exchange):
     # Upkeep. These cover all agents.
 
     def lint(self, *, fix: bool = False) -> builtins.list[Finding]:
-        from pail.store.lint import lint
+        from pail.store.upkeep.lint import lint
 
         return lint(self._store, fix=fix)
 
     def compact(self, *, full: bool = False, vectors: bool = True, embedder: str | None = None) -> Compacted:
         """Merge files, finish purges and bring the indexes up to date. `embedder` changes the model first."""
-        from pail.store.compaction import compact
-        from pail.store.search.upkeep import checked_embedder_setting
+        from pail.store.files.compaction import compact
+        from pail.store.indexes.refresh import checked_embedder_setting
 
         if embedder is not None:
             self._set([checked_embedder_setting(self._store, embedder)])
@@ -221,12 +221,12 @@ class Memory(Rules, Agents, Links, Exchange):
         dry_run: bool = False,
     ) -> Synced:
         """Exchange records with another store: both ways, unless only one of `push` and `pull` is set."""
-        from pail.store.sync import sync
+        from pail.store.files.sync import sync
 
         there = Memory(other, agent=SHARED, on_warning=self._store.warn, on_progress=self._store.progress)._store
         return sync(self._store, there, push=push or not pull, pull=pull or not push, create=create, dry_run=dry_run)
 
     def stats(self) -> dict[str, Any]:
-        from pail.store.stats import stats
+        from pail.store.upkeep.stats import stats
 
         return self._store.read(lambda snapshot: stats(self._store, snapshot))

@@ -10,7 +10,7 @@ import pytest
 
 from pail import Memory
 
-pytest_plugins = ["tests.buckets", "tests.release"]
+pytest_plugins = ["tests.buckets", "tests.models", "tests.release"]
 
 ROOT = Path(__file__).resolve().parent.parent
 OUTSIDE_DATA = Path(os.environ.get("PAIL_TEST_DATA", ROOT.parent / "shared" / "data"))

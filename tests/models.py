@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from pail import Unavailable
-from pail.store.search.model_files import default_model_folder
+from pail.store.indexes.model_files import default_model_folder
 
 
 @pytest.fixture

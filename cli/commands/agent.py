@@ -1,8 +1,8 @@
 import click
 
-from pail.cli import output
 from pail.cli.options import Call, TextCommand, format_option, global_options, standard
-from pail.cli.wording import quoted
+from pail.cli.output import console
+from pail.cli.output.wording import quoted
 
 
 @click.group("agent")
@@ -42,7 +42,7 @@ def remove(call: Call, name: str) -> None:
       pail agent remove researcher
     """
     agent = call.memory().agent_remove(name)
-    orphaned = f"{output.counted(agent.records, 'record')} orphaned, for `pail agent prune` to erase"
+    orphaned = f"{console.counted(agent.records, 'record')} orphaned, for `pail agent prune` to erase"
     call.report(agent.as_dict(), f"removed {quoted(agent.agent)}: {orphaned}")
 
 
@@ -60,7 +60,7 @@ def prune(call: Call, dry_run: bool) -> None:
     """
     pruned = call.memory().agent_prune(dry_run=dry_run)
     for agent in pruned:
-        records = output.counted(agent.records, "record")
+        records = console.counted(agent.records, "record")
         call.report(agent.as_dict(), f"{'would erase' if dry_run else 'erased'} {records} of {quoted(agent.agent)}")
     if not pruned:
-        output.tell("no agent is orphaned; `pail agent remove NAME` comes first")
+        console.tell("no agent is orphaned; `pail agent remove NAME` comes first")

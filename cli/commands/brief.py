@@ -1,7 +1,7 @@
 import click
 
-from pail.cli import output
 from pail.cli.options import Call, TextCommand, standard, with_shared
+from pail.cli.output import console
 
 
 @click.command("brief", cls=TextCommand)
@@ -24,6 +24,6 @@ def command(call: Call, words: tuple[str, ...], budget: int) -> None:
     """
     brief = call.memory().brief(" ".join(words), budget=budget)
     if call.json:
-        output.print_json(brief.as_dict())
+        console.print_json(brief.as_dict())
     else:
-        output.write(brief.text)
+        console.write(brief.text)

@@ -6,9 +6,8 @@ from typing import Any
 import click
 import orjson
 
-from pail.cli import output
-from pail.cli.librarian.options import model_options
-from pail.cli.options import Call, standard, with_shared
+from pail.cli.options import Call, model_options, standard, with_shared
+from pail.cli.output import console
 from pail.format.errors import Refused, Unavailable
 
 MAX_RESULT_LINES = 6
@@ -30,9 +29,9 @@ def command(call: Call, model: str | None, model_url: str | None) -> None:
       pail chat --model-url http://127.0.0.1:8080/v1
       echo "Where do we deploy?" | pail chat --model anthropic:claude-haiku-4-5
     """
-    from pail.cli.librarian.chat import Chat
-    from pail.cli.librarian.models import configured_model, no_model
-    from pail.cli.mcp.toolbox import Toolbox
+    from pail.cli.tools.chat import Chat
+    from pail.cli.tools.toolbox import Toolbox
+    from pail.store.librarian.models import configured_model, no_model
     from pail.store.memory import Memory
 
     toolbox = Toolbox(lambda warn: Memory(call.store, **{**call.memory_options(), "on_warning": warn}), typed=True)
@@ -52,7 +51,7 @@ def command(call: Call, model: str | None, model_url: str | None) -> None:
             # A person can try again; a script must learn of it from the exit code.
             if not is_attended:
                 raise
-            output.error(error.code, error.message, error.hint, as_json=call.json)
+            console.error(error.code, error.message, error.hint, as_json=call.json)
 
 
 def _piped_lines() -> Iterator[str]:
@@ -74,6 +73,6 @@ def _show(call: Call, event: dict[str, Any]) -> None:
         result = event["result"].splitlines()
         more = [f"... and {len(result) - MAX_RESULT_LINES} more lines"] if len(result) > MAX_RESULT_LINES else []
         lines = [f"  -> {event['tool']} {orjson.dumps(event['arguments']).decode()}"]
-        lines += [f"     {output.shorten(line, MAX_LINE_CHARS)}" for line in result[:MAX_RESULT_LINES] + more]
+        lines += [f"     {console.shorten(line, MAX_LINE_CHARS)}" for line in result[:MAX_RESULT_LINES] + more]
     call.report(event, *lines)
-    output.flush()
+    console.flush()

@@ -1,7 +1,7 @@
 import click
 
-from pail.cli import output
 from pail.cli.options import Call, standard
+from pail.cli.output import console
 
 
 @click.command("completions")
@@ -23,6 +23,6 @@ def command(call: Call, shell: str) -> None:
 
     name, script = SCRIPTS[shell]
     if call.json:
-        output.print_json({"name": name, "text": script(command_tree())})
+        console.print_json({"name": name, "text": script(command_tree())})
     else:
-        output.write(script(command_tree()))
+        console.write(script(command_tree()))

@@ -3,15 +3,15 @@ from typing import IO, cast
 
 import click
 
-from pail.cli import output
 from pail.cli.options import Call, standard
+from pail.cli.output import console
 
 
 class _Terminal:
     """Shows stored text without letting it act on the terminal."""
 
     def write(self, line: bytes) -> None:
-        output.write(line.decode())
+        console.write(line.decode())
 
 
 @click.command("export")
@@ -41,8 +41,8 @@ def command(call: Call, path: str, to: str | None) -> None:
         call.memory().export(cast(IO[bytes], _Terminal()) if sys.stdout.isatty() else sys.stdout.buffer, to=to)
         return
     result = call.memory().export(path, to=to)
-    line = f"exported {output.counted(result.exported, 'record' if result.format == 'jsonl' else 'belief')} to {path}"
+    line = f"exported {console.counted(result.exported, 'record' if result.format == 'jsonl' else 'belief')} to {path}"
     if result.pages is not None:
-        line += f": {output.counted(result.pages, 'page')}; files written {result.written:,}"
+        line += f": {console.counted(result.pages, 'page')}; files written {result.written:,}"
         line += f", removed {result.removed:,}, left alone {result.kept:,}"
     call.report(result.as_dict(), line)

@@ -1,8 +1,8 @@
 import click
 
-from pail.cli import output
 from pail.cli.options import Call, TextCommand, standard
-from pail.cli.wording import ceased_lines, listed, quoted
+from pail.cli.output import console
+from pail.cli.output.wording import ceased_lines, listed, quoted
 from pail.format.values import Untyped
 
 
@@ -43,11 +43,11 @@ def command(
     fields = result.as_dict()
     lines = listed("would forget" if dry_run else "forgot", fields["ended"]) + ceased_lines(result.ceased)
     if purge:
-        lines += [f"{'would erase' if dry_run else 'erased'} {output.counted(result.purged, 'record')}"]
+        lines += [f"{'would erase' if dry_run else 'erased'} {console.counted(result.purged, 'record')}"]
         lines += listed(" ", result.erased)
     call.report(fields, *lines)
     if not result.ended and not result.purged:
         holding = f" (what holds: {', '.join(map(quoted, result.holding))})" if result.holding else ""
-        output.tell(f"nothing ended: no such belief holds{holding}")
+        console.tell(f"nothing ended: no such belief holds{holding}")
         if exit_status:
             raise click.exceptions.Exit(1)

@@ -1,7 +1,7 @@
 import click
 
 from pail.cli.options import Call, TextCommand, mode_option, standard, table_options, with_shared
-from pail.cli.wording import statement_text
+from pail.cli.output.wording import statement_text
 
 
 @click.command("history", cls=TextCommand)

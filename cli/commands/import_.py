@@ -3,8 +3,8 @@ from typing import Any
 
 import click
 
-from pail.cli import output
 from pail.cli.options import Call, standard
+from pail.cli.output import console
 
 _FORMATS = ("jsonl", "csv", "tsv", "okf", "markdown", "mcp", "mem0", "agnt", "polign", "lemmalog", "schema")
 
@@ -40,9 +40,9 @@ def command(call: Call, path: str, **options: Any) -> None:
     """
     result = call.memory().import_(sys.stdin.buffer if path == "-" else path, **options)
     verb = "would store" if options["dry_run"] else "stored"
-    parts = [f"{verb} {output.counted(result.stored, 'record')} from {result.format}"]
+    parts = [f"{verb} {console.counted(result.stored, 'record')} from {result.format}"]
     if result.already_stored:
         parts.append(f"{result.already_stored:,} already stored")
     if result.skipped:
-        parts.append(f"skipped {output.counted(result.skipped, 'bad row')}")
+        parts.append(f"skipped {console.counted(result.skipped, 'bad row')}")
     call.report(result.as_dict(), "; ".join(parts))

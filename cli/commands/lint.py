@@ -1,7 +1,7 @@
 import click
 
-from pail.cli import output
 from pail.cli.options import Call, format_option, standard
+from pail.cli.output import console
 from pail.format.findings import ERROR
 
 
@@ -23,13 +23,13 @@ def command(call: Call, fix: bool, okf: str | None) -> None:
     if okf is not None:
         if fix:
             raise click.UsageError("--fix repairs a store, and cannot be used with --okf")
-        from pail.store.exchange.okf_lint import lint_bundle
+        from pail.store.exchange.formats.okf_lint import lint_bundle
 
         findings = lint_bundle(okf)
     else:
         findings = call.memory().lint(fix=fix)
     columns = ("severity", "code", "file", "line", "subject", "predicate", "message")
     if not call.show((finding.as_dict() for finding in findings), columns, "message") and call.for_people:
-        output.tell("no problems found")
+        console.tell("no problems found")
     if any(finding.severity == ERROR for finding in findings):
         raise click.exceptions.Exit(1)

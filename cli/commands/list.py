@@ -3,7 +3,6 @@ from typing import Any
 import click
 
 from pail.cli.options import Call, filter_options, standard, table_options, with_shared
-from pail.cli.wording import belief_columns
 
 
 @click.command("list")
@@ -21,4 +20,4 @@ def command(call: Call, ended: bool, **filters: Any) -> None:
       pail list --since 7d --json
     """
     beliefs = call.memory().list(ended=ended, **filters)
-    call.show_matches((belief.as_dict() for belief in beliefs), belief_columns(call, *(["status"] if ended else [])))
+    call.show_matches((belief.as_dict() for belief in beliefs), call.belief_columns(*(["status"] if ended else [])))

@@ -3,14 +3,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pail.cli import output
-from pail.cli.librarian.options import model_options
-from pail.cli.options import Call, standard
-from pail.cli.wording import statement_text
+from pail.cli.options import Call, model_options, standard
+from pail.cli.output import console
+from pail.cli.output.wording import statement_text
 from pail.format.records import SHARED, short_id
 
 if TYPE_CHECKING:
-    from pail.store.links.maintain import Action
+    from pail.store.upkeep.links.maintain import Action
 
 
 @click.command("maintain")
@@ -28,9 +27,9 @@ def command(call: Call, apply: bool, model: str | None, model_url: str | None) -
       pail maintain
       pail maintain --apply --model-url http://127.0.0.1:8080/v1
     """
-    from pail.cli.librarian.extract import note_reader
-    from pail.cli.librarian.models import configured_model
-    from pail.store.links.maintain import maintain
+    from pail.store.librarian.extract import note_reader
+    from pail.store.librarian.models import configured_model
+    from pail.store.upkeep.links.maintain import maintain
 
     memory, chosen, changes = call.memory(), configured_model(model, model_url), []
 
@@ -40,12 +39,12 @@ def command(call: Call, apply: bool, model: str | None, model_url: str | None) -
         said = proposed + statement_text(action.as_dict())
         owner = "" if action.agent == SHARED else f"{action.agent}: "
         call.report(action.as_dict(), f"{owner}{action.change} {said}: {action.reason}  [{short_id(action.id)}]")
-        output.flush()
+        console.flush()
 
     reader = note_reader(memory, chosen) if chosen else None
     maintain(memory._store, memory.agent, apply=apply, report=report, reader=reader)
     # Cron mails whatever is printed, so a run that found nothing says so only to a person.
     if call.for_people and "pending" in changes:
-        output.tell("review these with `pail pending list`, or run `pail maintain --apply`")
+        console.tell("review these with `pail pending list`, or run `pail maintain --apply`")
     elif call.for_people and not changes and sys.stderr.isatty():
-        output.tell("nothing new")
+        console.tell("nothing new")

@@ -2,9 +2,9 @@ import sys
 
 import click
 
-from pail.cli import output
 from pail.cli.main import COMMANDS
 from pail.cli.options import Call, standard
+from pail.cli.output import console
 
 
 @click.command("man")
@@ -27,9 +27,9 @@ def command(call: Call, topic: str | None) -> None:
     name = "pail-format.5" if topic == "format" else f"pail-{topic}.1" if topic else "pail.1"
     text = format_page() if topic == "format" else command_pages(command_tree())[name]
     if call.json:
-        output.print_json({"name": name, "text": text})
+        console.print_json({"name": name, "text": text})
     elif not (sys.stdout.isatty() and _shown_by_man(name, text)):
-        output.write(text)
+        console.write(text)
 
 
 def _shown_by_man(name: str, text: str) -> bool:

@@ -3,9 +3,8 @@ import signal
 
 import click
 
-from pail.cli import output
-from pail.cli.librarian.options import model_options
-from pail.cli.options import Call, standard, with_shared
+from pail.cli.options import Call, model_options, standard, with_shared
+from pail.cli.output import console
 
 _EXIT_INTERRUPTED = 130
 
@@ -34,15 +33,15 @@ def command(call: Call, typed: bool, read_only: bool, budget: int, model: str | 
       claude mcp add pail -- pail mcp
       pail mcp --typed --agent reviewer --with-shared
     """
-    from pail.cli.librarian.models import configured_model
     from pail.cli.mcp.server import serve
-    from pail.cli.mcp.toolbox import Toolbox
+    from pail.cli.tools.toolbox import Toolbox
+    from pail.store.librarian.models import configured_model
     from pail.store.memory import Memory
-    from pail.store.store import Warn
+    from pail.store.reading.store import Warn
 
     def open_memory(tell_model: Warn) -> Memory:
         def warn(message: str) -> None:
-            output.warn(message)
+            console.warn(message)
             tell_model(message)
 
         return Memory(call.store, **{**call.memory_options(), "on_warning": warn})

@@ -1,8 +1,8 @@
 import click
 
-from pail.cli import output
 from pail.cli.options import Call, TextCommand, global_options, standard, table_options
-from pail.cli.wording import ceased_lines, quoted, statement_text
+from pail.cli.output import console
+from pail.cli.output.wording import ceased_lines, quoted, statement_text
 from pail.format.records import short_id
 
 _COLUMNS = ("id", "proposes", "subject", "predicate", "value", "would_end", "valid_to", "source", "reason")
@@ -29,7 +29,7 @@ def list_(call: Call) -> None:
       pail pending list
     """
     if not call.show((proposal.as_dict() for proposal in call.memory().pending_list()), _COLUMNS) and call.for_people:
-        output.tell("nothing waits for review")
+        console.tell("nothing waits for review")
 
 
 @command.command("accept", cls=TextCommand)
@@ -48,7 +48,7 @@ def accept(call: Call, id: str) -> None:
         line = f"accepted forgetting {said} ({f'ended {ended}' if ended else 'nothing ended'})"
     else:
         line = f"accepted {said}{f' (was {ended})' if ended else ''}  [{short_id(result.id)}]"
-    call.report(result.as_dict(), output.shorten(line, 8 * output.MAX_CELL_CHARS), *ceased_lines(result.ceased))
+    call.report(result.as_dict(), console.shorten(line, 8 * console.MAX_CELL_CHARS), *ceased_lines(result.ceased))
 
 
 @command.command("reject", cls=TextCommand)

@@ -2,13 +2,8 @@ from typing import Any
 
 import click
 
-from pail.cli import output
-from pail.cli.options import Call, standard, table_options, time_travel, together, with_shared
-
-what_if = together(
-    click.option("--assume", metavar="ATOM", multiple=True, help="As if this were remembered. Repeatable."),
-    click.option("--without", metavar="ATOM", multiple=True, help="As if this did not hold. Repeatable."),
-)
+from pail.cli.options import Call, standard, table_options, time_travel, what_if, with_shared
+from pail.cli.output import console
 
 
 @click.command("query")
@@ -40,6 +35,6 @@ def command(call: Call, goal: str, **question: Any) -> None:
     rows = ({**(answer.bindings or {"holds": True}), "confidence": answer.confidence} for answer in answers)
     columns = names or ["holds"]
     if not answers and call.for_people:
-        output.tell("no answers; `pail why ATOM` says which condition fails")
+        console.tell("no answers; `pail why ATOM` says which condition fails")
     if answers or call.format != "csv" or call.exit_status:
         call.show(rows, [*columns, "confidence"], columns[0])

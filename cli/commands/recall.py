@@ -4,7 +4,6 @@ from typing import Any
 import click
 
 from pail.cli.options import Call, TextCommand, filter_options, mode_option, standard, table_options, with_shared
-from pail.cli.wording import belief_columns
 
 
 @click.command("recall", cls=TextCommand)
@@ -34,5 +33,5 @@ def command(call: Call, words: tuple[str, ...], limit: int | None, mode: str, **
         beliefs = iter(memory.recall(" ".join(words), mode=mode, limit=limit, **filters))
     else:
         beliefs = islice(memory.list(**filters), limit)
-    columns = belief_columns(call, *(["score"] if words else []))
+    columns = call.belief_columns(*(["score"] if words else []))
     call.show_matches((belief.as_dict() for belief in beliefs), columns)

@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
-from pail.cli import output
 from pail.cli.options import Call, TextCommand, standard
-from pail.cli.wording import ceased_lines, quoted, statement_text
+from pail.cli.output import console
+from pail.cli.output.wording import ceased_lines, quoted, statement_text
 from pail.format.errors import Refused
 from pail.format.records import short_id
 from pail.format.values import Untyped
@@ -68,15 +68,13 @@ def command(
     if len(words) == 3 and text is None and not (extract or statements) and "subject" not in details:
         details.update(subject=words[0], predicate=words[1], value=Untyped(words[2]))
         if words[2] == "-":
-            output.warn("the value is the text -; only a note or a batch is read from stdin")
+            console.warn("the value is the text -; only a note or a batch is read from stdin")
     elif len(words) + (text is not None) == 1:
         details["text"] = _note(words[0] if words else text or "")
     else:
         raise click.UsageError(f"{_USAGE}; quote a value that has spaces")
     if extract or statements is not None:
-        from pail.cli.librarian.remember import remember_text
-
-        remember_text(call, details, statements, model, model_url, allow_secret=allow_secret)
+        _remember_text(call, details, statements, model, model_url, allow_secret=allow_secret)
         return
     result = call.memory().remember(**details, allow_secret=allow_secret)
     line = f"{result.change} {statement_text(result.as_dict())}"
@@ -113,9 +111,41 @@ def _note(text: str) -> str:
 
 def _remember_batch(call: Call, path: str, allow_secret: bool) -> None:
     from pail.cli.inputs import json_rows
-    from pail.store.batch import Batch
+    from pail.store.writing.batch import Batch
 
     memory = call.memory()
     loaded = Batch(memory._store, memory.agent, allow_secret=allow_secret).load(json_rows(path))
     known = f"; {loaded.already_stored:,} already stored" if loaded.already_stored else ""
-    call.report(loaded.as_dict(), f"stored {output.counted(loaded.stored, 'record')}{known}")
+    call.report(loaded.as_dict(), f"stored {console.counted(loaded.stored, 'record')}{known}")
+
+
+def _remember_text(
+    call: Call,
+    details: dict[str, Any],
+    statements: str | None,
+    model: str | None,
+    model_url: str | None,
+    *,
+    allow_secret: bool,
+) -> None:
+    from pail.cli.output.extracted import fact_lines, warn_of_rejected
+    from pail.store.librarian.filing import file_statements
+
+    details = dict(details)
+    text, options = details.pop("text"), {"pending": details.pop("pending", False), "allow_secret": allow_secret}
+    if statements is not None and (model or model_url):
+        raise click.UsageError("--statements takes the place of a model; leave out --model and --model-url")
+    memory = call.memory()
+    if statements is None:
+        from pail.store.librarian.extract import extract
+        from pail.store.librarian.models import configured_model
+
+        result = extract(memory, text, configured_model(model, model_url), **options, **details)
+    else:
+        from pail.cli.inputs import json_rows
+
+        result = file_statements(memory._store, memory.agent, (text, details), list(json_rows(statements)), **options)
+    warn_of_rejected(result.rejected, "statement" if statements is None else "line")
+    note = f"{result.change} {statement_text(result.as_dict())}  [{short_id(result.id)}]"
+    facts = [f"  {line}" for line in fact_lines(result.facts) or ["no facts were taken from it"]]
+    call.report(result.as_dict(), note, *facts, *ceased_lines(result.ceased))

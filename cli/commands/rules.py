@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pail.cli import output
 from pail.cli.options import Call, format_option, global_options, standard
+from pail.cli.output import console
 
 if TYPE_CHECKING:
     from pail.store.reasoning.rules import StoredRule
@@ -68,12 +68,12 @@ def list_(call: Call, history: bool, known_at: str | None) -> None:
         call.show((rule.as_dict() for rule in rules), ())
     elif call.for_people and not history:
         for line in (line for rule in rules for line in rule.source):
-            output.print_line(line)
+            console.print_line(line)
     else:
         rows = ({**rule.as_dict(), "at": rule.recorded_at, "rule": rule.text} for rule in rules)
         call.show(rows, ("at", "change", "name", "rule") if history else ("name", "rule"), "name")
     if not rules and call.for_people:
-        output.tell("there are no rules")
+        console.tell("there are no rules")
 
 
 @command.command("remove")

@@ -1,9 +1,9 @@
 import click
 import orjson
 
-from pail.cli import output
 from pail.cli.options import Call, format_option, global_options, standard
-from pail.format.schema import TYPES
+from pail.cli.output import console
+from pail.format.definition import TYPES
 
 _COLUMNS = ("predicate", "type", "cardinality", "allowed", "excludes", "description")
 
@@ -85,10 +85,10 @@ def load(call: Call, file: str, force: bool) -> None:
     Example:
       pail schema dump --store old | pail schema load -
     """
-    from pail.cli.schema_file import read_definitions
+    from pail.cli.inputs import read_definitions
 
     loaded = call.memory().schema_load(read_definitions(file), force=force)
-    call.report({"loaded": len(loaded)}, f"loaded {output.counted(len(loaded), 'definition')}")
+    call.report({"loaded": len(loaded)}, f"loaded {console.counted(len(loaded), 'definition')}")
 
 
 @command.command("dump")
@@ -105,4 +105,4 @@ def dump(call: Call) -> None:
         call.show(definitions, _COLUMNS)
         return
     by_name = {one.pop("predicate"): {field: value for field, value in one.items() if value} for one in definitions}
-    output.write(orjson.dumps(by_name, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode())
+    console.write(orjson.dumps(by_name, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE).decode())

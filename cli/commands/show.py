@@ -1,7 +1,7 @@
 import click
 
-from pail.cli import output
 from pail.cli.options import Call, TextCommand, standard, time_travel, with_shared
+from pail.cli.output import console
 
 
 @click.command("show", cls=TextCommand)
@@ -24,13 +24,13 @@ def command(call: Call, subject: str, exit_status: bool, as_of: str | None, know
     shown = call.memory().show(subject, as_of=as_of, known_at=known_at).as_dict()
     parts = [name for name in ("beliefs", "links", "backlinks") if shown[name]]
     if call.json:
-        output.print_json(shown)
+        console.print_json(shown)
     elif not parts:
-        output.tell(f"nothing is known of {output.shorten(subject)}")
+        console.tell(f"nothing is known of {console.shorten(subject)}")
     else:
-        output.print_line(shown["subject"])
+        console.print_line(shown["subject"])
         for name in parts:
-            output.write(f"\n{name.capitalize()}\n")
+            console.write(f"\n{name.capitalize()}\n")
             said = ("subject", "predicate") if name == "backlinks" else ("predicate", "value")
             call.show(shown[name], ["id", *said, "since", "before", *(["agent"] if call.with_shared else [])])
     if exit_status and not parts:

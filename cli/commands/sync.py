@@ -1,7 +1,7 @@
 import click
 
 from pail.cli.options import Call, standard
-from pail.cli.output import counted
+from pail.cli.output.console import counted
 
 
 @click.command("sync")

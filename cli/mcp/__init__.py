@@ -1,1 +1,1 @@
-"""`pail mcp`. Only `server` and `wire` import the MCP SDK, so other commands can use the tools."""
+"""`pail mcp`: the tools, served over MCP. Only this folder imports the SDK."""

@@ -13,8 +13,8 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 from pail import __version__
-from pail.cli.mcp.toolbox import Toolbox
 from pail.cli.mcp.wire import stdio
+from pail.cli.tools.toolbox import Toolbox
 
 # How often to look for the writes of other processes. On a bucket each look is two paid requests.
 WATCH_DIRECTORY_S, WATCH_BUCKET_S = 2.0, 60.0

@@ -7,12 +7,13 @@ from typing import Any, Self, TypeVar, Unpack
 from pail.format.errors import NoStore
 from pail.format.records import SHARED
 from pail.format.values import agent_name
-from pail.store import clock
-from pail.store.backend import Backend, default_location, open_backend
-from pail.store.selection import Filter, Filters
-from pail.store.snapshot import Snapshot
-from pail.store.store import Progress, Store, Warn
-from pail.store.view import View
+from pail.store.backends.interface import Backend
+from pail.store.backends.location import default_location, open_backend
+from pail.store.reading.selection import Filter, Filters
+from pail.store.reading.snapshot import Snapshot
+from pail.store.reading.store import Progress, Store, Warn
+from pail.store.reading.view import View
+from pail.store.system import clock
 
 Location = str | os.PathLike[str]
 _T = TypeVar("_T")
@@ -58,7 +59,7 @@ class Opened:
         **options: Any,
     ) -> Self:
         """Create a store and open it. On one that exists, this only applies `strict` and `embedder`."""
-        from pail.store.search.settings import embedder_setting
+        from pail.store.indexes.settings import embedder_setting
 
         settings = [{"op": "setting", "name": "strict", "value": True}] if strict else []
         settings += [] if embedder is None else [embedder_setting(embedder)]
@@ -73,12 +74,12 @@ class Opened:
         except NoStore:
             from pail.format.records import to_entry
             from pail.format.starter import starter_records
-            from pail.store.publish import create_store
+            from pail.store.files.publish import create_store
 
             create_store(self._store, [to_entry(record) for record in starter_records()])
 
     def _set(self, settings: Sequence[Mapping[str, Any]]) -> None:
-        from pail.store.writing import Plan, commit
+        from pail.store.writing.plan import Plan, commit
 
         def build(plan: Plan) -> None:
             for setting in settings:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Rules(Opened):
     def rules_add(self, text: str, *, allow_secret: bool = False) -> list[StoredRule]:
         """Store all the rules in a text, or none. Rules are store-wide, and one replaces an earlier one of its name."""
-        from pail.store.reasoning.rules import add
+        from pail.store.writing.rules import add
 
         return add(self._store, text, allow_secret=allow_secret)
 
@@ -29,7 +29,7 @@ class Rules(Opened):
 
     def rules_remove(self, *names: str) -> list[StoredRule]:
         """Remove all of the named rules, or none."""
-        from pail.store.reasoning.rules import remove
+        from pail.store.writing.rules import remove
 
         return remove(self._store, names)
 
@@ -43,7 +43,8 @@ class Rules(Opened):
         without: Sequence[str] = (),
     ) -> list[Answer]:
         """Every answer to a goal, in order of their values. `assume` and `without` are atoms, and store nothing."""
-        from pail.store.reasoning.answers import query, supposing
+        from pail.store.reasoning.answers import query
+        from pail.store.reasoning.whatif import supposing
 
         return self._read(
             lambda view: query(supposing(view, self._agents, assume, without), goal), as_of=as_of, known_at=known_at
@@ -61,8 +62,8 @@ class Rules(Opened):
         depth: int | None = None,
     ) -> Proof:
         """The best proof of an atom or of the belief with an id, or else what fails. At most `depth` levels of it."""
-        from pail.store.reasoning.answers import supposing
         from pail.store.reasoning.proofs import why
+        from pail.store.reasoning.whatif import supposing
 
         return self._read(
             lambda view: why(supposing(view, self._agents, assume, without), atom, id, depth),

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from pail.format.beliefs import Belief
 from pail.format.errors import Refused
 from pail.store.brief.survey import MAX_SUBJECTS, MAX_TOPICS, Identity, Survey, identity, is_correction, last_stated
-from pail.store.brief.text import MAX_NAME_TOKENS, Line, belief_line, common_limit, flat, line_tokens, tokens
-from pail.store.view import View
+from pail.store.reading.prompt_lines import MAX_NAME_TOKENS, Line, belief_line, common_limit, flat, line_tokens, tokens
+from pail.store.reading.view import View
 
 # Each part's share of the budget. What one does not use goes to the others, in this order.
 TASK_SHARE, RELEVANT_SHARE, CHANGES_SHARE, MAP_SHARE = 0.6, 0.45, 0.35, 0.2

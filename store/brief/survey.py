@@ -8,11 +8,11 @@ from operator import itemgetter
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.records import Record, agent_of, has_subject, key_prefix, key_range, touched
-from pail.format.terms import time_term
+from pail.format.segment.terms import time_term
 from pail.format.times import Time
 from pail.format.values import text_key
-from pail.store.newest import newest_first
-from pail.store.view import View
+from pail.store.reading.newest import newest_first
+from pail.store.reading.view import View
 
 TASK_PREDICATES = ("goal", "plan", "progress", "next_step")
 MAX_TASKS = 4

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from pail.format.definition import Definition
 from pail.format.records import NOTE, Record, newest_by
-from pail.format.schema import Definition
 from pail.format.times import EARLIEST
 from pail.format.values import Untyped, Value, value_key
 from pail.store.exchange.source import Item
-from pail.store.snapshot import Snapshot
-from pail.store.store import Warn
+from pail.store.reading.snapshot import Snapshot
+from pail.store.reading.store import Warn
 
 
 class Declarations:

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 from pail.format.errors import Refused
+from pail.store.exchange.formats.lemmalog import LINE as LEMMALOG_LINE
 from pail.store.exchange.json_stream import Document, json_rows
-from pail.store.exchange.lemmalog import LINE as LEMMALOG_LINE
 from pail.store.exchange.source import Source
 from pail.store.exchange.tables import find_header
 
@@ -51,8 +51,8 @@ def detect(source: Source) -> str:
 
 
 def _of_folder(source: Source) -> str:
-    from pail.store.backend import MARKER
-    from pail.store.exchange.markdown import looks_like_bundle
+    from pail.store.backends.interface import MARKER
+    from pail.store.exchange.formats.markdown import looks_like_bundle
 
     if os.path.exists(os.path.join(source.name, MARKER)):
         raise Refused(f"{source.name} is a store", "bring its records in with `pail sync --pull`", "bad_file")

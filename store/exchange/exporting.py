@@ -6,13 +6,13 @@ from contextlib import ExitStack
 from typing import IO, Any, NamedTuple
 
 from pail.format.errors import Refused, Unavailable, excerpt
-from pail.store import clock
-from pail.store.backend import MARKER, SEGMENTS, WAL
-from pail.store.exchange import csv_file, jsonl
-from pail.store.exchange.files import replacing
-from pail.store.snapshot import Snapshot
-from pail.store.store import Store
-from pail.store.view import View
+from pail.store.backends.interface import MARKER, SEGMENTS, WAL
+from pail.store.exchange.formats import csv_file, jsonl
+from pail.store.reading.snapshot import Snapshot
+from pail.store.reading.store import Store
+from pail.store.reading.view import View
+from pail.store.system import clock
+from pail.store.system.whole_files import replacing
 
 
 class Exported(NamedTuple):
@@ -55,7 +55,7 @@ def _check_path(store: Store, path: str) -> None:
 
 
 def _bundle(store: Store, agent: str, target: str | IO[bytes]) -> Exported:
-    from pail.store.exchange.okf import Bundle
+    from pail.store.exchange.formats.okf import Bundle
 
     if not isinstance(target, str):
         raise Refused("an OKF bundle is a folder", "give its path", "bad_file")

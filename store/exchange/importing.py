@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from pail.format.definition import Definition
 from pail.format.errors import Refused, excerpt
 from pail.format.hashing import digest
 from pail.format.records import ID_BYTES, NOTE, SHARED, Record, agent_of, has_subject, statement
-from pail.format.schema import Definition
 from pail.format.secrets import find_secret
 from pail.format.values import (
     Untyped,
@@ -21,17 +21,17 @@ from pail.format.values import (
     text_key,
     value_key,
 )
-from pail.store.backend import Gone
-from pail.store.batch import Batch, FreshId, Row
-from pail.store.drafts import DEFAULT_SUBJECT
-from pail.store.exchange import jsonl
+from pail.store.backends.interface import Gone
 from pail.store.exchange.dates import DATE_ORDERS
 from pail.store.exchange.declaring import Declarations
 from pail.store.exchange.detection import detect
+from pail.store.exchange.formats import jsonl
 from pail.store.exchange.json_stream import json_rows
 from pail.store.exchange.numbers import DECIMAL_MARKS
 from pail.store.exchange.source import Item, Source
-from pail.store.store import Store
+from pail.store.reading.store import Store
+from pail.store.writing.batch import Batch, FreshId, Row
+from pail.store.writing.checks import DEFAULT_SUBJECT
 
 # Each format's module, and its function from a source and the store's schema to items.
 _READERS = {
@@ -75,7 +75,7 @@ def import_(
         return Imported(name, *batch.load(json_rows(source.blocks()), dry_run=dry_run))
     module, function = _READERS[name]
     rows = _Rows(store, agent)
-    items = getattr(import_module(f"pail.store.exchange.{module}"), function)(source, rows.schema)
+    items = getattr(import_module(f"pail.store.exchange.formats.{module}"), function)(source, rows.schema)
     loaded = Batch(store, agent, allow_secret=allow_secret, skip_bad=skip_bad).load(rows.of(items), dry_run=dry_run)
     if not rows.read:
         store.warn(f"{source.name} holds nothing to import")

@@ -9,7 +9,7 @@ from pail.format.errors import Refused, excerpt
 from pail.format.jsonlines import BOM, parse_json
 from pail.format.records import MAX_LINE_BYTES
 from pail.format.values import MAX_INTEGER, MIN_INTEGER
-from pail.store.exchange.decoding import is_filler, lines_of
+from pail.store.system.decoding import is_filler, lines_of
 
 # A list of objects, or an object that is spread over lines.
 _DOCUMENT = rb"\s*(```\w*\s*)?(\[\s*[{\]]|\{[ \t]*[\r\n])"

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO, Any, NamedTuple
 
+from pail.format.definition import Definition
 from pail.format.errors import Refused
 from pail.format.records import Record
-from pail.format.schema import Definition
-from pail.store.exchange import decoding
-from pail.store.scratch import copy_to_scratch
-from pail.store.store import Progress, Warn
+from pail.store.reading.store import Progress, Warn
+from pail.store.system import decoding
+from pail.store.system.scratch import copy_to_scratch
 
 Place = int | str
 

@@ -18,9 +18,9 @@ from pail.format.findings import ERROR, Finding
 from pail.format.hashing import hex_digest
 from pail.format.records import AGENT_INFERRED, SHARED, Record
 from pail.format.values import Value, guess_value, text_key, value_key, value_text
+from pail.store.reading.selection import Filter, Filters, belief_order, select
+from pail.store.reading.view import View
 from pail.store.reasoning.rules import is_undefined, rulebook
-from pail.store.selection import Filter, Filters, belief_order, select
-from pail.store.view import View
 
 DERIVED_ID_PREFIX = "derived-"
 # A write waits for its report, so that gets far less work than a query.
@@ -131,14 +131,6 @@ def derived_id_start(predicate: str) -> str:
 def derived_id(fact: Fact) -> str:
     keys = (value_key(key) if not isinstance(key, bytes) else key.decode() for key in fact.row)
     return derived_id_start(fact.name) + hex_digest(*keys, size_bytes=6)
-
-
-def supposing(view: View, agents: Sequence[str], assume: Sequence[str], without: Sequence[str]) -> Reasoning:
-    if not assume and not without:
-        return Reasoning(view, agents)
-    from pail.store.reasoning.whatif import what_if
-
-    return what_if(view, agents, assume, without)
 
 
 def row_order(fact: Fact) -> list[tuple[int, Any]]:

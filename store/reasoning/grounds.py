@@ -10,7 +10,7 @@ from pail.format.fold import is_erased
 from pail.format.records import SHARED, Record, agent_of, observed, statement
 from pail.format.times import NEVER
 from pail.format.values import Value
-from pail.store.view import View
+from pail.store.reading.view import View
 
 _ENDINGS = {
     "replaced": "it was replaced",

@@ -1,23 +1,17 @@
-"""Rules as records: reading the ones in force, adding and removing them, and their history."""
+"""Rules as records: the ones in force, and their history."""
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from pail.format.datalog.parser import parse_rules
 from pail.format.datalog.program import Program, cycle_refusal
 from pail.format.datalog.syntax import Relation, Rule, constant_text
 from pail.format.errors import Refused, excerpt
-from pail.format.hashing import hex_digest
-from pail.format.records import SHARED, Record, newest_by, short_id
+from pail.format.records import Record, newest_by
 from pail.format.times import Time
-from pail.store.store import Store
-from pail.store.view import View
+from pail.store.reading.view import View
 
-if TYPE_CHECKING:
-    from pail.store.writing import Plan
-
-NAME_HASH_BYTES = 4
 MAX_PARSED_KEPT = 4096
 
 
@@ -49,11 +43,11 @@ def _clauses(text: str) -> tuple[Rule, ...]:
     return tuple(parse_rules(text))
 
 
-def _stored(record: Record, change: str | None = None, text: str | None = None) -> StoredRule:
+def stored_rule(record: Record, change: str | None = None, text: str | None = None) -> StoredRule:
     return StoredRule(record["name"], text or record.get("text", ""), record["id"], record["recorded_at"], change)
 
 
-def _governing(view: View) -> dict[str, Record]:
+def governing(view: View) -> dict[str, Record]:
     newest = newest_by("name", "rule", view.store_wide)
     return {name: newest[name] for name in sorted(newest) if newest[name].get("text")}
 
@@ -64,7 +58,7 @@ class Rulebook:
     def __init__(self, view: View) -> None:
         rules: list[Rule] = []
         self.unreadable: list[Refused] = []
-        self.records = _governing(view)
+        self.records = governing(view)
         for name, record in self.records.items():
             try:
                 rules += [Rule(rule.head, rule.body, name, rule.text) for rule in _clauses(record["text"])]
@@ -104,7 +98,7 @@ def is_undefined(view: View, program: Program, relation: Relation, agents: Seque
 def in_force(view: View) -> list[StoredRule]:
     for problem in rulebook(view).problems:
         view.warn(str(problem))
-    return [_stored(record) for record in _governing(view).values()]
+    return [stored_rule(record) for record in governing(view).values()]
 
 
 def changes(view: View) -> list[StoredRule]:
@@ -115,73 +109,7 @@ def changes(view: View) -> list[StoredRule]:
             old, new = texts.get(record["name"], ""), record.get("text", "")
             texts[record["name"]] = new
             if old != new:
-                history.append(_stored(record, "removed" if not new else "replaced" if old else "added", new or old))
-    return history
-
-
-def _name(rule: Rule) -> str:
-    """An unnamed rule is named after its text, so that adding it again, on any replica, changes nothing."""
-    stem = rule.head.name if rule.head else "constraint"
-    return rule.name or f"{stem}_{hex_digest(rule.text, size_bytes=NAME_HASH_BYTES)}"
-
-
-def add(store: Store, text: str, *, allow_secret: bool) -> list[StoredRule]:
-    from pail.format.secrets import check_no_secret
-    from pail.store.writing import commit
-
-    if not allow_secret:
-        # First, because a syntax error quotes the input.
-        check_no_secret({"text": text})
-    rules = parse_rules(text)
-    if not rules:
-        raise Refused("there is no rule in that text", "write one as `head(X) :- condition(X, _).`", "syntax_error")
-    clauses: dict[str, dict[str, None]] = {}
-    for rule in rules:
-        clauses.setdefault(_name(rule), {})[rule.text] = None
-    results: list[StoredRule] = []
-
-    def build(plan: "Plan") -> None:
-        results.clear()
-        stored = _governing(plan.view)
-        for name, lines in clauses.items():
-            joined = "\n".join(lines)
-            if name in stored and stored[name]["text"] == joined:
-                results.append(_stored(stored[name], "unchanged"))
-            else:
-                effect = plan.add({"op": "rule", "name": name, "text": joined}, allow_secret=True)
-                results.append(_stored(effect.record, "replaced" if name in stored else "added"))
-        for cycle in rulebook(plan.view).program.cycles.values():
-            if any(rule.name in clauses for rule in cycle):
-                raise cycle_refusal(cycle)
-
-    view = commit(store, SHARED, build)[0].view
-    book = rulebook(view)
-    for problem in book.problems:
-        store.warn(str(problem))
-    for name, places in sorted({atom.relation for rule in rules for atom in rule.atoms}):
-        if places != 2 and (name, places) not in book.program.rules:
-            store.warn(
-                f"no rule concludes {name}/{places}, and a stored predicate has two places: {name}(Subject, Value)"
-            )
-    return results
-
-
-def remove(store: Store, names: Sequence[str]) -> list[StoredRule]:
-    from pail.store.writing import commit
-
-    results: list[StoredRule] = []
-
-    def build(plan: "Plan") -> None:
-        results.clear()
-        stored = _governing(plan.view)
-        by_id = {form: name for name, record in stored.items() for form in (record["id"], short_id(record["id"]))}
-        for name in dict.fromkeys(given if given in stored else by_id.get(given, given) for given in names):
-            if name not in stored:
-                raise Refused(
-                    f"no rule has the name {excerpt(name)}", "take a name from `pail rules list`", "unknown_rule"
+                history.append(
+                    stored_rule(record, "removed" if not new else "replaced" if old else "added", new or old)
                 )
-            effect = plan.add({"op": "rule", "name": name}, allow_secret=True)
-            results.append(_stored(effect.record, "removed", stored[name]["text"]))
-
-    commit(store, SHARED, build)
-    return results
+    return history

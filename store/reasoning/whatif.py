@@ -7,17 +7,19 @@ from pail.format.datalog.parser import parse_atom
 from pail.format.datalog.syntax import ANONYMOUS, Atom, Constant, condition_text, variables
 from pail.format.errors import Refused
 from pail.format.records import Record, agent_of, check_fields, finish, observed
+from pail.format.schema import related
 from pail.format.times import later
-from pail.store import drafts
+from pail.store.reading.view import View
 from pail.store.reasoning.answers import Reasoning
-from pail.store.view import View
 
 # Sorts after real ids, so that such a record comes last among those of its time.
 _ID_PREFIX = "~supposed-"
 
 
-def what_if(view: View, agents: Sequence[str], assume: Sequence[str], without: Sequence[str]) -> Reasoning:
+def supposing(view: View, agents: Sequence[str], assume: Sequence[str], without: Sequence[str]) -> Reasoning:
     real = Reasoning(view, agents)
+    if not assume and not without:
+        return real
     assumed, removed = _atoms(real, assume, "assume"), _atoms(real, without, "without")
     # The evaluator adds and hides the atoms themselves. These records bring what follows in the fold: an assumed
     # value replaces the old one, and what cites an ended belief falls.
@@ -55,7 +57,7 @@ def _atoms(real: Reasoning, texts: Sequence[str], option: str) -> list[Atom]:
 def _dated(view: View, record: Record, serial: int) -> Record:
     """At the last moment that the view sees."""
     unit = view.unit(agent_of(record), record["subject"], record["predicate"], [record["value"]])
-    latest = max(map(observed, drafts.related(record, unit, view.schema)), default=view.now)
+    latest = max(map(observed, related(record, unit, view.schema)), default=view.now)
     recorded = view.known_at or later(max(view.now, view.snapshot.newest, view.snapshot.erasures.cutoff(record)))
     times = {"recorded_at": recorded, "observed_at": view.as_of or view.known_at or max(view.now, latest)}
     return finish({**record, "id": f"{_ID_PREFIX}{serial:09d}", **times})

@@ -1,1 +1,1 @@
-"""Search by keyword and by meaning. Indexes only propose records; the fold decides what is returned."""
+"""From a question to the beliefs that answer it, best first."""

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice, pairwise
 
-from pail.format import terms
 from pail.format.beliefs import Belief
 from pail.format.records import Record, agent_of, fold_order, key_prefix, key_range, observed
-from pail.format.segment import Segment
+from pail.format.segment import terms
+from pail.format.segment.reader import Segment
 from pail.format.times import NEVER, to_seconds
 from pail.format.values import text_key, value_text
-from pail.store.search import words
-from pail.store.selection import Filter
-from pail.store.view import View
+from pail.store.indexes import words
+from pail.store.reading.selection import Filter
+from pail.store.reading.view import View
 
 # A segment's name and an ordinal in it, or "" and a position among the snapshot's recent entries.
 Place = tuple[str, int]

@@ -7,10 +7,10 @@ from functools import cached_property
 
 from pail.format.records import NOTE
 from pail.format.values import text_key
-from pail.store.search import words
+from pail.store.indexes import words
+from pail.store.indexes.keyword_index import KeywordIndex, idf, open_keywords
+from pail.store.reading.store import Store
 from pail.store.search.documents import Corpus, Document, Place
-from pail.store.search.keyword_index import KeywordIndex, idf, open_keywords
-from pail.store.store import Store
 
 SAME_AS = "same_as"
 MAX_QUERY_WORDS = 64

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Sequence
 import numpy
 
 from pail.format.records import Record
-from pail.format.segment import Segment
-from pail.store.search import passages
+from pail.format.segment.reader import Segment
+from pail.store.indexes import passages
+from pail.store.indexes.embedders import Embedder, Vectors, cosines, same_model
+from pail.store.indexes.index_files import BadIndex, vectors_name
+from pail.store.indexes.nearest import SegmentVectors
+from pail.store.indexes.vector_build import loose_vectors, reuse
+from pail.store.indexes.vector_file import VectorFile
+from pail.store.indexes.vector_sources import Shelf, redescribed
+from pail.store.reading.store import Store
 from pail.store.search.documents import Corpus, Document, Place
-from pail.store.search.embedders import Embedder, Vectors, cosines, same_model
-from pail.store.search.index_files import BadIndex, vectors_name
-from pail.store.search.nearest import SegmentVectors
-from pail.store.search.vector_build import loose_vectors, reuse
-from pail.store.search.vector_file import VectorFile
-from pail.store.search.vector_shelf import Shelf, redescribed
-from pail.store.store import Store
 
 # What a search embeds by itself: a few seconds on two cores.
 MAX_EMBED_CHARS = 200_000

@@ -8,14 +8,14 @@ from pail.format.beliefs import ACTIVE, Belief, Event
 from pail.format.errors import Refused, Unavailable, excerpt
 from pail.format.records import fold_order
 from pail.format.values import check_text, text_key, value_key, value_text
-from pail.store.search import words
+from pail.store.indexes import words
+from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
+from pail.store.reading.selection import Filter, timeline
+from pail.store.reading.store import Store
+from pail.store.reading.view import View
 from pail.store.search.documents import Corpus, Document
 from pail.store.search.keywords import SAME_AS, Keywords
 from pail.store.search.ranking import Ranking
-from pail.store.search.settings import NO_EMBEDDER, chosen_embedder
-from pail.store.selection import Filter, timeline
-from pail.store.store import Store
-from pail.store.view import View
 
 if TYPE_CHECKING:
     from pail.store.search.meanings import Meanings
@@ -197,7 +197,7 @@ def _open_meanings(store: Store, corpus: Corpus, query: str, mode: str) -> "Mean
         if mode == "vector":
             store.warn_once("the embedder is none, so this answer is by keyword; see `pail compact --embedder`")
         return None
-    from pail.store.search.embedders import open_embedder
+    from pail.store.indexes.embedders import open_embedder
     from pail.store.search.meanings import Meanings
 
     try:

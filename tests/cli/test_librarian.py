@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from pail.cli.librarian import extract as extracting
-from pail.cli.librarian.extract import extract, note_reader
-from pail.cli.librarian.models import configured_model
 from pail.format.errors import Refused, Unavailable
-from pail.store.links.maintain import maintain
+from pail.store.librarian import extract as extracting
+from pail.store.librarian.extract import extract, note_reader
+from pail.store.librarian.models import configured_model
+from pail.store.upkeep.links.maintain import maintain
 from tests.scripted_model import HANG, Answer, ScriptedModel, anthropic_says, calls, proposes, says, statement
 
 TEXT = "I'm vegan now"

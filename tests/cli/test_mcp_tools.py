@@ -5,8 +5,8 @@ import re
 import pytest
 
 from pail import Memory
-from pail.cli.mcp.toolbox import Toolbox
-from pail.store.brief.text import tokens
+from pail.cli.tools.toolbox import Toolbox
+from pail.store.reading.prompt_lines import tokens
 
 SECRET = "ghp_" + "a1B2c3" * 6
 
@@ -199,7 +199,7 @@ def test_the_typed_tools(typed, memory):
 
 
 def test_the_recall_tool_has_every_filter(store):
-    from pail.store.selection import Filters
+    from pail.store.reading.selection import Filters
 
     recall = next(tool for tool in toolbox(store, typed=True).tools if tool.name == "recall")
     assert set(Filters.__annotations__) < set(recall.schema["properties"])

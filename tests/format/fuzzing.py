@@ -15,11 +15,11 @@ if __name__ == "__main__":
     import atheris
 
 with atheris.instrument_imports(include=["pail"]) if __name__ == "__main__" else nullcontext():
-    from pail.format import terms
     from pail.format.errors import Damaged, Refused
     from pail.format.records import key_range
-    from pail.format.segment import Segment, salvage_lines
-    from pail.format.segment_writer import SegmentWriter
+    from pail.format.segment import terms
+    from pail.format.segment.reader import Segment, salvage_lines
+    from pail.format.segment.writer import SegmentWriter
     from pail.format.times import parse_time
     from pail.format.wal import parse_line, parse_wal
 

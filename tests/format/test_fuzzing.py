@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 import zstandard
 
-from pail.format.segment import salvage_lines
+from pail.format.segment.reader import salvage_lines
 from tests.format import fuzzing
 
 ROUNDS = 1500

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import zstandard
 
-from pail.format.segment import FRAME_MAGIC
-from pail.store.backend import open_backend
-from pail.store.cache import cache_root
+from pail.format.segment.reader import FRAME_MAGIC
+from pail.store.backends.location import open_backend
+from pail.store.system.cache import cache_root
 
 SEGMENT_STEM = r"\d{8}-[0-9a-f]{16}"
 

@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 from pail import Memory
-from pail.format import segment_writer
-from pail.store import clock
+from pail.format.segment import writer
+from pail.store.system import clock
 
 
 def on(date):
@@ -22,7 +22,7 @@ def shell_file(name, *records):
 
 
 # Small, so that a few records make several blocks and pages.
-segment_writer.BLOCK_BYTES, segment_writer.BLOCKS_PER_PAGE, segment_writer.POSTINGS_PER_PAGE = 600, 4, 64
+writer.BLOCK_BYTES, writer.BLOCKS_PER_PAGE, writer.POSTINGS_PER_PAGE = 600, 4, 64
 folder = Path(sys.argv[1])
 on("2025-01-01")
 memory = Memory.init(folder, embedder="none")

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from pail import Refused
-from pail.store.exchange import decoding
 from pail.store.exchange.json_stream import Document, json_rows
+from pail.store.system import decoding
 
 TEXT = "Luë paid 5 € for “São João”\nsecond line\n"
 

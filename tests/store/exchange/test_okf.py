@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from pail import Refused
-from pail.store.exchange.okf_lint import lint_bundle
+from pail.store.exchange.formats.okf_lint import lint_bundle
 
 
 def contents(folder):

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from pail import Memory, Refused
-from pail.store.exchange.okf_lint import lint_bundle
+from pail.store.exchange.formats.okf_lint import lint_bundle
 
 PIECES = [
     *"\0\t\n\r\x1b\x7f\x85\xa0\u2028\u202e\ufeff\U0010ffff \"'`\\,;|=+-@#*_[]()<>&:%$~!{}.",
@@ -145,7 +145,7 @@ def test_a_failed_export_leaves_the_old_file(memory, tmp_path, monkeypatch):
     path.write_text("old")
     path.chmod(0o600)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("pail.store.exchange.jsonl.write", failing)
+        patch.setattr("pail.store.exchange.formats.jsonl.write", failing)
         memory.export(path)
     assert [(file.name, file.read_text()) for file in path.parent.iterdir()] == [("out.jsonl", "old")]
     memory.export(path)

@@ -6,7 +6,7 @@ import pytest
 
 from bench.people import TOPICS, facts
 from pail import Memory, Refused
-from pail.format.segment import Segment
+from pail.format.segment.reader import Segment
 
 
 def found(memory, query, **options):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from pail import Memory
 from pail.format.errors import Refused, Unavailable
-from pail.format.segment import salvage_lines
-from pail.store.publish import create_store
+from pail.format.segment.reader import salvage_lines
+from pail.store.files.publish import create_store
 from tests.store.simulation.world import Killed
 
 SUBJECTS = ("ana", "ben", "cho")

@@ -7,8 +7,8 @@ from stat import S_IFDIR, S_IFREG
 from types import SimpleNamespace
 from zlib import crc32
 
-from pail.store.bucket.backend import Bucket
-from pail.store.directory import Directory
+from pail.store.backends.bucket.backend import Bucket
+from pail.store.backends.directory import Directory
 from tests.store.simulation.world import ERROR, LATE, LOST_REPLY
 
 
@@ -74,7 +74,7 @@ class Disk:
 
 
 class System:
-    """Stands in for the `os` module in pail.store.directory."""
+    """Stands in for the `os` module in pail.store.backends.directory."""
 
     O_RDONLY, O_WRONLY, O_CREAT, O_EXCL = os.O_RDONLY, os.O_WRONLY, os.O_CREAT, os.O_EXCL
 

@@ -7,10 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from pail.format import segment, segment_writer
-from pail.store import clock, compaction, directory, publish, scratch, snapshot, store, writing
-from pail.store.bucket import backend as bucket
-from pail.store.search import keyword_index, upkeep
+from pail.format.segment import reader
+from pail.store.backends import directory
+from pail.store.backends.bucket import backend as bucket
+from pail.store.files import merging, publish, tidying
+from pail.store.indexes import keyword_index
+from pail.store.reading import snapshot, store
+from pail.store.system import clock, scratch
 from tests.store.simulation.replicas import System
 from tests.store.simulation.world import World
 
@@ -75,19 +78,19 @@ def staged(seed):
             store: {"Cache": lambda location: CacheInMemory(world.cache, location)},
             scratch: {"scratch_file": io.BytesIO},
             keyword_index: {"KeywordIndexWriter": NoKeywords},
-            upkeep: dict.fromkeys(
+            refresh: dict.fromkeys(
                 ("drop_orphan_keywords", "drop_orphans", "refresh_indexes", "carry_indexes"), lambda *a, **k: 0
             ),
-            segment: {"TAIL_BYTES": 700},
-            segment_writer: {"BLOCK_BYTES": 600},
+            reader: {"TAIL_BYTES": 700},
+            writer: {"BLOCK_BYTES": 600},
             publish: {"MAX_WAL_FILE_RECORDS": 2},
-            writing: {"LONG_WAL_FILES": 3},
-            compaction: {"SMALL_SEGMENT_RECORDS": 1, "MERGE_RATIO": 1},
+            tidying: {"LONG_WAL_FILES": 3},
+            merging: {"SMALL_SEGMENT_RECORDS": 1, "MERGE_RATIO": 1},
         }.items():
             for name, replacement in replacements.items():
                 patch.setattr(module, name, replacement)
         # Python 3.11 holds one lock for all instances while it computes such a property, and a process may sleep there.
-        for member in [*vars(snapshot.Snapshot).values(), *vars(segment.Segment).values()]:
+        for member in [*vars(snapshot.Snapshot).values(), *vars(reader.Segment).values()]:
             if isinstance(member, cached_property) and hasattr(member, "lock"):
                 patch.setattr(member, "lock", nullcontext())
         yield world

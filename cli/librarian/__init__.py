@@ -1,1 +1,0 @@
-"""The librarian: a language model proposes, the store checks, and the fold decides."""

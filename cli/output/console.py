@@ -1,0 +1,130 @@
+"""Results go to stdout, as UTF-8 whatever the locale, and everything else to stderr. Stored text stays text."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import orjson
+
+from pail.format.values import value_text
+
+FORMATS = ("table", "tsv", "csv", "value")
+MAX_CELL_CHARS = 100
+PROGRESS_EVERY_S = 0.2
+LOGGED_PROGRESS_EVERY_S = 5.0
+
+Results = Iterable[Mapping[str, Any]]
+Columns = Sequence[str]
+
+_NAMED_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+# C0 and C1 controls, line separators, and the marks that reorder text.
+_CONTROLS = [*range(32), *range(127, 160), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
+_VISIBLE = {
+    code: _NAMED_ESCAPES.get(chr(code), f"\\x{code:02x}" if code < 256 else f"\\u{code:04x}") for code in _CONTROLS
+}
+_VISIBLE_IN_JSON = {code: f"\\u{code:04x}" for code in _CONTROLS if code >= 127}
+
+
+def visible(text: str, *, keep_layout: bool = False) -> str:
+    """Text with its control characters spelled out. `keep_layout` spares newlines and tabs."""
+    if text.isprintable():
+        return text
+    return text.translate({**_VISIBLE, 10: "\n", 9: "\t"} if keep_layout else _VISIBLE)
+
+
+def write(text: str) -> None:
+    """Print data as it is, unless to a terminal."""
+    sys.stdout.buffer.write((visible(text, keep_layout=True) if sys.stdout.isatty() else text).encode(errors="replace"))
+
+
+def print_line(text: str) -> None:
+    """Print one line for people."""
+    sys.stdout.buffer.write(visible(text).encode(errors="replace") + b"\n")
+
+
+def _json_line(result: object) -> bytes:
+    line = orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE)
+    return line if line.isascii() and 127 not in line else line.decode().translate(_VISIBLE_IN_JSON).encode()
+
+
+def print_json(result: object) -> None:
+    sys.stdout.buffer.write(_json_line(result))
+
+
+def flush() -> None:
+    _meter.clear()
+    sys.stdout.flush()
+
+
+def _to_stderr(data: bytes) -> None:
+    try:
+        sys.stderr.buffer.write(data)
+        sys.stderr.flush()
+    except OSError:
+        pass  # A closed stderr must not fail a write that succeeded.
+
+
+def tell(message: str) -> None:
+    """Say something that is no result."""
+    _meter.clear()
+    _to_stderr(f"pail: {visible(message)}\n".encode(errors="replace"))
+
+
+def warn(message: str) -> None:
+    tell(f"warning: {message}")
+
+
+def error(code: str, message: str, hint: str, *, as_json: bool) -> None:
+    if as_json:
+        _meter.clear()
+        message, hint = (text.encode(errors="replace").decode() for text in (message, hint))
+        _to_stderr(_json_line({"error": {"code": code, "message": message, "hint": hint}}))
+    else:
+        tell(f"{message}; {hint}" if hint else message)
+
+
+class _Meter:
+    """A bar on a terminal; in a log, a line every few seconds, so that quick work stays silent."""
+
+    def __init__(self) -> None:
+        self._shown_at = time.monotonic()
+        self._on_screen = False
+
+    def __call__(self, task: str, done: int, total: int) -> None:
+        on_terminal = sys.stderr.isatty()
+        if time.monotonic() - self._shown_at < (PROGRESS_EVERY_S if on_terminal else LOGGED_PROGRESS_EVERY_S):
+            return
+        self._shown_at = time.monotonic()
+        amount = f"{done:,} of {total:,}" if total else f"{done:,}"
+        if on_terminal:
+            bar = f"[{'#' * min(20, 20 * done // total):<20}] " if total else ""
+            _to_stderr(f"\r{bar}{task}: {amount}\x1b[K".encode())
+            self._on_screen = True
+        else:
+            tell(f"{task}: {amount}")
+
+    def clear(self) -> None:
+        if self._on_screen:
+            self._on_screen = False
+            _to_stderr(b"\r\x1b[K")
+
+
+_meter = _Meter()
+progress: Callable[[str, int, int], None] = _meter
+
+
+def cell(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, list | tuple):
+        return ", ".join(map(cell, value))
+    return orjson.dumps(value).decode() if isinstance(value, dict) else value_text(value)
+
+
+def shorten(text: str, limit_chars: int = MAX_CELL_CHARS) -> str:
+    return text if len(text) <= limit_chars else text[: limit_chars - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,107 @@
+"""Tables for people. On a terminal they fit its width; in a pipe each result stays on one line."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from pail.cli.output.console import MAX_CELL_CHARS, Columns, Results, cell, shorten, visible, write
+from pail.format.records import short_id
+
+ROWS_PER_TABLE = 1000  # A table must be measured whole, so a long list is printed as a run of them.
+MAX_VALUE_CHARS = 400
+PROSE_COLUMNS = 40  # A column wider than this goes last.
+MIN_WRAP_COLUMNS = 30  # With less room beside the others, it goes under them.
+
+_GAP = "  "
+_TIMES = ("since", "at", "ended_at", "valid_to", "recorded_at")
+_NEVER_CUT = ("message", "rule", "file")
+
+
+def print_tables(results: Results, columns: Columns) -> int:
+    """Print the columns that are not empty, and return how many results there were."""
+    count, remaining = 0, iter(results)
+    limit = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    while rows := list(islice(remaining, ROWS_PER_TABLE)):
+        table = [[name.upper(), *(_cell(name, row.get(name)) for row in rows)] for name in columns]
+        lines = layout([column for column in table if any(column[1:])], limit)
+        write(("\n" if count else "") + "".join(line.rstrip() + "\n" for line in lines))
+        count += len(rows)
+    return count
+
+
+def _cell(name: str, value: Any) -> str:
+    if value is None:
+        return ""
+    if name == "id":
+        return visible(short_id(value))
+    if name in _TIMES and isinstance(value, str):
+        return visible(_local_time(value))
+    text = f"{value:.2f}" if name == "score" else cell(value)
+    return visible(
+        text if name in _NEVER_CUT else shorten(text, MAX_VALUE_CHARS if name == "value" else MAX_CELL_CHARS)
+    )
+
+
+def _local_time(time: str) -> str:
+    """In the zone that a typed time is read in. A date stands for its first instant, as it does there."""
+    try:
+        local = datetime.fromisoformat(time).astimezone()
+    except (ValueError, OverflowError, OSError):
+        return time
+    return local.replace(tzinfo=None).isoformat(" ", "seconds").removesuffix(" 00:00:00")
+
+
+def layout(columns: list[list[str]], limit: int | None) -> Iterator[str]:
+    """The lines of a table whose columns each start with their heading."""
+    widths = [max(map(_width, column)) for column in columns]
+    fits = limit is not None and sum(widths) + len(_GAP) * (len(widths) - 1) <= limit
+    if fits or len(columns) < 2 or max(widths) <= PROSE_COLUMNS:
+        yield from _aligned(columns)
+        return
+    widest = widths.index(max(widths))
+    starts = _aligned(columns[:widest] + columns[widest + 1 :])
+    indent = max(map(_width, starts)) + len(_GAP)
+    for number, (start, prose) in enumerate(zip(starts, columns[widest], strict=True)):
+        start += " " * (indent - _width(start))
+        if limit is None:
+            yield start + prose
+        elif limit - indent >= MIN_WRAP_COLUMNS:
+            first, *more = _wrapped(prose, limit - indent)
+            yield start + first
+            yield from (" " * indent + line for line in more)
+        else:
+            yield start
+            if number and prose:
+                yield from (2 * _GAP + line for line in _wrapped(prose, max(2, limit - 2 * len(_GAP))))
+
+
+def _aligned(columns: list[list[str]]) -> list[str]:
+    from tabulate import tabulate
+
+    # The headings go in as a row, since tabulate pads real ones.
+    return tabulate(list(zip(*columns, strict=True)), tablefmt="plain", disable_numparse=True).split("\n")
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth
+
+    return max(0, int(wcswidth(text)))
+
+
+def _wrapped(text: str, limit: int) -> list[str]:
+    """Broken at spaces where there are any. textwrap counts characters, and some take two columns."""
+    lines = []
+    while _width(text) > limit:
+        end = limit
+        while _width(text[:end]) > limit:
+            end -= 1
+        space = text.rfind(" ", 1, end + 1)
+        end = space if space > 0 else end
+        lines.append(text[:end])
+        text = text[end:].lstrip(" ")
+    return [*lines, text]

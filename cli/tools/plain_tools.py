@@ -1,0 +1,192 @@
+"""The three plain tools: ask, add and correct."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from pail.cli.tools import arguments
+from pail.cli.tools.replies import (
+    MAX_LISTED,
+    Reply,
+    belief_lines,
+    ceased_text,
+    change_text,
+    said,
+    values_text,
+)
+from pail.cli.tools.tool import Setting, Tool
+from pail.cli.tools.typed_tools import forget_reply, found_reply, remembered_reply
+from pail.format.beliefs import Belief
+from pail.format.errors import PailError, Refused
+from pail.format.records import short_id
+from pail.format.values import predicate_name
+from pail.store.writing.checks import DEFAULT_SUBJECT
+from pail.store.writing.correcting import correct, state_with_note
+
+_DETAILS = ("source", "at", "until")
+_HOW_TO_UPDATE = (
+    "Call memory_update again with typed arguments:\n"
+    '- to correct a memory: {"id": "ID", "value": "NEW VALUE"}\n'
+    '- to forget one: {"id": "ID", "forget": true}\n'
+    '- to set a fact: {"subject": "user", "predicate": "lives_in", "value": "NEW VALUE"}'
+)
+_ADVICE_TOKENS = 200  # Room for what is said around the matching memories.
+
+
+def memory_query(setting: Setting, call: arguments.MemoryQuery) -> Reply:
+    memory, filters = setting.memory, call.given("subject", "predicate", "value", "since", "as_of")
+    question = call.question if call.question and not call.question.isspace() else None
+    if question is None and not filters:
+        raise Refused("there is no question", 'call again with {"question": "..."}', "bad_arguments")
+    found = memory.recall(question, limit=call.limit, **filters) if question else []
+    # Typed arguments that name what is wanted are a better guide than words that happened not to match.
+    if not found and (question is None or "predicate" in filters or "value" in filters):
+        return found_reply(setting, islice(memory.list(**filters), call.limit))
+    return found_reply(setting, found)
+
+
+def memory_add(setting: Setting, call: arguments.MemoryAdd) -> Reply:
+    memory, details = setting.memory, call.given(*_DETAILS, "because")
+    if call.predicate is None and call.value is None:
+        if call.content is None:
+            hint = 'call again with {"content": "..."}, or with subject, predicate and value'
+            raise Refused("there is nothing to remember", hint, "bad_arguments")
+        if setting.model is None or call.because:
+            return remembered_reply(memory.remember(call.subject, text=call.content, **details))
+        return _extracted(setting, call.content, call.given("subject", *_DETAILS), must_change=False)
+    if call.predicate is None or call.value is None:
+        hint = "give subject, predicate and value together, or only content"
+        raise Refused(f"the {'predicate' if call.predicate is None else 'value'} is missing", hint, "bad_arguments")
+    subject = DEFAULT_SUBJECT if call.subject is None else call.subject
+    if not call.content or call.content.isspace():
+        return remembered_reply(memory.remember(subject, call.predicate, call.value, **details))
+    fact = {"subject": subject, "predicate": call.predicate, "value": call.value, **_as_fields(details)}
+    return remembered_reply(state_with_note(memory._store, memory.agent, fact, call.content))
+
+
+def memory_update(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
+    if call.id is None and call.predicate is None:
+        if call.instruction is None or not call.instruction.strip():
+            return _nothing_changed(setting, call, "It is not clear which memory is meant.")
+        if setting.model is None or call.value is not None:
+            return _nothing_changed(setting, call, "Plain words alone cannot change a memory here.")
+        return _extracted(setting, call.instruction, call.given("subject", *_DETAILS), must_change=True)
+    return _forget(setting, call) if call.forget else _correct(setting, call)
+
+
+def _as_fields(details: dict[str, Any]) -> dict[str, Any]:
+    return {{"at": "observed_at", "until": "valid_to"}.get(name, name): given for name, given in details.items()}
+
+
+def _forget(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
+    memory = setting.memory
+    if call.at is not None or call.until is not None:
+        raise Refused("forgetting takes effect now", "leave out at and until", "bad_arguments")
+    if call.id is not None:
+        if call.given("subject", "predicate", "value"):
+            raise Refused("an id already says what to forget", "give only id and forget", "bad_selector")
+        return forget_reply(memory.forget(id=call.id, source=call.source))
+    if call.value is None and memory._read(lambda view: view.schema.holds_many(predicate_name(call.predicate))):
+        return _nothing_changed(setting, call, "That predicate holds several values, so say which to forget.")
+    subject = DEFAULT_SUBJECT if call.subject is None else call.subject
+    return forget_reply(memory.forget(subject, call.predicate, call.value, all=call.value is None, source=call.source))
+
+
+def _correct(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
+    memory = setting.memory
+    if call.value is None and (call.id is None or call.until is None):
+        return _nothing_changed(setting, call, "Neither a new value nor forget was given.")
+    fact = {**call.given("subject", "predicate", "value"), **_as_fields(call.given(*_DETAILS))}
+    try:
+        result = correct(memory._store, memory.agent, call.id, fact)
+    except Refused as error:
+        if error.code != "ambiguous_update":
+            raise
+        return _nothing_changed(setting, call, f"{error.message}. To add a value beside them, use memory_add.")
+    reply = remembered_reply(result)
+    if result.change == "confirmed" and not result.ended and call.until is None:
+        return Reply(f"Nothing changed, as {said(result.id, *result[3:6])} already holds.", True)
+    if result.change == "stated" and not result.ended:
+        others = [belief for belief in _matching(setting, call) if belief.id != result.id]
+        lines = [reply.text, "It is new and replaced nothing."]
+        if others:
+            lines.append('These still hold. If one is now wrong, call memory_update with its id and "forget": true.')
+            lines += belief_lines(others, memory.agent, setting.room - _ADVICE_TOKENS)
+        return Reply("\n".join(lines))
+    return reply._replace(is_error=result.change in ("pending", "backdated"))
+
+
+def _matching(setting: Setting, call: arguments.MemoryUpdate) -> Sequence[Belief]:
+    """What the caller may have meant. It is only advice, so a search that fails must not hide the outcome."""
+    memory, filters = setting.memory, call.given("subject", "predicate")
+    try:
+        found = memory.recall(call.instruction, limit=MAX_LISTED) if (call.instruction or "").strip() else []
+        named = memory.recall(limit=MAX_LISTED, **filters) if filters else []
+    except PailError as error:
+        memory._store.warn(f"matching memories could not be looked up: {error}")
+        return []
+    return list(dict.fromkeys([*named, *found] if call.predicate else [*found, *named]))
+
+
+def _nothing_changed(setting: Setting, call: arguments.MemoryUpdate, cause: str, but: str = "") -> Reply:
+    matching = [belief for belief in _matching(setting, call) if belief.id != but]
+    lines = [f"No memory was corrected. {cause}", _HOW_TO_UPDATE.replace('"ID"', _example_id(matching))]
+    lines.append("Memories that match:" if matching else "No memory matches. For a new one, use memory_add.")
+    return Reply("\n".join(lines + belief_lines(matching, setting.memory.agent, setting.room - _ADVICE_TOKENS)), True)
+
+
+def _example_id(matching: Sequence[Belief]) -> str:
+    """A small model copies the example, so it holds a real id only when there is no choice to get wrong."""
+    return f'"{short_id(matching[0].id)}"' if len(matching) == 1 and matching[0].id.isalnum() else '"ID"'
+
+
+def _extracted(setting: Setting, text: str, details: dict[str, Any], *, must_change: bool) -> Reply:
+    from pail.store.librarian.extract import extract
+
+    assert setting.model is not None
+    result = extract(setting.memory, text, setting.model, **details)
+    lines = [f"Kept the text as the note [{short_id(result.id)}]."]
+    for fact in result.facts:
+        if fact["change"] == "retracted":
+            lines.append(f"Forgot {fact['subject']} {fact['predicate']}: {values_text(fact['ended'])}")
+        elif fact["change"] != "unchanged":
+            statement = said(fact["id"], fact["subject"], fact["predicate"] or "", fact.get("value", ""))
+            lines.append(change_text(fact["change"], statement, fact["ended"]))
+    lines += ceased_text(result.ceased) + [f"Not stored: {each['message']}" for each in result.rejected]
+    if must_change and not any(fact["ended"] for fact in result.facts):
+        if any(fact["change"] == "stated" for fact in result.facts):
+            return Reply("\n".join([*lines, "That is new and replaced nothing."]))
+        call = arguments.MemoryUpdate(instruction=text)
+        return _nothing_changed(setting, call, "\n".join(lines), but=result.id)
+    return Reply("\n".join(lines))
+
+
+TOOLS = (
+    Tool(
+        "memory_query",
+        "Look something up in long-term memory: facts, preferences, decisions and task state from earlier "
+        "conversations. Use it before you answer or assume anything about the user or their work.",
+        arguments.MemoryQuery,
+        memory_query,
+        shows_brief=True,
+    ),
+    Tool(
+        "memory_add",
+        "Remember something for later conversations. Give content, a plain sentence. If you can, also give subject, "
+        "predicate and value: a new value then replaces the old one. Save task state under the predicates goal, plan, "
+        "progress and next_step.",
+        arguments.MemoryAdd,
+        memory_add,
+        writes=True,
+        shows_predicates=True,
+    ),
+    Tool(
+        "memory_update",
+        "Correct or forget a memory. Say what changed in instruction. Name the memory by its id, or by subject and "
+        "predicate, and give the new value or forget: true.",
+        arguments.MemoryUpdate,
+        memory_update,
+        writes=True,
+        forgets=True,
+    ),
+)

@@ -1,0 +1,34 @@
+"""What a tool is, and what it runs with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pail.cli.tools.arguments import Arguments, json_schema
+from pail.cli.tools.replies import Reply
+
+if TYPE_CHECKING:
+    from pail.store.librarian.models import Model
+    from pail.store.memory import Memory
+
+
+class Setting(NamedTuple):
+    memory: Memory
+    room: int  # The tokens that a reply may take.
+    model: Model | None
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    arguments: type[Arguments]
+    run: Callable[[Setting, Any], Reply]
+    writes: bool = False
+    forgets: bool = False
+    shows_brief: bool = False
+    shows_predicates: bool = False
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return json_schema(self.arguments)

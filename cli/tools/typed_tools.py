@@ -1,0 +1,151 @@
+"""One tool for each operation, named as its command is."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from pail.cli.output.proofs import proof_lines
+from pail.cli.output.wording import statement_text
+from pail.cli.tools import arguments
+from pail.cli.tools.replies import (
+    Reply,
+    belief_lines,
+    ceased_text,
+    change_text,
+    forgotten_text,
+    said,
+    values_text,
+    within,
+)
+from pail.cli.tools.tool import Setting, Tool
+from pail.format.beliefs import Belief, Event
+from pail.format.values import value_text
+from pail.store.reading.prompt_lines import Line, line_head
+from pail.store.reasoning.answers import Answer
+from pail.store.writing.forgetting import Forgotten
+from pail.store.writing.remembering import Remembered
+
+PROOF_DEPTH = 8
+
+
+def remembered_reply(result: Remembered) -> Reply:
+    statement = said(result.id, result.subject, result.predicate, result.value)
+    return Reply("\n".join([change_text(result.change, statement, result.ended), *ceased_text(result.ceased)]))
+
+
+def found_reply(setting: Setting, beliefs: Iterable[Belief]) -> Reply:
+    remedy = "Ask more narrowly, or give a subject or a predicate."
+    return Reply("\n".join(belief_lines(beliefs, setting.memory.agent, setting.room, remedy)) or "No memory matches.")
+
+
+def forget_reply(result: Forgotten) -> Reply:
+    if result.pending:
+        return Reply("Not applied: the user said that, so forgetting it waits for the user's review.", True)
+    if not result.ended:
+        holding = f" What holds is: {values_text(result.holding)}" if result.holding else " Look it up first."
+        return Reply(f"Nothing was forgotten, as no such memory holds.{holding}", True)
+    return Reply("\n".join(forgotten_text(result.ended) + ceased_text(result.ceased)))
+
+
+def remember(setting: Setting, call: arguments.Remember) -> Reply:
+    return remembered_reply(setting.memory.remember(**call.given()))
+
+
+def recall(setting: Setting, call: arguments.Recall) -> Reply:
+    given = call.given()
+    if given.pop("query", "").strip():
+        return found_reply(setting, setting.memory.recall(call.query, **given))
+    filters = {name: value for name, value in given.items() if name not in ("mode", "limit")}
+    return found_reply(setting, islice(setting.memory.list(**filters), call.limit))
+
+
+def _event_line(event: Event, room: int) -> Line:
+    head = f"- {event.at[:16]}Z {event.change} {line_head(event.id, event.subject, event.predicate)}"
+    tail = f" (ended {values_text(event.ended)})" if event.change in ("replaced", "erased") else ""
+    tail += f" (fell with {values_text([statement_text(event.cause)])})" if event.cause else ""
+    return Line(head, "(erased)" if event.value is None else event.value, tail, room)
+
+
+def history(setting: Setting, call: arguments.History) -> Reply:
+    events = setting.memory.history(**call.given())
+    # If they do not all fit, it is the oldest that go.
+    newest = (_event_line(event, setting.room) for event in reversed(events))
+    lines = within(newest, setting.room, "For earlier values, recall with as_of.")
+    footer = [lines.pop()] if lines and not lines[-1].startswith("- ") else []
+    return Reply("\n".join(lines[::-1] + footer) or "No change matches.")
+
+
+def forget(setting: Setting, call: arguments.Forget) -> Reply:
+    return forget_reply(setting.memory.forget(**call.given()))
+
+
+def query(setting: Setting, call: arguments.Query) -> Reply:
+    def line(answer: Answer) -> Line:
+        bindings = ", ".join(f"{name} = {value_text(value)}" for name, value in answer.bindings.items())
+        tail = f" (confidence {answer.confidence:g})" if answer.confidence < 1 else ""
+        return Line("-", bindings or "It holds.", tail, setting.room)
+
+    lines = within(map(line, setting.memory.query(**call.given())), setting.room, "Bind a variable to narrow the goal.")
+    return Reply("\n".join(lines) or "No answers. The why tool says which condition fails.")
+
+
+def why(setting: Setting, call: arguments.Why) -> Reply:
+    def line(text: str) -> Line:
+        # Drawn branches cost a model tokens, and tell it no more than the indentation does.
+        words = text.lstrip("│├└─ ")
+        return Line(" " * (len(text) - len(words)) + "-", words, "", setting.room)
+
+    proof = setting.memory.why(**call.given(), depth=PROOF_DEPTH)
+    lines = map(line, filter(None, proof_lines(proof.as_dict())))
+    return Reply("\n".join(within(lines, setting.room, "Ask why of one of the lines above.")))
+
+
+TOOLS = (
+    Tool(
+        "remember",
+        "Store a fact as subject, predicate and value, or a note as text. To correct a fact, store the new value: it "
+        "replaces the old one unless the predicate holds many. Save task state under the predicates goal, plan, "
+        "progress and next_step.",
+        arguments.Remember,
+        remember,
+        writes=True,
+        shows_predicates=True,
+    ),
+    Tool(
+        "recall",
+        "Look up what holds now in long-term memory, by plain words, by filters or by both. Use it before you answer "
+        "or assume anything about the user or their work.",
+        arguments.Recall,
+        recall,
+        shows_brief=True,
+    ),
+    Tool(
+        "history",
+        "Show how memories changed, oldest first. Give a subject, a query or since.",
+        arguments.History,
+        history,
+    ),
+    Tool(
+        "forget",
+        "End a memory: by its id; by subject, predicate and value; or with all: true, a predicate or a whole subject. "
+        "The value before it does not come back, and history keeps it.",
+        arguments.Forget,
+        forget,
+        writes=True,
+        forgets=True,
+    ),
+    Tool(
+        "query",
+        "Answer a Datalog goal from the memories and the stored rules. Each predicate is a relation "
+        "predicate(Subject, Value). Join conditions with commas, and put text other than a lower-case word in double "
+        "quotes.",
+        arguments.Query,
+        query,
+    ),
+    Tool(
+        "why",
+        "Show the proof of a memory or a conclusion, down to its records, or else the condition that fails. Give an "
+        "atom or an id.",
+        arguments.Why,
+        why,
+    ),
+)

@@ -1,0 +1,19 @@
+"""The words of a text, and whether it names a value."""
+
+import re
+
+from pail.format.values import Value, text_key, value_text
+
+# Scripts that put no space between words.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+[+#]*")
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text_key(text))
+
+
+def names(text: str, value: Value) -> bool:
+    """Whether the text has the value in it, as whole words."""
+    wanted = " ".join(words(value_text(value)))
+    return f" {wanted} " in f" {' '.join(words(text))} " if wanted else value_text(value) in text

@@ -1,0 +1,1 @@
+"""Segments: sorted, compressed and indexed files of many records."""

@@ -1,0 +1,1 @@
+"""Where a store's files live: a directory or a bucket."""

@@ -1,0 +1,237 @@
+"""A store in a bucket: retries, errors and the local cache, over any client."""
+
+import os
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO, TypeVar
+
+from pail.format import wal
+from pail.format.errors import NoStore, PailError, Refused, Unavailable, excerpt
+from pail.format.hashing import hex_digest
+from pail.format.segment.reader import RangeReader
+from pail.store.backends.bucket.client import MAX_PARALLEL_REQUESTS, SILENCE_S, Client, NoBucket, Rejected
+from pail.store.backends.bucket.connecting import connect
+from pail.store.backends.interface import MARKER, SEGMENTS, WAL, Backend, FileInfo, Gone
+from pail.store.system import clock
+from pail.store.system.cache import Cache
+
+# Waits before each repeat of a request. None starts after the deadline, so a silent server costs two timeouts.
+RETRY_WAITS_S = (0.1, 0.3, 0.8, 1.5)
+RETRY_DEADLINE_S = SILENCE_S + 2
+MAX_LISTINGS = 20
+# Small reads are cached as aligned pages, and fetch a page more on each side: a neighbouring block is often next.
+PAGE_BYTES = 16 << 10
+MAX_PAGED_READ_BYTES = 128 << 10
+MAX_CACHED_READ_BYTES = 2 << 20
+TIDY_ONE_IN = 32
+_MAX_CAUSE_CHARS = 200
+
+_T = TypeVar("_T")
+_U = TypeVar("_U")
+
+
+def open_bucket(url: str) -> Backend:
+    scheme, _, path = url.partition("://")
+    scheme = {"s3a": "s3", "gcs": "gs"}.get(scheme.lower(), scheme.lower())
+    path = path.rstrip("/")
+    if scheme in ("s3", "gs"):
+        bucket, *folders = path.split("/")
+        if not re.fullmatch(r"[\w.-]+", bucket, re.ASCII) or {"", ".", ".."} & {*folders} or not path.isprintable():
+            hint = f"write {scheme}://BUCKET/FOLDER; is a shell variable unset?"
+            raise Refused(f"{excerpt(_without_password(url))} names no place in a bucket", hint, "bad_store")
+    url = f"{scheme}://{path}"
+    return Bucket(_without_password(url), lambda: connect(url))
+
+
+def _without_password(url: str) -> str:
+    return re.sub(r"(://[^/:@]*):[^/]*@", r"\1@", url) if "@" in url else url
+
+
+class Bucket:
+    remote = True
+
+    def __init__(self, location: str, connect: Callable[[], Client]) -> None:
+        self.location = location
+        self._connect = connect
+        # By process: a client does not survive a fork, and closing the parent's would cut its connections.
+        self._clients: dict[int, Client] = {}
+        self._cache = Cache(location)
+
+    def _request(self, action: str, send: Callable[[Client], _T]) -> _T:
+        """Raises `FileNotFoundError` for a missing key, and a `PailError` for all else."""
+        waits_s, deadline_s = iter(RETRY_WAITS_S), time.monotonic() + RETRY_DEADLINE_S
+        while True:
+            try:
+                client = self._clients.get(os.getpid()) or self._clients.setdefault(os.getpid(), self._connect())
+                return send(client)
+            except (FileNotFoundError, PailError):
+                raise
+            except Exception as error:  # Each library has exceptions of its own, with no common base.
+                wait_s = next(waits_s, None)
+                is_final = isinstance(error, NoBucket | PermissionError | Rejected)
+                if is_final or wait_s is None or time.monotonic() + wait_s > deadline_s:
+                    raise self._failure(action, error) from None
+                time.sleep(wait_s)
+
+    def _failure(self, action: str, error: Exception) -> PailError:
+        cause = " ".join(str(error).split())[:_MAX_CAUSE_CHARS] or type(error).__name__
+        if isinstance(error, NoBucket):
+            return NoStore(f"the bucket of {self.location} does not exist", "check the name, or create the bucket")
+        if isinstance(error, PermissionError):
+            hint = "check the credentials and what they allow"
+            return Unavailable(f"cannot {action} {self.location}: access is denied ({cause})", hint, "denied")
+        if isinstance(error, TimeoutError):
+            cause = "the server does not answer"
+        hint = "check the settings and the bucket" if isinstance(error, Rejected) else "check the endpoint and network"
+        return Unavailable(f"cannot {action} {self.location}: {cause}", hint)
+
+    def _get(self, key: str, span: tuple[int, int] | None = None) -> bytes | None:
+        try:
+            return self._request("read", lambda client: client.get(key, span))
+        except FileNotFoundError:
+            return None
+
+    def marker(self, *, may_cache: bool) -> bytes | None:
+        cached = self._cache.get("marker", MARKER)
+        if may_cache and cached is not None:
+            return cached
+        marker = self._get(MARKER)
+        if marker is None:
+            self._cache.drop("marker")
+        elif marker != cached:
+            self._cache.put("marker", MARKER, marker)
+        return marker
+
+    def create(self) -> None:
+        """A bucket has no folders to make, and making the bucket is its owner's business."""
+
+    def list(self, folder: str) -> Sequence[FileInfo]:
+        before = None
+        for _ in range(MAX_LISTINGS):
+            try:
+                listed = self._request("list", lambda client: client.list(folder))
+            except FileNotFoundError:
+                raise self._failure("list", NoBucket()) from None
+            files = [FileInfo(folder, *each) for each in listed if each[0]]
+            ordered = sorted(set(files))
+            # A merged segment sorts after its inputs, so one pass in name order meets one or the other.
+            if folder != SEGMENTS or ordered in (files, before):
+                return ordered
+            before = ordered
+        raise Unavailable(f"the segments of {self.location} keep changing", "try again")
+
+    def read(self, files: Sequence[FileInfo]) -> Sequence[bytes | None]:
+        def is_cached(file: FileInfo) -> bool:
+            return bool(file.version) and file.folder == WAL and file.name[0] != "." and file.name.endswith(wal.SUFFIX)
+
+        def fetch(file: FileInfo) -> bytes | None:
+            # The span of a large file tells the client how long to allow.
+            data = self._get(file.key, (0, file.size_bytes) if file.size_bytes > MAX_PAGED_READ_BYTES else None)
+            if data is not None and len(data) == file.size_bytes and is_cached(file):
+                self._cache.put(file.name, _edition(file), data)
+            return data
+
+        found = {file: self._cache.get(file.name, _edition(file)) if is_cached(file) else None for file in files}
+        missing = [file for file, data in found.items() if data is None]
+        found.update(zip(missing, _in_parallel(fetch, missing), strict=True))
+        return [found[file] for file in files]
+
+    def open(self, file: FileInfo, *, cached: bool = True) -> RangeReader:
+        def fetch(start: int, end: int) -> bytes:
+            data = self._get(file.key, (start, end))
+            # Another length means that the file was replaced since it was listed.
+            if data is None or len(data) != end - start:
+                raise Gone(file.key)
+            return data
+
+        def read(offset: int, size_bytes: int) -> bytes:
+            end = min(offset + size_bytes, file.size_bytes)
+            if end <= offset:
+                return b""
+            if not cached or not file.version or end - offset > MAX_CACHED_READ_BYTES:
+                return fetch(offset, end)
+            if end - offset <= MAX_PAGED_READ_BYTES:
+                return self._read_pages(file, offset, end, fetch)
+            name = f"{_edition(file)}-{offset}-{end}"
+            if (data := self._cache.get(file.name, name)) is None:
+                self._cache.put(file.name, name, data := fetch(offset, end))
+            return data
+
+        return read
+
+    def _read_pages(self, file: FileInfo, start: int, end: int, fetch: Callable[[int, int], bytes]) -> bytes:
+        edition, first = _edition(file), start - start % PAGE_BYTES
+        pages = [self._cache.get(file.name, f"{edition}-{offset}") for offset in range(first, end, PAGE_BYTES)]
+        if all(pages):
+            return b"".join(filter(None, pages))[start - first : end - first]
+        low = max(0, first - PAGE_BYTES)
+        data = fetch(low, min(first + (len(pages) + 1) * PAGE_BYTES, file.size_bytes))
+        for offset in range(0, len(data), PAGE_BYTES):
+            self._cache.put(file.name, f"{edition}-{low + offset}", data[offset : offset + PAGE_BYTES])
+        return data[start - low : end - low]
+
+    def put(self, key: str, data: bytes | IO[bytes]) -> None:
+        size_bytes = len(data) if isinstance(data, bytes) else data.seek(0, os.SEEK_END)
+
+        def send(client: Client) -> None:
+            if not isinstance(data, bytes):
+                data.seek(0)
+            client.put(key, data, size_bytes)
+
+        try:
+            self._request("write to", send)
+        except FileNotFoundError:
+            raise self._failure("write to", NoBucket()) from None
+
+    def delete_unchanged(self, files: Sequence[FileInfo]) -> None:
+        def delete(file: FileInfo) -> None:
+            with suppress(FileNotFoundError):
+                self._request("delete from", lambda client: client.delete(file.key))
+            self._cache.drop(file.name)
+
+        present = {each for folder in sorted({file.folder for file in files}) for each in self.list(folder)}
+        present |= {each._replace(version="") for each in present}
+        _in_parallel(delete, [file for file in files if file in present])
+
+    def flush(self) -> None:
+        """An object is durable before any listing shows it."""
+
+    def sweep(self) -> None:
+        """An interrupted PUT leaves nothing."""
+
+    @contextmanager
+    def turn_to_tidy(self, wal_files: int) -> Iterator[bool]:
+        # A lone writer sees every count, and so every multiple; of a crowd, few do. The dice serve those who skip them.
+        yield wal_files < TIDY_ONE_IN or wal_files % TIDY_ONE_IN == 0 or int(clock.token(2), 16) % TIDY_ONE_IN == 0
+
+
+def _edition(file: FileInfo) -> str:
+    return hex_digest(file.version, str(file.size_bytes), size_bytes=8)
+
+
+def _in_parallel(work: Callable[[_T], _U], items: Sequence[_T]) -> Sequence[_U]:
+    """As `map`. After one failure no more work starts, so a silent server is waited for once."""
+    if min(len(items), MAX_PARALLEL_REQUESTS) <= 1:
+        return [work(item) for item in items]
+    waiting = iter(range(len(items)))
+    results: dict[int, _U] = {}
+    failures: list[BaseException] = []
+
+    def run() -> None:
+        try:
+            while not failures and (index := next(waiting, None)) is not None:
+                results[index] = work(items[index])
+        except BaseException as error:
+            failures.append(error)
+
+    threads = [threading.Thread(target=run, daemon=True) for _ in range(min(len(items), MAX_PARALLEL_REQUESTS))]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    if failures:
+        raise failures[0]
+    return [results[index] for index in range(len(items))]

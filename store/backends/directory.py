@@ -1,0 +1,274 @@
+"""A store in a local directory, through the standard library: fsspec's local backend neither syncs nor renames."""
+
+import errno
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from stat import S_ISREG
+from typing import IO
+
+from pail.format.errors import Unavailable
+from pail.format.segment.reader import RangeReader
+from pail.store.backends.interface import INDEXES, MARKER, QUARANTINE, SEGMENTS, TEMP_PREFIX, WAL, FileInfo, Gone
+from pail.store.system import clock
+
+EPOCH = f"{SEGMENTS}/.epoch"
+MAX_LISTINGS = 50
+MAX_PUT_ATTEMPTS = 3
+COPY_BYTES = 1 << 20
+
+_HINTS = {
+    errno.ENOSPC: "free some space and try again",
+    errno.EDQUOT: "free some space and try again",
+    errno.EACCES: "check the owner and permissions of the store",
+    errno.EROFS: "the store is on read-only media, where it can only be read",
+}
+
+
+class _OpenFile:
+    """An open file stays readable after compaction deletes it."""
+
+    def __init__(self, directory: "Directory", descriptor: int) -> None:
+        self._directory = directory
+        self._descriptor = descriptor
+        self._close = os.close  # The module may be gone when the interpreter exits.
+
+    def __call__(self, offset: int, size_bytes: int) -> bytes:
+        try:
+            return os.pread(self._descriptor, size_bytes, offset)
+        except OSError as error:
+            raise self._directory.failure("read", error) from None
+
+    def __del__(self) -> None:
+        self._close(self._descriptor)
+
+
+class Directory:
+    remote = False
+
+    def __init__(self, path: str) -> None:
+        self.location = path
+
+    def _path(self, key: str) -> str:
+        return f"{self.location}/{key}" if key else self.location
+
+    def failure(self, action: str, error: OSError) -> Unavailable:
+        hint = _HINTS.get(error.errno or 0, "check the disk and try again")
+        return Unavailable(f"cannot {action} {self.location}: {error.strerror or error}", hint)
+
+    def _read(self, key: str) -> bytes | None:
+        try:
+            descriptor = os.open(self._path(key), os.O_RDONLY)
+            try:
+                return b"".join(iter(lambda: os.read(descriptor, COPY_BYTES // 16), b""))
+            finally:
+                os.close(descriptor)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise self.failure(f"read {key} in", error) from None
+
+    def marker(self, *, may_cache: bool) -> bytes | None:
+        return self._read(MARKER)
+
+    def create(self) -> None:
+        try:
+            self._make_folder(self.location)
+            self._make_folder(self._path(WAL))
+        except OSError as error:
+            raise self.failure("create", error) from None
+
+    def _make_folder(self, path: str) -> None:
+        parent = os.path.dirname(path)
+        if not os.path.isdir(parent):
+            self._make_folder(parent)
+        with suppress(FileExistsError):
+            os.mkdir(path, self._mode() if parent == self.location else 0o700)
+        # The folder above a store may be one that its user can enter but not open.
+        with suppress(PermissionError):
+            _sync_folder(parent)
+
+    def _mode(self) -> int:
+        """Files and folders follow the store's own folder: private, unless its owner has opened it to a group."""
+        return os.stat(self.location).st_mode & 0o777
+
+    def list(self, folder: str) -> Sequence[FileInfo]:
+        if folder != SEGMENTS:
+            return self._list_once(folder) or []
+        # Two listings can agree and both miss a segment that merged twice behind the cursor. The epoch tells.
+        for _ in range(MAX_LISTINGS):
+            epoch = self._read(EPOCH)
+            files = self._list_once(folder, strict=True)
+            if files is not None and self._read(EPOCH) == epoch:
+                return files
+        raise Unavailable(f"the segments of {self.location} keep changing", "try again")
+
+    def _list_once(self, folder: str, *, strict: bool = False) -> Sequence[FileInfo] | None:
+        files = []
+        try:
+            for name in sorted(os.listdir(self._path(folder))):
+                try:
+                    status = os.stat(self._path(f"{folder}/{name}"))
+                except FileNotFoundError:
+                    if strict and not name.startswith(".") and not os.path.lexists(self._path(f"{folder}/{name}")):
+                        return None
+                    continue
+                if S_ISREG(status.st_mode):
+                    files.append(FileInfo(folder, name, status.st_size, _version(status)))
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError as error:
+            raise self.failure("list", error) from None
+        return files
+
+    def read(self, files: Sequence[FileInfo]) -> Sequence[bytes | None]:
+        return [self._read(file.key) for file in files]
+
+    def open(self, file: FileInfo, *, cached: bool = True) -> RangeReader:
+        try:
+            return _OpenFile(self, os.open(self._path(file.key), os.O_RDONLY))
+        except FileNotFoundError:
+            raise Gone(file.key) from None
+        except OSError as error:
+            raise self.failure(f"read {file.key} in", error) from None
+
+    def put(self, key: str, data: bytes | IO[bytes]) -> None:
+        folder = self._path(key.rpartition("/")[0])
+        try:
+            for attempts_left in reversed(range(MAX_PUT_ATTEMPTS)):
+                try:
+                    self._replace(folder, key, data, durable=True)
+                    break
+                except FileNotFoundError:
+                    # git drops empty folders, and a sweep can take a temp file just before it is locked.
+                    if not attempts_left:
+                        raise
+                    with suppress(FileExistsError):
+                        os.mkdir(folder, self._mode())
+            _sync_folder(folder)
+            if folder != self.location:
+                # Whoever made the folder may have died before syncing its name.
+                _sync_folder(self.location)
+        except OSError as error:
+            raise self.failure("write to", error) from None
+
+    def _replace(self, folder: str, key: str, data: bytes | IO[bytes], *, durable: bool) -> None:
+        temp = f"{folder}/{TEMP_PREFIX}{clock.token()}"
+        descriptor = os.open(temp, os.O_WRONLY | os.O_CREAT | os.O_EXCL, self._mode() & 0o666)
+        try:
+            _try_lock(descriptor)
+            if not isinstance(data, bytes):
+                data.seek(0)
+            for chunk in [data] if isinstance(data, bytes) else iter(lambda: data.read(COPY_BYTES), b""):
+                rest = memoryview(chunk)
+                while rest:
+                    rest = rest[os.write(descriptor, rest) :]
+            if durable:
+                _sync(descriptor)
+            os.replace(temp, self._path(key))
+        except BaseException:
+            with suppress(OSError):
+                os.unlink(temp)
+            raise
+        finally:
+            os.close(descriptor)
+
+    def delete_unchanged(self, files: Sequence[FileInfo]) -> None:
+        try:
+            for file in files:
+                with suppress(FileNotFoundError):
+                    status = os.stat(self._path(file.key))
+                    if status.st_size == file.size_bytes and file.version in ("", _version(status)):
+                        if file.folder == SEGMENTS:
+                            self._replace(self._path(SEGMENTS), EPOCH, clock.token().encode(), durable=False)
+                        os.unlink(self._path(file.key))
+            for folder in sorted({file.folder for file in files}):
+                with suppress(FileNotFoundError):
+                    _sync_folder(self._path(folder))
+        except OSError as error:
+            raise self.failure("delete from", error) from None
+
+    def flush(self) -> None:
+        try:
+            for folder in (WAL, SEGMENTS, ""):
+                with suppress(FileNotFoundError):
+                    _sync_folder(self._path(folder))
+        except OSError as error:
+            raise self.failure("sync", error) from None
+
+    def sweep(self) -> None:
+        for folder in (WAL, SEGMENTS, INDEXES, QUARANTINE):
+            for file in self._list_once(folder) or ():
+                if file.name.startswith(TEMP_PREFIX) or (folder == WAL and self._is_abandoned(file)):
+                    with self._locked(file.key) as unused, suppress(OSError):
+                        if unused:
+                            os.unlink(self._path(file.key))
+            # A power cut must not bring back what a purge saw was gone, whoever deleted it.
+            with suppress(OSError):
+                _sync_folder(self._path(folder))
+
+    def _is_abandoned(self, file: FileInfo) -> bool:
+        """A shell script's temp file, `.XXXXXXXX`, that has not been written to for a day."""
+        if len(file.name) != 9 or not file.name.startswith(".") or not file.name[1:].isalnum():
+            return False
+        with suppress(OSError):
+            return time.time() - os.stat(self._path(file.key)).st_mtime > 86400
+        return False
+
+    @contextmanager
+    def _locked(self, key: str) -> Iterator[bool]:
+        try:
+            descriptor = os.open(self._path(key), os.O_RDONLY)
+        except OSError:
+            yield False
+            return
+        try:
+            yield _try_lock(descriptor)
+        finally:
+            os.close(descriptor)
+
+    @contextmanager
+    def turn_to_tidy(self, wal_files: int) -> Iterator[bool]:
+        with self._locked(MARKER) as mine:
+            yield mine
+
+
+def _version(status: os.stat_result) -> str:
+    return f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
+
+
+def _try_lock(descriptor: int) -> bool:
+    """False only if another process holds the lock. Some network file systems have none."""
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except OSError:
+        pass
+    return True
+
+
+def _sync(descriptor: int) -> None:
+    import fcntl
+
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        # On macOS, fsync leaves the data in the drive's cache.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def _sync_folder(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        _sync(descriptor)
+    except OSError as error:
+        # Some file systems, read-only ones among them, cannot sync a folder.
+        if error.errno not in (errno.EINVAL, errno.EROFS):
+            raise
+    finally:
+        os.close(descriptor)

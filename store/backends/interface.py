@@ -1,0 +1,66 @@
+"""What Pail asks of storage: whole files with fresh names, listings, and no locks."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import IO, NamedTuple, Protocol
+
+from pail.format.segment.reader import RangeReader
+
+MARKER = "pail.json"
+WAL, SEGMENTS, INDEXES, QUARANTINE = "wal", "segments", "indexes", "quarantine"
+TEMP_PREFIX = ".pail-tmp-"
+
+
+class Gone(Exception):
+    """A file that was listed is no longer there, most likely because it was compacted."""
+
+
+class FileInfo(NamedTuple):
+    folder: str
+    name: str
+    size_bytes: int
+    version: str  # Changes whenever the content may have. Empty if unknown, as for a file just written.
+
+    @property
+    def key(self) -> str:
+        return f"{self.folder}/{self.name}"
+
+
+class Backend(Protocol):
+    """Methods raise `Unavailable` or `NoStore` when storage fails. Safe to share between threads."""
+
+    location: str  # The full path or URL.
+    remote: bool  # Whether reads are slow, and an open file can vanish.
+
+    def marker(self, *, may_cache: bool) -> bytes | None:
+        """The content of pail.json, or None if there is none."""
+
+    def create(self) -> None:
+        """Make the place ready for files. Safe to repeat."""
+
+    def list(self, folder: str) -> Sequence[FileInfo]:
+        """Every file in `folder`, hidden ones too, by name. A missing folder is empty.
+
+        A listing of segments holds, for every segment that was there when it began, that one or what replaced it.
+        """
+
+    def read(self, files: Sequence[FileInfo]) -> Sequence[bytes | None]:
+        """The whole content of each file, or None for one that is gone."""
+
+    def open(self, file: FileInfo, *, cached: bool = True) -> RangeReader:
+        """Either this or the reader raises `Gone` if the file is."""
+
+    def put(self, key: str, data: bytes | IO[bytes]) -> None:
+        """Store all of `data` durably, from its start, or none of it. Safe to repeat."""
+
+    def delete_unchanged(self, files: Sequence[FileInfo]) -> None:
+        """Durably delete each file, unless it has changed since it was listed or is already gone."""
+
+    def flush(self) -> None:
+        """Make durable every file that a listing has shown."""
+
+    def sweep(self) -> None:
+        """Remove what interrupted writes left behind."""
+
+    def turn_to_tidy(self, wal_files: int) -> AbstractContextManager[bool]:
+        """Whether this writer, of the many that find a long WAL, should compact it. Only saves duplicate work."""

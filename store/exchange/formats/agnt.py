@@ -1,0 +1,48 @@
+"""AGNT's memories: notes of some type, each kept for one agent."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from pail.format.records import NOTE, SHARED
+from pail.format.schema import Schema
+from pail.format.values import text_key
+from pail.store.exchange.dates import Dates
+from pail.store.exchange.formats.mem0 import listed_rows
+from pail.store.exchange.shapes import checked
+from pail.store.exchange.source import Item, Place, Source, meta_of, read_row
+from pail.store.writing.checks import DEFAULT_SUBJECT
+
+
+class _Memory(BaseModel):
+    """`relevance_score` is no probability, so it goes to meta with the other extras, and not to the confidence."""
+
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
+
+    content: str
+    memory_type: str | None = None
+    user_id: str | None = None
+    agent_id: str | None = None
+    created_at: str | None = None
+
+
+def read(source: Source, schema: Schema) -> Iterator[Item]:
+    dates = Dates(source.date_order, source.warn_once)
+    for place, _, row in listed_rows(source, ("memories",)):
+        yield from read_row(place, _items, row, dates)
+
+
+def _items(place: Place, row: Any, dates: Dates) -> Iterator[Item]:
+    memory = checked(_Memory, row, "the memory")
+    record = {
+        "agent": SHARED if text_key(memory.agent_id or "") == "orchestrator" else memory.agent_id or None,
+        "subject": memory.user_id or DEFAULT_SUBJECT,
+        "predicate": NOTE,
+        "value": memory.content,
+        "kind": memory.memory_type or None,
+        # SQLite's CURRENT_TIMESTAMP is UTC, and does not say so.
+        "observed_at": dates.time(memory.created_at, utc=True),
+        "meta": meta_of(memory.model_extra),
+    }
+    yield Item(place, record)

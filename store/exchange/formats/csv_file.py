@@ -1,0 +1,171 @@
+"""CSV and TSV: one current belief a row."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from pail.format.definition import TYPES
+from pail.format.errors import Refused, excerpt
+from pail.format.jsonlines import parse_json
+from pail.format.records import NOTE, SOURCES, Record
+from pail.format.schema import Schema
+from pail.format.spreadsheet import csv_line, unguard
+from pail.format.values import Untyped, Value, guess_value, parse_number, predicate_name, text_key
+from pail.store.exchange import exported_beliefs
+from pail.store.exchange.dates import Dates
+from pail.store.exchange.formats.jsonl import check_not_ended
+from pail.store.exchange.numbers import Numbers, is_local, readings
+from pail.store.exchange.source import Item, Source
+from pail.store.exchange.tables import checked_header, rows_of
+from pail.store.reading.store import Progress
+from pail.store.reading.view import View
+from pail.store.writing.checks import DEFAULT_SUBJECT
+
+COLUMNS = (
+    "subject", "predicate", "value", "type", "cardinality", "observed_at", "valid_to",
+    "kind", "source", "confidence", "thread", "meta", "id",
+)  # fmt: skip
+
+_TIMES = ("observed_at", "valid_to", "recorded_at")
+_LISTED = ["id", "subject", "predicate", "value", "since", "before"]  # What `pail list --format csv` prints.
+_SPREADSHEET_ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#ERROR!"})
+
+
+def write(view: View, agent: str, progress: Progress) -> Iterator[bytes]:
+    """The header, then a line for each belief."""
+    yield csv_line(COLUMNS).encode()
+    for belief in exported_beliefs.current_beliefs(view, agent, progress):
+        kind, count = exported_beliefs.type_of(belief, view.schema), view.schema[belief.predicate].cardinality
+        meta = "" if belief.meta is None else orjson.dumps(belief.meta).decode()
+        cells: list[Value] = [belief.subject, belief.predicate, belief.value, kind, count, belief.since]
+        cells += [belief.valid_to or "", belief.kind, belief.source, belief.confidence, belief.thread or "", meta]
+        yield csv_line([*cells, belief.id]).encode()
+
+
+def read(source: Source, schema: Schema) -> Iterator[Item]:
+    table = _Table(source, schema)
+    for number, cells in rows_of(source, table.header):
+        try:
+            yield Item(number, cells) if isinstance(cells, Refused) else table.item(number, cells)
+        except Refused as error:
+            yield Item(number, error)
+
+
+class _Table:
+    def __init__(self, source: Source, schema: Schema) -> None:
+        self.header = header = checked_header(source)
+        self._source, self._schema = source, schema
+        # In Pail's own export every character counts, and ids are those of records.
+        self._is_export = {"type", "cardinality", "id"} <= header.columns.keys()
+        self._is_listing = header.titles[: len(_LISTED)] == _LISTED
+        used = {*header.columns.values(), *([_LISTED.index("before")] if self._is_listing else [])}
+        self._others = {title: index for index, title in enumerate(header.titles) if title and index not in used}
+        if self._others:
+            source.warn(f"these columns mean nothing to Pail, and are kept in meta: {', '.join(self._others)}")
+        self._dates = Dates(source.date_order, source.warn_once, lambda: self._cells_of(_TIMES, "date"))
+        self._numbers = Numbers(source.decimal, header.separator, self._number_cells)
+        self._time = lru_cache(maxsize=4096)(self._dates.time)
+        self._warned_of_text = False
+
+    def _fields(self, cells: list[str]) -> dict[str, str]:
+        if not (self._is_export or self._is_listing):
+            cells = [cell.strip() for cell in cells]
+        return {field: unguard(cells[index]) for field, index in self.header.columns.items() if cells[index]}
+
+    def _type(self, fields: dict[str, str]) -> str | None:
+        given = text_key(fields.get("type", ""))
+        if given in TYPES or (given and self._is_export):
+            return given
+        return self._schema[predicate_name(fields.get("predicate", NOTE))].type
+
+    def _cells_of(self, names: Sequence[str], kind: str | None) -> Iterator[str]:
+        """Throughout the file, the cells of these fields and the values of this type."""
+        for _, cells in rows_of(self._source, self.header):
+            try:
+                fields = {} if isinstance(cells, Refused) else self._fields(cells)
+                yield from (fields[name] for name in names if name in fields)
+                if "value" in fields and self._type(fields) == kind:
+                    yield fields["value"]
+            except Refused:
+                continue
+
+    def _number_cells(self) -> Iterator[str]:
+        yield from self._cells_of(["confidence"], "number")
+        # A value of no type may be a version such as 3.11, and where commas separate, a list such as 1,2.
+        if self.header.separator != ",":
+            yield from (cell for cell in self._cells_of([], None) if "," in cell and is_local(cell))
+
+    def item(self, number: int, cells: list[str]) -> Item:
+        fields = self._fields(cells)
+        meta = {title: unguard(cells[index].strip()) for title, index in self._others.items() if cells[index].strip()}
+        if self._is_listing:
+            check_not_ended(meta.pop("status", None))
+        if "text" in self.header.columns:
+            fields.update(predicate=NOTE, value=fields.pop("text", ""))
+            fields.setdefault("subject", DEFAULT_SUBJECT)
+        record: Record = dict(fields)
+        kind = self._type(fields)
+        is_typed = kind == text_key(fields.get("type", ""))
+        if "value" in fields:
+            record["value"] = self._value(fields["value"], kind, is_typed)
+        for name in _TIMES:
+            if name in fields:
+                is_never = name == "valid_to" and text_key(fields[name]) == "never"
+                record[name] = "never" if is_never else self._time(fields[name])
+        if "confidence" in fields:
+            record["confidence"] = self._confidence(fields["confidence"])
+        if "op" in fields:
+            record["op"] = text_key(fields["op"])
+        if "source" in fields and (source := re.sub(r"[ -]", "_", text_key(record.pop("source")))) in SOURCES:
+            record["source"] = source
+        # Another tool's column may have one of Pail's names and another meaning.
+        count = text_key(fields.get("cardinality", ""))
+        understood = {"source": "source" in record, "type": is_typed, "cardinality": count in ("one", "many")}
+        understood["id"] = self._is_export or self._is_listing
+        meta.update({name: fields[name] for name, known in understood.items() if name in fields and not known})
+        for name in ("type", "cardinality", "id"):
+            record.pop(name, None)
+        if "meta" in fields or meta:
+            record["meta"] = _meta(fields.get("meta", "{}")) | meta
+        shape = exported_beliefs.shape_of(kind if is_typed else None, count == "many")
+        return Item(number, record, shape, fields.get("id") if understood["id"] else None)
+
+    def _value(self, cell: str, kind: str | None, is_typed: bool) -> Value:
+        if cell in _SPREADSHEET_ERRORS and not self._is_export:
+            raise Refused(f"the value is the spreadsheet error {cell}", "correct the formula, or the cell", "bad_value")
+        # The export writes a point, but a spreadsheet that saves it again with semicolons may not.
+        is_as_exported = self._is_export and self.header.separator == "," and "," not in cell
+        if kind == "number" and not (is_as_exported or (cell.isascii() and cell.isdigit())):
+            cell = self._numbers.plain(cell)
+        elif kind == "date":
+            cell = self._dates.iso(cell) or cell
+        elif kind is None and not cell.isdigit():
+            cell = self._undeclared(cell)
+        return exported_beliefs.typed(cell, kind) if kind and is_typed else Untyped(cell)
+
+    def _undeclared(self, cell: str) -> str:
+        plain = self._numbers.plain_if_local(cell)
+        if not isinstance(guess_value(plain), str):
+            if plain != cell and self.header.separator != ";" and not self._source.decimal:
+                self._source.warn_once("values such as 2,5 are read as numbers; --decimal point keeps them as text")
+            return plain
+        if not self._warned_of_text and (readings(cell) or cell in ("TRUE", "FALSE")):
+            self._warned_of_text = True
+            self._source.warn(
+                f"values such as {excerpt(cell)} stay text, because their predicate has no type; "
+                "to read them otherwise, first run `pail schema set PREDICATE --type TYPE`"
+            )
+        return cell
+
+    def _confidence(self, cell: str) -> object:
+        # No share has groups of digits, so a comma is a decimal mark.
+        number = parse_number(cell.removesuffix("%").replace(",", "."))
+        return cell if number is None else number / 100 if cell.endswith("%") else number
+
+
+def _meta(cell: str) -> dict[str, Any]:
+    meta = parse_json(cell.encode(errors="surrogateescape")) if cell.lstrip().startswith("{") else {"meta": cell}
+    return dict(meta)

@@ -1,1 +1,0 @@
-"""Typed facts from a text, whoever proposes them."""

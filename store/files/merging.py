@@ -1,0 +1,86 @@
+"""Merging: many files become one segment, and only then are deleted."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pail.format.records import to_entry
+from pail.format.segment.layout import generation_of
+from pail.store.backends.interface import SEGMENTS, FileInfo
+from pail.store.files.publish import publish_segment
+from pail.store.reading.snapshot import Snapshot, merge_entries
+from pail.store.reading.store import Store
+
+# A segment joins a merge if it is at most this many times the size of all the smaller files in it together.
+MERGE_RATIO = 2
+# Smaller segments always join: rewriting them costs less than opening them on every read.
+SMALL_SEGMENT_RECORDS = 1000
+# The most that a writer merges on its way out. Larger merges wait for `pail compact`.
+MAX_TIDY_RECORDS = 30_000
+MAX_TIDY_BYTES = 8 << 20
+
+
+class Compacted(NamedTuple):
+    files_merged: int
+    records: int  # In the merged files.
+    embedded: int = 0  # Texts.
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict()
+
+
+def records_in(snapshot: Snapshot, file: FileInfo) -> int:
+    return snapshot.segments[file].records if file.folder == SEGMENTS else len(snapshot.wal[file].entries)
+
+
+def choose(snapshot: Snapshot, *, full: bool = False, bounded: bool = False) -> list[FileInfo]:
+    """The undamaged WAL files, and the segments that are not much larger than what is merged with them."""
+    wal = [file for file, content in snapshot.wal.items() if content.is_sound]
+    segments = sorted(snapshot.segments, key=lambda file: (records_in(snapshot, file), file.name))
+    records, size_bytes, taken = sum(records_in(snapshot, file) for file in wal), 0, 0
+    for count, file in enumerate(segments, 1):
+        joins = full or records_in(snapshot, file) <= max(SMALL_SEGMENT_RECORDS, MERGE_RATIO * records)
+        records, size_bytes = records + records_in(snapshot, file), size_bytes + file.size_bytes
+        if bounded and (records > MAX_TIDY_RECORDS or size_bytes > MAX_TIDY_BYTES):
+            break
+        if joins:
+            taken = count
+    return wal + segments[:taken] if wal or taken > 1 else []
+
+
+def may_hold_erased(snapshot: Snapshot, file: FileInfo) -> bool:
+    """Exact for a WAL file. A segment may, unless it was written under the same erasures."""
+    if not snapshot.erasures:
+        return False
+    if file.folder == SEGMENTS:
+        return snapshot.segments[file].erasures != snapshot.erasures.fingerprint()
+    return snapshot.erasures.hide_any(snapshot.wal[file].entries)
+
+
+def replace_files(store: Store, snapshot: Snapshot, inputs: Sequence[FileInfo]) -> None:
+    """Write one segment with all the records of `inputs`, less what is erased, and then delete them."""
+    recent = sorted(entry for file in inputs if file.folder != SEGMENTS for entry in snapshot.wal[file].entries)
+    runs = [recent, *(snapshot.segments[file].checked_entries() for file in inputs if file.folder == SEGMENTS)]
+    if any(may_hold_erased(snapshot, file) for file in inputs):
+        # A stub never appears without its erasure, so a reader that listed the WAL before the purge sees all of it.
+        runs.append(sorted(map(to_entry, snapshot.erasures.records)))
+    if total := sum(records_in(snapshot, file) for file in inputs):
+        generation = 1 + max((generation_of(file.name) for file in inputs if file.folder == SEGMENTS), default=0)
+        check_written(store, publish_segment(store, merge_entries(runs), snapshot.erasures, generation, total))
+    # Delete last: a crash before this leaves duplicates, which readers drop.
+    store.backend.delete_unchanged(inputs)
+
+
+def check_written(store: Store, file: FileInfo) -> None:
+    """Read a new segment back. If it is gone already, `Store.read` starts the compaction again and deletes nothing."""
+    for _ in store.open_segment(file, cached=False).chunks():
+        pass
+
+
+def merge_files(store: Store, *, full: bool = False, bounded: bool = False) -> Compacted:
+    def work(snapshot: Snapshot) -> Compacted:
+        inputs = choose(snapshot, full=full, bounded=bounded)
+        if inputs:
+            replace_files(store, snapshot, inputs)
+        return Compacted(len(inputs), sum(records_in(snapshot, file) for file in inputs))
+
+    return store.read(work, tolerant=True)

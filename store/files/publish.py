@@ -1,0 +1,65 @@
+"""Putting new files into a store. Each is whole and durable before its function returns."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
+
+from pail.format.erasure import Erasures
+from pail.format.records import Entry
+from pail.format.segment import layout
+from pail.format.wal import wal_name
+from pail.store.backends.interface import MARKER, SEGMENTS, WAL, FileInfo
+from pail.store.reading.snapshot import merge_entries
+from pail.store.reading.store import Store
+from pail.store.system import clock
+
+# Every read parses the whole WAL, so anything larger goes straight into a segment.
+MAX_WAL_FILE_RECORDS = 200
+MAX_WAL_FILE_BYTES = 128 << 10
+
+
+def publish_wal(store: Store, lines: Sequence[bytes]) -> None:
+    data = b"".join(lines)
+    store.backend.put(f"{WAL}/{wal_name(data, clock.now(), clock.token())}", data)
+
+
+def publish_segment(
+    store: Store, entries: Iterable[Entry], erasures: Erasures, generation: int = 1, total: int = 0
+) -> FileInfo:
+    """Write sorted entries as one segment, less what is erased, and its keyword index after it."""
+    from pail.format.segment.writer import SegmentWriter
+    from pail.store.indexes.keyword_index import KeywordIndexWriter
+    from pail.store.system.scratch import scratch_file, scratch_space
+
+    with scratch_space(), scratch_file() as file, KeywordIndexWriter(store) as keywords:
+        writer = SegmentWriter(file.write)
+        for block in writer.write(merge_entries([erasures.rewrite(entries)]) if erasures else entries):
+            keywords.add(writer.records - len(block), block)
+            store.progress("writing records", writer.records, total)
+        writer.finish(erasures.fingerprint())
+        file.flush()
+        name = layout.segment_name(generation, clock.token(), writer.size_bytes, writer.checksum)
+        store.backend.put(f"{SEGMENTS}/{name}", file)
+        keywords.publish(name)
+    return FileInfo(SEGMENTS, name, writer.size_bytes, "")
+
+
+def publish(store: Store, entries: Iterable[Entry], erasures: Erasures, total: int = 0) -> FileInfo | None:
+    """Write sorted entries as one file: a WAL file if they are few, or else a segment, which is returned."""
+    entries = iter(entries)
+    head = list(islice(entries, MAX_WAL_FILE_RECORDS + 1))
+    if len(head) > MAX_WAL_FILE_RECORDS or (len(head) > 1 and sum(len(e[1]) for e in head) > MAX_WAL_FILE_BYTES):
+        return publish_segment(store, chain(head, entries), erasures, total=total)
+    if head:
+        publish_wal(store, [line for _, line, _ in erasures.rewrite(head)])
+    else:
+        # The records were all there already, but their writer may have died before making them durable.
+        store.backend.flush()
+    return None
+
+
+def create_store(store: Store, entries: Sequence[Entry]) -> None:
+    """Make a store. The marker comes last, so that no reader finds one without its first records."""
+    store.backend.create()
+    if entries:
+        publish_wal(store, [line for _, line, _ in entries])
+    store.backend.put(MARKER, b'{"format": %d}\n' % layout.FORMAT_VERSION)

@@ -1,0 +1,31 @@
+"""The small merge that a writer does on its way out, so that the WAL stays short."""
+
+from pail.format.errors import PailError
+from pail.store.reading.snapshot import Snapshot
+from pail.store.reading.store import Store
+
+# A writer that finds this much in the WAL compacts it.
+LONG_WAL_FILES = 32
+LONG_WAL_RECORDS = 400
+LONG_WAL_BYTES = 512 << 10
+
+
+def merge_if_wal_is_long(store: Store, seen: Snapshot, *, new_segment: bool = False) -> None:
+    """After a write: compact a long WAL. The write is already durable, so a failure here only warns."""
+    files = [file for file, content in seen.wal.items() if content.is_sound]
+    if (
+        new_segment
+        or len(files) >= LONG_WAL_FILES
+        or sum(len(seen.wal[file].entries) for file in files) >= LONG_WAL_RECORDS
+        or sum(file.size_bytes for file in files) >= LONG_WAL_BYTES
+    ):
+        from pail.store.files.merging import merge_files
+        from pail.store.indexes.refresh import drop_orphan_keywords
+
+        try:
+            with store.backend.turn_to_tidy(len(files)) as mine:
+                # This loads no model, and leaves old vectors for reuse.
+                if mine and merge_files(store, bounded=True).files_merged:
+                    drop_orphan_keywords(store)
+        except PailError as error:
+            store.warn_once(f"the write is stored, but the store could not be compacted: {error}")

@@ -1,0 +1,202 @@
+"""Models that turn text into vectors: ONNX on this machine, or an endpoint that the caller names."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from threading import Thread
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from pail.format.errors import Unavailable
+from pail.store.indexes import native
+from pail.store.indexes.settings import DEFAULT_EMBEDDER, model_key
+from pail.store.reading.store import Store
+
+Vectors = NDArray[numpy.int8]
+Floats = NDArray[numpy.float32]
+
+MAX_TOKENS = 512
+TOKENS_PER_RUN = 1024
+TEXTS_PER_REQUEST = 64
+REQUEST_TIMEOUT_S = 60
+# Two models are the same if they give the first of these all but the same vector. How alike they find the rest,
+# which have nothing in common, is the model's zero: 0 for MiniLM, and 0.7 for some others.
+_PROBES = (
+    "The harbour was quiet before the ferry arrived.",
+    "Compile the kernel with debugging symbols.",
+    "Two eggs, a cup of flour and some butter.",
+    "Interest rates fell for the third quarter running.",
+)
+_SAME_MODEL_COSINE = 0.95
+_MODEL_FILES = ("model_quantized.onnx", "onnx/model_quantized.onnx", "model.onnx", "onnx/model.onnx")
+
+
+def cosines(vectors: Vectors, query: Vectors) -> Floats:
+    rows, one = vectors.astype(numpy.float32), query.astype(numpy.float32)
+    lengths = numpy.sqrt(numpy.einsum("ij,ij->i", rows, rows) * one.dot(one))
+    result: Floats = numpy.einsum("ij,j->i", rows, one) / numpy.maximum(lengths, 1)
+    return result
+
+
+def quantised(vectors: Floats) -> Vectors:
+    """Each row is scaled to fill 8 bits, which no cosine notices."""
+    peak = numpy.maximum(numpy.abs(vectors).max(axis=1, keepdims=True), 1e-12)
+    result: Vectors = numpy.rint(vectors * (127 / peak)).astype(numpy.int8)
+    return result
+
+
+def same_model(probe: Vectors, other: Vectors) -> bool:
+    return probe.shape == other.shape and bool(cosines(probe[None], other)[0] >= _SAME_MODEL_COSINE)
+
+
+class Embedder:
+    """`probe` is the model's fingerprint. It is kept with the vectors, since a name can be given to any model."""
+
+    def __init__(self, name: str, run: Callable[[Sequence[str]], Floats], *, is_pinned: bool = False) -> None:
+        self.name, self.key = name, model_key(name)
+        self._run = run
+        probes = quantised(run(_PROBES[:1]))
+        self.probe: Vectors = probes[0]
+        self.zero = 0.0
+        if not is_pinned:
+            probes = numpy.concatenate([probes, self.embed(_PROBES[1:])])
+            alike = float(numpy.mean([cosines(probes[:row], probes[row])[-1] for row in range(1, len(probes))]))
+            self.zero = min(alike, 0.95) if alike > 0.1 else 0.0
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        vectors = self._run(texts)
+        if vectors.shape != (len(texts), len(self.probe)) or not numpy.isfinite(vectors).all():
+            raise _unavailable(f"the model {self.name} gave vectors of another size, or not numbers", "check the model")
+        return quantised(vectors)
+
+
+def _unavailable(cause: str, hint: str) -> Unavailable:
+    return Unavailable(cause, hint, "model_unavailable")
+
+
+def open_embedder(store: Store, name: str, *, insist: bool = False) -> Embedder:
+    """Raises `Unavailable` if the model is not to be had."""
+    url, folder = os.environ.get("PAIL_EMBED_URL"), os.environ.get("PAIL_EMBED_DIR")
+    if url:
+        # Never kept: the server may have been restarted with another model.
+        return Embedder(name, _Endpoint(url, name))
+    if not folder and name != DEFAULT_EMBEDDER:
+        raise _unavailable(
+            f"nothing says where the model {name} is",
+            "set PAIL_EMBED_URL or PAIL_EMBED_DIR to find it, or run `pail compact --embedder default`",
+        )
+    if (name, folder) not in _loaded:
+        from pail.store.indexes.model_files import default_model_folder
+
+        model = _Onnx(folder or default_model_folder(store.progress, insist=insist))
+        _loaded[name, folder] = Embedder(name, model, is_pinned=not folder)
+    return _loaded[name, folder]
+
+
+# One copy of a model serves every open memory in the process.
+_loaded: dict[tuple[str, str | None], Embedder] = {}
+
+
+class _Onnx:
+    """A sentence-transformers model, pooled by the mean of its tokens."""
+
+    def __init__(self, folder: str) -> None:
+        path = next((p for name in _MODEL_FILES if os.path.isfile(p := os.path.join(folder, name))), None)
+        hint = "the folder needs tokenizer.json, and model.onnx or model_quantized.onnx"
+        if path is None:
+            raise _unavailable(f"there is no ONNX model in {folder}", hint)
+        try:
+            onnxruntime = native.onnxruntime()
+            from tokenizers import Tokenizer, Truncation
+
+            options = onnxruntime.SessionOptions()
+            options.log_severity_level = 4
+            options.intra_op_num_threads = _cores()
+            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+            session = _meanwhile(lambda: onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"]))
+            try:
+                tokenizer = Tokenizer.from_file(os.path.join(folder, "tokenizer.json"))
+                tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MAX_TOKENS)
+                self._tokenizer = tokenizer.compile()
+                native.usearch()  # A search needs it next, and this core is free.
+            finally:
+                self._session = session()
+            self._inputs = [node.name for node in self._session.get_inputs()]
+        except Exception as error:  # Both libraries raise types of their own, straight from Exception.
+            raise _unavailable(f"cannot load the model in {folder}: {str(error)[:200]}", hint) from None
+
+    def __call__(self, texts: Sequence[str]) -> Floats:
+        tokens = [self._tokenizer.encode(text).ids for text in texts]
+        pooled: dict[int, Floats] = {}
+        for rows in _runs(tokens):
+            ids = numpy.array([tokens[row] for row in rows], dtype=numpy.int64)
+            feed = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
+            try:
+                states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+            except Exception as error:
+                raise _unavailable(f"the model failed: {str(error)[:200]}", "use a sentence-embedding model") from None
+            pooled.update(zip(rows, states.mean(axis=1) if states.ndim == 3 else states, strict=True))
+        return numpy.array([pooled[row] for row in range(len(texts))], dtype=numpy.float32)
+
+
+def _meanwhile(work: Callable[[], Any]) -> Callable[[], Any]:
+    """Start `work` on another core. The function returned waits for its result. An executor would import logging."""
+    outcome: list[Any] = []
+
+    def run() -> None:
+        try:
+            outcome.append(work())
+        except Exception as error:
+            outcome.append(error)
+
+    def result() -> Any:
+        thread.join()
+        if isinstance(outcome[0], Exception):
+            raise outcome[0]
+        return outcome[0]
+
+    thread = Thread(target=run)
+    thread.start()
+    return result
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+
+
+def _runs(tokens: Sequence[Sequence[int]]) -> Iterator[list[int]]:
+    """Texts of equal length go together, so that nothing is spent on padding."""
+    by_length: dict[int, list[int]] = {}
+    for row, ids in enumerate(tokens):
+        by_length.setdefault(len(ids), []).append(row)
+    for length, rows in by_length.items():
+        step = max(1, TOKENS_PER_RUN // max(1, length))
+        yield from (rows[start : start + step] for start in range(0, len(rows), step))
+
+
+class _Endpoint:
+    """An OpenAI-compatible /v1/embeddings."""
+
+    def __init__(self, url: str, name: str) -> None:
+        url = url.rstrip("/").removesuffix("/embeddings")
+        self._url = url + ("/v1/embeddings" if url.count("/") <= 2 else "/embeddings")
+        self._name = name
+        key = os.environ.get("PAIL_EMBED_KEY")
+        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
+
+    def __call__(self, texts: Sequence[str]) -> Floats:
+        from pail.store.system.http import post_json
+
+        rows: list[Any] = []
+        try:
+            for start in range(0, len(texts), TEXTS_PER_REQUEST):
+                body = {"model": self._name, "input": texts[start : start + TEXTS_PER_REQUEST]}
+                data = post_json(self._url, body, self._headers, timeout_s=REQUEST_TIMEOUT_S)["data"]
+                rows += [item["embedding"] for item in sorted(data, key=lambda item: item.get("index", 0))]
+            vectors = numpy.array(rows, dtype=numpy.float32)
+            if vectors.ndim == 2 and len(vectors) == len(texts) and vectors.size and numpy.isfinite(vectors).all():
+                return vectors
+        except (ValueError, LookupError, TypeError, AttributeError):
+            pass
+        raise _unavailable("the endpoint's answer is not one vector a text", "point PAIL_EMBED_URL at /v1/embeddings")

@@ -1,0 +1,93 @@
+"""The nearest rows of one vector file: an exact scan by usearch, of all its parts or of the most promising."""
+
+from collections.abc import Sequence
+
+import numpy
+
+from pail.store.indexes import native
+from pail.store.indexes.embedders import Vectors, cosines
+from pail.store.indexes.vector_file import Part, VectorFile
+
+# How many rows of a clustered file are scanned at first, whatever its size.
+SCANNED_ROWS = 30_000
+MAX_KEPT_BYTES = 48 << 20
+_MAX_LOOKED_UP_ORDINALS = 64
+
+
+class SegmentVectors:
+    """A vector file, with the parts that were read last."""
+
+    def __init__(self, file: VectorFile) -> None:
+        self.file = file
+        self._kept: dict[int, Part] = {}
+        self._kept_bytes = 0
+
+    def part(self, number: int) -> Part:
+        part = self._kept.get(number)
+        if part is None:
+            if self._kept_bytes > MAX_KEPT_BYTES:
+                self._kept, self._kept_bytes = {}, 0
+            part = self._kept[number] = self.file.part(number)
+            self._kept_bytes += part[1].nbytes
+        return part
+
+    def scan(self, query: Vectors) -> "Scan":
+        return Scan(self, query)
+
+
+class Scan:
+    def __init__(self, vectors: SegmentVectors, query: Vectors) -> None:
+        self._vectors, self._file, self._query = vectors, vectors.file, query
+        self._read: set[int] = set()
+
+    def _promising(self, effort: int, ranges: Sequence[range] | None) -> tuple[list[int], bool]:
+        """The parts to read, and whether that leaves any out."""
+        file = self._file
+        if file.centroids is None:
+            return list(range(len(file.part_rows))), False
+        order = numpy.argsort(-cosines(file.centroids, self._query), kind="stable")
+        count = int(numpy.searchsorted(numpy.cumsum(numpy.array(file.part_rows)[order]), effort * SCANNED_ROWS)) + 1
+        if ranges is not None and sum(map(len, ranges)) <= _MAX_LOOKED_UP_ORDINALS * effort:
+            own = {file.part_of(ordinal) for ordinals in ranges for ordinal in ordinals}
+            # A long note has rows in other parts too, and those that matter are near the query.
+            return sorted({*(number for number in own if number is not None), *order[: count // 4].tolist()}), False
+        return sorted(order[:count].tolist()), count < len(order)
+
+    def nearest(self, limit: int, effort: int, ranges: Sequence[range] | None) -> tuple[list[tuple[int, float]], bool]:
+        """Ordinals within `ranges` and their cosines, best first, and whether some parts were left unread."""
+        usearch = native.usearch()
+        if ranges is not None and not ranges:
+            return [], False
+        numbers, unread = self._promising(effort, ranges)
+        owners, distances = [numpy.empty(0, numpy.uint32)], [numpy.empty(0, numpy.float32)]
+        for number in numbers:
+            ordinals, vectors = self._vectors.part(number)
+            if ranges is not None:
+                wanted = numpy.any([(ordinals >= r.start) & (ordinals < r.stop) for r in ranges], axis=0)
+                ordinals, vectors = ordinals[wanted], vectors[wanted]
+            if len(ordinals):
+                count = min(limit, len(ordinals))
+                rows, found, *_ = usearch.exact_search(
+                    vectors, self._query[None], count, threads=1, metric_kind=usearch.MetricKind.Cos
+                )
+                owners.append(ordinals[rows[0]])
+                distances.append(found[0])
+        self._read.update(numbers)
+        owner, distance = numpy.concatenate(owners), numpy.concatenate(distances)
+        best = numpy.lexsort((owner, distance))[:limit]
+        return list(zip(owner[best].tolist(), (1 - distance[best]).tolist(), strict=True)), unread
+
+    def cosine_of(self, ordinal: int, *, may_read: bool) -> float | None:
+        if self._file.centroids is None:
+            numbers: Sequence[int] = range(len(self._file.part_rows))
+        else:
+            number = self._file.part_of(ordinal)
+            numbers = [number] if number is not None and (may_read or number in self._read) else []
+        best = []
+        for number in numbers:
+            ordinals, vectors = self._vectors.part(number)
+            # Within a part, ordinals ascend.
+            start, stop = ordinals.searchsorted(numpy.array([ordinal, ordinal + 1], numpy.uint32)).tolist()
+            if start < stop:
+                best.append(float(cosines(vectors[start:stop], self._query).max()))
+        return max(best, default=None)

@@ -1,0 +1,42 @@
+"""Which embedder a store uses. The store holds only its name: folders, endpoints and keys come from the caller."""
+
+import os
+
+from pail.format.errors import Refused
+from pail.format.hashing import hex_digest
+from pail.format.records import Record
+from pail.format.values import check_name
+from pail.store.reading.snapshot import Snapshot
+
+DEFAULT_EMBEDDER = "all-MiniLM-L6-v2"
+NO_EMBEDDER = "none"
+_OTHER_NAMES_OF_DEFAULT = ("default", "minilm", "all-minilm-l6-v2", "xenova/all-minilm-l6-v2")
+
+
+def _canonical(name: str) -> str:
+    name = name.strip()
+    return DEFAULT_EMBEDDER if name.lower() in _OTHER_NAMES_OF_DEFAULT else name
+
+
+def stored_embedder(snapshot: Snapshot) -> str:
+    return _canonical(str(snapshot.settings.get("embedder") or DEFAULT_EMBEDDER))
+
+
+def chosen_embedder(snapshot: Snapshot) -> str:
+    return _canonical(os.environ.get("PAIL_EMBEDDER") or stored_embedder(snapshot))
+
+
+def model_key(name: str) -> str:
+    """What stands for a model in the names of files."""
+    return hex_digest(ascii(name), size_bytes=4)
+
+
+def embedder_setting(name: str) -> Record:
+    name = _canonical(check_name(name, "embedder"))
+    if "://" in name or name.startswith(("/", ".", "~")):
+        raise Refused(
+            "an embedder is stored by name, since a store holds no paths or hosts",
+            "give the model's name, and set PAIL_EMBED_DIR to its folder or PAIL_EMBED_URL to its endpoint",
+            "bad_embedder",
+        )
+    return {"op": "setting", "name": "embedder", "value": name}

@@ -1,0 +1,110 @@
+"""The two wire formats: OpenAI's chat completions, which local servers share, and Anthropic's messages."""
+
+from typing import Any
+
+import orjson
+
+from pail.format.errors import Refused
+from pail.format.jsonlines import parse_json
+from pail.store.librarian.conversation import Reply, Request, ToolCall
+
+ANTHROPIC_VERSION = "2023-06-01"
+
+_STOPS = {
+    "length": "cut_off",
+    "max_tokens": "cut_off",
+    "model_context_window_exceeded": "cut_off",
+    "content_filter": "refused",
+    "refusal": "refused",
+}
+
+
+def openai_body(request: Request, limit_tokens: int) -> dict[str, Any]:
+    messages: list[Any] = [{"role": "system", "content": request.system}]
+    for turn in request.turns:
+        if isinstance(turn, str):
+            messages.append({"role": "user", "content": turn})
+        elif isinstance(turn, Reply):
+            messages.append(turn.raw)
+        else:
+            messages += [{"role": "tool", "tool_call_id": result.call.id, "content": result.text} for result in turn]
+    body: dict[str, Any] = {"messages": messages, "max_tokens": limit_tokens}
+    if request.schema:
+        output = {"name": "statements", "strict": True, "schema": request.schema}
+        body |= {"response_format": {"type": "json_schema", "json_schema": output}, "temperature": 0}
+    if request.tools:
+        functions = [{"name": t.name, "description": t.description, "parameters": t.schema} for t in request.tools]
+        body["tools"] = [{"type": "function", "function": function} for function in functions]
+    return body
+
+
+def openai_reply(answer: Any) -> Reply:
+    choice = answer["choices"][0]
+    message = choice["message"]
+    content = message.get("content") or ""
+    text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    calls = [
+        ToolCall(str(call.get("id") or f"call_{number}"), str(call["function"]["name"]), _arguments(call["function"]))
+        for number, call in enumerate(message.get("tool_calls") or ())
+    ]
+    raw: dict[str, Any] = {"role": "assistant", "content": text}
+    if calls:
+        raw["tool_calls"] = [{"id": call.id, "type": "function", "function": _function(call)} for call in calls]
+    stop = "refused" if message.get("refusal") else _STOPS.get(choice.get("finish_reason"), "done")
+    return Reply(text, calls, stop, raw)
+
+
+def _arguments(function: Any) -> object:
+    arguments = function.get("arguments") or {}
+    try:
+        return parse_json(arguments.encode()) if isinstance(arguments, str) else arguments
+    except Refused:
+        return arguments
+
+
+def _function(call: ToolCall) -> dict[str, str]:
+    # llama-server fails a whole request if an earlier call in it has arguments that are no JSON object.
+    arguments = call.arguments if isinstance(call.arguments, dict) else {}
+    return {"name": call.name, "arguments": orjson.dumps(arguments).decode()}
+
+
+def anthropic_body(request: Request, limit_tokens: int) -> dict[str, Any]:
+    messages: list[Any] = []
+    for turn in request.turns:
+        if isinstance(turn, str):
+            messages.append({"role": "user", "content": turn})
+        elif isinstance(turn, list):
+            results = [
+                {
+                    "type": "tool_result",
+                    "tool_use_id": result.call.id,
+                    "content": result.text,
+                    "is_error": result.is_error,
+                }
+                for result in turn
+            ]
+            messages.append({"role": "user", "content": results})
+        elif turn.raw:  # The API refuses a message without content.
+            messages.append({"role": "assistant", "content": turn.raw})
+    body: dict[str, Any] = {"system": request.system, "messages": messages, "max_tokens": limit_tokens}
+    if request.schema:
+        body["output_config"] = {"format": {"type": "json_schema", "schema": _without_limits(request.schema)}}
+    if request.tools:
+        body["tools"] = [
+            {"name": t.name, "description": t.description, "input_schema": t.schema} for t in request.tools
+        ]
+    return body
+
+
+def _without_limits(schema: Any) -> Any:
+    """Anthropic's structured output takes no limit on the length of a list."""
+    if not isinstance(schema, dict):
+        return schema
+    return {key: _without_limits(value) for key, value in schema.items() if key != "maxItems"}
+
+
+def anthropic_reply(answer: Any) -> Reply:
+    blocks = answer["content"]
+    text = "".join(block["text"] for block in blocks if block["type"] == "text")
+    calls = [ToolCall(str(b["id"]), str(b["name"]), b["input"]) for b in blocks if b["type"] == "tool_use"]
+    return Reply(text, calls, _STOPS.get(answer.get("stop_reason"), "done"), blocks)

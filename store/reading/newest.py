@@ -1,0 +1,43 @@
+"""Records from the newest back, without a scan."""
+
+from collections.abc import Iterator
+from heapq import heappop, heappush, merge
+from itertools import count, groupby
+
+from pail.format.records import Entry, Record, agent_of, has_subject, touched
+from pail.format.segment.reader import Segment
+from pail.format.segment.terms import time_term
+from pail.format.times import to_seconds
+from pail.store.reading.snapshot import Snapshot
+
+
+def newest_first(snapshot: Snapshot, agent: str, predicate: str | None = None) -> Iterator[Record]:
+    """An agent's records, or those of one predicate, by the later of their two times. Reads only as far as asked."""
+    term = time_term(agent, predicate)
+
+    def wanted(record: Record) -> bool:
+        return has_subject(record) and agent_of(record) == agent and predicate in (None, record.get("predicate"))
+
+    def order(entry: Entry) -> float:
+        return -to_seconds(touched(entry[2]))
+
+    def from_segment(segment: Segment) -> Iterator[Entry]:
+        waiting: list[tuple[float, int, Entry]] = []
+        serial = count()
+        for latest, number in segment.postings(term, descending=True):
+            # Ties go first too, or an import whose records share one time would be read whole.
+            while waiting and -waiting[0][0] >= latest:
+                yield heappop(waiting)[2]
+            for entry in segment.entries([number]):
+                if wanted(entry[2]):
+                    heappush(waiting, (order(entry), next(serial), entry))
+        while waiting:
+            yield heappop(waiting)[2]
+
+    recent = sorted((entry for entry in snapshot.recent if wanted(entry[2])), key=order)
+    for _, ties in groupby(merge(recent, *map(from_segment, snapshot.segments.values()), key=order), key=order):
+        seen = set()
+        for _, line, record in snapshot.visible(ties):
+            if line not in seen:
+                seen.add(line)
+                yield record

@@ -1,0 +1,218 @@
+"""Filters, and the beliefs and events that pass them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import merge
+from itertools import chain, islice
+from math import inf
+from operator import attrgetter
+from typing import TypedDict
+
+from pail.format.beliefs import ACTIVE, Belief, Event
+from pail.format.errors import Refused, excerpt
+from pail.format.records import SOURCES, Record, key_prefix, observed
+from pail.format.schema import Schema
+from pail.format.segment import terms
+from pail.format.times import Time, TimeInput, parse_time, to_seconds
+from pail.format.values import (
+    Untyped,
+    Value,
+    check_name,
+    check_value,
+    date_seconds,
+    guess_value,
+    is_number,
+    parse_number,
+    predicate_name,
+    text_key,
+    value_key,
+)
+from pail.store.reading.large_subject import MAX_SUBJECT_BLOCKS, MAX_SUBJECT_RECORDS, stream_subject
+from pail.store.reading.snapshot import span
+from pail.store.reading.view import View, by_subject
+
+_WITHIN_SUBJECT = attrgetter("predicate", "since")
+
+
+class Filters(TypedDict, total=False):
+    subject: str | None
+    predicate: str | None
+    value: Value | None
+    min: TimeInput | None
+    max: TimeInput | None
+    kind: str | None
+    source: str | None
+    min_confidence: float | None
+    since: TimeInput | None
+    as_of: TimeInput | None
+    known_at: TimeInput | None
+
+
+def readings(schema: Schema, predicate: str | None, value: Value) -> list[Value]:
+    """What a given value may stand for. Typed text with no declared type may be text, a number or a boolean."""
+    if not isinstance(value, Untyped):
+        return [check_value(value)]
+    declared = [] if predicate is None else [schema.read(predicate, value)]
+    candidates = map(check_value, [*declared, guess_value(value), str(value)])
+    return list({value_key(candidate): candidate for candidate in candidates}.values())
+
+
+class Filter:
+    """Checked filters. A filter that is None lets everything pass."""
+
+    def __init__(self, given: Filters, now: Time) -> None:
+        if unknown := sorted(set(given) - set(Filters.__annotations__)):
+            raise TypeError(f"unknown filter {unknown[0]!r}")
+
+        def time(name: str) -> Time | None:
+            moment = given.get(name)
+            return None if moment is None else parse_time(moment, now)
+
+        subject, predicate, kind = given.get("subject"), given.get("predicate"), given.get("kind")
+        self.subject = None if subject is None else text_key(check_name(subject, "subject"))
+        self.predicate = None if predicate is None else predicate_name(predicate)
+        self.kind = None if kind is None else text_key(check_name(kind, "kind"))
+        self.value, self.source = given.get("value"), given.get("source")
+        self.min_confidence = given.get("min_confidence")
+        self.since, self.as_of, self.known_at = time("since"), time("as_of"), time("known_at")
+        if self.source not in (None, *SOURCES):
+            raise Refused(f"unknown source {excerpt(self.source)}", "use " + ", ".join(SOURCES), "bad_source")
+        if self.min_confidence is not None and not (is_number(self.min_confidence) and 0 <= self.min_confidence <= 1):
+            raise Refused("the least confidence is not a number from 0 to 1", "give one such as 0.8", "bad_confidence")
+        bounds = [None if (bound := given.get(end)) is None else _bound(bound, now) for end in ("min", "max")]
+        kinds = {bound[0] for bound in bounds if bound}
+        if len(kinds) > 1:
+            raise Refused("one end of the range is a number and the other a date", "use two of a kind", "bad_range")
+        self.range = kinds.pop() if kinds else None
+        self.low, self.high = bounds[0][1] if bounds[0] else -inf, bounds[1][1] if bounds[1] else inf
+        self.values: list[Value] = []
+        self._keys: set[str] = set()
+
+    def bind(self, schema: Schema) -> None:
+        """Read the value, now that its type is known."""
+        if self.value is not None:
+            self.values = readings(schema, self.predicate, self.value)
+            self._keys = set(map(value_key, self.values))
+        declared = schema[self.predicate].type if self.predicate else None
+        if self.range and declared not in (None, self.range) and (declared, self.range) != ("string", "date"):
+            raise Refused(
+                f"{self.predicate} has the type {declared}, which has no range of {self.range}s",
+                "use --min and --max with numbers on a number, and with dates on a date",
+                "bad_range",
+            )
+
+    def admits_value(self, predicate: str, value: Value) -> bool:
+        if self.predicate not in (None, predicate) or (self._keys and value_key(value) not in self._keys):
+            return False
+        if self.range is None:
+            return True
+        position = date_seconds(value) if self.range == "date" else value if is_number(value) else None
+        return isinstance(position, int | float) and self.low <= position <= self.high
+
+    def may_admit(self, record: Record) -> bool:
+        """Whether a belief that starts with this record can pass."""
+        if "op" in record or (self.since and observed(record) < self.since):
+            return False
+        return self.admits_value(record["predicate"], record["value"])
+
+    def admits(self, belief: Belief) -> bool:
+        return (
+            self.admits_value(belief.predicate, belief.value)
+            and (self.subject is None or text_key(belief.subject) == self.subject)
+            and self.kind in (None, belief.kind)
+            and self.source in (None, belief.source)
+            and belief.confidence >= (self.min_confidence or 0)
+            and belief.since >= (self.since or "")
+        )
+
+    def spans(self, view: View, agent: str) -> list[tuple[int, float, float]] | None:
+        """Postings that lead to every record that may pass, or None if the filter has none to offer."""
+        if self.values or self.range:
+            predicates = [self.predicate] if self.predicate else view.snapshot.predicates(agent)
+            if self.range and not self.values:
+                dates, low, high = self.range == "date", float(self.low), float(self.high)
+                return [span(terms.range_term(agent, p, dates=dates), low, high) for p in predicates]
+            postings = [terms.value_posting(agent, p, value) for p in predicates for value in self.values]
+            return [span(term, order, order) for term, order in postings]
+        if self.predicate or self.since:
+            return [span(terms.time_term(agent, self.predicate), to_seconds(self.since) if self.since else -inf)]
+        return None
+
+
+def _bound(given: object, now: Time) -> tuple[str, float]:
+    number = parse_number(given) if isinstance(given, str) else given if is_number(given) else None
+    if isinstance(number, int | float):
+        check_value(number)
+        return "number", number
+    try:
+        seconds = date_seconds(given if isinstance(given, str) else str(given))
+        return "date", to_seconds(parse_time(given, now)) if seconds is None else seconds
+    except Refused:
+        raise Refused(
+            f"{excerpt(given)} is neither a number nor a date", "give one such as 8000 or 2026-03-01", "bad_range"
+        ) from None
+
+
+def is_narrow(view: View, agent: str, spans: Sequence[tuple[int, float, float]]) -> bool:
+    """Whether the spans lead to few enough blocks that looking up each subject beats one scan."""
+    snapshot = view.snapshot
+    blocks = sum(len(snapshot.blocks_with(s, spans, key_prefix(agent))) for s in snapshot.segments.values())
+    return 2 * blocks <= sum(segment.blocks for segment in snapshot.segments.values())
+
+
+def belief_order(belief: Belief) -> tuple[str, str, Time]:
+    return text_key(belief.subject), belief.predicate, belief.since
+
+
+def select(view: View, agents: Sequence[str], wanted: Filter, *, past: bool = False) -> Iterator[Belief]:
+    """Stream the beliefs that pass, in order of subject, predicate and start. With `past`, the ended ones too."""
+    wanted.bind(view.schema)
+
+    def of_agent(agent: str) -> Iterator[Belief]:
+        beliefs = chain.from_iterable(_candidates(view, agent, wanted, past))
+        return (belief for belief in beliefs if (past or belief.status == ACTIVE) and wanted.admits(belief))
+
+    return of_agent(agents[0]) if len(agents) == 1 else merge(*map(of_agent, agents), key=belief_order)
+
+
+def _candidates(view: View, agent: str, wanted: Filter, past: bool) -> Iterator[Iterable[Belief]]:
+    def of_subject(subject: str, predicate: str | None) -> Iterable[Belief]:
+        is_large = view.snapshot.blocks_spanned(key_prefix(agent, subject, predicate)) > MAX_SUBJECT_BLOCKS
+        if is_large and not (predicate and wanted.values):
+            return stream_subject(view, agent, subject, predicate, past=past)
+        return sorted(view.beliefs(agent, subject, predicate, wanted.values, past=past), key=_WITHIN_SUBJECT)
+
+    if wanted.subject is not None:
+        yield of_subject(wanted.subject, wanted.predicate)
+        return
+    spans = wanted.spans(view, agent)
+    if spans is not None and is_narrow(view, agent, spans):
+        for subject, group in by_subject(view.snapshot.find(spans, key_prefix(agent))):
+            for predicate in sorted({record["predicate"] for _, _, record in group if wanted.may_admit(record)}):
+                yield of_subject(subject, predicate)
+        return
+    for subject, group in by_subject(view.snapshot.scan(key_prefix(agent))):
+        records = [record for _, _, record in islice(group, MAX_SUBJECT_RECORDS + 1)]
+        if len(records) > MAX_SUBJECT_RECORDS:
+            yield stream_subject(view, agent, subject, wanted.predicate, past=past)
+        elif spans is None or any(map(wanted.may_admit, records)):
+            yield sorted(view.subject_fold(agent, subject, records)[1], key=_WITHIN_SUBJECT)
+
+
+def timeline(view: View, agent: str, subject: str, predicate: str | None = None) -> list[Event]:
+    """The history of a subject, or of one predicate of it."""
+    return view.events(agent, subject, predicate)
+
+
+def changed_slots(view: View, agent: str, since: Time) -> list[tuple[str, str | None]]:
+    """The subjects and predicates whose history may have an event at or after `since`."""
+    snapshot = view.snapshot
+    spans = [span(terms.time_term(agent), to_seconds(since)), span(terms.expiry_term(agent), to_seconds(since))]
+    spans += [span(terms.citing_term(agent))] if snapshot.has_citations else []
+    slots: set[tuple[str, str | None]] = set()
+    for _, _, record in snapshot.find(spans, key_prefix(agent)):
+        if max(observed(record), record.get("valid_to", "")) >= since or "because" in record:
+            slots.add((text_key(record["subject"]), record.get("predicate")))
+        for note in snapshot.with_id(record["evidence"]["id"]) if "evidence" in record else ():
+            if "subject" in note:
+                slots.add((text_key(note["subject"]), note.get("predicate")))
+    return [slot for slot in slots if slot[1] is None or (slot[0], None) not in slots]

@@ -1,0 +1,203 @@
+"""The set of records that a store held at one moment, and the ways to find some of them."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from heapq import merge
+from math import inf
+from typing import Any
+
+from pail.format.erasure import Erasures
+from pail.format.errors import Damaged
+from pail.format.records import (
+    STORE_WIDE_PREFIX,
+    Entry,
+    Record,
+    agent_of,
+    cited_ids,
+    has_subject,
+    key_range,
+    newest_by,
+    short_id,
+    to_entry,
+    touched,
+)
+from pail.format.schema import Schema
+from pail.format.segment import terms
+from pail.format.segment.reader import Segment
+from pail.format.times import Time
+from pail.format.wal import Wal
+from pail.store.backends.interface import FileInfo
+
+
+def merge_entries(runs: Sequence[Iterable[Entry]]) -> Iterator[Entry]:
+    """Sorted runs as one, with each line once."""
+    last = b""
+    for entry in runs[0] if len(runs) == 1 else merge(*runs):
+        if entry[1] != last:
+            last = entry[1]
+            yield entry
+
+
+class Snapshot:
+    """Immutable. Every record that it hands out has had the erasures applied."""
+
+    def __init__(
+        self,
+        wal: dict[FileInfo, Wal],
+        segments: dict[FileInfo, Segment],
+        damaged: dict[FileInfo, Damaged] | None = None,
+        unwritten: Sequence[Entry] = (),
+    ) -> None:
+        self.wal = wal
+        self.segments = segments
+        self.damaged = damaged or {}
+        self._unwritten = unwritten
+        self.recent = list(merge_entries([sorted([*(e for file in wal.values() for e in file.entries), *unwritten])]))
+        self.derived: dict[object, Any] = {}  # For whatever else is worth working out once for a snapshot.
+
+    def plus(self, records: Iterable[Record]) -> "Snapshot":
+        """The snapshot as it would be with these records too."""
+        entries = [to_entry(record) for record in records]
+        snapshot = Snapshot(self.wal, self.segments, self.damaged, [*self._unwritten, *entries])
+        if not any(key.startswith(STORE_WIDE_PREFIX) for key, _, _ in entries):
+            for name in ("store_wide", "schema", "erasures", "settings"):
+                setattr(snapshot, name, getattr(self, name))
+        return snapshot
+
+    @cached_property
+    def store_wide(self) -> list[Record]:
+        """Definitions, rules, settings and erasures, oldest first."""
+        low, high = STORE_WIDE_PREFIX, "\1"
+        runs = [segment.between(low, high) for segment in self.segments.values() if segment.store_wide]
+        return [record for _, _, record in merge_entries([self.recent_between(low, high), *runs])]
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return {name: record.get("value") for name, record in newest_by("name", "setting", self.store_wide).items()}
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(self.store_wide, strict=self.settings.get("strict") is True)
+
+    @cached_property
+    def erasures(self) -> Erasures:
+        return Erasures(self.store_wide)
+
+    @cached_property
+    def has_rules(self) -> bool:
+        return any(record["op"] == "rule" for record in self.store_wide)
+
+    @cached_property
+    def has_citations(self) -> bool:
+        """Whether any record has `because` or `evidence`."""
+        return any(s.citing for s in self.segments.values()) or any(cited_ids(r) for r in self._recent_statements)
+
+    @cached_property
+    def newest(self) -> Time:
+        """The latest time in any record about a subject."""
+        return max([*(s.newest for s in self.segments.values()), *map(touched, self._recent_statements)], default="")
+
+    @cached_property
+    def _recent_statements(self) -> list[Record]:
+        return [record for _, _, record in self.recent if has_subject(record)]
+
+    def predicate_counts(self) -> dict[str, dict[str, int]]:
+        """For each agent, how many records each predicate has. Ended ones count, and duplicates may."""
+        counts: dict[str, dict[str, int]] = {}
+        for segment in self.segments.values():
+            for agent, summary in segment.summary.items():
+                own = counts.setdefault(agent, {})
+                for predicate, records in summary["predicates"].items():
+                    own[predicate] = own.get(predicate, 0) + records
+        for record in self._recent_statements:
+            own, predicate = counts.setdefault(agent_of(record), {}), record.get("predicate", "")
+            own[predicate] = own.get(predicate, 0) + 1
+        return counts
+
+    def agents(self) -> list[str]:
+        return sorted(self.predicate_counts())
+
+    def predicates(self, agent: str) -> list[str]:
+        return sorted(filter(None, self.predicate_counts().get(agent, ())))
+
+    def visible(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        """These entries in the same order, with stubs for the erased, less those whose stubs have no subject."""
+        if not self.erasures:
+            yield from entries
+            return
+        for entry in entries:
+            if (kept := self.erasures.apply(entry[2])) is entry[2]:
+                yield entry
+            elif "subject" in kept:
+                yield to_entry(kept)
+
+    def recent_between(self, low: str, high: str) -> list[Entry]:
+        return self.recent[bisect_left(self.recent, (low,)) : bisect_left(self.recent, (high,))]
+
+    def scan(self, prefix: str) -> Iterator[Entry]:
+        """The records whose sort keys start with `prefix`, streamed in that order."""
+        low, high = key_range(prefix)
+        runs: list[Iterable[Entry]] = [segment.between(low, high) for segment in self.segments.values()]
+        if recent := self.recent_between(low, high):
+            runs.append(recent)
+        return self.visible(merge_entries(runs))
+
+    def scan_backwards(self, low: str, high: str) -> Iterator[Entry]:
+        runs = [segment.backwards(low, high) for segment in self.segments.values()]
+        return self.visible(merge_entries([merge(self.recent_between(low, high)[::-1], *runs, reverse=True)]))
+
+    def everything(self) -> Iterator[Entry]:
+        """Every record once, of every agent, the store-wide ones first."""
+        entries = merge_entries([self.recent, *(segment.entries() for segment in self.segments.values())])
+        return merge_entries([self.erasures.rewrite(entries)])
+
+    def blocks_spanned(self, prefix: str) -> int:
+        """The most blocks that any one segment spends on `prefix`."""
+        return max((len(segment.blocks_between(*key_range(prefix))) for segment in self.segments.values()), default=0)
+
+    @cached_property
+    def _recent_postings(self) -> dict[int, list[tuple[float, Entry]]]:
+        postings: dict[int, list[tuple[float, Entry]]] = {}
+        for entry in self.recent:
+            for term, order in terms.block_postings([entry[2]]):
+                postings.setdefault(term, []).append((order, entry))
+        return postings
+
+    def recent_with(self, term: int, low: float = -inf, high: float = inf) -> list[Entry]:
+        return [entry for order, entry in self._recent_postings.get(term, ()) if low <= order <= high]
+
+    def blocks_with(self, segment: Segment, spans: Iterable[tuple[int, float, float]], prefix: str) -> list[int]:
+        """The blocks under `prefix` that have a posting in a span: a term, and its lowest and highest order."""
+        within = segment.blocks_between(*key_range(prefix)) if prefix else range(segment.blocks)
+        if len(within) <= 1:
+            return list(within)
+        return sorted({number for span in spans for _, number in segment.postings(*span) if number in within})
+
+    def find(self, spans: Sequence[tuple[int, float, float]], prefix: str = "") -> Iterator[Entry]:
+        """In order, the records under `prefix` with a posting in one of the spans, among others from their blocks."""
+        runs: list[Iterable[Entry]] = [sorted(entry for span in spans for entry in self.recent_with(*span))]
+        runs += [segment.entries(self.blocks_with(segment, spans, prefix)) for segment in self.segments.values()]
+        return self.visible(entry for entry in merge_entries(runs) if entry[0].startswith(prefix))
+
+    def _mentioning(self, term: int, text: str) -> Iterator[Record]:
+        """The records with `term`, among others whose lines hold `text`. Parses no other line."""
+        needle = text.encode() if text.isprintable() and not {'"', "\\"}.intersection(text) else b""
+        yield from (record for _, _, record in self.recent_with(term))
+        for segment in self.segments.values():
+            for _, number in segment.postings(term):
+                yield from (r for _, _, r in segment.parse(line for line in segment.lines(number) if needle in line))
+
+    def with_id(self, record_id: str) -> list[Record]:
+        """The records that have this id, or this short form of one."""
+        found = self._mentioning(terms.id_term(record_id), record_id)
+        return [self.erasures.apply(r) for r in found if record_id in (r["id"], short_id(r["id"]))]
+
+    def citing(self, record_id: str) -> list[Record]:
+        """The records that name this id in `because` or `evidence`."""
+        found = map(self.erasures.apply, self._mentioning(terms.cites_term(record_id), record_id))
+        return [record for record in found if has_subject(record) and record_id in cited_ids(record)]
+
+
+def span(term: int, low: float = -inf, high: float = inf) -> tuple[int, float, float]:
+    return term, low, high

@@ -1,0 +1,301 @@
+"""Beliefs as of some time: which records a question needs, and their fold."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+
+from pail.format.beliefs import ACTIVE, Belief, Event
+from pail.format.errors import Refused, excerpt
+from pail.format.fold import Fold
+from pail.format.records import (
+    AGENT_INFERRED,
+    NOTE,
+    SHARED,
+    Entry,
+    Record,
+    agent_of,
+    fold_order,
+    has_subject,
+    key_prefix,
+    observed,
+    statement,
+)
+from pail.format.schema import Schema
+from pail.format.segment import terms
+from pail.format.times import NEVER, Time
+from pail.format.values import Value, check_name, text_key, value_key
+from pail.store.reading.snapshot import Snapshot, span
+
+# A slot (one predicate of one subject) that spans more blocks than this is not read whole if part of it will do.
+MAX_WHOLE_SLOT_BLOCKS = 4
+# After following this many citations, a scan folds all the citing subjects once, or a chain would cost its square.
+MAX_CITATIONS_FOLLOWED = 2000
+_TURNS_IN_TAIL = 3
+
+
+def by_subject(entries: Iterable[Entry]) -> Iterator[tuple[str, Iterator[Entry]]]:
+    """One agent's sorted entries, grouped under each subject's key."""
+    return groupby(entries, key=lambda entry: entry[0].split("\0", 2)[1])
+
+
+class View:
+    """One question's look at a snapshot. A fold may hold other beliefs than those asked for: filter what it gives."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        now: Time,
+        as_of: Time | None = None,
+        known_at: Time | None = None,
+        warn: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        self.snapshot = snapshot
+        self.now, self.as_of, self.known_at = now, as_of, known_at
+        self.warn = warn
+        self.schema = snapshot.schema
+        self.store_wide = snapshot.store_wide
+        if known_at:
+            self.store_wide = [record for record in self.store_wide if record["recorded_at"] <= known_at]
+            self.schema = Schema(self.store_wide)
+        self._citations_followed = 0
+        self._linked: dict[str, tuple[Fold, dict[str, list[Belief]]]] = {}
+        self._linked_events: dict[str, dict[str, list[Event]]] = {}
+        self._slot_folds: dict[tuple[str, str], Fold] = {}
+
+    def plus(self, records: Iterable[Record]) -> "View":
+        """The view as it would be with these records too."""
+        return View(self.snapshot.plus(records), self.now, self.as_of, self.known_at, self.warn)
+
+    # What to read.
+
+    def _scan(self, agent: str, subject: str, predicate: str | None = None) -> list[Record]:
+        return [record for _, _, record in self.snapshot.scan(key_prefix(agent, subject, predicate))]
+
+    def unit(
+        self,
+        agent: str,
+        subject: str,
+        predicate: str | None = None,
+        values: Sequence[Value] = (),
+        *,
+        past: bool = False,
+    ) -> list[Record]:
+        """Records whose fold is right about the subject, one predicate of it, or some values of that.
+
+        Right about the beliefs that hold, that is; with `past`, about the ended ones too.
+        """
+        if predicate is None:
+            return self._scan(agent, subject)
+        family = self.schema.family(predicate)
+        records = None
+        if any(self.snapshot.blocks_spanned(key_prefix(agent, subject, p)) > MAX_WHOLE_SLOT_BLOCKS for p in family):
+            if values and all(map(self.schema.holds_many, family)):
+                records = [r for member in family for r in self._with_values(agent, subject, member, values)]
+            elif len(family) == 1 and not (past or self.known_at or self.schema.holds_many(predicate)):
+                records = self._tail(agent, subject, predicate)
+            if records and any(map(_is_wide_guess, records)):
+                records = None
+        if records is None:
+            records = [record for member in family for record in self._scan(agent, subject, member)]
+        subject_wide = self._scan(agent, subject, "")
+        if self.needs_whole_subject(records, subject_wide):
+            return self._scan(agent, subject)
+        return records + subject_wide
+
+    def needs_whole_subject(self, records: Sequence[Record], retractions: Sequence[Record]) -> bool:
+        """Whether a wide guess is held back, and how far a record dated ahead moves time, depend on all of it."""
+        return any(map(_is_wide_guess, retractions)) or (
+            any("valid_to" in record for record in records)
+            and not self.as_of
+            and self.snapshot.newest > (self.known_at or self.now)
+        )
+
+    def _with_values(self, agent: str, subject: str, predicate: str, values: Sequence[Value]) -> list[Record]:
+        postings = [terms.value_posting(agent, predicate, value) for value in values]
+        spans = [span(terms.valueless_term(agent, predicate)), *(span(term, at, at) for term, at in postings)]
+        keys = set(map(value_key, values))
+        found = self.snapshot.find(spans, key_prefix(agent, subject, predicate))
+        return [r for _, _, r in found if "value" not in r or "target" in r or value_key(r["value"]) in keys]
+
+    def _tail(self, agent: str, subject: str, predicate: str) -> list[Record] | None:
+        """The end of a one-valued slot, back to three statements in a row that each replaced the one before.
+
+        Whatever came earlier, the second of them starts a belief, and so all is known from the third on.
+        """
+        prefix = key_prefix(agent, subject, predicate)
+        guesses_hold: bool | None = None
+        tail: list[Record] = []
+        turns: list[str] = []
+        for _, _, record in self.snapshot.scan_backwards(prefix, prefix + (self.as_of or NEVER) + "~"):
+            tail.append(record)
+            if record.get("op") in ("accept", "reject"):
+                guesses_hold = False
+            if guesses_hold is None and record.get("source") == AGENT_INFERRED:
+                stated = self.snapshot.find([span(terms.stated_term(agent, predicate))], prefix)
+                guesses_hold = all("source" in other for _, _, other in stated)
+            forceful = (
+                not {"op", "because"}.intersection(record)
+                and (guesses_hold or record.get("source") != AGENT_INFERRED)
+                and self.schema.fits(predicate, record["value"])
+            )
+            key = value_key(record["value"]) if forceful else ""
+            turns = [] if not key else [key] if turns[-1:] == [key] else [*turns, key]
+            if len(turns) == _TURNS_IN_TAIL:
+                # Of two records with one id the earliest counts, and that one may lie before the tail.
+                twins = (twin for each in tail for twin in self.snapshot.with_id(each["id"]))
+                return None if any(fold_order(twin) < fold_order(record) for twin in twins) else tail[::-1]
+        return tail
+
+    def unit_of(self, record: Record) -> list[Record]:
+        """Records whose fold is right about the belief that `record` is part of."""
+        values = [record["value"]] if "value" in record else []
+        place = (agent_of(record), record["subject"], record.get("predicate"), values)
+        records = self.unit(*place)
+        earlier = sum(fold_order(r) < fold_order(record) for r in records if r.get("predicate") == place[2])
+        is_heavy = self.snapshot.blocks_spanned(key_prefix(*place[:3])) > MAX_WHOLE_SLOT_BLOCKS
+        # A tail ends at the as-of time, and a later record that is cited must still be tied to its belief.
+        outside_tail = earlier < _TURNS_IN_TAIL - 1 or observed(record) > (self.as_of or NEVER)
+        if is_heavy and outside_tail and not self.schema.holds_many(place[2] or ""):
+            return self.unit(*place, past=True)
+        return records
+
+    def _with_reasons(self, records: list[Record]) -> list[Record]:
+        """Add all that decides whether these stand: the beliefs that they cite, and the facts taken from notes."""
+        if not self.snapshot.has_citations:
+            return records
+        records = list(records)
+        have: set[object] = set()
+        followed: set[tuple[str, str]] = set()
+        for record in records:
+            agent, needed = agent_of(record), []
+            for cited in record.get("because", ()):
+                if (agent, cited) not in followed:
+                    followed.add((agent, cited))
+                    needed += [r for r in self.snapshot.with_id(cited) if agent_of(r) in (agent, SHARED)]
+            if record.get("predicate") == NOTE:
+                needed += [r for r in self.snapshot.citing(record["id"]) if "evidence" in r and agent_of(r) == agent]
+            for reason in filter(has_subject, needed):
+                self._citations_followed += 1
+                have = have or set(map(_identity, records))
+                for other in self.unit_of(reason):
+                    if _identity(other) not in have:
+                        have.add(_identity(other))
+                        records.append(other)
+        return records
+
+    # Folds.
+
+    def fold(self, records: list[Record]) -> Fold:
+        """Fold one or more units, with whatever they rest on."""
+        fold = Fold(self._with_reasons(records), self.schema, self.now, self.as_of, self.known_at)
+        for misfit in fold.misfits:
+            self.warn(f"a stored value breaks the type of {misfit['predicate']} and is not believed; see `pail lint`")
+        return fold
+
+    def beliefs(
+        self,
+        agent: str,
+        subject: str,
+        predicate: str | None = None,
+        values: Sequence[Value] = (),
+        *,
+        past: bool = False,
+    ) -> list[Belief]:
+        """In order of start. With `past`, the ended ones too."""
+        records = self.unit(agent, subject, predicate, values, past=past)
+        if self._is_linked(records):
+            beliefs = self.subject_fold(agent, text_key(subject), records)[1]
+        else:
+            beliefs = about(self.fold(records), agent, subject)
+        keys = set(map(value_key, values))
+        return [
+            belief
+            for belief in beliefs
+            if predicate in (None, belief.predicate)
+            and (past or belief.status == ACTIVE)
+            and (not keys or value_key(belief.value) in keys)
+        ]
+
+    def events(self, agent: str, subject: str, predicate: str | None = None) -> list[Event]:
+        """The history of a subject, or of one predicate of it."""
+        key, records = text_key(subject), self.unit(agent, subject, predicate, past=True)
+        if not self._is_linked(records):
+            events = self.fold(records).history()
+        else:
+            if agent not in self._linked_events:
+                grouped = self._linked_events[agent] = {}
+                for event in self.subject_fold(agent, key, records)[0].history():
+                    grouped.setdefault(text_key(event.subject), []).append(event)
+            events = self._linked_events[agent].get(key, [])
+        return [
+            e for e in events if predicate in (None, e.predicate) and (e.agent, text_key(e.subject)) == (agent, key)
+        ]
+
+    def _is_linked(self, records: list[Record]) -> bool:
+        """Whether these are better read from the one fold of all the citing subjects."""
+        return self._citations_followed > MAX_CITATIONS_FOLLOWED and any("because" in record for record in records)
+
+    def subject_fold(self, agent: str, subject_key: str, records: list[Record]) -> tuple[Fold, list[Belief]]:
+        """For a scan, which has all of a subject's records in hand: a fold, and that subject's beliefs in it."""
+        if self._is_linked(records):
+            if agent not in self._linked:
+                citing = self.snapshot.find([span(terms.citing_term(agent))], key_prefix(agent))
+                subjects = {key for key, group in by_subject(citing) if any("because" in e[2] for e in group)}
+                fold = self.fold([record for key in subjects for record in self._scan(agent, key)])
+                grouped: dict[str, list[Belief]] = {}
+                for belief in fold.beliefs:
+                    if belief.agent == agent:
+                        grouped.setdefault(text_key(belief.subject), []).append(belief)
+                self._linked[agent] = fold, grouped
+            fold, grouped = self._linked[agent]
+            return fold, grouped.get(subject_key, [])
+        fold = self.fold(records)
+        return fold, about(fold, agent, subject_key) if self.snapshot.has_citations else fold.beliefs
+
+    def belief_of(self, record: Record) -> Belief | None:
+        """The belief, held or ended, that an assertion is part of."""
+        if "op" in record:
+            return None
+        slot = (key_prefix(agent_of(record), record["subject"], record["predicate"]), "")
+        if (
+            self.schema.holds_many(record["predicate"])
+            and self.snapshot.blocks_spanned(slot[0]) > MAX_WHOLE_SLOT_BLOCKS
+        ):
+            slot = (slot[0], value_key(record["value"]))
+        fold = self._slot_folds.get(slot)
+        if fold is None or (record["id"] not in fold.holders and record not in fold.records):
+            records, owner = self.unit_of(record), (agent_of(record), text_key(record["subject"]))
+            fold = self.subject_fold(*owner, records)[0] if self._is_linked(records) else self.fold(records)
+            self._slot_folds[slot] = fold
+        said = statement(record)[1:5]
+        return next((b for b in fold.holders.get(record["id"], ()) if statement(b.records[0])[1:5] == said), None)
+
+    def record_named(self, given: str, agents: Sequence[str]) -> Record:
+        """The record of one of these agents that an id, or its short form, names."""
+        given = check_name(given, "id")
+        found = [r for r in self.snapshot.with_id(given) if has_subject(r) and agent_of(r) in agents]
+        found = [r for r in found if r["id"] == given] or found
+        if not found or all(record.get("op") == "erased" for record in found):
+            hint = "take an id from `pail recall`"
+            if given.startswith("derived-"):
+                hint = "a derived belief has no record: `pail why --id` shows the facts to cite or forget"
+            raise Refused(f"no record in this memory has the id {excerpt(given)}", hint, "unknown_id")
+        if len(ids := sorted({record["id"] for record in found})) > 1:
+            raise Refused(f"{excerpt(given)} is short for {' and '.join(ids)}", "give the full id", "ambiguous_id")
+        return min((record for record in found if record.get("op") != "erased"), key=fold_order)
+
+
+def about(fold: Fold, agent: str, subject: str, predicate: str | None = None) -> list[Belief]:
+    key = text_key(subject)
+    return [
+        b for b in fold.beliefs if predicate in (None, b.predicate) and (b.agent, text_key(b.subject)) == (agent, key)
+    ]
+
+
+def _is_wide_guess(record: Record) -> bool:
+    """An inferred retraction of a whole predicate or subject."""
+    retracts = "retract" in (record.get("op"), record.get("was"))
+    return retracts and record.get("source") == AGENT_INFERRED and not {"value", "mark", "target"}.intersection(record)
+
+
+def _identity(record: Record) -> object:
+    return fold_order(record), statement(record)

@@ -1,0 +1,128 @@
+"""The local cache of what was read or derived from stores. Deleting it changes no answer, and it may be unwritable."""
+
+import os
+from contextlib import suppress
+from zlib import crc32
+
+from pail.format.hashing import hex_digest
+from pail.store.system.folders import xdg_folder
+
+DEFAULT_LIMIT_MIB = 1024
+# Walking the cache is slow, so it is measured about once for every this many bytes written.
+_TRIM_EVERY_BYTES = 8 << 20
+
+
+def cache_root() -> str:
+    return os.path.join(xdg_folder("XDG_CACHE_HOME", "~/.cache"), "pail")
+
+
+def make_private(path: str) -> None:
+    """Make a folder in the cache."""
+    os.makedirs(cache_root(), 0o700, exist_ok=True)
+    os.makedirs(path, 0o700, exist_ok=True)
+
+
+def remove(path: str) -> None:
+    """Delete a file or a folder, if it can be."""
+    if os.path.isdir(path):
+        import shutil
+
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        with suppress(OSError):
+            os.unlink(path)
+
+
+def _stores() -> str:
+    return os.path.join(cache_root(), "stores")
+
+
+def names_in(path: str) -> list[str]:
+    try:
+        return os.listdir(path)
+    except OSError:
+        return []
+
+
+class Cache:
+    """One store's entries, in groups that are named after the file that they came from."""
+
+    def __init__(self, location: str) -> None:
+        self.folder = os.path.join(_stores(), hex_digest(ascii(location), size_bytes=8))
+
+    def path(self, group: str, name: str = "") -> str:
+        return os.path.join(self.folder, group, name) if name else os.path.join(self.folder, group)
+
+    def get(self, group: str, name: str) -> bytes | None:
+        try:
+            with open(self.path(group, name), "rb") as file:
+                checksum, data = file.read(4), file.read()
+        except OSError:
+            return None
+        # Entries are not synced, so a power cut can leave anything.
+        return data if checksum == crc32(data).to_bytes(4) else None
+
+    def put(self, group: str, name: str, data: bytes) -> None:
+        temp = self.path(group, f".{os.urandom(8).hex()}")
+        try:
+            make_private(self.path(group))
+            with open(temp, "wb") as file:
+                file.write(crc32(data).to_bytes(4))
+                file.write(data)
+            os.replace(temp, self.path(group, name))
+        except OSError:
+            remove(temp)
+        self.grew(group, len(data))
+
+    def grew(self, group: str, size_bytes: int) -> None:
+        """Say that something was added to a group, so that the cache can keep to its limit."""
+        limit_bytes = _limit_bytes()
+        if int.from_bytes(os.urandom(4)) % min(_TRIM_EVERY_BYTES, limit_bytes // 16 + 1) < max(size_bytes, 4096):
+            _trim(limit_bytes, spare=self.path(group) if size_bytes > limit_bytes else "")
+
+    def _wipe_mark(self) -> str:
+        return os.path.join(cache_root(), "wiped", os.path.basename(self.folder))
+
+    def wipe(self, reason: str) -> None:
+        """Forget all that came from any store: one store may have been reached under many names. Models stay."""
+        remove(_stores())
+        # The mark is kept apart, or two stores with erasures would wipe the cache by turns for ever.
+        remove(self._wipe_mark())
+        with suppress(OSError):
+            make_private(os.path.join(self._wipe_mark(), reason))
+
+    def was_wiped_for(self, reason: str) -> bool:
+        return reason in names_in(self._wipe_mark())
+
+    def drop(self, group: str) -> None:
+        remove(self.path(group))
+
+    def keep_only(self, suffix: str, groups: set[str]) -> None:
+        """Drop the groups with this ending whose files have left the store, as purged ones have."""
+        for group in names_in(self.folder):
+            if group.endswith(suffix) and group not in groups:
+                remove(self.path(group))
+
+
+def _limit_bytes() -> int:
+    given = os.environ.get("PAIL_CACHE_MIB", "")
+    return (int(given) if given.isdecimal() else DEFAULT_LIMIT_MIB) << 20
+
+
+def _trim(limit_bytes: int, spare: str) -> None:
+    """Delete the oldest entries until the rest fit. An unpacked index is a folder, and goes as a whole."""
+    entries = []
+    for store in names_in(_stores()):
+        for group in names_in(os.path.join(_stores(), store)):
+            folder = os.path.join(_stores(), store, group)
+            for name in names_in(folder) if folder != spare else ():
+                path = os.path.join(folder, name)
+                with suppress(OSError):
+                    parts = [path, *(os.path.join(path, part) for part in names_in(path))]
+                    entries.append((os.stat(path).st_mtime, sum(os.stat(part).st_size for part in parts), path))
+    excess_bytes = sum(size_bytes for _, size_bytes, _ in entries) - limit_bytes
+    for _, size_bytes, path in sorted(entries):
+        if excess_bytes <= 0:
+            break
+        remove(path)
+        excess_bytes -= size_bytes

@@ -1,0 +1,84 @@
+"""Nameless temporary files, for work that does not fit in memory. They vanish with the process, however it ends."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from heapq import merge
+from typing import IO
+
+from pail.format.errors import Unavailable
+from pail.format.segment.reader import RangeReader
+
+SORT_RUN_BYTES = 48 << 20
+_BYTES_OBJECT_OVERHEAD = 48
+
+
+@contextmanager
+def scratch_space() -> Iterator[None]:
+    """Turn a full or missing temporary folder into a clear error."""
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(
+            f"cannot use a temporary file: {error.strerror or error}", "free some space, or set TMPDIR to another disk"
+        ) from None
+
+
+def scratch_file() -> IO[bytes]:
+    with scratch_space():
+        return tempfile.TemporaryFile()
+
+
+def copy_to_scratch(chunks: Iterable[bytes]) -> IO[bytes]:
+    file = scratch_file()
+    with scratch_space():
+        try:
+            file.writelines(chunks)
+            file.flush()
+        except BaseException:
+            file.close()
+            raise
+    return file
+
+
+def scratch_reader(file: IO[bytes]) -> RangeReader:
+    return lambda offset, size_bytes: os.pread(file.fileno(), size_bytes, offset)
+
+
+class Sorter:
+    """Sorts any number of byte strings, each ending in its only newline, in bounded memory."""
+
+    def __init__(self) -> None:
+        self._runs: list[IO[bytes]] = []
+        self._items: list[bytes] = []
+        self._size_bytes = 0
+
+    def add(self, *items: bytes) -> None:
+        self._items += items
+        self._size_bytes += sum(map(len, items)) + len(items) * _BYTES_OBJECT_OVERHEAD
+        if self._size_bytes > SORT_RUN_BYTES:
+            self._items.sort()
+            self._runs.append(copy_to_scratch(self._items))
+            self._items, self._size_bytes = [], 0
+
+    def __iter__(self) -> Iterator[bytes]:
+        self._items.sort()
+        for run in self._runs:
+            run.seek(0)
+        return merge(self._items, *self._runs) if self._runs else iter(self._items)
+
+
+def sortable(key: str) -> bytes:
+    """A sort key as bytes that have no newline and sort as it does. UTF-8 never uses the bytes from 0xF5 up."""
+    return key.encode().translate(_PAST_NEWLINE) + b"\0"
+
+
+def unsortable(key: bytes) -> str:
+    """The sort key again, from its bytes without the final NUL."""
+    return key.translate(_BACK).decode()
+
+
+# Shifts every byte past the newline, and NUL too, which leaves NUL free to end the key.
+_PAST_NEWLINE = bytes(min(255, byte + (1 if byte < 9 else 2)) for byte in range(256))
+_BACK = bytes.maketrans(_PAST_NEWLINE, bytes(range(256)))

@@ -1,0 +1,1 @@
+"""Checks and mends of a whole store."""

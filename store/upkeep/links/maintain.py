@@ -1,0 +1,250 @@
+"""Upkeep while idle: file the notes that no model has read, mend duplicates and orphans, and compact."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from pail.format.beliefs import Belief
+from pail.format.errors import Refused, Unavailable
+from pail.format.records import NOTE, SHARED, Record, short_id
+from pail.format.secrets import find_secret
+from pail.format.starter import starter_records
+from pail.format.values import Value
+from pail.store.files.compaction import compact
+from pail.store.files.merging import Compacted
+from pail.store.librarian.filing import Filing, Note, Numbered, derived_id, file_statements
+from pail.store.librarian.notes import is_unread, taken_from
+from pail.store.reading.selection import Filter, select
+from pail.store.reading.store import Store
+from pail.store.reading.view import View
+from pail.store.system import clock
+from pail.store.upkeep.links.graph import SAME_AS, Survey
+from pail.store.upkeep.links.mends import MENTIONS, Mend, duplicate_mends, orphan_mends, predicate_mends
+from pail.store.writing.agents import ACTIVE, agents
+from pail.store.writing.plan import Plan, commit
+
+# Each record of a write is folded with all before it, so many small writes beat one large one.
+MENDS_PER_WRITE = 25
+# A model that fails on this many notes in a row is out of order; one that fails on one only dislikes that note.
+MAX_FAILURES_IN_A_ROW = 3
+UNFILED = "unfiled_note"
+_FILING_REASON = "a model took it from the note "
+_FAULTS_OF_ONE_NOTE = ("model_cut_off", "model_refused", "model_request")
+
+# Gives the statements that a model proposes for an agent's note.
+Reader = Callable[[str, Note], Numbered]
+
+
+class Action(NamedTuple):
+    """A record that upkeep wrote. `change` is `pending` for a proposal, and otherwise as `remember` reports it."""
+
+    id: str
+    code: str
+    change: str
+    agent: str
+    op: str
+    subject: str
+    predicate: str
+    value: Value
+    reason: str
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict()
+
+
+class Upkeep:
+    """One agent's. What it writes goes to `report` as soon as it is stored."""
+
+    def __init__(self, store: Store, agent: str, apply: bool, report: Callable[[Action], None]) -> None:
+        self.store, self.agent, self.apply, self.report = store, agent, apply, report
+
+    def _read(self, work: Callable[[View], Iterator[Any]]) -> list[Any]:
+        return self.store.read(lambda snapshot: list(work(View(snapshot, clock.now(), warn=self.store.warn_once))))
+
+    def _notes(self, view: View) -> Iterator[Belief]:
+        return select(view, [self.agent], Filter({"predicate": NOTE}, view.now))
+
+    # Notes.
+
+    def file_notes(self, reader: Reader) -> Unavailable | None:
+        """Returns the model's last failure, if it had one. The notes that it failed on wait for the next run."""
+        unread = self._read(lambda view: (b.records[-1] for b in self._notes(view) if is_unread(view, b)))
+        # Oldest first, so that each note is read in the light of what was known by then.
+        unread.sort(key=lambda record: record.get("observed_at", record["recorded_at"]))
+        failure, failures = None, 0
+        for done, record in enumerate(unread):
+            self.store.progress("filing notes", done, len(unread))
+            if find_secret(record["value"]) or find_secret(record["subject"]):
+                continue
+            try:
+                statements, failures = reader(self.agent, Note(record)), 0
+            except Unavailable as error:
+                failure, failures = error, failures + 1
+                if error.code not in _FAULTS_OF_ONE_NOTE or failures >= MAX_FAILURES_IN_A_ROW:
+                    break
+                self.store.warn(f"the note {short_id(record['id'])} was not filed: {error.message}")
+                continue
+            reason = _FILING_REASON + short_id(record["id"])
+            how: dict[str, Any] = {"pending": not self.apply, "meta": {"reason": reason}, "is_final": True}
+            filed = file_statements(self.store, self.agent, Note(record), statements, **how)
+            self._report_filed(filed.facts, filed.rejected, record)
+        return failure
+
+    def apply_filed(self) -> None:
+        """Store what an earlier run proposed for notes, and nobody has reviewed."""
+
+        def waiting(view: View) -> Iterator[tuple[Record, list[Record]]]:
+            for note in self._notes(view) if view.snapshot.has_citations else ():
+                ours = [
+                    r for r in taken_from(view, note) if str(r.get("meta", {}).get("reason")).startswith(_FILING_REASON)
+                ]
+                for record in note.records if ours else ():
+                    if own := [r for r in ours if r["evidence"]["id"] == record["id"] and _is_pending(view, r)]:
+                        yield record, sorted(own, key=lambda proposal: proposal["recorded_at"])
+
+        for note, proposals in self._read(waiting):
+            filings: list[Filing] = []
+            commit(self.store, self.agent, partial(_file_proposals, note, proposals, filings))
+            filed = filings[-1].result([])
+            self._report_filed(filed.facts, filed.rejected, note)
+
+    def _report_filed(self, facts: list[dict[str, Any]], rejected: list[dict[str, Any]], note: Record) -> None:
+        for one in rejected:
+            self.store.warn(f"a statement for the note {short_id(note['id'])} was not stored: {one['message']}")
+        for fact in facts:
+            if fact["change"] != "unchanged":
+                said = (fact["op"], fact["subject"], fact["predicate"], fact["value"])
+                reason = _FILING_REASON + short_id(note["id"])
+                self.report(Action(fact["id"], UNFILED, fact["change"], self.agent, *said, reason))
+
+    # Duplicates and links.
+
+    def mend(self) -> None:
+        """In this order, since each step changes what the next one finds."""
+        self._carry_out(lambda view: predicate_mends(view, self.agent))
+        self._carry_out(lambda view: duplicate_mends(Survey(view, self.agent)))
+        self._carry_out(lambda view: orphan_mends(Survey(view, self.agent)))
+
+    def _carry_out(self, find: Callable[[View], Iterator[Mend]]) -> None:
+        mends = self._read(lambda view: (mend for mend in find(view) if self._is_due(view, mend)))
+        for start in range(0, len(mends), MENDS_PER_WRITE):
+            self.store.progress("mending", start, len(mends))
+            actions: list[Action] = []
+            commit(self.store, self.agent, partial(self._add_all, mends[start : start + MENDS_PER_WRITE], actions))
+            for action in actions:
+                self.report(action)
+
+    def _ids(self, mend: Mend, draft: Record) -> tuple[str, str]:
+        """The id of its proposal, and of the record that `--apply` writes."""
+        parts = (self.agent, draft.get("op", "assert"), *mend.identity)
+        return derived_id("proposed", *parts), derived_id("applied", *parts)
+
+    def _is_due(self, view: View, mend: Mend) -> bool:
+        """Nothing is proposed or applied twice, so what the user rejected or undid stays that way."""
+        is_new = False
+        for draft in mend.drafts:
+            proposed, applied = map(view.snapshot.with_id, self._ids(mend, draft))
+            if applied or (proposed and not _is_pending(view, proposed[0])):
+                return False
+            is_new |= not proposed
+            if "op" not in draft and not self._may_state(view, draft):
+                return False
+        return is_new or self.apply
+
+    def _may_state(self, view: View, draft: Record) -> bool:
+        name = draft["predicate"]
+        if name in (SAME_AS, MENTIONS):
+            definition = view.schema.declared.get(name)
+            is_free = definition is None and not any(name in own for own in view.snapshot.predicate_counts().values())
+            if not is_free and (view.schema[name].type, view.schema[name].cardinality) != ("ref", "many"):
+                self.store.warn_once(f"no {name} links are made; run `pail schema set {name} --type ref --many`")
+                return False
+        # What the user once forgot or purged is not for upkeep to say again.
+        was_purged = view.snapshot.erasures.cutoff({**draft, "agent": self.agent})
+        past = view.beliefs(self.agent, draft["subject"], name, [draft["value"]], past=True)
+        return not was_purged and not any(belief.forgotten for belief in past)
+
+    def _add_all(self, mends: list[Mend], actions: list[Action], plan: Plan) -> None:
+        actions.clear()
+        for mend in mends:
+            view, count = plan.view, len(plan.effects)
+            try:
+                # Asked again, since the store may have changed while it was surveyed.
+                if self._is_due(view, mend):
+                    actions.extend([self._add(plan, mend, draft) for draft in mend.drafts])
+            except Refused as error:
+                plan.view = view
+                del plan.effects[count:]
+                self.store.warn_once(f"a mend was left out: {error.message}")
+        actions[:] = [action for action in actions if action.change != "unchanged"]
+
+    def _add(self, plan: Plan, mend: Mend, draft: Record) -> Action:
+        proposal_id, applied_id = self._ids(mend, draft)
+        op, predicate = draft.get("op", "assert"), draft["predicate"]
+        if predicate in (SAME_AS, MENTIONS) and predicate not in plan.view.schema.declared:
+            plan.add(next(record for record in starter_records() if record["predicate"] == predicate))
+        if self.apply:
+            for proposal in plan.view.snapshot.with_id(proposal_id)[:1]:
+                _settle(plan, proposal)
+            record = {**draft, "id": applied_id}
+        else:
+            meta = {**(draft.get("meta") or {}), "reason": mend.reason}
+            record = {**draft, "id": proposal_id, "op": "propose", "meta": meta}
+            record |= {"proposes": op} if op == "retract" else {}
+        # A mend only repeats what is stored already, and so lets in no new secret.
+        effect = plan.add(record, allow_secret=True)
+        if self.apply and op == "assert" and (effect.ended or effect.change == "pending"):
+            raise Refused(f"another value of {predicate} was stated meanwhile")
+        change = effect.change if effect.is_new else "unchanged"
+        said = (draft["subject"], predicate, draft["value"])
+        return Action(record["id"], mend.code, change, self.agent, op, *said, mend.reason)
+
+
+def _is_pending(view: View, proposal: Record) -> bool:
+    if proposal.get("op") != "propose":
+        return False
+    unit = view.unit(
+        proposal.get("agent", SHARED), proposal["subject"], proposal["predicate"], [proposal["value"]], past=True
+    )
+    return any(record["id"] == proposal["id"] for record in view.fold(unit).pending)
+
+
+def _settle(plan: Plan, proposal: Record) -> None:
+    place = {"subject": proposal["subject"], "predicate": proposal["predicate"], "target": proposal["id"]}
+    plan.add({"op": "accept", **place}, allow_secret=True)
+
+
+def _file_proposals(note: Record, proposals: list[Record], filings: list[Filing], plan: Plan) -> None:
+    statements = []
+    for proposal in proposals:
+        if _is_pending(plan.view, proposal):
+            _settle(plan, proposal)
+            fields = ("subject", "predicate", "value", "kind", "confidence", "valid_to")
+            statement = {field: proposal.get(field) for field in fields} | {"op": proposal.get("proposes")}
+            statement["evidence"] = note["value"][proposal["evidence"].get("start") : proposal["evidence"].get("end")]
+            statement["observed_at"] = proposal.get("observed_at") if proposal.get("dated") else None
+            statements.append(statement)
+    filings.append(Filing(plan, Note(note)))
+    filings[-1].add(list(enumerate(statements, 1)))
+
+
+def maintain(
+    store: Store, agent: str, *, apply: bool, report: Callable[[Action], None], reader: Reader | None = None
+) -> Compacted:
+    """A named agent's memory, or else every agent's. If the model fails, the rest is done before that is raised."""
+    store.check_marker()
+    # A write would make a removed agent active again.
+    names = [one.agent for one in store.read(agents) if one.status == ACTIVE and agent in (SHARED, one.agent)]
+    failure = None
+    for name in names:
+        upkeep = Upkeep(store, name, apply, report)
+        if apply:
+            upkeep.apply_filed()
+        if reader and (failure is None or failure.code in _FAULTS_OF_ONE_NOTE):
+            failure = upkeep.file_notes(reader) or failure
+        upkeep.mend()
+    compacted = compact(store)
+    if failure:
+        hint = f"{failure.hint}; all other upkeep is done, and the next run files the notes that are left"
+        raise Unavailable(failure.message, hint, failure.code)
+    return compacted

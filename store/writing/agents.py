@@ -1,0 +1,94 @@
+"""The agents of a store. One exists from its first write; removing it orphans its memory, and pruning erases that.
+
+A removal is a setting that holds a digest of the ids of the agent's records. The agent is orphaned for as long as
+its records are exactly those. So any later write makes it active again, whatever the writer's clock says.
+"""
+
+import hashlib
+from typing import Any, NamedTuple
+
+from pail.format.errors import Refused, excerpt
+from pail.format.hashing import hex_digest
+from pail.format.records import SHARED, key_prefix
+from pail.format.times import EARLIEST, Time
+from pail.format.values import agent_name
+from pail.store.reading.snapshot import Snapshot
+from pail.store.reading.store import Store
+from pail.store.reading.view import View
+from pail.store.writing.plan import Plan, commit
+
+ACTIVE, ORPHANED, PRUNED = "active", "orphaned", "pruned"
+
+
+class Agent(NamedTuple):
+    agent: str
+    status: str
+    records: int
+    last_write: Time | None
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict()
+
+
+def _removal_setting(agent: str) -> str:
+    """Settings are never erased, so this one names the agent by a hash: pruning must leave its name in no file."""
+    return f"removed_agent.{hex_digest(agent)}"
+
+
+def _survey(snapshot: Snapshot, agent: str) -> tuple[Agent, str]:
+    """An agent, and the digest of its records."""
+    digest, records, last_write = hashlib.blake2b(digest_size=10), 0, ""
+    for _, _, record in snapshot.scan(key_prefix(agent)):
+        digest.update(record["id"].encode() + b"\0")
+        records += 1
+        last_write = max(last_write, record["recorded_at"])
+    is_orphaned = agent != SHARED and snapshot.settings.get(_removal_setting(agent)) == digest.hexdigest()
+    return Agent(agent, ORPHANED if is_orphaned else ACTIVE, records, last_write or None), digest.hexdigest()
+
+
+def agents(snapshot: Snapshot) -> list[Agent]:
+    """The shared memory, and then every agent that has a record, by name."""
+    named = (_survey(snapshot, name)[0] for name in snapshot.agents() if name != SHARED)
+    return [_survey(snapshot, SHARED)[0], *(agent for agent in named if agent.records)]
+
+
+def remove(store: Store, given: str) -> Agent:
+    name = agent_name(given)
+    if name == SHARED:
+        raise Refused("the shared memory can never be removed", "use `pail forget` to end what it holds", "bad_agent")
+    removed: list[Agent] = []
+
+    def build(plan: Plan) -> None:
+        agent, digest = _survey(plan.view.snapshot, name)
+        if not agent.records:
+            raise Refused(f"there is no agent {excerpt(name)}", "take a name from `pail agent list`", "unknown_agent")
+        if agent.status != ORPHANED:
+            plan.add({"op": "setting", "name": _removal_setting(name), "value": digest})
+        removed[:] = [agent._replace(status=ORPHANED)]
+
+    commit(store, SHARED, build)
+    return removed[0]
+
+
+def prune(store: Store, *, dry_run: bool) -> list[Agent]:
+    from pail.store.files.erasing import finish_erasure
+    from pail.store.writing.purge import Purge
+
+    def planned(snapshot: Snapshot) -> list[tuple[Agent, Purge]]:
+        removed = (name for name in snapshot.agents() if _removal_setting(name) in snapshot.settings)
+        surveyed = (_survey(snapshot, name)[0] for name in removed)
+        # Without a present, a cut-off falls just after the agent's last record. That spares a write that races this
+        # one, or that is still on a replica.
+        view = View(snapshot, EARLIEST)
+        return [(agent, Purge(view, [(agent.agent,)])) for agent in surveyed if agent.status == ORPHANED]
+
+    store.check_marker()
+    orphans = store.read(planned)
+    if dry_run:
+        return [agent for agent, _ in orphans]
+    for _, purge in orphans:
+        purge.carry_out(store)
+    if not orphans:
+        # An interrupted prune has hidden its orphans already, and may not have rewritten their files.
+        finish_erasure(store)
+    return [agent._replace(status=PRUNED) for agent, _ in orphans]

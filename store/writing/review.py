@@ -1,0 +1,190 @@
+"""Review: proposals and held guesses change no belief until the user accepts them."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from pail.format.beliefs import ACTIVE
+from pail.format.errors import Refused, excerpt
+from pail.format.fold import Fold
+from pail.format.records import AGENT_INFERRED, USER_STATED, Record, agent_of, fold_order, key_prefix, statement
+from pail.format.segment import terms
+from pail.format.times import NEVER, Time
+from pail.format.values import Value, value_key
+from pail.store.reading.snapshot import span
+from pail.store.reading.store import Store
+from pail.store.reading.view import View, about, by_subject
+from pail.store.writing.plan import Effect, Plan, commit
+
+# Source, confidence and times are not among them: what is accepted is the user's own word, as of now.
+_KEPT_IN_ASSERTION = ("subject", "predicate", "value", "kind", "valid_to", "thread", "because", "evidence")
+_KEPT_IN_RETRACTION = ("subject", "predicate", "value", "target", "evidence")
+_LOST_REASON_CODES = ("reason_ended", "ends_own_reason", "unknown_id")
+
+
+class Proposal(NamedTuple):
+    """A statement that waits for review. A retraction of a whole predicate or subject has no value."""
+
+    id: str
+    agent: str
+    proposes: str  # `assert` or `retract`.
+    subject: str
+    predicate: str | None
+    value: Value | None
+    would_end: list[Value]
+    source: str
+    confidence: float
+    recorded_at: Time
+    valid_to: Time | None
+    reason: str | None
+    meta: dict[str, Any] | None
+
+    def as_dict(self) -> dict[str, Any]:
+        optional = ("valid_to", "reason", "meta")
+        return {name: field for name, field in self._asdict().items() if field is not None or name not in optional}
+
+
+class Reviewed(NamedTuple):
+    """What a review did. After an accepted assertion `id` is the user's statement, and otherwise the proposal."""
+
+    id: str
+    proposal: str
+    verdict: str  # `accepted` or `rejected`.
+    change: str  # As `remember` reports it, or else `retracted` or `unchanged`.
+    subject: str
+    predicate: str | None
+    value: Value | None
+    ended: list[Value]
+    ceased: list[dict[str, Any]]
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict()
+
+
+def _retracts(record: Record) -> bool:
+    return "retract" in (record.get("op"), record.get("proposes") if record.get("op") == "propose" else None)
+
+
+def _slot_fold(view: View, record: Record) -> Fold:
+    """Whole, since a guess may have been held back long before the part of a slot that decides what holds."""
+    return view.fold(view.unit(agent_of(record), record["subject"], record.get("predicate"), past=True))
+
+
+def _waiting(fold: Fold, record: Record) -> list[Record]:
+    """What is pending under the agent, subject and predicate of `record`."""
+    return [other for other in fold.pending if statement(other)[1:4] == statement(record)[1:4]]
+
+
+def _proposal(view: View, fold: Fold, record: Record) -> Proposal:
+    predicate, value = record.get("predicate"), record.get("value")
+    holding = [b for b in about(fold, agent_of(record), record["subject"]) if b.status == ACTIVE]
+    own = [belief for belief in holding if predicate in (None, belief.predicate)]
+    same = holding if value is None else [b for b in holding if value_key(b.value) == value_key(value)]
+    if not _retracts(record):
+        ended = [belief for belief in same if belief.predicate in view.schema.excluded.get(record["predicate"], ())]
+        ended += [] if view.schema.holds_many(record["predicate"]) else [b for b in own if b not in same]
+    elif "target" in record:
+        named = fold.holders.get(record["target"], [])
+        ended = [belief for belief in named if belief in own]
+        value = named[0].value if named and value is None else value
+    else:
+        ended = [belief for belief in same if predicate in (None, belief.predicate)]
+    reason = record.get("meta", {}).get("reason")
+    return Proposal(
+        id=record["id"],
+        agent=agent_of(record),
+        proposes="retract" if _retracts(record) else "assert",
+        subject=record["subject"],
+        predicate=predicate,
+        value=value,
+        would_end=[belief.value for belief in ended],
+        source=record.get("source", USER_STATED),
+        confidence=record.get("confidence", 1),
+        recorded_at=record["recorded_at"],
+        valid_to=None if record.get("valid_to") == NEVER else record.get("valid_to"),
+        reason=reason if isinstance(reason, str) else None,
+        meta=record.get("meta"),
+    )
+
+
+def proposals(view: View, agent: str) -> list[Proposal]:
+    """Everything of the agent's that waits for review, oldest first."""
+
+    def found() -> Iterator[Proposal]:
+        for _, entries in by_subject(view.snapshot.find([span(terms.guess_term(agent))], key_prefix(agent))):
+            guesses = (r for _, _, r in entries if r.get("op") == "propose" or r.get("source") == AGENT_INFERRED)
+            for guess in {record.get("predicate"): record for record in guesses}.values():
+                fold = _slot_fold(view, guess)
+                yield from (_proposal(view, fold, record) for record in _waiting(fold, guess))
+
+    return sorted(found(), key=lambda proposal: (proposal.recorded_at, proposal.id))
+
+
+def _said(record: Record) -> object:
+    return _retracts(record), statement(record)[1:], record.get("valid_to")
+
+
+def _pending_named(view: View, agent: str, given: str) -> tuple[Record, list[Record]]:
+    """The proposal that an id names, and all that say the same: one verdict settles them together."""
+    hint = "take an id from `pail pending list`"
+    try:
+        record = view.record_named(given, [agent])
+    except Refused as error:
+        raise Refused(error.message, hint if error.code == "unknown_id" else error.hint, error.code) from None
+    fold = _slot_fold(view, record)
+    waiting = _waiting(fold, record)
+    if not any(other["id"] == record["id"] for other in waiting):
+        verdicts = [r for r in fold.records if r.get("op") in ("accept", "reject") and r["target"] == record["id"]]
+        cause = f"was already {min(verdicts, key=fold_order)['op']}ed" if verdicts else "does not wait for review"
+        raise Refused(f"{excerpt(given)} {cause}", hint, "not_pending")
+    return record, [other for other in waiting if _said(other) == _said(record)]
+
+
+def _state(plan: Plan, record: Record) -> Effect:
+    """Add what a proposal says as the user's own statement. Any secret in it is stored already."""
+    if _retracts(record):
+        named = {field: record[field] for field in _KEPT_IN_RETRACTION if field in record}
+        return plan.add({"op": "retract", **named}, allow_secret=True)
+    draft = {field: record[field] for field in _KEPT_IN_ASSERTION if field in record}
+    # `reason` said why it was proposed, and is no part of the statement.
+    draft["meta"] = {name: field for name, field in record.get("meta", {}).items() if name != "reason"} or None
+    if draft.get("valid_to", NEVER) <= plan.now:
+        raise Refused(
+            f"the proposal was only to hold until {draft['valid_to']}, which has passed",
+            "reject it, and use `pail remember` or `pail forget` to say what is true now",
+            "proposal_lapsed",
+        )
+    try:
+        return plan.add(draft, allow_secret=True)
+    except Refused as error:
+        if error.code not in _LOST_REASON_CODES or not draft.pop("because", None):
+            raise
+    plan.store.warn_once(f"the reasons of {excerpt(record['id'])} no longer hold, so it rests on your word alone")
+    return plan.add(draft, allow_secret=True)
+
+
+def review(store: Store, agent: str, given: str, *, accept: bool) -> Reviewed:
+    """The verdict and, if it accepts, the user's statement are stored in one file: both land, or neither."""
+    named: list[Record] = []
+
+    def build(plan: Plan) -> None:
+        record, alike = _pending_named(plan.view, agent, given)
+        named[:] = [record]
+        for other in alike:
+            place = {"subject": other["subject"], "predicate": other.get("predicate"), "target": other["id"]}
+            plan.add({"op": "accept" if accept else "reject", **place}, allow_secret=True)
+        if accept:
+            _state(plan, record)
+
+    plan, ceased = commit(store, agent, build)
+    record, last = named[0], plan.effects[-1]
+    return Reviewed(
+        id=last.record["id"] if accept and not _retracts(record) else record["id"],
+        proposal=record["id"],
+        verdict="accepted" if accept else "rejected",
+        change=last.change if accept else "unchanged",
+        subject=record["subject"],
+        predicate=record.get("predicate"),
+        value=record.get("value"),
+        ended=[belief.value for belief in last.ended],
+        ceased=ceased,
+    )

@@ -1,9 +1,0 @@
-import pytest
-
-from tests.models import endpoint, minilm  # noqa: F401
-
-
-@pytest.fixture(params=["wal", "segment"])
-def settle(request, memory):
-    """Leaves what was written in the WAL, or compacts it: every answer must be the same."""
-    return memory.compact if request.param == "segment" else lambda: None
