@@ -1,17 +1,48 @@
 """Errors, grouped by what the caller should do next."""
 
+from collections.abc import Mapping
+from typing import Any, Self
+
+
+class Remedy(str):
+    """Advice with {names} in it. Each is a fact of the error, or an option, which each front end spells its own way."""
+
+    __slots__ = ()
+
+
+class _FactsAndFlags(dict[str, Any]):
+    def __missing__(self, option: str) -> str:
+        return "--" + option.replace("_", "-")
+
 
 class PailError(Exception):
-    """`message` names the cause, `hint` the remedy, and `code` the kind, for programs."""
+    """`message` names the cause and `hint` the remedy. For programs, `code` is the kind and `facts` has the details."""
 
     exit_code = 5
     default_code = "error"
 
-    def __init__(self, message: str, hint: str = "", code: str = "") -> None:
+    def __init__(self, message: str, hint: str | tuple[str, ...] = "", code: str = "", **facts: Any) -> None:
         super().__init__(message)
-        self.message = message
-        self.hint = hint
-        self.code = code or self.default_code
+        self.message, self.code, self.facts = message, code or self.default_code, facts
+        self.remedies = (hint,) if isinstance(hint, str) else hint
+        self.hint = self.hint_with(None)
+
+    def hint_with(self, options: Mapping[str, str] | None) -> str:
+        """The hint for a front end that has these options, less the advice that needs another. None means flags."""
+        names = _FactsAndFlags(self.facts) if options is None else {**options, **self.facts}
+        parts = []
+        for remedy in self.remedies:
+            try:
+                parts.append(remedy.format_map(names) if isinstance(remedy, Remedy) else remedy)
+            except KeyError:
+                continue
+        return "; ".join(filter(None, parts))
+
+    def also(self, *remedies: str, **facts: Any) -> Self:
+        """The same error, with more advice and more facts."""
+        self.remedies, self.facts = (*self.remedies, *remedies), self.facts | facts
+        self.hint = self.hint_with(None)
+        return self
 
     def __str__(self) -> str:
         return f"{self.message}; {self.hint}" if self.hint else self.message
@@ -25,7 +56,7 @@ class Refused(PailError):
 
     def at(self, place: str) -> "Refused":
         """The same refusal, saying where in the input it arose."""
-        return Refused(f"{place}: {self.message}", self.hint, self.code)
+        return Refused(f"{place}: {self.message}", self.remedies, self.code, **self.facts | {"place": place})
 
 
 class NoStore(PailError):

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from pail.format.segment import reader
+from pail.format.segment import reader, writer
 from pail.store.backends import directory
 from pail.store.backends.bucket import backend as bucket
 from pail.store.files import merging, publish, tidying
-from pail.store.indexes import keyword_index
+from pail.store.indexes import keyword_index, refresh
 from pail.store.reading import snapshot, store
 from pail.store.system import clock, scratch
 from tests.store.simulation.replicas import System
