@@ -1,11 +1,13 @@
 """CSV in which text stays text: a spreadsheet runs no cell as a formula, and reading it back undoes the guard."""
 
+import csv
+import io
 from collections.abc import Iterable
 
 from pail.format.values import Value, value_text
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
-_SEPARATORS = frozenset(',;"\r\n\t')
+_OTHER_SEPARATORS = frozenset(";\t\r")
 
 
 def _needs_guard(text: str) -> bool:
@@ -22,14 +24,9 @@ def unguard(cell: str) -> str:
 
 
 def csv_line(fields: Iterable[Value]) -> str:
-    cells = (guard(field) if isinstance(field, str) else value_text(field) for field in fields)
-    return ",".join(_quoted(cell) if _needs_quotes(cell) else cell for cell in cells) + "\n"
-
-
-def _needs_quotes(cell: str) -> bool:
-    # Some readers trim a cell that has none.
-    return not _SEPARATORS.isdisjoint(cell) or cell.strip() != cell
-
-
-def _quoted(cell: str) -> str:
-    return '"' + cell.replace('"', '""') + '"'
+    cells = [guard(field) if isinstance(field, str) else value_text(field) for field in fields]
+    # Without quotes, some spreadsheets trim a cell, or split it at a semicolon and run the rest as a formula.
+    is_plain = all(cell == cell.strip() and _OTHER_SEPARATORS.isdisjoint(cell) for cell in cells)
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n", quoting=csv.QUOTE_MINIMAL if is_plain else csv.QUOTE_ALL).writerow(cells)
+    return line.getvalue()

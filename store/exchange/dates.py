@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
 from unicodedata import normalize
 
-from pail.format.errors import Refused, excerpt
+from pail.format.errors import Refused, Remedy, excerpt
 from pail.format.times import parse_time
 from pail.format.values import date_seconds, is_number
 
@@ -13,11 +14,8 @@ DATE_ORDERS = ("dmy", "mdy")
 SERIAL_DAYS = range(20_000, 80_000)  # 1954 to 2119, as a spreadsheet counts days.
 
 _SERIAL_EPOCH = datetime(1899, 12, 30)
-# How the months start in English, German, French, Spanish, Portuguese, Italian and Dutch, without accents.
-_MONTHS = (
-    "jan ene gen", "feb fev", "mar mrz maa mrt", "apr avr abr", "may mai mag mei", "jun juin giu",
-    "jul juil lug", "aug aou ago", "sep set", "oct okt out ott", "nov", "dec dez dic",
-)  # fmt: skip
+_LOCALES = ("en", "de", "de_AT", "fr", "es", "es_PE", "pt", "it", "nl")
+_OLDER_MONTH_NAMES = {"mrz": 3, "feber": 2}  # German spellings that Babel lacks. Excel writes the first.
 _CLOCK = re.compile(
     r"(?:,?\s+(?:at\s+)?|t)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?\s*(?:([ap])\.?m\.?)?"
     r"\s*(z|utc|gmt|(?:utc|gmt)?[+-]\d\d(?::?\d\d)?)?(?:\s+utc)?$"
@@ -32,13 +30,13 @@ _MONTH_THEN_DAY = re.compile(r"(?P<m>[a-z]{3,})\W*(?P<d>\d\d?)(?:st|nd|rd|th)?\W
 
 
 class Dates:
-    """`others` gives all the dates of the file: one 25/03/2026 among them settles what 03/04/2026 means."""
+    """`all_dates` gives all the dates of the file: one 25/03/2026 among them settles what 03/04/2026 means."""
 
     def __init__(
-        self, order: str | None, warn: Callable[[str], None], others: Callable[[], Iterable[str]] = tuple
+        self, order: str | None, warn: Callable[[str], None], all_dates: Callable[[], Iterable[str]] = tuple
     ) -> None:
-        self._order, self._warn, self._others = order, warn, others
-        self._shown_orders: set[str] | None = None
+        self._order, self._warn, self._all_dates = order, warn, all_dates
+        self._evident_orders: set[str] | None = None
 
     def time(self, given: object, *, utc: bool = False) -> str | None:
         """As ISO 8601. Without a zone it is left as local time, unless the source is known to write `utc`."""
@@ -52,20 +50,20 @@ class Dates:
         return parse_time(text, local=False) if utc or moment.tzinfo else moment.isoformat()
 
     def iso(self, given: str) -> str | None:
-        """The same date or time in ISO 8601, or None if it is none."""
+        """The same date or time in ISO 8601, or None if the text is not a date."""
         if date_seconds(given) is not None:
             return given
         text, clock = _without_clock(given)
         try:
-            if not clock and (counted := self._counted(text)):
-                return counted
+            if not clock and (from_number := self._from_number(text)):
+                return from_number
             day = self._day(text)
             spelled = None if day is None else day.isoformat() + (_iso_clock(clock) if clock else "")
         except (ValueError, OverflowError):
             return None
         return spelled if date_seconds(spelled) is not None else None
 
-    def _counted(self, text: str) -> str | None:
+    def _from_number(self, text: str) -> str | None:
         if re.fullmatch(r"\d{9,10}(\.\d{1,9})?", text):
             return parse_time(text)
         if re.fullmatch(r"\d{12,13}", text):
@@ -83,11 +81,10 @@ class Dates:
             first, second = int(match[1]), int(match[3])
             day, month = (first, second) if self._order_of(match) == "dmy" else (second, first)
             return date(self._year(match[4]), month, day)
-        text = _WEEKDAY.sub("", normalize("NFD", text).encode("ascii", "ignore").decode())
-        if match := _DAY_THEN_MONTH.fullmatch(text) or _MONTH_THEN_DAY.fullmatch(text):
-            for month, starts in enumerate(_MONTHS, 1):
-                if match["m"].startswith(tuple(starts.split())):
-                    return date(self._year(match["y"]), month, int(match["d"]))
+        text = _WEEKDAY.sub("", _without_accents(text))
+        match = _DAY_THEN_MONTH.fullmatch(text) or _MONTH_THEN_DAY.fullmatch(text)
+        if match and (named_month := _month(match["m"])):
+            return date(self._year(match["y"]), named_month, int(match["d"]))
         return None
 
     def _year(self, digits: str) -> int:
@@ -97,28 +94,47 @@ class Dates:
         return int(digits) + (2000 if int(digits) < 30 else 1900)
 
     def _order_of(self, match: re.Match[str]) -> str:
-        shown = _shown_order(match)
+        evident = _evident_order(match)
         if match[2] == "-" and len(match[4]) == 2 and not self._order:
-            hint = "write the year in full, or if it comes last, pass --date-order dmy or --date-order mdy"
+            hint = Remedy("write the year in full, or if it comes last, pass {date_order} dmy or {date_order} mdy")
             raise Refused(f"the date {excerpt(match[0])} is ambiguous: the year may come first", hint, "ambiguous_date")
-        if self._order and shown not in (None, self._order):
-            hint = f"correct the date, or pass --date-order {shown}"
-            raise Refused(f"{excerpt(match[0])} is no date in the order {self._order}", hint, "bad_time")
-        if order := self._order or shown or ("dmy" if int(match[1]) == int(match[3]) else None):
+        if self._order and evident not in (None, self._order):
+            hint = Remedy("correct the date, or pass {date_order} {order}")
+            raise Refused(f"{excerpt(match[0])} is no date in the order {self._order}", hint, "bad_time", order=evident)
+        if order := self._order or evident or ("dmy" if int(match[1]) == int(match[3]) else None):
             return order
-        if self._shown_orders is None:
-            matches = (_YEAR_LAST.fullmatch(_without_clock(other)[0]) for other in self._others())
-            self._shown_orders = {order for other in matches if other and (order := _shown_order(other))}
-        if len(self._shown_orders) != 1:
+        if self._evident_orders is None:
+            matches = (_YEAR_LAST.fullmatch(_without_clock(other)[0]) for other in self._all_dates())
+            self._evident_orders = {order for other in matches if other and (order := _evident_order(other))}
+        if len(self._evident_orders) != 1:
             raise Refused(
                 f"the date {excerpt(match[0])} is ambiguous: the day or the month may come first",
-                "pass --date-order dmy or --date-order mdy",
+                Remedy("pass {date_order} dmy or {date_order} mdy"),
                 "ambiguous_date",
             )
-        return min(self._shown_orders)
+        return min(self._evident_orders)
 
 
-def _shown_order(match: re.Match[str]) -> str | None:
+@cache
+def _month_names() -> dict[str, int]:
+    from babel.dates import get_month_names
+
+    tables = [get_month_names(width, locale=locale) for locale in _LOCALES for width in ("wide", "abbreviated")]
+    names = {_without_accents(name.lower()): month for table in tables for month, name in table.items()}
+    return names | _OLDER_MONTH_NAMES
+
+
+def _month(word: str) -> int | None:
+    """The month whose name starts with `word`, if only one does: "jui" may be juin or juillet."""
+    months = {month for name, month in _month_names().items() if name.startswith(word)}
+    return months.pop() if len(months) == 1 else None
+
+
+def _without_accents(text: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", normalize("NFD", text))
+
+
+def _evident_order(match: re.Match[str]) -> str | None:
     return "dmy" if int(match[1]) > 12 else "mdy" if int(match[3]) > 12 else None
 
 

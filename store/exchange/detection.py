@@ -5,7 +5,7 @@ import re
 from itertools import islice
 from typing import Any
 
-from pail.format.errors import Refused
+from pail.format.errors import Refused, Remedy
 from pail.store.exchange.formats.lemmalog import LINE as LEMMALOG_LINE
 from pail.store.exchange.json_stream import Document, json_rows
 from pail.store.exchange.source import Source
@@ -20,7 +20,7 @@ _LISTS = ("results", "memories", "entities", "relations")
 def detect(source: Source) -> str:
     """By its content, since a name such as memory.json says little."""
     if source.is_folder:
-        return _of_folder(source)
+        return _folder_format(source)
     suffix = os.path.splitext(source.name)[1].lower()
     if suffix in (".md", ".markdown"):
         return "markdown"
@@ -28,7 +28,7 @@ def detect(source: Source) -> str:
     lines = [line.strip()[:MAX_LINE_CHARS] for line in re.split(r"[\r\n]+", head, maxsplit=MAX_ROWS_LOOKED_AT)]
     lines = [line for line in lines if line and not line.startswith("```")]
     if not lines or re.match(r"\{|\[\s*([{\]]|$)", lines[0]):
-        return _of_json(source)
+        return _json_format(source)
     if any(re.match(r'ID\s+METADATA$|m-[0-9a-f]{24}\s+\{"', line) for line in lines[:3]):
         return "polign"
     header = None if lines[0] == "---" else find_header(source)
@@ -40,17 +40,17 @@ def detect(source: Source) -> str:
     if 2 * len(arrows) >= len(lines):
         return "lemmalog"
     if suffix in (".json", ".jsonl", ".ndjson") or any(line.startswith('{"') for line in lines[:3]):
-        return _of_json(source)
+        return _json_format(source)
     if any(re.match(r"---$|#{1,6} |[-*] ", line) for line in lines):
         return "markdown"
     raise Refused(
         f"cannot tell what format {source.name} is in",
-        "name it with --from; a table needs a header row with subject, predicate and value",
+        (Remedy("name it with {from}"), "a table needs a header row with subject, predicate and value"),
         "unknown_format",
     )
 
 
-def _of_folder(source: Source) -> str:
+def _folder_format(source: Source) -> str:
     from pail.store.backends.interface import MARKER
     from pail.store.exchange.formats.markdown import looks_like_bundle
 
@@ -59,21 +59,21 @@ def _of_folder(source: Source) -> str:
     return "okf" if looks_like_bundle(source) else "markdown"
 
 
-def _of_json(source: Source) -> str:
+def _json_format(source: Source) -> str:
     try:
         for _, key, row in islice(Document(source.blocks()).rows(_LISTS), MAX_ROWS_LOOKED_AT):
-            if found := _of_row(row) or {"results": "mem0", "memories": "agnt", "entities": "mcp"}.get(key or ""):
+            if found := _row_format(row) or {"results": "mem0", "memories": "agnt", "entities": "mcp"}.get(key or ""):
                 return found
     except Refused:
-        # One bad line of JSON Lines says nothing of the others, while a broken document ends here again.
+        # JSON Lines may have good lines after a bad one. If every line is bad, it is a broken document.
         rows = [row for _, row in islice(json_rows(source.blocks()), MAX_ROWS_LOOKED_AT)]
         if all(isinstance(row, Refused) for row in rows) and len(rows) > 1 and not source.name.endswith(".jsonl"):
             raise
-        return next(filter(None, map(_of_row, rows)), "jsonl")
+        return next(filter(None, map(_row_format, rows)), "jsonl")
     return "jsonl"
 
 
-def _of_row(row: Any) -> str | None:
+def _row_format(row: Any) -> str | None:
     if not isinstance(row, dict):
         return None
     keys = row.keys()

@@ -52,6 +52,6 @@ def typed(text: str, kind: str) -> Value:
 
 
 def shape_of(kind: str | None, many: bool) -> Shape | None:
-    """Only what a value cannot show by itself needs a definition."""
+    """What must be declared about a predicate, because it cannot be inferred from the value."""
     declared = kind if kind in ("date", "ref") else None
     return Shape(declared, many) if declared or many else None

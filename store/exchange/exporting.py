@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import IO, Any, NamedTuple
 
-from pail.format.errors import Refused, Unavailable, excerpt
+from pail.format.errors import Refused, Remedy, Unavailable, excerpt
 from pail.store.backends.interface import MARKER, SEGMENTS, WAL
 from pail.store.exchange.formats import csv_file, jsonl
 from pail.store.reading.snapshot import Snapshot
@@ -36,7 +36,7 @@ def export(store: Store, agent: str, target: str | IO[bytes], to: str | None) ->
     if to not in ("jsonl", "csv", "okf"):
         raise Refused(f"cannot export to {excerpt(to)}", "use jsonl, csv or okf", "bad_format")
     try:
-        return _bundle(store, agent, target) if to == "okf" else _file(store, agent, target, to)
+        return _export_bundle(store, agent, target) if to == "okf" else _export_file(store, agent, target, to)
     except OSError as error:
         if isinstance(error, BrokenPipeError) or not isinstance(target, str):
             raise
@@ -54,7 +54,7 @@ def _check_path(store: Store, path: str) -> None:
         raise Refused(f"{path} is part of the store", "export to a path outside it", "bad_file")
 
 
-def _bundle(store: Store, agent: str, target: str | IO[bytes]) -> Exported:
+def _export_bundle(store: Store, agent: str, target: str | IO[bytes]) -> Exported:
     from pail.store.exchange.formats.okf import Bundle
 
     if not isinstance(target, str):
@@ -64,7 +64,7 @@ def _bundle(store: Store, agent: str, target: str | IO[bytes]) -> Exported:
     return Exported("okf", **bundle.counts)
 
 
-def _file(store: Store, agent: str, target: str | IO[bytes], to: str) -> Exported:
+def _export_file(store: Store, agent: str, target: str | IO[bytes], to: str) -> Exported:
     def lines_of(snapshot: Snapshot) -> Iterator[bytes]:
         if to == "jsonl":
             return jsonl.write(snapshot, store.progress)
@@ -75,7 +75,7 @@ def _file(store: Store, agent: str, target: str | IO[bytes], to: str) -> Exporte
         if not isinstance(target, str):
             file = target
         elif os.path.isdir(target) or target.endswith("/"):
-            raise Refused(f"{target} is a folder", "name a file, or use --to okf", "bad_file")
+            raise Refused(f"{target} is a folder", Remedy("name a file, or use {to} okf"), "bad_file")
         elif os.path.exists(target) and (not os.path.isfile(target) or target.startswith(("/dev/std", "/dev/fd/"))):
             # A pipe or a device cannot be replaced, and /dev/stdout may lead to a file that the shell holds open.
             file = stack.enter_context(open(target, "ab"))

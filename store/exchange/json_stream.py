@@ -17,7 +17,7 @@ _HINT = "correct the JSON, which has no comments and no comma before a closing b
 
 
 def json_rows(blocks: Iterable[bytes]) -> Iterator[tuple[int, Any]]:
-    """Each row's line number with its JSON, or with the refusal that says why it is none."""
+    """Each row's line number with its JSON, or with the refusal if it is not valid."""
     blocks = iter(blocks)
     head = next(blocks, b"")
     blocks = chain([head], blocks)
@@ -102,7 +102,7 @@ class Document:
         while self._expect("," + closing) == ",":
             yield
 
-    def _more(self) -> bool:
+    def _read_block(self) -> bool:
         block = next(self._blocks, None)
         if block is not None:
             text = block.decode(errors="surrogateescape").replace("\r\n", "\n").replace("\r", "\n")
@@ -117,7 +117,7 @@ class Document:
         while True:
             if filler := self._filler.match(self._text, self._position):
                 self._advance(filler.end())
-            if self._position < len(self._text) or not self._more():
+            if self._position < len(self._text) or not self._read_block():
                 return self._text[self._position : self._position + 1]
 
     def _expect(self, signs: str) -> str:
@@ -135,7 +135,7 @@ class Document:
             try:
                 value, end = self._decoder.raw_decode(self._text, self._position)
             except JSONDecodeError as error:
-                if len(self._text) - self._position <= MAX_LINE_BYTES and self._more():
+                if len(self._text) - self._position <= MAX_LINE_BYTES and self._read_block():
                     continue
                 self._advance(error.pos)
                 raise self._invalid(error.msg.lower()) from None

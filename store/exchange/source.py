@@ -7,7 +7,7 @@ from functools import partial
 from typing import IO, Any, NamedTuple
 
 from pail.format.definition import Definition
-from pail.format.errors import Refused
+from pail.format.errors import Refused, Remedy
 from pail.format.records import Record
 from pail.store.reading.store import Progress, Warn
 from pail.store.system import decoding
@@ -32,8 +32,8 @@ class Item(NamedTuple):
     place: Place
     content: Record | Definition | Refused
     shape: Shape | None = None
-    wanted_id: str | None = None  # The id that it had, to be kept unless it names something else by now.
-    dated: bool = True  # Whether its times and thread tell it from the same statement elsewhere.
+    wanted_id: str | None = None  # Its id in the source, which is kept unless another record already has it.
+    dated: bool = True  # Whether its times and thread count when looking for a duplicate.
 
 
 class Source:
@@ -76,7 +76,7 @@ class Source:
 
     def _chunks(self) -> Iterator[bytes]:
         if self._file is None:
-            raise Refused(f"{self.name} is a folder", "name a file in it, or use --from markdown", "bad_file")
+            raise Refused(f"{self.name} is a folder", Remedy("name a file in it, or use {from} markdown"), "bad_file")
         offset = 0
         while chunk := os.pread(self._file.fileno(), decoding.BLOCK_BYTES, offset):
             offset += len(chunk)

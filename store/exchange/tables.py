@@ -58,7 +58,7 @@ def _columns(titles: list[str]) -> dict[str, int]:
 
 def find_header(source: Source) -> Header | None:
     """The first line that names the columns of statements, or else of notes. What is above it is a title."""
-    of_notes = None
+    notes_header = None
     for number, line in enumerate(islice(source.lines(), MAX_LINES_ABOVE_HEADER), 1):
         for separator in SEPARATORS if len(line) <= MAX_HEADER_CHARS else "":
             titles = [
@@ -70,11 +70,15 @@ def find_header(source: Source) -> Header | None:
             header = Header(number, separator, titles, columns, separator + " " in line, line.endswith("\r\n"))
             if {"subject", "predicate", "value"} <= columns.keys():
                 return header
-            # A title may be the word "notes" or "memory" too, so a lone column counts only for want of more.
-            is_best = len(columns) > 1 and (of_notes is None or len(of_notes.columns) == 1)
-            if "text" in columns and not line.startswith(("#", "- ")) and (is_best or (number == 1 and not of_notes)):
-                of_notes = header
-    return of_notes
+            # A title may be the word "notes" or "memory" too, so a header of one column is the last choice.
+            is_best = len(columns) > 1 and (notes_header is None or len(notes_header.columns) == 1)
+            if (
+                "text" in columns
+                and not line.startswith(("#", "- "))
+                and (is_best or (number == 1 and not notes_header))
+            ):
+                notes_header = header
+    return notes_header
 
 
 def checked_header(source: Source) -> Header:

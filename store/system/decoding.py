@@ -7,31 +7,20 @@ from functools import partial
 from itertools import chain
 from typing import IO
 
-from pail.format.errors import Refused, excerpt
+from pail.format.errors import Refused, Remedy, excerpt
+from pail.format.records import MAX_LINE_BYTES
 
 BLOCK_BYTES = 256 << 10
 
-# UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+_DETECTED = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252")
+# Offered more code pages, chardet takes "café" for Hebrew. So they all come out as Windows-1252, and look like this.
+_GARBLED = (
+    r"[^\0-\x7f]{6}|[À-ÖØ-öø-ÿ]{4}|(?<![A-Za-zÀ-ÿ])[À-ÖØ-öø-ÿ]{2,}(?![A-Za-zÀ-ÿ])"  # Another script: Ïðèâåò.
+    r"|[a-z][À-ÖØ-ÞŠŒŽŸ]|[A-Za-zÀ-ÿ][‚„‰¡-¥§©±-³¶¹¼-¿][A-Za-zÀ-ÿ]|[ÂÃ][\xa0-¿]|â€"  # Other accents: Wroc³aw, cafÃ©.
 )
-_NOT_TEXT = {
-    b"PK\3\4": ("a zip archive or a workbook", "unpack it, or save the sheet as CSV"),
-    b"\xd0\xcf\x11\xe0": ("an Excel 97 workbook", "save the sheet as CSV"),
-    b"\x1f\x8b": ("compressed with gzip", "unpack it first"),
-    b"\x28\xb5\x2f\xfd": ("compressed with zstd", "unpack it first"),
-    b"SQLite format 3\0": ("an SQLite database", "export its rows as JSON or CSV"),
-}
-_HINT = "save it as UTF-8, or give `pail import` its --encoding, such as cp1251 or shift_jis"
-# What other code pages look like when they are read as Windows-1252.
-_NOT_WESTERN = (
-    r"[\ufffdƒˆ˜†‡¤¦¨¬¯¸ÿ]|[À-ÖØ-öø-ÿ]{4}|[^\0-\x7f]{6}"  # Undefined or rare signs, and long runs.
-    r"|(?<![A-Za-zÀ-ÿ])[À-ÖØ-öø-ÿ]{2,}(?![A-Za-zÀ-ÿ])"  # A word of accents alone.
-    r"|[a-z][À-ÖØ-ÞŠŒŽŸ]|[A-Za-zÀ-ÿ][‚„‰¡-¥§©±-³¶¹¼-¿][A-Za-zÀ-ÿ]|[¡-¿][À-ÿ][¡-¿]"  # Capitals and signs within a word.
-)
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_ZSTD_MARK = b"\x28\xb5\x2f\xfd"  # chardet takes a small zstd file for UTF-16.
+_HINT = ("save it as UTF-8", Remedy("or import it with {encoding}, such as cp1251 or shift_jis"))
 
 
 def open_file(path: str) -> IO[bytes]:
@@ -50,22 +39,43 @@ def utf8_blocks(
     chunks: Iterable[bytes], name: str, warn: Callable[[str], None], encoding: str | None = None
 ) -> Iterator[bytes]:
     """The text without its byte-order mark. Damage in a UTF-8 file is passed on, for its row to be refused."""
-    chunks = iter(chunks)
-    head = next(chunks, b"")
-    for magic, (kind, hint) in _NOT_TEXT.items():
-        if head.startswith(magic):
-            raise Refused(f"{name} is {kind}, not text", hint, "bad_file")
+    chunks, head = iter(chunks), b""
+    while len(head) < BLOCK_BYTES and (chunk := next(chunks, b"")):
+        head += chunk
+    chunks = chain([head.removeprefix(codecs.BOM_UTF8)], chunks)
     if head.startswith(codecs.BOM_UTF8):
-        return _whole_words(chain([head[3:]], chunks))
-    encoding = next((codec for mark, codec in _MARKS if head.startswith(mark)), encoding or _unmarked_utf16(head))
-    if encoding is not None:
-        return _whole_words(_recoded(chain([head], chunks), name, encoding))
-    return _utf8_or_western(_whole_words(chain([head], chunks)), name, warn)
+        return _whole_words(chunks)
+    # UTF-16, UTF-32 and archives have control bytes at the start, and may be valid UTF-8 all the same.
+    # chardet needs some length to see them, so a tiny file is repeated.
+    if head.startswith(_WIDE_MARKS) or (not encoding and re.match(rb"(?s).{0,15}[\0-\4]", head)):
+        return _whole_words(_detected(chunks, head * 8 if len(head) < 16 else head, name, warn))
+    return _whole_words(_recoded(chunks, name, encoding)) if encoding else _as_utf8(_whole_words(chunks), name, warn)
 
 
-def _unmarked_utf16(head: bytes) -> str | None:
-    nuls = [byte == 0 for byte in head[:4]]
-    return "utf-16-le" if nuls == [False, True] * 2 else "utf-16-be" if nuls == [True, False] * 2 else None
+def _as_utf8(blocks: Iterator[bytes], name: str, warn: Callable[[str], None]) -> Iterator[bytes]:
+    """The first block that is not ASCII settles the encoding, however late it comes. UTF-8 does not load chardet."""
+    for block in blocks:
+        if block.isascii():
+            yield block
+            continue
+        rest = chain([block], blocks)
+        has_utf8 = any(is_utf8(line) for line in block.splitlines() if not line.isascii())
+        yield from rest if has_utf8 else _detected(rest, block, name, warn)
+
+
+def _detected(chunks: Iterable[bytes], sample: bytes, name: str, warn: Callable[[str], None]) -> Iterator[bytes]:
+    import chardet
+
+    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_DETECTED, compat_names=False)
+    if found["encoding"] is None or sample.startswith(_ZSTD_MARK):
+        hint = ("unpack an archive, or save a workbook as CSV", Remedy("if it is text, import it with {encoding}"))
+        raise Refused(f"{name} is not text", hint, "bad_file")
+    for number, block in enumerate(_recoded(chunks, name, found["encoding"])):
+        if found["encoding"] == "cp1252" and re.search(_GARBLED, block.decode()):
+            raise Refused(f"{name} is neither UTF-8 nor Windows-1252", _HINT, "bad_encoding")
+        if found["encoding"] == "cp1252" and number == 0:
+            warn(f"{name} is not UTF-8, so it is read as Windows-1252; if that is wrong, import it with --encoding")
+        yield block
 
 
 def _recoded(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[bytes]:
@@ -80,44 +90,19 @@ def _recoded(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[byte
 
 
 def _whole_words(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Blocks that split no character and no CRLF, and no line of ordinary length."""
-    rest = b""
+    """Blocks that end with a line or, in a very long line, with a word. A word over the line limit is split."""
+    held = bytearray()
     for chunk in chunks:
-        block = rest + chunk
-        end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
-        if not end and len(block) >= BLOCK_BYTES:
-            end = max(block.rfind(b" "), block.rfind(b",")) + 1
-        if end:
-            yield block[:end]
-        rest = block[end:]
-    if rest:
-        yield rest
-
-
-def _utf8_or_western(blocks: Iterable[bytes], name: str, warn: Callable[[str], None]) -> Iterator[bytes]:
-    seen_utf8 = warned = False
-    for block in blocks:
-        if block.isascii() or seen_utf8:
-            yield block
-        elif is_utf8(block):
-            seen_utf8 = True
-            yield block
-        else:
-            lines = block.splitlines(keepends=True)
-            foreign = [index for index, line in enumerate(lines) if not is_utf8(line)]
-            # Two files joined, or a UTF-8 file with a damaged line: a line that is UTF-8 stays so.
-            is_mixed = sum(not line.isascii() for line in lines) > len(foreign)
-            for index in foreign:
-                text = lines[index].decode("cp1252", "replace")
-                has_utf8 = not lines[index].decode(errors="ignore").isascii()
-                if not (has_utf8 and is_mixed) and not re.search(_NOT_WESTERN + "|[ÂÃ][\xa0-¿]|â€", text):
-                    lines[index] = text.encode()
-                    if not warned:
-                        warned = True
-                        warn(f"{name} is not UTF-8, so it is read as Windows-1252; if that is wrong, {_HINT}")
-                elif not is_mixed:
-                    raise Refused(f"{name} is neither UTF-8 nor Windows-1252", _HINT, "bad_encoding")
-            yield b"".join(lines)
+        start = max(len(held) - 1, 0)
+        held += chunk
+        end = held.rfind(b"\n", start) + 1 or held.rfind(b"\r", start, -1) + 1
+        if not end and len(held) >= BLOCK_BYTES:
+            end = max(held.rfind(b" ", start), held.rfind(b",", start)) + 1
+        if end := end or (len(held) if len(held) > MAX_LINE_BYTES else 0):
+            yield bytes(held[:end])
+            del held[:end]
+    if held:
+        yield bytes(held)
 
 
 def is_utf8(data: bytes) -> bool:
@@ -129,18 +114,20 @@ def is_utf8(data: bytes) -> bool:
 
 
 def lines_of(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """Each line with its ending, which is LF, CRLF or CR."""
-    return chain.from_iterable(_line_lists(blocks))
-
-
-def _line_lists(blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
-    parts: list[bytes] = []
+    """Each line with its ending, which is LF, CRLF or CR. A line over the limit is refused before its end is read."""
+    held, count = bytearray(), 0
     for block in blocks:
-        parts.append(block)
-        if block.endswith((b"\n", b"\r")):
-            yield b"".join(parts).splitlines(keepends=True)
-            parts = []
-    yield b"".join(parts).splitlines(keepends=True)
+        lines = block.splitlines(keepends=True)
+        if lines and len(held) + len(lines[0]) > MAX_LINE_BYTES:
+            raise Refused(f"line {count + 1} is over 16 MiB", "split it into several records", "too_large")
+        unfinished = lines.pop() if lines and not block.endswith((b"\n", b"\r")) else b""
+        if lines and held:
+            lines[0], held = bytes(held + lines[0]), bytearray()
+        held += unfinished
+        count += len(lines)
+        yield from lines
+    if held:
+        yield bytes(held)
 
 
 def text_of(blocks: Iterable[bytes], name: str) -> str:

@@ -17,7 +17,7 @@ from pail.format.values import Untyped, Value, guess_value, parse_number, predic
 from pail.store.exchange import exported_beliefs
 from pail.store.exchange.dates import Dates
 from pail.store.exchange.formats.jsonl import check_not_ended
-from pail.store.exchange.numbers import Numbers, is_local, readings
+from pail.store.exchange.numbers import Numbers, has_comma_reading, readings
 from pail.store.exchange.source import Item, Source
 from pail.store.exchange.tables import checked_header, rows_of
 from pail.store.reading.store import Progress
@@ -58,13 +58,13 @@ class _Table:
     def __init__(self, source: Source, schema: Schema) -> None:
         self.header = header = checked_header(source)
         self._source, self._schema = source, schema
-        # In Pail's own export every character counts, and ids are those of records.
+        # In Pail's own export, spaces around a cell are kept, and the id column holds record ids.
         self._is_export = {"type", "cardinality", "id"} <= header.columns.keys()
         self._is_listing = header.titles[: len(_LISTED)] == _LISTED
         used = {*header.columns.values(), *([_LISTED.index("before")] if self._is_listing else [])}
-        self._others = {title: index for index, title in enumerate(header.titles) if title and index not in used}
-        if self._others:
-            source.warn(f"these columns mean nothing to Pail, and are kept in meta: {', '.join(self._others)}")
+        self._extra_columns = {title: index for index, title in enumerate(header.titles) if title and index not in used}
+        if self._extra_columns:
+            source.warn(f"these columns mean nothing to Pail, and are kept in meta: {', '.join(self._extra_columns)}")
         self._dates = Dates(source.date_order, source.warn_once, lambda: self._cells_of(_TIMES, "date"))
         self._numbers = Numbers(source.decimal, header.separator, self._number_cells)
         self._time = lru_cache(maxsize=4096)(self._dates.time)
@@ -96,11 +96,13 @@ class _Table:
         yield from self._cells_of(["confidence"], "number")
         # A value of no type may be a version such as 3.11, and where commas separate, a list such as 1,2.
         if self.header.separator != ",":
-            yield from (cell for cell in self._cells_of([], None) if "," in cell and is_local(cell))
+            yield from (cell for cell in self._cells_of([], None) if "," in cell and has_comma_reading(cell))
 
     def item(self, number: int, cells: list[str]) -> Item:
         fields = self._fields(cells)
-        meta = {title: unguard(cells[index].strip()) for title, index in self._others.items() if cells[index].strip()}
+        meta = {
+            title: unguard(cells[index].strip()) for title, index in self._extra_columns.items() if cells[index].strip()
+        }
         if self._is_listing:
             check_not_ended(meta.pop("status", None))
         if "text" in self.header.columns:
@@ -147,7 +149,7 @@ class _Table:
         return exported_beliefs.typed(cell, kind) if kind and is_typed else Untyped(cell)
 
     def _undeclared(self, cell: str) -> str:
-        plain = self._numbers.plain_if_local(cell)
+        plain = self._numbers.plain_if_comma_decimal(cell)
         if not isinstance(guess_value(plain), str):
             if plain != cell and self.header.separator != ";" and not self._source.decimal:
                 self._source.warn_once("values such as 2,5 are read as numbers; --decimal point keeps them as text")
@@ -161,7 +163,7 @@ class _Table:
         return cell
 
     def _confidence(self, cell: str) -> object:
-        # No share has groups of digits, so a comma is a decimal mark.
+        # A confidence is never in the thousands, so a comma is a decimal mark.
         number = parse_number(cell.removesuffix("%").replace(",", "."))
         return cell if number is None else number / 100 if cell.endswith("%") else number
 

@@ -17,7 +17,7 @@ _POLIGN_CARDINALITIES = {"single": "one", "multi": "many"}
 _HINT = 'write {"PREDICATE": {"type": "string", "cardinality": "one"}}, as `pail schema dump` does'
 
 
-class _Described(BaseModel):
+class _GivenDefinition(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     predicate: str | None = None
@@ -34,7 +34,7 @@ class _Described(BaseModel):
 
 def definition_of(name: str, given: object, warn: Callable[[str], None]) -> Definition:
     what = f"the definition of {excerpt(name)}"
-    fields = checked(_Described, given, what, "bad_definition")
+    fields = checked(_GivenDefinition, given, what, "bad_definition")
     if fields.predicate not in (None, name) or (fields.type and fields.value_type not in (None, fields.type)):
         raise Refused(f"{what} has two names or two types", "keep one of each", "bad_definition")
     for key in ("aliases", "historical"):
@@ -57,7 +57,7 @@ def read_definitions(blocks: Iterable[bytes], warn: Callable[[str], None]) -> li
     """All of them, or a refusal that names each bad one."""
     definitions: dict[str, Definition] = {}
     problems: list[Refused] = []
-    for name, given in _named(blocks):
+    for name, given in _named_definitions(blocks):
         try:
             definition = definition_of(name, given, warn)
             if definitions.setdefault(definition.predicate, definition) != definition:
@@ -66,7 +66,7 @@ def read_definitions(blocks: Iterable[bytes], warn: Callable[[str], None]) -> li
             problems.append(error)
     if problems:
         message = "; ".join(problem.message for problem in problems)
-        raise Refused(message, f"nothing was stored; {problems[0].hint}", problems[0].code)
+        raise Refused(message, ("nothing was stored", *problems[0].remedies), problems[0].code, **problems[0].facts)
     return list(definitions.values())
 
 
@@ -74,7 +74,7 @@ def read(source: Source, schema: Schema) -> Iterator[Item]:
     return (Item(one.predicate, one) for one in read_definitions(source.blocks(), source.warn))
 
 
-def _named(blocks: Iterable[bytes]) -> Iterator[tuple[str, Any]]:
+def _named_definitions(blocks: Iterable[bytes]) -> Iterator[tuple[str, Any]]:
     is_empty = True
     for line, _, value in Document(blocks).rows():
         is_empty = False

@@ -12,10 +12,9 @@ from pail.store.exchange.json_stream import json_rows
 from pail.store.exchange.source import Item, Source
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Progress
-from pail.store.system.decoding import lines_of
 
 _PROGRESS_EVERY = 10_000
-_OF_THE_LISTING = ("status", "before", "score", "because", "evidence")
+_LISTING_FIELDS = ("status", "before", "score", "because", "evidence")
 _OTHER_NAMES = {"user_id": "subject", "agent_id": "agent"}
 
 
@@ -27,11 +26,12 @@ def write(snapshot: Snapshot, progress: Progress) -> Iterator[bytes]:
 
 
 def is_whole_store(source: Source) -> bool:
-    """An export starts with the store-wide records, and has nothing that is still to be given an id or a time."""
+    """An export starts with the store-wide records, and every record in it has an id and a time."""
     first = next((row for _, row in json_rows(source.blocks())), None)
     if not (isinstance(first, dict) and str(first.get("op")) in STORE_WIDE_OPS and {"id", "recorded_at"} <= set(first)):
         return False
-    objects = (line for line in lines_of(source.blocks()) if line.startswith(b"{") and line.rstrip().endswith(b"}"))
+    lines = (line for block in source.blocks() for line in block.splitlines())
+    objects = (line for line in lines if line.startswith(b"{") and line.rstrip().endswith(b"}"))
     return all(b'"id"' in line and b'"recorded_at"' in line for line in objects)
 
 
@@ -60,9 +60,9 @@ def _item(number: int, row: Record, dates: Dates) -> Item:
             row[name] = row.pop(other)
     wanted_id: Any = None
     if "since" in row and "status" in row and "before" in row:
-        # A belief, as `pail list --json` prints it. What it cites need not be in the file, so it stands alone.
+        # A belief, as `pail list --json` prints it. Its evidence is dropped, since the file may lack it.
         check_not_ended(row["status"])
-        row = {name: value for name, value in row.items() if name not in _OF_THE_LISTING}
+        row = {name: value for name, value in row.items() if name not in _LISTING_FIELDS}
         row["observed_at"], wanted_id = row.pop("since"), row.pop("id", None)
     for name in ("observed_at", "valid_to"):
         time = row.get(name)

@@ -34,7 +34,7 @@ LINKS_TO = "links_to"
 MAX_NOTE_CHARS = 2000  # A longer block, such as a table, is cut between lines, so that a search finds the part.
 
 _TIME_KEYS = ("timestamp", "created", "date", "modified", "updated")
-_MERE_HEADINGS = ("observations", "relations", "memory")
+_GENERIC_HEADINGS = ("observations", "relations", "memory")
 _CHECKBOX = re.compile(r"\[[ xX/>-]\](\s|$)")
 _OBSERVATION = re.compile(r"\[([^\[\]()^\n]{1,64})\]\s+(\S.*)", re.DOTALL)
 _RELATION = re.compile(r'(?:"([^"\n]+)"|([\w -]{1,64}?))\s*(\[\[[^\[\]\n]+\]\])\s*(?:\((.*)\))?')
@@ -49,7 +49,7 @@ def read_bundle(source: Source, schema: Schema) -> Iterator[Item]:
 
 
 def looks_like_bundle(source: Source) -> bool:
-    """It says so, or it has an index or a log, and most of the first pages have a type."""
+    """Whether the index has an okf_version, or there is an index or a log and most early pages have a type."""
     folder = _Folder(source, is_bundle=False)
     if not any(map(is_reserved, folder.paths)):
         return False
@@ -141,7 +141,7 @@ class _Folder:
     def _page_items(self, path: str) -> Iterator[Item]:
         text = self._page_text(path)
         if is_reserved(path) and okf_page.SEAL.search(text):
-            return  # An export lies within this folder of notes.
+            return  # The index or log of an export that was saved among the notes.
         try:
             fields, text = split_page(text)
         except Refused as error:
@@ -166,14 +166,14 @@ class _Page:
     def _time(self) -> str | None:
         generated = self._fields.get("generated")
         times = [generated.get("at") if isinstance(generated, dict) else None, *map(self._fields.get, _TIME_KEYS)]
-        # What is no date, such as a template's placeholder, just stays in meta.
+        # A value that is not a date, such as a template's placeholder, stays in meta.
         return next((iso for time in times if time and (iso := self._folder.dates.iso(_text(time)))), None)
 
     def items(self, body: Body) -> Iterator[Item]:
         time, rest = self._time(), dict(self._fields)
         if _text(rest.get("title")) == self._subject:
             del rest["title"]
-        items = [*self._described(rest), *self._statements(body), *self._links(body)]
+        items = [*self._front_matter_facts(rest), *self._statements(body), *self._links(body)]
         if not items and self._fields:
             items = [self._item(1, NOTE, self._subject)]
         for index, item in enumerate(items):
@@ -181,14 +181,14 @@ class _Page:
                 record["observed_at"] = time
                 if index == 0 and meta_of(rest):
                     record["meta"] = (record.get("meta") or {}) | (meta_of(rest) or {})
-            # An edit moves a page's time, and what it still says must not count as new for that.
+            # Editing a page changes its time, which must not make its unchanged statements look new.
             yield item._replace(dated=False)
 
     def _item(self, line: int, predicate: str, value: str, shape: Shape | None = None, **more: Any) -> Item:
         record: Record = {"subject": self._subject, "predicate": predicate, "value": value, **more}
         return Item(f"{self._path} line {line}", record, shape)
 
-    def _described(self, fields: dict[str, Any]) -> Iterator[Item]:
+    def _front_matter_facts(self, fields: dict[str, Any]) -> Iterator[Item]:
         """The facts in the front matter, which are taken out of `fields`."""
         for key in ("type", "description"):
             if _text(fields.get(key)).strip():
@@ -201,26 +201,28 @@ class _Page:
                 yield from (self._item(1, predicate, value, Shape("string", many=True)) for value in values)
 
     def _statements(self, body: Body) -> Iterator[Item]:
-        section, unused = "", None
+        section, pending_heading = "", None
         for block in body.blocks():
             if block.kind == "heading":
-                if unused:
-                    yield from self._notes(unused, "")
+                if pending_heading:
+                    yield from self._notes(pending_heading, "")
                 section = block.text
-                unused = None if text_key(section) in (text_key(self._subject), *_MERE_HEADINGS) else block
+                pending_heading = None if text_key(section) in (text_key(self._subject), *_GENERIC_HEADINGS) else block
                 continue
             if block.kind == "item":
                 yield from self._list_item(block, section)
             else:
-                yield from self._notes(block._replace(text=f"{section}\n\n{block.text}") if unused else block, section)
-            unused = None
-        if unused:
-            yield from self._notes(unused, "")
+                yield from self._notes(
+                    block._replace(text=f"{section}\n\n{block.text}") if pending_heading else block, section
+                )
+            pending_heading = None
+        if pending_heading:
+            yield from self._notes(pending_heading, "")
 
     def _list_item(self, block: Block, section: str) -> Iterator[Item]:
         first, *others = block.text.split("\n")
         relation = _RELATION.fullmatch(first)
-        # Elsewhere, "Met [[Bo]]" is a sentence.
+        # "Met [[Bo]]" is a sentence. A relation is quoted, in snake_case, or under a Relations heading.
         is_named = relation and (
             relation[1] or text_key(section) == "relations" or re.fullmatch(r"[a-z_]+", relation[2])
         )
@@ -243,7 +245,7 @@ class _Page:
 
     def _notes(self, block: Block, section: str, kind: str | None = None, tags: Any = None) -> Iterator[Item]:
         meta, thread = meta_of({"section": section, "tags": tags}), _stem(self._path)
-        for part in _parts(block.text):
+        for part in _split_note(block.text):
             yield self._item(block.line, NOTE, part, kind=kind, thread=thread, meta=meta)
 
     def _links(self, body: Body) -> Iterator[Item]:
@@ -268,7 +270,7 @@ def _front_matter_links(value: object, page: str, key: str = "") -> Iterator[Lin
             yield Link(1, value if value.startswith((".", "/")) or "/" not in value else "/" + value)
 
 
-def _parts(text: str) -> Iterator[str]:
+def _split_note(text: str) -> Iterator[str]:
     start = 0
     while len(text) - start > MAX_NOTE_CHARS:
         end = text.rfind("\n", start + 1, start + MAX_NOTE_CHARS)

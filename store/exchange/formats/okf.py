@@ -85,7 +85,7 @@ class Bundle:
         return entries
 
     def _page(self, rows: Iterator[list[Any]], log: Sorter) -> bytes:
-        """Write a subject's page, and return its line of the index. What is only linked to has neither."""
+        """Write a subject's page, and return its line of the index. A subject with no beliefs gets neither."""
         first = next(rows)
         if len(first) == 3:
             return b""

@@ -36,7 +36,7 @@ _BACKLINK = re.compile(r"^- \[.*\]\(\S+\.md\) \(\S+\)$", re.MULTILINE)
 
 
 def file_name(subject_key: str) -> str:
-    """It depends on this subject alone, and is its own on any file system, whether or not that ignores case."""
+    """A name that depends only on the subject, and is unique even on a file system that ignores case."""
     is_plain = len(subject_key) <= MAX_SLUG_CHARS and _PLAIN_NAME.fullmatch(subject_key)
     if is_plain and not _TAKEN_NAME.fullmatch(subject_key):
         return subject_key.replace(" ", "_") + ".md"
@@ -102,7 +102,7 @@ def added_fields(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def parse(path: str, subject: str, body: str) -> tuple[list[Item], str]:
-    """The beliefs on a page, and the body with only what else a person wrote there."""
+    """The beliefs on a page, and the rest of the body, which a person wrote."""
     items: list[Item] = []
     line, counted = 1, 0
 

@@ -37,7 +37,7 @@ class Block(NamedTuple):
 
 
 def page_paths(folder: str) -> list[str]:
-    """Those of the markdown files under a folder, from the folder, in order. Hidden files are no pages."""
+    """The sorted, relative paths of the markdown files under a folder, except hidden ones."""
 
     def fail(error: OSError) -> None:
         raise Refused(f"cannot read {error.filename}: {error.strerror}", "give a folder that you can read", "bad_file")
@@ -67,7 +67,7 @@ def split_page(text: str) -> tuple[dict[str, Any] | None, str]:
     is_short = len(match[1]) <= MAX_NATIVE_YAML_CHARS and yaml.__with_libyaml__
     try:
         node = yaml.compose(match[1], yaml.CBaseLoader if is_short else yaml.BaseLoader)
-        fields = {} if node is None else _plain(node, iter(range(MAX_FRONT_MATTER_NODES)))
+        fields = {} if node is None else _as_json(node, iter(range(MAX_FRONT_MATTER_NODES)))
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"{getattr(error, 'problem', None) or 'it cannot be read'}{f', line {mark.line + 2}' if mark else ''}"
@@ -77,15 +77,17 @@ def split_page(text: str) -> tuple[dict[str, Any] | None, str]:
     return fields, "\n" * match[0].count("\n") + text[match.end() :]
 
 
-def _plain(node: yaml.Node, allowance: Iterator[int], depth: int = 1) -> Any:
+def _as_json(node: yaml.Node, allowance: Iterator[int], depth: int = 1) -> Any:
     """A node as JSON. Unlike YAML's own rules, this leaves `no`, `007`, `3.10` and dates as they were written."""
     if next(allowance, None) is None or depth >= MAX_DEPTH:
         raise _bad_front_matter("is too large or nested too deep")
     if isinstance(node, yaml.ScalarNode):
         return node.value if node.style else None if node.value in ("", "~", "null") else guess_value(node.value)
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, allowance, depth + 1) for item in node.value]
-    return {str(_plain(key, allowance, depth + 1)): _plain(value, allowance, depth + 1) for key, value in node.value}
+        return [_as_json(item, allowance, depth + 1) for item in node.value]
+    return {
+        str(_as_json(key, allowance, depth + 1)): _as_json(value, allowance, depth + 1) for key, value in node.value
+    }
 
 
 def _bad_front_matter(cause: str) -> Refused:
@@ -105,7 +107,7 @@ class Body:
         self._tokens = _parser().parse(text.replace("[^", "\\[^")) if text.strip() else []
 
     def blocks(self) -> Iterator[Block]:
-        """Every line that says something is in one block."""
+        """The headings, list items and other text. Every line with content is in exactly one block."""
         done = 0
         for token in self._tokens:
             is_item = token.type == "list_item_open" and token.level == 1

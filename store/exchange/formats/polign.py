@@ -68,13 +68,13 @@ def _event(line: str) -> tuple[str, _Event]:
 
 
 def _definitions(source: Source, dates: Dates, renamed: dict[str, str]) -> Iterator[Item]:
-    """They come first, because they govern the events before them too."""
+    """The definitions in the log. They are read first, because they also apply to earlier events."""
     changes: list[tuple[str, int, bool, list[str], Definition]] = []
     for number, line in source.filled_lines():
         try:
             event = _event(line)[1] if _REGISTRY in line else None
         except Refused:
-            continue  # It is named with the other rows.
+            continue  # The bad row is reported when the events are read.
         if event is None or event.subject != _REGISTRY:
             continue
         try:

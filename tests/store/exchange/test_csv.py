@@ -4,6 +4,7 @@ import io
 import pytest
 
 from pail import Refused
+from pail.format.spreadsheet import csv_line
 
 HEADER = "subject,predicate,value,observed_at\n"
 CLEAN = HEADER + 'ana,lives_in,"Évora, PT",2026-01-15\nana,daily_step_goal,9000,2026-03-04\nbo,height,1.75,2026-03-25\n'
@@ -66,6 +67,35 @@ def test_an_ambiguous_date_needs_the_flag(memory, load, order, day):
 def test_dates_in_both_orders_settle_nothing(load):
     with pytest.raises(Refused, match=r"line 3: .*ambiguous"):
         load(redated("15/01/2026", "03/04/2026", "03/25/2026"))
+
+
+@pytest.mark.parametrize(
+    ("month", "names"),
+    [
+        (1, "January Jänner janv. enero janeiro gennaio januari"),
+        (2, "Feb Februar févr. fevrier febrero fevereiro febbraio"),
+        (3, "March März Mrz mars marzo março maart mrt"),
+        (6, "June Juni juin junio junho giugno"),
+        (8, "Aug août agosto augustus"),
+        (9, "Sept. septiembre setiembre setembro settembre"),
+        (12, "DEC Dezember décembre diciembre dezembro dicembre"),
+    ],
+)
+def test_months_are_read_in_seven_languages(memory, load, month, names):
+    load(HEADER + "".join(f"s{n},lives_in,Oslo,5 {name} 2025\n" for n, name in enumerate(names.split())))
+    assert [belief.since[:10] for belief in memory.list()] == [f"2025-{month:02}-05"] * len(names.split())
+
+
+@pytest.mark.parametrize("day", ["5 marraskuuta 2025", "3 junk 2025", "maybe 3, 2025", "3 jui 2025", "3 marхx 2025"])
+def test_a_word_that_only_starts_like_a_month_is_refused(load, day):
+    with pytest.raises(Refused, match=r"cannot read .* as a date"):
+        load(HEADER + f'ana,lives_in,Oslo,"{day}"\n')
+
+
+@pytest.mark.parametrize("text", ["a;=1", "a\t=1", "a\rb", "a\nb", " a ", 'a"b,c', "a\0b", ""])
+def test_a_written_cell_is_one_cell_under_any_separator(text):
+    assert list(csv.reader(io.StringIO(csv_line([text, 1]), newline=""))) == [[text, "1"]]
+    assert csv_line([text]).startswith('"') or text == "a\0b"
 
 
 def test_a_short_year_may_come_first(load):

@@ -1,8 +1,12 @@
 import json
+import subprocess
+import sys
 
 import pytest
+import zstandard
 
 from pail import Refused
+from pail.format.records import MAX_LINE_BYTES
 from pail.store.exchange.json_stream import Document, json_rows
 from pail.store.system import decoding
 
@@ -22,6 +26,38 @@ def test_every_way_to_save_gives_the_same_text(encoding, ending, size):
     assert [line.decode() for line in decoding.lines_of(blocks(data, size))] == [
         line + ending for line in TEXT.splitlines()
     ]
+
+
+@pytest.mark.parametrize("text", ["L’Haÿ-les-Roses", "café", "Tromsø", "Größe 5 m²", "£5", "¿Qué?", "Þórður Ægisson"])
+@pytest.mark.parametrize("lines_before", [0, 100_000])
+def test_western_text_is_read_however_late_it_comes(text, lines_before):
+    text = "plain\n" * lines_before + text
+    assert decoding.text_of(blocks(text.encode("cp1252")), "file") == text
+
+
+def test_a_tiny_file_in_unmarked_utf16_is_read():
+    assert decoding.text_of(blocks("hi".encode("utf-16-le")), "file") == "hi"
+
+
+def test_utf8_and_iso_dates_load_no_library():
+    program = """
+import sys
+from pail.store.exchange.dates import Dates
+from pail.store.system.decoding import utf8_blocks
+list(utf8_blocks(["é".encode()], "file", print)), Dates(None, print).time("2026-03-01")
+print({"chardet", "babel"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("filler", [b"x", b"x ", "é".encode()])
+def test_a_huge_line_is_refused_at_the_limit(filler):
+    sizes = []
+    chunk = filler * (decoding.BLOCK_BYTES // len(filler))
+    chunks = (sizes.append(len(part)) or part for part in [b'{}\n{"text":"', *[chunk] * 160, b'"}\n'])
+    with pytest.raises(Refused, match="line 2 is over 16 MiB"):
+        list(json_rows(decoding.utf8_blocks(chunks, "file", print)))
+    assert sum(sizes) <= MAX_LINE_BYTES + 2 * decoding.BLOCK_BYTES
 
 
 def test_windows_1252_is_a_guess_and_says_so():
@@ -57,6 +93,11 @@ def test_an_unknown_encoding_is_refused(encoding):
 def test_what_is_no_text_is_named(data, cause):
     with pytest.raises(Refused, match=cause):
         list(blocks(data))
+
+
+def test_a_small_compressed_file_is_not_taken_for_utf16():
+    with pytest.raises(Refused, match="not text"):
+        list(blocks(zstandard.compress(b'{"text":"a"}\n')))
 
 
 def test_damage_in_a_utf8_file_spoils_only_its_own_line():
