@@ -17,16 +17,16 @@ from pail.store.indexes.embedders import open_embedder
 from pail.store.indexes.index_files import VECTORS
 from pail.store.indexes.nearest import SegmentVectors
 from pail.store.indexes.settings import DEFAULT_EMBEDDER
-from pail.store.indexes.vector_sources import Shelf
+from pail.store.indexes.vector_sources import VectorSources
 
 
 def _vector_recall(store: Path, count: int) -> float:
     """The share of the ten nearest rows that a search's first scan finds. Rows that tie with the tenth count."""
     opened = Memory(store)._store
     embedder = open_embedder(opened, DEFAULT_EMBEDDER)
-    shelf = Shelf(opened, embedder.key)
-    file = shelf.open(
-        max((f for f in shelf.files.values() if f.name.endswith(VECTORS)), key=lambda f: f.size_bytes).name
+    sources = VectorSources(opened, embedder.key)
+    file = sources.open(
+        max((f for f in sources.files.values() if f.name.endswith(VECTORS)), key=lambda f: f.size_bytes).name
     )
     assert file is not None
     vectors, shares = SegmentVectors(file), []

@@ -26,19 +26,26 @@ _HINTS = {
 }
 
 
+@contextmanager
+def _failing_to(action: str, location: str) -> Iterator[None]:
+    """Turn an OSError into an error that says what could not be done."""
+    try:
+        yield
+    except OSError as error:
+        hint = _HINTS.get(error.errno or 0, "check the disk and try again")
+        raise Unavailable(f"cannot {action} {location}: {error.strerror or error}", hint) from None
+
+
 class _OpenFile:
     """An open file stays readable after compaction deletes it."""
 
-    def __init__(self, directory: "Directory", descriptor: int) -> None:
-        self._directory = directory
-        self._descriptor = descriptor
+    def __init__(self, location: str, descriptor: int) -> None:
+        self._location, self._descriptor = location, descriptor
         self._close = os.close  # The module may be gone when the interpreter exits.
 
     def __call__(self, offset: int, size_bytes: int) -> bytes:
-        try:
+        with _failing_to("read", self._location):
             return os.pread(self._descriptor, size_bytes, offset)
-        except OSError as error:
-            raise self._directory.failure("read", error) from None
 
     def __del__(self) -> None:
         self._close(self._descriptor)
@@ -53,31 +60,22 @@ class Directory:
     def _path(self, key: str) -> str:
         return f"{self.location}/{key}" if key else self.location
 
-    def failure(self, action: str, error: OSError) -> Unavailable:
-        hint = _HINTS.get(error.errno or 0, "check the disk and try again")
-        return Unavailable(f"cannot {action} {self.location}: {error.strerror or error}", hint)
-
     def _read(self, key: str) -> bytes | None:
-        try:
+        with _failing_to(f"read {key} in", self.location), suppress(FileNotFoundError, NotADirectoryError):
             descriptor = os.open(self._path(key), os.O_RDONLY)
             try:
                 return b"".join(iter(lambda: os.read(descriptor, COPY_BYTES // 16), b""))
             finally:
                 os.close(descriptor)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except OSError as error:
-            raise self.failure(f"read {key} in", error) from None
+        return None
 
     def marker(self, *, may_cache: bool) -> bytes | None:
         return self._read(MARKER)
 
     def create(self) -> None:
-        try:
+        with _failing_to("create", self.location):
             self._make_folder(self.location)
             self._make_folder(self._path(WAL))
-        except OSError as error:
-            raise self.failure("create", error) from None
 
     def _make_folder(self, path: str) -> None:
         parent = os.path.dirname(path)
@@ -96,7 +94,7 @@ class Directory:
     def list(self, folder: str) -> Sequence[FileInfo]:
         if folder != SEGMENTS:
             return self._list_once(folder) or []
-        # Two listings can agree and both miss a segment that merged twice behind the cursor. The epoch tells.
+        # Two listings can agree and both miss a segment that was being merged. The epoch changes with each deletion.
         for _ in range(MAX_LISTINGS):
             epoch = self._read(EPOCH)
             files = self._list_once(folder, strict=True)
@@ -106,7 +104,7 @@ class Directory:
 
     def _list_once(self, folder: str, *, strict: bool = False) -> Sequence[FileInfo] | None:
         files = []
-        try:
+        with _failing_to("list", self.location), suppress(FileNotFoundError, NotADirectoryError):
             for name in sorted(os.listdir(self._path(folder))):
                 try:
                     status = os.stat(self._path(f"{folder}/{name}"))
@@ -116,26 +114,19 @@ class Directory:
                     continue
                 if S_ISREG(status.st_mode):
                     files.append(FileInfo(folder, name, status.st_size, _version(status)))
-        except (FileNotFoundError, NotADirectoryError):
-            pass
-        except OSError as error:
-            raise self.failure("list", error) from None
         return files
 
     def read(self, files: Sequence[FileInfo]) -> Sequence[bytes | None]:
         return [self._read(file.key) for file in files]
 
     def open(self, file: FileInfo, *, cached: bool = True) -> RangeReader:
-        try:
-            return _OpenFile(self, os.open(self._path(file.key), os.O_RDONLY))
-        except FileNotFoundError:
-            raise Gone(file.key) from None
-        except OSError as error:
-            raise self.failure(f"read {file.key} in", error) from None
+        with _failing_to(f"read {file.key} in", self.location), suppress(FileNotFoundError):
+            return _OpenFile(self.location, os.open(self._path(file.key), os.O_RDONLY))
+        raise Gone(file.key)
 
     def put(self, key: str, data: bytes | IO[bytes]) -> None:
         folder = self._path(key.rpartition("/")[0])
-        try:
+        with _failing_to("write to", self.location):
             for attempts_left in reversed(range(MAX_PUT_ATTEMPTS)):
                 try:
                     self._replace(folder, key, data, durable=True)
@@ -150,8 +141,6 @@ class Directory:
             if folder != self.location:
                 # Whoever made the folder may have died before syncing its name.
                 _sync_folder(self.location)
-        except OSError as error:
-            raise self.failure("write to", error) from None
 
     def _replace(self, folder: str, key: str, data: bytes | IO[bytes], *, durable: bool) -> None:
         temp = f"{folder}/{TEMP_PREFIX}{clock.token()}"
@@ -175,7 +164,7 @@ class Directory:
             os.close(descriptor)
 
     def delete_unchanged(self, files: Sequence[FileInfo]) -> None:
-        try:
+        with _failing_to("delete from", self.location):
             for file in files:
                 with suppress(FileNotFoundError):
                     status = os.stat(self._path(file.key))
@@ -186,16 +175,12 @@ class Directory:
             for folder in sorted({file.folder for file in files}):
                 with suppress(FileNotFoundError):
                     _sync_folder(self._path(folder))
-        except OSError as error:
-            raise self.failure("delete from", error) from None
 
     def flush(self) -> None:
-        try:
+        with _failing_to("sync", self.location):
             for folder in (WAL, SEGMENTS, ""):
                 with suppress(FileNotFoundError):
                     _sync_folder(self._path(folder))
-        except OSError as error:
-            raise self.failure("sync", error) from None
 
     def sweep(self) -> None:
         for folder in (WAL, SEGMENTS, INDEXES, QUARANTINE):
@@ -204,7 +189,7 @@ class Directory:
                     with self._locked(file.key) as unused, suppress(OSError):
                         if unused:
                             os.unlink(self._path(file.key))
-            # A power cut must not bring back what a purge saw was gone, whoever deleted it.
+            # Make other processes' deletions durable too, or a power cut could bring back purged text.
             with suppress(OSError):
                 _sync_folder(self._path(folder))
 

@@ -21,5 +21,5 @@ def open_backend(location: str) -> Backend:
 
     path = next((location[len(p) :] for p in ("file://", "local://", "fs:") if location.startswith(p)), location)
     if not path.strip() or "\0" in path:
-        raise Refused("the name of the store is empty", "give a path or URL; is a shell variable unset?", "bad_store")
+        raise Refused("the name of the store is empty", "give a path or URL", "bad_store", is_empty=True)
     return Directory(os.path.abspath(os.path.expanduser(path)))

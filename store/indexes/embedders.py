@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from threading import Thread
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy
 from numpy.typing import NDArray
 
-from pail.format.errors import Unavailable
+from pail.format.errors import Remedy, Unavailable
 from pail.store.indexes import native
 from pail.store.indexes.settings import DEFAULT_EMBEDDER, model_key
 from pail.store.reading.store import Store
@@ -20,8 +20,8 @@ MAX_TOKENS = 512
 TOKENS_PER_RUN = 1024
 TEXTS_PER_REQUEST = 64
 REQUEST_TIMEOUT_S = 60
-# Two models are the same if they give the first of these all but the same vector. How alike they find the rest,
-# which have nothing in common, is the model's zero: 0 for MiniLM, and 0.7 for some others.
+# The vector of the first sentence identifies a model. The sentences are unrelated, so their mean cosine is the
+# model's `zero`, its score for no likeness: 0 for MiniLM, and 0.7 for some others.
 _PROBES = (
     "The harbour was quiet before the ferry arrived.",
     "Compile the kernel with debugging symbols.",
@@ -40,7 +40,7 @@ def cosines(vectors: Vectors, query: Vectors) -> Floats:
 
 
 def quantised(vectors: Floats) -> Vectors:
-    """Each row is scaled to fill 8 bits, which no cosine notices."""
+    """Each row is scaled to fill 8 bits, which leaves its cosines as they are."""
     peak = numpy.maximum(numpy.abs(vectors).max(axis=1, keepdims=True), 1e-12)
     result: Vectors = numpy.rint(vectors * (127 / peak)).astype(numpy.int8)
     return result
@@ -76,16 +76,14 @@ def _unavailable(cause: str, hint: str) -> Unavailable:
 
 
 def open_embedder(store: Store, name: str, *, insist: bool = False) -> Embedder:
-    """Raises `Unavailable` if the model is not to be had."""
+    """Raises `Unavailable` if the model cannot be loaded or reached."""
     url, folder = os.environ.get("PAIL_EMBED_URL"), os.environ.get("PAIL_EMBED_DIR")
     if url:
         # Never kept: the server may have been restarted with another model.
         return Embedder(name, _Endpoint(url, name))
     if not folder and name != DEFAULT_EMBEDDER:
-        raise _unavailable(
-            f"nothing says where the model {name} is",
-            "set PAIL_EMBED_URL or PAIL_EMBED_DIR to find it, or run `pail compact --embedder default`",
-        )
+        error = _unavailable(f"nothing says where the model {name} is", "set PAIL_EMBED_URL or PAIL_EMBED_DIR")
+        raise error.also(Remedy("or run `pail compact {embedder} default`"))
     if (name, folder) not in _loaded:
         from pail.store.indexes.model_files import default_model_folder
 
@@ -114,14 +112,13 @@ class _Onnx:
             options.log_severity_level = 4
             options.intra_op_num_threads = _cores()
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-            session = _meanwhile(lambda: onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"]))
-            try:
+            with ThreadPoolExecutor(1) as pool:
+                session = pool.submit(onnxruntime.InferenceSession, path, options, ["CPUExecutionProvider"])
                 tokenizer = Tokenizer.from_file(os.path.join(folder, "tokenizer.json"))
                 tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MAX_TOKENS)
                 self._tokenizer = tokenizer.compile()
-                native.usearch()  # A search needs it next, and this core is free.
-            finally:
-                self._session = session()
+                native.usearch()  # A search needs it next, so import it while the model loads.
+            self._session = session.result()
             self._inputs = [node.name for node in self._session.get_inputs()]
         except Exception as error:  # Both libraries raise types of their own, straight from Exception.
             raise _unavailable(f"cannot load the model in {folder}: {str(error)[:200]}", hint) from None
@@ -138,27 +135,6 @@ class _Onnx:
                 raise _unavailable(f"the model failed: {str(error)[:200]}", "use a sentence-embedding model") from None
             pooled.update(zip(rows, states.mean(axis=1) if states.ndim == 3 else states, strict=True))
         return numpy.array([pooled[row] for row in range(len(texts))], dtype=numpy.float32)
-
-
-def _meanwhile(work: Callable[[], Any]) -> Callable[[], Any]:
-    """Start `work` on another core. The function returned waits for its result. An executor would import logging."""
-    outcome: list[Any] = []
-
-    def run() -> None:
-        try:
-            outcome.append(work())
-        except Exception as error:
-            outcome.append(error)
-
-    def result() -> Any:
-        thread.join()
-        if isinstance(outcome[0], Exception):
-            raise outcome[0]
-        return outcome[0]
-
-    thread = Thread(target=run)
-    thread.start()
-    return result
 
 
 def _cores() -> int:

@@ -2,7 +2,6 @@
 
 from pail.format.segment.layout import SUFFIX
 from pail.store.backends.interface import INDEXES, FileInfo
-from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
 
 KEYWORDS, VECTORS = ".keywords", ".vectors"
@@ -31,7 +30,3 @@ def segment_of(name: str) -> str:
 
 def list_indexes(store: Store) -> dict[str, FileInfo]:
     return {file.name: file for file in store.backend.list(INDEXES) if not file.name.startswith(".")}
-
-
-def live_segments(snapshot: Snapshot) -> set[str]:
-    return {file.name for file in (*snapshot.segments, *snapshot.damaged)}

@@ -152,29 +152,29 @@ class KeywordIndexWriter:
 
 def open_keywords(store: Store, segment: Segment) -> KeywordIndex:
     """From the cache, else from the store, else built from the segment. All three give the same answers."""
-    home = store.cache.path(segment.name, _FOLDER)
-    if keyword_pack.is_intact(home):
+    cached_folder = store.cache.path(segment.name, _FOLDER)
+    if keyword_pack.is_intact(cached_folder):
         with suppress(ValueError, OSError):
-            return KeywordIndex(home)
-    local_cache.remove(home)
+            return KeywordIndex(cached_folder)
+    local_cache.remove(cached_folder)
     failure = None
     # Twice, since a purge in another process wipes the cache, and with it a folder that is being filled.
     for _ in range(2):
         try:
-            return _fetched(store, segment, home) or _built(store, segment, home)
+            return _fetch(store, segment, cached_folder) or _build(store, segment, cached_folder)
         except (OSError, ValueError) as error:
             failure = error
     raise Unavailable(f"cannot open a keyword index: {failure}", "free some space under XDG_CACHE_HOME or TMPDIR")
 
 
-def _fetched(store: Store, segment: Segment, home: str) -> KeywordIndex | None:
+def _fetch(store: Store, segment: Segment, cached_folder: str) -> KeywordIndex | None:
     file = list_indexes(store).get(keywords_name(segment.name))
     if file is None:
         return None
     folder = _new_folder(store)
     try:
         keyword_pack.unpack(file, store.backend.open(file, cached=False), segment.name, folder)
-        return _kept(store, segment, folder, home)
+        return _open_and_cache(store, segment, folder, cached_folder)
     except Gone:
         return None
     except (BadIndex, ValueError) as error:
@@ -184,19 +184,19 @@ def _fetched(store: Store, segment: Segment, home: str) -> KeywordIndex | None:
         local_cache.remove(folder)
 
 
-def _built(store: Store, segment: Segment, home: str) -> KeywordIndex:
+def _build(store: Store, segment: Segment, cached_folder: str) -> KeywordIndex:
     with KeywordIndexWriter(store) as writer:
         writer.add_segment(segment)
         writer.finish()
-        return _kept(store, segment, writer.folder, home)
+        return _open_and_cache(store, segment, writer.folder, cached_folder)
 
 
-def _kept(store: Store, segment: Segment, folder: str, home: str) -> KeywordIndex:
+def _open_and_cache(store: Store, segment: Segment, folder: str, cached_folder: str) -> KeywordIndex:
     index = KeywordIndex(folder)
     # This fails if the cache is unwritable, or if another process was first.
     with suppress(OSError):
         keyword_pack.seal(folder)
-        local_cache.make_private(os.path.dirname(home))
-        os.rename(folder, home)
+        local_cache.make_private(os.path.dirname(cached_folder))
+        os.rename(folder, cached_folder)
         store.cache.grew(segment.name, segment.size_bytes // 2)
     return index

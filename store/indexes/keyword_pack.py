@@ -71,11 +71,8 @@ def _state(folder: str) -> bytes:
 def seal(folder: str) -> None:
     """tantivy trusts its files. So sync them, and note their sizes and times for `is_intact` to compare."""
     for name in _sizes(folder):
-        descriptor = os.open(os.path.join(folder, name), os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        with open(os.path.join(folder, name), "rb") as file:
+            os.fsync(file)
     with open(os.path.join(folder, _STAMP), "wb") as stamp:
         stamp.write(_state(folder))
 

@@ -1,8 +1,9 @@
-"""The default model's files: downloaded once into the cache, and checked against pinned hashes."""
+"""The default model's files: fetched once into Pail's cache, and checked against pinned hashes."""
 
 import os
 import time
 from contextlib import suppress
+from typing import Any
 
 from pail.format.errors import Unavailable
 from pail.store.indexes.settings import DEFAULT_EMBEDDER
@@ -10,36 +11,38 @@ from pail.store.reading.store import Progress
 from pail.store.system import cache
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-# The path in the repository, the size and the SHA-256 of each file.
-PINNED = (
-    ("onnx/model_quantized.onnx", 22_972_370, "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"),
-    ("tokenizer.json", 711_661, "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0"),
-)
-DOWNLOAD_TIMEOUT_S = 15
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+SHA256_BY_FILE = {
+    "onnx/model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+}
+CONNECT_TIMEOUT_S = 15
+# For one file, over all attempts: huggingface_hub starts a broken download again for as long as bytes arrive.
+MAX_DOWNLOAD_BYTES = 100 << 20
 # On a machine without a network, only one search in this long waits for the download to fail.
 RETRY_AFTER_S = 600
-_CHUNK_BYTES = 1 << 18
+# No telemetry, no warnings beside Pail's own notice, and no Xet client, which keeps logs outside Pail's cache.
+_HUB_SETTINGS = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_VERBOSITY": "error", "HF_HUB_DISABLE_XET": "1"}
 _HINT = "connect once to download it, or set PAIL_EMBED_DIR to a folder with the model, or PAIL_EMBEDDER=none"
 
 
 def default_model_folder(progress: Progress, *, insist: bool) -> str:
     """Without `insist`, a download that failed a short while ago is not tried again."""
     folder = os.path.join(cache.cache_root(), "models", DEFAULT_EMBEDDER)
-    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-    failed = os.path.join(folder, ".failed")
-    for source, size_bytes, sha256 in PINNED:
-        path = os.path.join(folder, os.path.basename(source))
+    hub, failed = os.environ.get("HF_ENDPOINT", REPOSITORY), os.path.join(folder, ".failed")
+    for name, sha256 in SHA256_BY_FILE.items():
+        path = os.path.join(folder, os.path.basename(name))
         if _is_verified(path, sha256):
             continue
-        if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
-            raise _missing("HF_HUB_OFFLINE forbids downloading it")
         if not insist and _read(failed) == hub and time.time() - os.path.getmtime(failed) < RETRY_AFTER_S:
             raise _missing("its download failed a few minutes ago")
         try:
-            _download(f"{hub}/{REPOSITORY}/resolve/main/{source}", path, size_bytes, sha256, progress)
+            _fetch(name, path, progress)
         except Unavailable:
-            _write(failed, hub)
             raise
+        except Exception as error:  # huggingface_hub lets the exceptions of several libraries through.
+            _write(failed, hub)
+            raise _missing(f"its download failed ({' '.join(str(error).split())[:200]})") from None
     return folder
 
 
@@ -66,37 +69,54 @@ def _is_verified(path: str, sha256: str) -> bool:
         status = os.stat(path)
         state = f"{sha256} {status.st_size} {status.st_mtime_ns}"
         if _read(path + ".verified") != state:
-            import hashlib
-
-            with open(path, "rb") as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() != sha256:
-                    return False
+            if _sha256(path) != sha256:
+                return False
             _write(path + ".verified", state)
     except OSError:
         return False
     return True
 
 
-def _download(url: str, path: str, size_bytes: int, sha256: str, progress: Progress) -> None:
+def _sha256(path: str) -> str:
     import hashlib
-    from http.client import HTTPException
-    from urllib.request import urlopen
 
-    temp = f"{path}.{os.urandom(8).hex()}.part"
-    hashed = hashlib.sha256()
-    try:
-        cache.make_private(os.path.dirname(path))
-        with urlopen(url, timeout=DOWNLOAD_TIMEOUT_S) as response, open(temp, "wb") as file:
-            while file.tell() <= size_bytes and (chunk := response.read(_CHUNK_BYTES)):
-                file.write(chunk)
-                hashed.update(chunk)
-                progress(f"downloading {DEFAULT_EMBEDDER}, bytes", file.tell(), size_bytes)
-            file.flush()
-            os.fsync(file.fileno())
-        if hashed.hexdigest() != sha256:
-            raise _missing(f"the download of {os.path.basename(path)} does not match its pinned hash")
-        os.replace(temp, path)
-    except (OSError, HTTPException, ValueError) as error:
-        raise _missing(f"its download failed ({getattr(error, 'reason', error)})") from None
-    finally:
-        cache.remove(temp)
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _fetch(name: str, path: str, progress: Progress) -> None:
+    """Copy one file to `path`, from Hugging Face's cache on this machine or else from the hub."""
+    os.environ.update(_HUB_SETTINGS | os.environ)  # They are read on import. The user's own values stay.
+    import shutil
+    from tempfile import TemporaryDirectory
+
+    import huggingface_hub as hub
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        n: int
+
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
+            self.received_bytes = 0
+
+        def update(self, size_bytes: int) -> None:
+            self.n, self.received_bytes = self.n + size_bytes, self.received_bytes + max(0, size_bytes)
+            if self.received_bytes > MAX_DOWNLOAD_BYTES:
+                raise OSError("the hub sends far more than the file holds")
+            progress(f"downloading {DEFAULT_EMBEDDER}, bytes", self.n, self.total or self.n)
+
+    cache.make_private(os.path.dirname(path))
+    with TemporaryDirectory(dir=os.path.dirname(path)) as scratch:
+        source = hub.try_to_load_from_cache(REPOSITORY, name, revision=REVISION)
+        if not isinstance(source, str) or _sha256(source) != SHA256_BY_FILE[name]:
+            if hub.is_offline_mode():
+                raise _missing("HF_HUB_OFFLINE forbids downloading it")
+            # One request fails at once without a network, where the download itself would go on retrying.
+            hub.get_hf_file_metadata(hub.hf_hub_url(REPOSITORY, name, revision=REVISION), False, CONNECT_TIMEOUT_S)
+            source = hub.hf_hub_download(
+                REPOSITORY, name, revision=REVISION, cache_dir=scratch, token=False, library_name="pail", tqdm_class=Bar
+            )
+            if _sha256(source) != SHA256_BY_FILE[name]:
+                raise ValueError(f"{name} does not match its pinned hash")
+        os.replace(shutil.copyfile(source, os.path.join(scratch, "copy")), path)

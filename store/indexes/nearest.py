@@ -28,11 +28,8 @@ class SegmentVectors:
             if self._kept_bytes > MAX_KEPT_BYTES:
                 self._kept, self._kept_bytes = {}, 0
             part = self._kept[number] = self.file.part(number)
-            self._kept_bytes += part[1].nbytes
+            self._kept_bytes += part.vectors.nbytes
         return part
-
-    def scan(self, query: Vectors) -> "Scan":
-        return Scan(self, query)
 
 
 class Scan:

@@ -14,7 +14,6 @@ from pail.store.indexes.index_files import (
     BadIndex,
     keywords_name,
     list_indexes,
-    live_segments,
     model_key_of,
     segment_of,
     vectors_name,
@@ -31,7 +30,7 @@ MAX_REMOTE_CHECK_BYTES = 32 << 20
 _COPY_BYTES = 8 << 20
 
 
-def _is_sound(store: Store, file: FileInfo) -> bool:
+def _is_intact(store: Store, file: FileInfo) -> bool:
     try:
         if file.name.endswith(KEYWORDS):
             keyword_pack.unpack(file, store.backend.open(file, cached=False), segment_of(file.name), None)
@@ -48,11 +47,11 @@ def _is_sound(store: Store, file: FileInfo) -> bool:
 
 def _damaged(store: Store, files: Iterable[FileInfo], *, thorough: bool) -> list[FileInfo]:
     cheap = (f for f in files if thorough or not store.backend.remote or f.size_bytes <= MAX_REMOTE_CHECK_BYTES)
-    return [file for file in cheap if file.name.endswith((KEYWORDS, VECTORS)) and not _is_sound(store, file)]
+    return [file for file in cheap if file.name.endswith((KEYWORDS, VECTORS)) and not _is_intact(store, file)]
 
 
 def index_findings(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
-    live = live_segments(snapshot)
+    live = {file.name for file in (*snapshot.segments, *snapshot.damaged)}
     in_use = [file for name, file in list_indexes(store).items() if segment_of(name) in live]
     for file in _damaged(store, in_use, thorough=True):
         yield Finding("damaged_index", WARNING, "no record is affected; run `pail lint --fix` to replace it", file.key)
@@ -84,29 +83,29 @@ def _build_vectors(
 ) -> int:
     """Give each segment a file that is complete, or without an embedder as complete as reuse can make it."""
     from pail.store.indexes.vector_build import VectorBuild
-    from pail.store.indexes.vector_sources import Shelf, fits
+    from pail.store.indexes.vector_sources import VectorSources, is_up_to_date
 
-    embedded, unsound = 0, set(damaged)
+    embedded, damaged_names = 0, set(damaged)
 
     def work(snapshot: Snapshot) -> None:
         nonlocal embedded
         for segment in snapshot.segments.values():
-            shelf, name = Shelf(store, key, cached=False), vectors_name(segment.name, key)
-            own = None if name in unsound else shelf.open(name)
+            sources, name = VectorSources(store, key, cached=False), vectors_name(segment.name, key)
+            own = None if name in damaged_names else sources.open(name)
             # Without an embedder, a file made under an older description is better than none.
             if not segment.assertions or (
-                own and not own.lacking and (not embedder or fits(own, snapshot.schema, embedder))
+                own and not own.lacking and (not embedder or is_up_to_date(own, snapshot.schema, embedder))
             ):
                 continue
-            donors = [*shelf.donors(), *(Shelf(source, key, cached=False).donors() if source else ())]
-            if not embedder and not donors:
+            reusable = [*sources.reusable(), *(VectorSources(source, key, cached=False).reusable() if source else ())]
+            if not embedder and not reusable:
                 continue
-            probe = (embedder or own or max(donors, key=lambda donor: donor.rows)).probe
+            probe = (embedder or own or max(reusable, key=lambda file: file.rows)).probe
             build = VectorBuild(store, segment, snapshot.schema, key, probe)
-            if embedder or own is None or build.can_add_to(own, donors):
-                build.run(donors, embedder)
+            if embedder or own is None or build.can_add_to(own, reusable):
+                build.run(reusable, embedder)
                 embedded += build.embedded
-                unsound.discard(name)
+                damaged_names.discard(name)
 
     store.read(work, tolerant=True)
     return embedded
@@ -173,12 +172,12 @@ def checked_embedder_setting(store: Store, name: str) -> Record:
 
 def carry_indexes(source: Store, target: Store) -> None:
     """After a sync: copy the indexes of segments that both sides have, and reuse vectors for the target's others."""
-    offered, held = list_indexes(source), list_indexes(target)
+    offered, present = list_indexes(source), list_indexes(target)
     if not offered:
         return
     live = {file.name for file in target.backend.list(SEGMENTS)}
     for name, file in offered.items():
-        if name not in held and segment_of(name) in live:
+        if name not in present and segment_of(name) in live:
             _copy(source, target, file)
     for key in sorted({model_key_of(name) for name in offered if name.endswith(VECTORS)}):
         # Trying again is worth it only if either side has changed: what could not be reused then cannot be now.

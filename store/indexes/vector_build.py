@@ -31,33 +31,33 @@ TEXTS_PER_STEP = 256
 MAX_LACKING_LISTED = 4000
 
 
-def reuse(donors: Iterable[VectorFile], probe: Vectors, wanted: Hashes) -> Iterator[tuple[Rows, Vectors]]:
-    """Positions in `wanted`, which ascends, with their vectors. A donor that is damaged or gone gives what it can."""
+def reuse(reusable: Iterable[VectorFile], probe: Vectors, wanted: Hashes) -> Iterator[tuple[Rows, Vectors]]:
+    """Positions in `wanted`, which ascends, with their vectors. A file that is damaged or gone gives what it can."""
     found = numpy.zeros(len(wanted), bool)
-    for donor in donors:
-        if found.all() or not same_model(probe, donor.probe):
+    for file in reusable:
+        if found.all() or not same_model(probe, file.probe):
             continue
         with suppress(BadIndex, Gone):
-            hashes, start = donor.hashes(), 0
-            for number, rows in enumerate(donor.part_rows):
+            hashes, start = file.hashes(), 0
+            for number, rows in enumerate(file.part_rows):
                 own, start = hashes[start : start + rows], start + rows
                 positions = numpy.minimum(numpy.searchsorted(wanted, own), len(wanted) - 1)
                 useful = numpy.flatnonzero((wanted[positions] == own) & ~found[positions])
                 if len(useful):
                     with suppress(BadIndex):
-                        vectors = donor.part(number)[1][useful]
+                        vectors = file.part(number).vectors[useful]
                         found[positions[useful]] = True
                         yield positions[useful], vectors
 
 
-def loose_vectors(probe: Vectors, hashes: Hashes, vectors: Vectors) -> bytes:
+def standalone_file(probe: Vectors, hashes: Hashes, vectors: Vectors) -> bytes:
     """A vector file that belongs to no segment, and serves only to be reused."""
     packed = BytesIO()
     write_vectors(packed, probe, [(hashes, numpy.zeros(len(hashes), numpy.uint32), vectors)])
     return packed.getvalue()
 
 
-class _Spool:
+class _ScratchVectors:
     """The vectors of a sorted list of hashes, in a temporary file."""
 
     def __init__(self, file: IO[bytes], count: int, dimensions: int) -> None:
@@ -91,7 +91,7 @@ class VectorBuild:
                     self._descriptions[record["predicate"]] = passages.description(self._schema, record["predicate"])
                 yield from ((ordinal, text) for text in passages.passages(record, self._schema))
 
-    def can_add_to(self, own: VectorFile, donors: Sequence[VectorFile]) -> bool:
+    def can_add_to(self, own: VectorFile, reusable: Sequence[VectorFile]) -> bool:
         """Whether another file has a vector that `own` lacks. Asking is far cheaper than building it again."""
         if own.lacking_ordinals:
             records = map(self._segment.record_at, own.lacking_ordinals)
@@ -100,11 +100,11 @@ class VectorBuild:
             texts = (text for _, text in self._passages())
         wanted = numpy.fromiter(map(passages.text_hash, texts), numpy.uint64)
         try:
-            return next(reuse(donors, self._probe, numpy.setdiff1d(wanted, own.hashes())), None) is not None
+            return next(reuse(reusable, self._probe, numpy.setdiff1d(wanted, own.hashes())), None) is not None
         except BadIndex:
             return True
 
-    def run(self, donors: Sequence[VectorFile], embedder: Embedder | None) -> None:
+    def run(self, reusable: Sequence[VectorFile], embedder: Embedder | None) -> None:
         owners, hashed = array("I"), array("Q")
         for ordinal, text in self._passages():
             owners.append(ordinal)
@@ -113,22 +113,22 @@ class VectorBuild:
                 self._store.progress("matching vectors", ordinal, self._segment.records)
         ordinals: Ordinals = numpy.asarray(owners, numpy.uint32)
         hashes, positions = numpy.unique(numpy.asarray(hashed, numpy.uint64), return_inverse=True)
-        with scratch_space(), scratch_file() as spooled, scratch_file() as built:
-            spool = _Spool(spooled, len(hashes), len(self._probe))
-            for found in reuse(donors, self._probe, hashes):
-                spool.add(*found)
-            if embedder is not None and (spool.slots < 0).any():
-                self._embed(embedder, spool, hashes, positions)
-            present = spool.slots[positions] >= 0
+        with scratch_space(), scratch_file() as unsorted, scratch_file() as built:
+            scratch = _ScratchVectors(unsorted, len(hashes), len(self._probe))
+            for found in reuse(reusable, self._probe, hashes):
+                scratch.add(*found)
+            if embedder is not None and (scratch.slots < 0).any():
+                self._embed(embedder, scratch, hashes, positions)
+            present = scratch.slots[positions] >= 0
             if not present.any():
                 return
             lacking = numpy.unique(ordinals[~present])
             ordinals, positions = ordinals[present], positions[present]
-            centroids, groups = self._grouped(len(positions), lambda rows: spool.read(positions[rows]))
+            centroids, groups = self._grouped(len(positions), lambda rows: scratch.read(positions[rows]))
             write_vectors(
                 built,
                 self._probe,
-                ((hashes[positions[rows]], ordinals[rows], spool.read(positions[rows])) for rows in groups),
+                ((hashes[positions[rows]], ordinals[rows], scratch.read(positions[rows])) for rows in groups),
                 centroids,
                 descriptions=self._descriptions,
                 lacking=len(lacking),
@@ -136,29 +136,31 @@ class VectorBuild:
             )
             self._store.backend.put(f"{INDEXES}/{vectors_name(self._segment.name, self._key)}", built)
 
-    def _embed(self, embedder: Embedder, spool: _Spool, hashes: Hashes, positions: Rows) -> None:
-        total = int((spool.slots < 0).sum())
+    def _embed(self, embedder: Embedder, scratch: _ScratchVectors, hashes: Hashes, positions: Rows) -> None:
+        total = int((scratch.slots < 0).sum())
         waiting: dict[int, str] = {}
         for position, (_, text) in zip(positions, self._passages(), strict=True):
-            if spool.slots[position] < 0:
+            if scratch.slots[position] < 0:
                 waiting[int(position)] = text
                 if len(waiting) == min(TEXTS_PER_CHECKPOINT, total - self.embedded):
-                    self._embed_some(embedder, spool, hashes, waiting, total)
+                    self._embed_some(embedder, scratch, hashes, waiting, total)
                     waiting = {}
 
-    def _embed_some(self, embedder: Embedder, spool: _Spool, hashes: Hashes, texts: dict[int, str], total: int) -> None:
+    def _embed_some(
+        self, embedder: Embedder, scratch: _ScratchVectors, hashes: Hashes, texts: dict[int, str], total: int
+    ) -> None:
         order = numpy.array(sorted(texts, key=lambda position: len(texts[position])))
         done = 0
         try:
             while done < len(order):
                 step = order[done : done + TEXTS_PER_STEP]
-                spool.add(step, embedder.embed([texts[position] for position in step]))
+                scratch.add(step, embedder.embed([texts[position] for position in step]))
                 done, self.embedded = done + len(step), self.embedded + len(step)
                 self._store.progress("embedding", self.embedded, total)
         finally:
-            # Also on Ctrl-C or a failed request. The last of a small job needs none: its file follows at once.
+            # Also on Ctrl-C or a failed request. A small job that is done needs no checkpoint: its file is next.
             if done and (self.embedded < total or total > TEXTS_PER_CHECKPOINT):
-                checkpoint = loose_vectors(self._probe, hashes[order[:done]], spool.read(order[:done]))
+                checkpoint = standalone_file(self._probe, hashes[order[:done]], scratch.read(order[:done]))
                 self._store.backend.put(f"{INDEXES}/{vectors_name('loose-' + clock.token(), self._key)}", checkpoint)
 
     def _grouped(self, total: int, read: Callable[[Rows], Vectors]) -> tuple[Vectors | None, list[Rows]]:

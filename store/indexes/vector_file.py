@@ -7,7 +7,7 @@ section. A row is a passage: the hash of its text, the ordinal of its record, an
 import struct
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 from zlib import crc32
 
 import numpy
@@ -20,7 +20,6 @@ from pail.store.indexes.index_files import BadIndex
 
 Hashes = NDArray[numpy.uint64]
 Ordinals = NDArray[numpy.uint32]
-Part = tuple[Ordinals, Vectors]
 
 # Changes whenever this layout or the wording of passages does.
 LAYOUT = 1
@@ -28,6 +27,11 @@ ORDINALS_PER_PAGE = 1 << 14
 NO_PART = 0xFFFF
 _TRAILER = struct.Struct("<II")
 _TAIL_BYTES = 64 << 10
+
+
+class Part(NamedTuple):
+    ordinals: Ordinals
+    vectors: Vectors
 
 
 def write_vectors(
@@ -105,7 +109,7 @@ class VectorFile:
     def part(self, number: int) -> Part:
         data, rows = self._section(self._header["parts"][number]), self.part_rows[number]
         vectors = numpy.frombuffer(data, numpy.int8, offset=4 * rows).reshape(rows, len(self.probe))
-        return numpy.frombuffer(data, "<u4", rows), vectors
+        return Part(numpy.frombuffer(data, "<u4", rows), vectors)
 
     @cached_property
     def centroids(self) -> Vectors | None:

@@ -14,7 +14,7 @@ from pail.store.reading.store import Store
 CACHE_GROUP = "vectors"
 
 
-class Shelf:
+class VectorSources:
     def __init__(self, store: Store, key: str, *, cached: bool = True) -> None:
         self._store, self._key, self._cached = store, key, cached
         self.files = {n: f for n, f in list_indexes(store).items() if n.endswith(VECTORS) and model_key_of(n) == key}
@@ -45,7 +45,7 @@ class Shelf:
     def keep_local(self, data: bytes) -> None:
         self._store.cache.put(CACHE_GROUP, self._key, data)
 
-    def donors(self, max_bytes: int | None = None) -> Iterator[VectorFile]:
+    def reusable(self, max_bytes: int | None = None) -> Iterator[VectorFile]:
         """Every file that vectors can be taken from, the smallest first."""
         yield from self.local()
         for file in sorted(self.files.values(), key=lambda file: file.size_bytes):
@@ -62,6 +62,6 @@ def redescribed(vectors: VectorFile, schema: Schema) -> set[str]:
     return {name for name, was in vectors.descriptions.items() if was != passages.description(schema, name)}
 
 
-def fits(vectors: VectorFile, schema: Schema, embedder: Embedder) -> bool:
+def is_up_to_date(vectors: VectorFile, schema: Schema, embedder: Embedder) -> bool:
     """Whether this model would make the same vectors today."""
     return same_model(embedder.probe, vectors.probe) and not redescribed(vectors, schema)

@@ -9,45 +9,47 @@ from pail.format.segment.reader import Segment
 from pail.store.indexes import passages
 from pail.store.indexes.embedders import Embedder, Vectors, cosines, same_model
 from pail.store.indexes.index_files import BadIndex, vectors_name
-from pail.store.indexes.nearest import SegmentVectors
-from pail.store.indexes.vector_build import loose_vectors, reuse
+from pail.store.indexes.nearest import Scan, SegmentVectors
+from pail.store.indexes.vector_build import reuse, standalone_file
 from pail.store.indexes.vector_file import VectorFile
-from pail.store.indexes.vector_sources import Shelf, redescribed
+from pail.store.indexes.vector_sources import VectorSources, redescribed
 from pail.store.reading.store import Store
 from pail.store.search.documents import Corpus, Document, Place
 
 # What a search embeds by itself: a few seconds on two cores.
 MAX_EMBED_CHARS = 200_000
 # A larger segment without vectors is not even read: it waits for `pail compact`.
-MAX_LOOSE_RECORDS = 40_000
-_MAX_DONOR_BYTES = 32 << 20
+MAX_UNCOVERED_RECORDS = 40_000
+_MAX_REUSED_FILE_BYTES = 32 << 20
 
 
 class _Coverage:
-    """Where the vectors of a snapshot are: in its segments' files, or else loose in memory."""
+    """Where the vectors of a snapshot are: in its segments' files, or else in memory."""
 
-    def __init__(self, store: Store, corpus: Corpus, embedder: Embedder, shelf: Shelf, unsound: set[str]) -> None:
-        self.probe, self.listed = embedder.probe, shelf.files
+    def __init__(
+        self, store: Store, corpus: Corpus, embedder: Embedder, sources: VectorSources, damaged_names: set[str]
+    ) -> None:
+        self.probe, self.listed = embedder.probe, sources.files
         self.files: dict[str, SegmentVectors] = {}
         self.waiting = 0
         self._store, self._schema = store, corpus.snapshot.schema
         recent = [(("", at), entry[2]) for at, entry in enumerate(corpus.snapshot.recent) if "op" not in entry[2]]
-        loose: list[tuple[Place, Record]] = sorted(recent, key=lambda each: str(each[1]["recorded_at"]), reverse=True)
+        uncovered = sorted(recent, key=lambda each: str(each[1]["recorded_at"]), reverse=True)
         kept: dict[object, SegmentVectors] = store.resources.get(SegmentVectors, {})
         for segment in sorted(corpus.segments.values(), key=lambda segment: segment.records):
             name = vectors_name(segment.name, embedder.key)
-            opened = kept.get(shelf.files.get(name))
-            file = None if name in unsound else opened.file if opened else shelf.open(name)
-            if name in unsound | shelf.damaged:
+            opened = kept.get(sources.files.get(name))
+            file = None if name in damaged_names else opened.file if opened else sources.open(name)
+            if name in damaged_names | sources.damaged:
                 store.warn_once(f"indexes/{name} is damaged and was not used; `pail lint --fix` will replace it")
             if file and not same_model(embedder.probe, file.probe):
                 store.warn_once(f"the stored vectors are from another model named {embedder.name}; run `pail compact`")
                 file = None
             if file:
                 self.files[segment.name] = opened or SegmentVectors(file)
-            loose += self._uncovered(corpus, segment, file, MAX_LOOSE_RECORDS - len(loose))
-        store.resources[SegmentVectors] = {shelf.files[one.file.name]: one for one in self.files.values()}
-        self.places, self.vectors = self._embed(embedder, shelf, loose)
+            uncovered += self._uncovered(corpus, segment, file, MAX_UNCOVERED_RECORDS - len(uncovered))
+        store.resources[SegmentVectors] = {sources.files[one.file.name]: one for one in self.files.values()}
+        self.places, self.vectors = self._embed(embedder, sources, uncovered)
 
     def _uncovered(
         self, corpus: Corpus, segment: Segment, file: VectorFile | None, room: int
@@ -65,21 +67,22 @@ class _Coverage:
         return every if file is None or file.lacking else [each for each in every if each[1]["predicate"] in stale]
 
     def _embed(
-        self, embedder: Embedder, shelf: Shelf, loose: list[tuple[Place, Record]]
+        self, embedder: Embedder, sources: VectorSources, uncovered: list[tuple[Place, Record]]
     ) -> tuple[list[Place], Vectors]:
-        rows = [(place, text) for place, record in loose for text in passages.passages(record, self._schema)]
+        rows = [(place, text) for place, record in uncovered for text in passages.passages(record, self._schema)]
         hashed = numpy.array([passages.text_hash(text) for _, text in rows], numpy.uint64)
         hashes, positions = numpy.unique(hashed, return_inverse=True)
         vectors = numpy.zeros((len(hashes), len(embedder.probe)), numpy.int8)
         found = numpy.zeros(len(hashes), bool)
-        for reused, their_vectors in reuse(shelf.donors(_MAX_DONOR_BYTES), embedder.probe, hashes) if rows else ():
+        reusable = sources.reusable(_MAX_REUSED_FILE_BYTES) if rows else ()
+        for reused, their_vectors in reuse(reusable, embedder.probe, hashes):
             vectors[reused], found[reused] = their_vectors, True
         missing = [
             (place, at, text) for (place, text), at in zip(rows, positions.tolist(), strict=True) if not found[at]
         ]
         if texts := _affordable(missing):
             vectors[list(texts)], found[list(texts)] = embedder.embed(list(texts.values())), True
-            shelf.keep_local(loose_vectors(embedder.probe, hashes[found], vectors[found]))
+            sources.keep_local(standalone_file(embedder.probe, hashes[found], vectors[found]))
         self.waiting += len({place for place, at, _ in missing if not found[at]})
         have = found[positions]
         return [place for (place, _), has in zip(rows, have, strict=True) if has], vectors[positions[have]]
@@ -106,26 +109,26 @@ class Meanings:
     def __init__(self, store: Store, corpus: Corpus, embedder: Embedder, query: str) -> None:
         self._store, self._corpus, self._embedder = store, corpus, embedder
         self._query = embedder.embed([passages.query_passage(query)])[0]
-        self._shelf = Shelf(store, embedder.key)
-        self._shelf.drop_local_if_purged(corpus.snapshot.erasures.fingerprint())
-        self._unsound: set[str] = set()
+        self._sources = VectorSources(store, embedder.key)
+        self._sources.drop_local_if_purged(corpus.snapshot.erasures.fingerprint())
+        self._damaged_names: set[str] = set()
         coverage: _Coverage | None = corpus.snapshot.derived.get(embedder.key)
-        is_current = coverage and coverage.listed == self._shelf.files and same_model(coverage.probe, embedder.probe)
+        is_current = coverage and coverage.listed == self._sources.files and same_model(coverage.probe, embedder.probe)
         self._use(coverage if coverage and is_current else None)
 
     def _use(self, coverage: _Coverage | None) -> None:
-        coverage = coverage or _Coverage(self._store, self._corpus, self._embedder, self._shelf, self._unsound)
+        coverage = coverage or _Coverage(self._store, self._corpus, self._embedder, self._sources, self._damaged_names)
         self._coverage = self._corpus.snapshot.derived[self._embedder.key] = coverage
-        self._loose: dict[Place, float] = {}
+        self._cosines_in_memory: dict[Place, float] = {}
         for place, cosine in zip(coverage.places, cosines(coverage.vectors, self._query).tolist(), strict=True):
-            self._loose[place] = max(cosine, self._loose.get(place, -1.0))
-        self._scans = {name: vectors.scan(self._query) for name, vectors in coverage.files.items()}
+            self._cosines_in_memory[place] = max(cosine, self._cosines_in_memory.get(place, -1.0))
+        self._scans = {name: Scan(vectors, self._query) for name, vectors in coverage.files.items()}
         if coverage.waiting:
             count = f"{coverage.waiting:,} record{' waits' if coverage.waiting == 1 else 's wait'}"
             self._store.warn_once(f"{count} for `pail compact`, and until then can be found by keyword only")
 
     def _without(self, damage: BadIndex) -> None:
-        self._unsound.add(str(damage))
+        self._damaged_names.add(str(damage))
         self._use(None)
 
     def _similarity(self, cosine: float) -> float:
@@ -133,7 +136,7 @@ class Meanings:
 
     def propose(self, limit: int, effort: int, floor: float) -> tuple[list[Document], bool]:
         """The nearest documents above `floor`, and whether there may be more. `effort` multiplies the parts read."""
-        corpus, hits, more = self._corpus, dict(self._loose), False
+        corpus, hits, more = self._corpus, dict(self._cosines_in_memory), False
         try:
             for name, scan in self._scans.items():
                 nearest, unread = scan.nearest(limit, effort, corpus.ranges(corpus.segments[name]))
@@ -157,11 +160,11 @@ class Meanings:
         for rank, document in enumerate(documents):
             if document.similarity is None:
                 name, ordinal = document.place
-                cosine = self._loose.get(document.place)
+                cosine = self._cosines_in_memory.get(document.place)
                 try:
                     if cosine is None and name in self._scans:
                         cosine = self._scans[name].cosine_of(ordinal, may_read=rank < max_reads)
                 except BadIndex as damage:
                     self._without(damage)
-                    cosine = self._loose.get(document.place)
+                    cosine = self._cosines_in_memory.get(document.place)
                 document.similarity = None if cosine is None else self._similarity(cosine)

@@ -86,7 +86,7 @@ class Cache:
     def wipe(self, reason: str) -> None:
         """Forget all that came from any store: one store may have been reached under many names. Models stay."""
         remove(_stores())
-        # The mark is kept apart, or two stores with erasures would wipe the cache by turns for ever.
+        # The mark survives a wipe. Otherwise two stores with erasures would keep wiping out each other's mark.
         remove(self._wipe_mark())
         with suppress(OSError):
             make_private(os.path.join(self._wipe_mark(), reason))

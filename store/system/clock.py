@@ -1,4 +1,4 @@
-"""The clock and the dice. Call these through the module, so that a simulation can replace them."""
+"""The time, and random numbers. Call these through the module, so that a simulation can replace them."""
 
 import os
 import time
@@ -22,7 +22,7 @@ def new_id() -> str:
 
 
 def new_ids() -> Iterator[str]:
-    """Endless ids, for a batch: one system call serves ever more of them."""
+    """Endless ids, for a batch: each system call makes twice as many as the last."""
     count, chars = 1, 2 * ID_BYTES
     while True:
         many = token(count * ID_BYTES)

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
 
 from pail.format import wal
 from pail.format.errors import NoStore, PailError, Refused, Unavailable, excerpt
@@ -40,8 +40,8 @@ def open_bucket(url: str) -> Backend:
     if scheme in ("s3", "gs"):
         bucket, *folders = path.split("/")
         if not re.fullmatch(r"[\w.-]+", bucket, re.ASCII) or {"", ".", ".."} & {*folders} or not path.isprintable():
-            hint = f"write {scheme}://BUCKET/FOLDER; is a shell variable unset?"
-            raise Refused(f"{excerpt(_without_password(url))} names no place in a bucket", hint, "bad_store")
+            message = f"{excerpt(_without_password(url))} names no place in a bucket"
+            raise Refused(message, f"write {scheme}://BUCKET/FOLDER", "bad_store", is_empty=True)
     url = f"{scheme}://{path}"
     return Bucket(_without_password(url), lambda: connect(url))
 
@@ -115,7 +115,7 @@ class Bucket:
                 listed = self._request("list", lambda client: client.list(folder))
             except FileNotFoundError:
                 raise self._failure("list", NoBucket()) from None
-            files = [FileInfo(folder, *each) for each in listed if each[0]]
+            files = [FileInfo(folder, name, size_bytes, version) for name, size_bytes, version in listed if name]
             ordered = sorted(set(files))
             # A merged segment sorts after its inputs, so one pass in name order meets one or the other.
             if folder != SEGMENTS or ordered in (files, before):
@@ -131,10 +131,10 @@ class Bucket:
             # The span of a large file tells the client how long to allow.
             data = self._get(file.key, (0, file.size_bytes) if file.size_bytes > MAX_PAGED_READ_BYTES else None)
             if data is not None and len(data) == file.size_bytes and is_cached(file):
-                self._cache.put(file.name, _edition(file), data)
+                self._cache.put(file.name, _version_key(file), data)
             return data
 
-        found = {file: self._cache.get(file.name, _edition(file)) if is_cached(file) else None for file in files}
+        found = {file: self._cache.get(file.name, _version_key(file)) if is_cached(file) else None for file in files}
         missing = [file for file, data in found.items() if data is None]
         found.update(zip(missing, _in_parallel(fetch, missing), strict=True))
         return [found[file] for file in files]
@@ -155,7 +155,7 @@ class Bucket:
                 return fetch(offset, end)
             if end - offset <= MAX_PAGED_READ_BYTES:
                 return self._read_pages(file, offset, end, fetch)
-            name = f"{_edition(file)}-{offset}-{end}"
+            name = f"{_version_key(file)}-{offset}-{end}"
             if (data := self._cache.get(file.name, name)) is None:
                 self._cache.put(file.name, name, data := fetch(offset, end))
             return data
@@ -163,14 +163,14 @@ class Bucket:
         return read
 
     def _read_pages(self, file: FileInfo, start: int, end: int, fetch: Callable[[int, int], bytes]) -> bytes:
-        edition, first = _edition(file), start - start % PAGE_BYTES
-        pages = [self._cache.get(file.name, f"{edition}-{offset}") for offset in range(first, end, PAGE_BYTES)]
+        version, first = _version_key(file), start - start % PAGE_BYTES
+        pages = [self._cache.get(file.name, f"{version}-{offset}") for offset in range(first, end, PAGE_BYTES)]
         if all(pages):
             return b"".join(filter(None, pages))[start - first : end - first]
         low = max(0, first - PAGE_BYTES)
         data = fetch(low, min(first + (len(pages) + 1) * PAGE_BYTES, file.size_bytes))
         for offset in range(0, len(data), PAGE_BYTES):
-            self._cache.put(file.name, f"{edition}-{low + offset}", data[offset : offset + PAGE_BYTES])
+            self._cache.put(file.name, f"{version}-{low + offset}", data[offset : offset + PAGE_BYTES])
         return data[start - low : end - low]
 
     def put(self, key: str, data: bytes | IO[bytes]) -> None:
@@ -204,11 +204,11 @@ class Bucket:
 
     @contextmanager
     def turn_to_tidy(self, wal_files: int) -> Iterator[bool]:
-        # A lone writer sees every count, and so every multiple; of a crowd, few do. The dice serve those who skip them.
+        # A lone writer meets every multiple of TIDY_ONE_IN. Of many writers few do, so each also has a random chance.
         yield wal_files < TIDY_ONE_IN or wal_files % TIDY_ONE_IN == 0 or int(clock.token(2), 16) % TIDY_ONE_IN == 0
 
 
-def _edition(file: FileInfo) -> str:
+def _version_key(file: FileInfo) -> str:
     return hex_digest(file.version, str(file.size_bytes), size_bytes=8)
 
 
@@ -216,22 +216,21 @@ def _in_parallel(work: Callable[[_T], _U], items: Sequence[_T]) -> Sequence[_U]:
     """As `map`. After one failure no more work starts, so a silent server is waited for once."""
     if min(len(items), MAX_PARALLEL_REQUESTS) <= 1:
         return [work(item) for item in items]
-    waiting = iter(range(len(items)))
-    results: dict[int, _U] = {}
-    failures: list[BaseException] = []
+    # Unlike an executor's threads, these do not delay the exit after Ctrl-C.
+    from multiprocessing.pool import ThreadPool
 
-    def run() -> None:
+    failed = threading.Event()
+
+    def run(item: _T) -> Any:
         try:
-            while not failures and (index := next(waiting, None)) is not None:
-                results[index] = work(items[index])
-        except BaseException as error:
-            failures.append(error)
+            return None if failed.is_set() else work(item)
+        except Exception:
+            failed.set()
+            raise
 
-    threads = [threading.Thread(target=run, daemon=True) for _ in range(min(len(items), MAX_PARALLEL_REQUESTS))]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    if failures:
-        raise failures[0]
-    return [results[index] for index in range(len(items))]
+    try:
+        pool = ThreadPool(min(len(items), MAX_PARALLEL_REQUESTS))
+    except OSError:  # It needs a semaphore, which a machine without /dev/shm cannot make.
+        return [work(item) for item in items]
+    with pool:
+        return pool.map(run, items, chunksize=1)

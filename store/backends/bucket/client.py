@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import IO, Protocol
+from typing import IO, NamedTuple, Protocol
 
 # How long a server may say nothing before a request is given up.
 SILENCE_S = 7
@@ -10,8 +10,11 @@ SILENCE_S = 7
 MIN_UPLOAD_BYTES_PER_S = 64 << 10
 MAX_PARALLEL_REQUESTS = 16
 
-# A name within the folder, a size, and a version that is empty if the service gives none.
-Listed = tuple[str, int, str]
+
+class Listed(NamedTuple):
+    name: str  # Within the folder.
+    size_bytes: int
+    version: str  # Empty if the service gives none.
 
 
 class NoBucket(Exception):

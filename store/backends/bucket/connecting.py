@@ -23,7 +23,7 @@ def _has_plain_keys() -> bool:
     return bool(os.environ.get("AWS_ACCESS_KEY_ID") and os.environ.get("AWS_SECRET_ACCESS_KEY"))
 
 
-def _environment_says_it_all() -> bool:
+def _environment_is_enough() -> bool:
     """Whether s3fs, which also reads profiles and follows redirects, would reach the same place in the same way."""
     only_for_s3fs = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")
     if not _has_plain_keys() or any(name in only_for_s3fs or name.startswith("FSSPEC_S3") for name in os.environ):
@@ -46,7 +46,7 @@ def connect(url: str) -> Client:
         hint = "set them, or unset PAIL_S3_CLIENT"
         raise Refused("obstore needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", hint, "bad_store")
     bucket, _, prefix = url.removeprefix("s3://").partition("/")
-    if choice == "obstore" or (not choice and _environment_says_it_all()):
+    if choice == "obstore" or (not choice and _environment_is_enough()):
         try:
             from pail.store.backends.bucket import obstore_client
         except ImportError:

@@ -83,7 +83,7 @@ class S3fsClient:
         async def request(s3: Any) -> list[Listed]:
             pages = s3.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/")
             objects = [each async for page in pages for each in page.get("Contents", ())]
-            return [(each["Key"][len(prefix) :], each["Size"], each.get("ETag", "")) for each in objects]
+            return [Listed(each["Key"][len(prefix) :], each["Size"], each.get("ETag", "")) for each in objects]
 
         listed: list[Listed] = self._run(request)
         return listed
@@ -142,7 +142,7 @@ class FsspecClient:
         except FileNotFoundError:
             return []
         return [
-            (
+            Listed(
                 entry["name"].rpartition("/")[2],
                 int(entry["size"]),
                 next((str(entry[field]) for field in _VERSION_FIELDS if entry.get(field)), ""),

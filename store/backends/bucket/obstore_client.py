@@ -70,7 +70,7 @@ class ObstoreClient:
         prefix = f"{self._prefix}{folder}/"
         with _translated():
             objects = self._store.list_with_delimiter(prefix)["objects"]
-        return [(each["path"][len(prefix) :], each["size"], each["e_tag"] or "") for each in objects]
+        return [Listed(each["path"][len(prefix) :], each["size"], each["e_tag"] or "") for each in objects]
 
     def get(self, key: str, span: tuple[int, int] | None = None) -> bytes:
         with _translated():

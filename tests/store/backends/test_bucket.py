@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -180,6 +181,21 @@ def test_a_silent_server_is_waited_for_once_however_many_files_there_are(bucket_
     with pytest.raises(Unavailable, match="does not answer"):
         values(bucket_url)
     assert sum(each.method == "GET" and not each.is_listing for each in proxy.requests) <= bucket.MAX_PARALLEL_REQUESTS
+
+
+def test_ctrl_c_does_not_wait_for_requests_that_hang():
+    program = """if True:
+        import time
+        from pail.store.backends.bucket.backend import _in_parallel
+        _in_parallel(lambda item: (item and print(flush=True), time.sleep(600)), [0, 1])
+    """
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == -signal.SIGINT
+        finally:
+            process.kill()
 
 
 def test_temporary_read_only_credentials_can_read_and_not_write(bucket_url, s3_server, s3_client, monkeypatch):

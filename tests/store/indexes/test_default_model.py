@@ -1,7 +1,10 @@
 """The real all-MiniLM-L6-v2."""
 
 import functools
+import hashlib
+import os
 import shutil
+import socket
 import subprocess
 import sys
 import threading
@@ -9,7 +12,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from pail.store.indexes.model_files import REPOSITORY
+from pail.store.indexes.model_files import REPOSITORY, REVISION
 
 
 @pytest.fixture
@@ -40,16 +43,30 @@ def test_a_long_note_is_found_by_its_end(minilm, personal, settle):
     assert personal.recall("rabies vaccination for a puppy", mode="vector")[0].value == note
 
 
+class Hub(SimpleHTTPRequestHandler):
+    def end_headers(self):
+        self.server.requests.append((self.path, self.headers))
+        self.send_header("X-Repo-Commit", REVISION)
+        self.send_header("ETag", hashlib.sha256(self.path.encode()).hexdigest())
+        super().end_headers()
+
+
 @pytest.fixture
-def hub(minilm, tmp_path):
+def hub_requests():
+    return []
+
+
+@pytest.fixture
+def hub(minilm, tmp_path, monkeypatch, hub_requests):
     """A model hub on loopback, and the environment of a machine that has no model yet."""
-    files = tmp_path / "hub" / REPOSITORY / "resolve" / "main"
+    for name in [name for name in os.environ if name.startswith("HF_")]:
+        monkeypatch.delenv(name)
+    files = tmp_path / "hub" / REPOSITORY / "resolve" / REVISION
     (files / "onnx").mkdir(parents=True)
     shutil.copy(minilm / "model_quantized.onnx", files / "onnx")
     shutil.copy(minilm / "tokenizer.json", files)
-    server = ThreadingHTTPServer(
-        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=tmp_path / "hub")
-    )
+    server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Hub, directory=tmp_path / "hub"))
+    server.requests = hub_requests
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield files, {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "XDG_CACHE_HOME": str(tmp_path / "cache")}
     server.shutdown()
@@ -76,7 +93,44 @@ def test_a_download_with_another_hash_is_refused_and_a_folder_serves_instead(pai
     assert pail.values("recall", "prawns or lobster", env={**env, "PAIL_EMBED_DIR": str(minilm)}) == ["shellfish"]
 
 
-@pytest.mark.parametrize("first", ["from pail.store.search import native; native.usearch()", "import usearch"])
+def test_a_change_to_the_upstream_main_does_not_matter_and_nothing_is_reported(pail, personal, hub, hub_requests):
+    files, env = hub
+    main = shutil.copytree(files, files.with_name("main"))
+    (main / "tokenizer.json").write_text("{}")
+    done = pail("recall", "prawns or lobster", "--format", "value", env={**env, "HF_TOKEN": "hf_secret"})
+    assert (done.out, done.err) == ("shellfish\n", "")
+    assert all(REVISION in path and "Authorization" not in headers for path, headers in hub_requests)
+
+
+@pytest.mark.parametrize("offline", ["0", "1"])
+def test_a_copy_in_hf_home_is_used(pail, personal, hub, hub_requests, tmp_path, offline):
+    files, env = hub
+    shutil.copytree(files, tmp_path / "hf/hub" / f"models--{REPOSITORY.replace('/', '--')}" / "snapshots" / REVISION)
+    env |= {"HF_HOME": str(tmp_path / "hf"), "HF_HUB_OFFLINE": offline}
+    assert pail.values("recall", "prawns or lobster", env=env) == ["shellfish"]
+    assert hub_requests == []
+
+
+def test_the_copy_that_the_release_left_is_used_without_importing_the_hub(pail, personal, hub, minilm, tmp_path):
+    shutil.copytree(
+        minilm, tmp_path / "cache/pail/models/all-MiniLM-L6-v2", ignore=shutil.ignore_patterns("*.verified")
+    )
+    done = pail("recall", "prawns or lobster", "--format", "value", env={**hub[1], "PYTHONPROFILEIMPORTTIME": "1"})
+    assert done.out == "shellfish\n"
+    assert "onnxruntime" in done.err and "huggingface_hub" not in done.err
+
+
+def test_without_a_network_a_search_is_by_keyword_with_one_notice(pail, personal, hub):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        env = {**hub[1], "HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}"}
+        for more, cause in [({"HF_HUB_OFFLINE": "1"}, "forbids"), ({}, "refused"), ({}, "a few minutes ago")]:
+            done = pail("recall", "editor", "--format", "value", env=env | more)
+            [notice] = done.err.splitlines()
+            assert done.out == "emacs\n" and cause in notice
+
+
+@pytest.mark.parametrize("first", ["from pail.store.indexes import native; native.usearch()", "import usearch"])
 def test_loading_usearch_first_does_not_crash_the_process(minilm, personal, first):
     program = f"{first}; import pail; print(pail.Memory({personal.location!r}).recall('editor')[0].value)"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "emacs\n"

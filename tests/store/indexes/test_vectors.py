@@ -86,7 +86,7 @@ def test_a_merge_without_the_model_keeps_the_vectors_and_says_what_it_lacks(memo
     memory.compact()
     memory.remember(text="my car")
     assert memory.compact(full=True, vectors=False).embedded == 0
-    monkeypatch.setattr(meanings, "MAX_LOOSE_RECORDS", 10)
+    monkeypatch.setattr(meanings, "MAX_UNCOVERED_RECORDS", 10)
     assert by_meaning(memory, "automobile") == ["my car"]
     assert len(endpoint.embedded("memo")) == 300
 
