@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from threading import Thread
 from typing import Any
 
 import numpy
@@ -106,19 +108,19 @@ class _Onnx:
             raise _unavailable(f"there is no ONNX model in {folder}", hint)
         try:
             onnxruntime = native.onnxruntime()
-            from tokenizers import Tokenizer, Truncation
-
             options = onnxruntime.SessionOptions()
             options.log_severity_level = 4
             options.intra_op_num_threads = _cores()
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-            with ThreadPoolExecutor(1) as pool:
-                session = pool.submit(onnxruntime.InferenceSession, path, options, ["CPUExecutionProvider"])
-                tokenizer = Tokenizer.from_file(os.path.join(folder, "tokenizer.json"))
-                tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MAX_TOKENS)
-                self._tokenizer = tokenizer.compile()
-                native.usearch()  # A search needs it next, so import it while the model loads.
-            self._session = session.result()
+            # Not an executor: that imports logging, which makes a search from the shell a twentieth slower.
+            thread = Thread(target=_preload, args=[folder])
+            thread.start()
+            try:
+                self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            finally:
+                thread.join()
+            self._tokenizer = _tokenizer(folder)
+            native.usearch()
             self._inputs = [node.name for node in self._session.get_inputs()]
         except Exception as error:  # Both libraries raise types of their own, straight from Exception.
             raise _unavailable(f"cannot load the model in {folder}: {str(error)[:200]}", hint) from None
@@ -135,6 +137,22 @@ class _Onnx:
                 raise _unavailable(f"the model failed: {str(error)[:200]}", "use a sentence-embedding model") from None
             pooled.update(zip(rows, states.mean(axis=1) if states.ndim == 3 else states, strict=True))
         return numpy.array([pooled[row] for row in range(len(texts))], dtype=numpy.float32)
+
+
+@cache
+def _tokenizer(folder: str) -> Any:
+    from tokenizers import Tokenizer, Truncation
+
+    tokenizer = Tokenizer.from_file(os.path.join(folder, "tokenizer.json"))
+    tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MAX_TOKENS)
+    return tokenizer.compile()
+
+
+def _preload(folder: str) -> None:
+    """Load what a search needs besides the model. The caller repeats both calls, and so meets any error itself."""
+    with suppress(Exception):
+        _tokenizer(folder)
+        native.usearch()
 
 
 def _cores() -> int:

@@ -9,6 +9,7 @@ from pail.format.errors import Unavailable
 from pail.store.indexes.settings import DEFAULT_EMBEDDER
 from pail.store.reading.store import Progress
 from pail.store.system import cache
+from pail.store.system.whole_files import replacing
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -87,7 +88,6 @@ def _sha256(path: str) -> str:
 def _fetch(name: str, path: str, progress: Progress) -> None:
     """Copy one file to `path`, from Hugging Face's cache on this machine or else from the hub."""
     os.environ.update(_HUB_SETTINGS | os.environ)  # They are read on import. The user's own values stay.
-    import shutil
     from tempfile import TemporaryDirectory
 
     import huggingface_hub as hub
@@ -119,4 +119,5 @@ def _fetch(name: str, path: str, progress: Progress) -> None:
             )
             if _sha256(source) != SHA256_BY_FILE[name]:
                 raise ValueError(f"{name} does not match its pinned hash")
-        os.replace(shutil.copyfile(source, os.path.join(scratch, "copy")), path)
+        with open(source, "rb") as original, replacing(path, durable=True) as copy:
+            copy.write(original.read())

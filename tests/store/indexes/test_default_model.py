@@ -117,7 +117,7 @@ def test_the_copy_that_the_release_left_is_used_without_importing_the_hub(pail, 
     )
     done = pail("recall", "prawns or lobster", "--format", "value", env={**hub[1], "PYTHONPROFILEIMPORTTIME": "1"})
     assert done.out == "shellfish\n"
-    assert "onnxruntime" in done.err and "huggingface_hub" not in done.err
+    assert "onnxruntime" in done.err and "huggingface_hub" not in done.err and " logging\n" not in done.err
 
 
 def test_without_a_network_a_search_is_by_keyword_with_one_notice(pail, personal, hub):
