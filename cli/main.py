@@ -37,6 +37,12 @@ class _Commands(click.Group):
         command: click.Command = module.command
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Click would cut a long summary off, where this wraps it."""
+        commands = ((name, self.get_command(ctx, name)) for name in COMMANDS)
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, one.get_short_help_str(limit=200)) for name, one in commands if one])
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
@@ -82,6 +88,8 @@ def run(arguments: list[str]) -> int:
             console.error("usage", error.format_message().rstrip("."), f"see `{path} --help`", as_json=wants_json)
         return EXIT_USAGE
     except PailError as error:
+        if error.facts.get("is_empty"):
+            error.also("is a shell variable unset?")
         console.error(error.code, error.message, error.hint, as_json=call.json)
         return error.exit_code
     except (KeyboardInterrupt, click.Abort):

@@ -11,7 +11,7 @@ from pail.format.records import SOURCES
 from pail.format.values import Untyped
 
 if TYPE_CHECKING:
-    from pail.store.memory import Memory
+    from pail import Memory
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 Decorator = Callable[[_F], _F]
@@ -33,7 +33,7 @@ class Call:
         return not self.json and self.format == "table"
 
     def memory(self) -> "Memory":
-        from pail.store.memory import Memory
+        from pail import Memory
 
         return Memory(self.store, **self.memory_options())
 

@@ -4,9 +4,18 @@ from typing import Any, NamedTuple
 
 from pail.format.records import SHARED, USER_STATED, Record, observed
 from pail.format.times import NEVER, Time
-from pail.format.values import Value
+from pail.format.values import Value, text_key
 
 ACTIVE = "active"
+
+
+class Identity(NamedTuple):
+    """What tells one belief that holds from another. An id alone will not do: two statements may share one."""
+
+    agent: str
+    subject: str  # Its key.
+    predicate: str
+    key: str
 
 
 class Belief:
@@ -42,6 +51,10 @@ class Belief:
         self.replaced: list[Belief] = []
         self.successor: Belief | None = None
         self.forgotten = False
+
+    @property
+    def identity(self) -> "Identity":
+        return Identity(self.agent, text_key(self.subject), self.predicate, self.key)
 
     @property
     def before(self) -> list[Value]:

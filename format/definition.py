@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from pail.format.errors import Refused, excerpt
+from pail.format.errors import Refused, Remedy, excerpt
 from pail.format.values import (
     MAX_NAME_CHARS,
     Value,
@@ -50,7 +50,9 @@ class Definition(NamedTuple):
             if not isinstance(listed, list | tuple) or not all(isinstance(one, str) and one.strip() for one in listed):
                 raise _bad(name, "must list allowed values and excluded predicates as text", 'write ["a", "b"]')
         if (kind == "enum") != bool(allowed):
-            raise _bad(name, "needs both the type enum and allowed values, or neither", "use --type enum --allowed V")
+            raise _bad(
+                name, "needs both the type enum and allowed values, or neither", Remedy("use {type} enum {allowed} V")
+            )
         excludes = tuple(sorted({predicate_name(other) for other in excludes}))
         if name in excludes:
             raise _bad(name, "cannot exclude itself", "name another predicate")

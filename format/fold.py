@@ -300,13 +300,14 @@ def _confirm(belief: Belief, record: Record) -> None:
 def _proposes(guess: Record, assertion: Record) -> bool:
     """Whether a pending record asks for nothing but what `assertion` states."""
     asserts = guess.get("proposes", guess.get("op")) != "retract" and "valid_to" not in guess
-    return asserts and statement(guess)[1:5] == statement(assertion)[1:5]
+    return asserts and statement(guess).fact == statement(assertion).fact
 
 
 def _names(retraction: Record, record: Record) -> bool:
     """Whether a retraction covers a record that started no belief."""
-    _, agent, subject, predicate, value, target = statement(retraction)
-    _, its_agent, its_subject, its_predicate, its_value, _ = statement(record)
-    if (agent, subject) != (its_agent, its_subject) or predicate not in (None, its_predicate):
+    named, other = statement(retraction), statement(record)
+    if (named.agent, named.subject) != (other.agent, other.subject) or named.predicate not in (None, other.predicate):
         return False
-    return target == record["id"] if target else "mark" not in retraction and value in (None, its_value)
+    if named.target:
+        return bool(named.target == record["id"])
+    return "mark" not in retraction and named.value in (None, other.value)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
 from pail.format.definition import Definition
-from pail.format.errors import Refused, excerpt
+from pail.format.errors import Refused, Remedy, excerpt
 from pail.format.jsonlines import check_json
 from pail.format.times import NEVER, Time, parse_time
 from pail.format.values import agent_name, check_name, check_value, is_number, predicate_name, text_key, value_key
@@ -19,6 +19,7 @@ Entry = tuple[str, bytes, Record]
 
 SHARED = "shared"
 NOTE = "note"
+DEFAULT_SUBJECT = "user"
 USER_STATED, AGENT_INFERRED = "user_stated", "agent_inferred"
 SOURCES = (USER_STATED, AGENT_INFERRED, "tool_result")
 DEFAULTS: Record = {"op": "assert", "agent": SHARED, "kind": "fact", "source": USER_STATED, "confidence": 1}
@@ -168,7 +169,7 @@ def check_validity(record: Record) -> None:
     if "valid_to" in record and record.get("op", "assert") in KNOWN_OPS and record["valid_to"] <= observed(record):
         raise Refused(
             f"it would stop being true ({record['valid_to']}) no later than it starts ({observed(record)})",
-            "give a later --until, such as +7d, or an earlier --at",
+            Remedy("give a later {until}, such as +7d, or an earlier {at}"),
             "bad_time",
         )
 
@@ -230,14 +231,36 @@ def sort_key(record: Record) -> str:
     return f"{record.get('agent', SHARED)}\0{text_key(record['subject'])}\0{record.get('predicate', '')}\0{order}"
 
 
-def statement(record: Record) -> tuple[object, ...]:
+class Statement(NamedTuple):
     """What a record says. Two records with one id and one statement are the same record."""
+
+    op: str | None
+    agent: str
+    subject: str  # Its key.
+    predicate: str | None
+    value: object  # Its key; or all the fields of a store-wide record.
+    target: str | None
+
+    @property
+    def slot(self) -> tuple[str, str, str | None]:
+        return self.agent, self.subject, self.predicate
+
+    @property
+    def fact(self) -> tuple[str, str, str | None, object]:
+        return *self.slot, self.value
+
+
+def statement(record: Record) -> Statement:
     if not has_subject(record):
-        said = {field: value for field, value in record.items() if field not in ("recorded_at", "observed_at")}
-        return (orjson.dumps(said, option=orjson.OPT_SORT_KEYS),)
+        fields = {field: value for field, value in record.items() if field not in ("recorded_at", "observed_at")}
+        return Statement(record["op"], "", "", None, orjson.dumps(fields, option=orjson.OPT_SORT_KEYS), None)
     value = value_key(record["value"]) if "value" in record else None
     subject = text_key(record["subject"])
-    return record.get("op"), agent_of(record), subject, record.get("predicate"), value, record.get("target")
+    return Statement(record.get("op"), agent_of(record), subject, record.get("predicate"), value, record.get("target"))
+
+
+def changes_slot(record: Record) -> bool:
+    return record.get("op", "assert") in ("assert", "retract") and "predicate" in record
 
 
 def cited_ids(record: Record) -> list[str]:

@@ -29,6 +29,11 @@ class Schema:
                 self.excluded.setdefault(name, set()).add(other)
                 self.excluded.setdefault(other, set()).add(name)
 
+    def plus(self, definition: Definition) -> "Schema":
+        """The schema in which this definition governs."""
+        definitions = (self.declared | {definition.predicate: definition}).values()
+        return Schema((one.to_record() | {"id": "", "recorded_at": ""} for one in definitions), strict=self.strict)
+
     def __getitem__(self, predicate: str) -> Definition:
         return self.declared.get(predicate) or Definition(predicate)
 

@@ -4,7 +4,8 @@ import re
 
 import orjson
 
-from pail.format.errors import Refused
+from pail.format.errors import Refused, Remedy
+from pail.format.jsonlines import check_json
 from pail.format.records import Record
 
 _MIN_SECRET_CHARS = 12
@@ -51,12 +52,16 @@ def check_no_secret(record: Record) -> None:
                 continue
             text = value
         elif isinstance(value, (dict, list, tuple)):
-            text = orjson.dumps(value).decode().replace("\\n", " ")
+            try:
+                text = orjson.dumps(value).decode().replace("\\n", " ")
+            except TypeError:
+                check_json(value, "meta" if field == "meta" else "a field")  # Says what JSON cannot hold.
+                raise
         else:
             continue
         if kind := find_secret(text):
             raise Refused(
                 f"the {field if field in _PLAIN_FIELDS else 'record'} holds what looks like {kind}",
-                "store where the secret is kept instead, or pass --allow-secret",
+                ("store where the secret is kept instead", Remedy("or pass {allow_secret}")),
                 "secret",
             )

@@ -60,7 +60,7 @@ def check_name(name: object, field: str = "subject") -> str:
         cause = "is missing" if name is None else f"must be a string, not {excerpt(name)}"
         raise Refused(f"the {field} {cause}", f'give "{field}" as text', f"bad_{field}")
     if not name or name.isspace():
-        raise Refused(f"the {field} is empty", "give one; is a shell variable unset?", f"bad_{field}")
+        raise Refused(f"the {field} is empty", "give one", f"bad_{field}", is_empty=True)
     if len(name) > MAX_NAME_CHARS or "\0" in name:
         raise Refused(
             f"the {field} is longer than {MAX_NAME_CHARS} characters or holds a NUL", "use a short name", f"bad_{field}"
@@ -100,7 +100,7 @@ def check_value(value: object) -> Value:
     """The rules for a value of any type."""
     if isinstance(value, str):
         if not value or value.isspace():
-            raise Refused("the value is empty", "give one; is a shell variable unset?", "bad_value")
+            raise Refused("the value is empty", "give one", "bad_value", is_empty=True)
         if not value.isascii():
             check_text(value, "value")
         if len(value) > MAX_VALUE_BYTES // 4 and len(value.encode()) > MAX_VALUE_BYTES:

@@ -1,23 +1,21 @@
-"""The Python API. The commands call these methods, which have their names."""
+"""The Python API. The commands call these methods, which have their names. Each imports its work when it is called."""
 
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import IO, TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
-from pail.format.errors import Refused
+from pail.format.errors import NoStore, Refused
 from pail.format.records import SHARED
-from pail.format.times import TimeInput, parse_time
-from pail.format.values import Value, check_name, predicate_name
-from pail.store.api.agents import Agents
-from pail.store.api.exchange import Exchange
-from pail.store.api.links import Links
-from pail.store.api.opened import Location
-from pail.store.api.rules import Rules
+from pail.format.times import TimeInput
+from pail.format.values import Value, agent_name
 from pail.store.backends.interface import Backend
-from pail.store.reading.selection import Filter, Filters, changed_slots, select, timeline
+from pail.store.backends.location import default_location, open_backend
+from pail.store.reading.selection import Filter, Filters, select
+from pail.store.reading.store import Progress, Store, Warn
 from pail.store.reading.view import View
 from pail.store.system import clock
 
@@ -25,21 +23,97 @@ if TYPE_CHECKING:
     from pail.format.beliefs import Belief, Event
     from pail.format.definition import Definition
     from pail.format.findings import Finding
+    from pail.store.brief.compose import Brief
+    from pail.store.exchange.exporting import Exported
+    from pail.store.exchange.importing import Imported
     from pail.store.files.merging import Compacted
     from pail.store.files.sync import Synced
+    from pail.store.librarian.filing import Extracted
+    from pail.store.reasoning.answers import Answer
+    from pail.store.reasoning.proofs import Proof
+    from pail.store.reasoning.rules import StoredRule
+    from pail.store.upkeep.links.maintain import Action
+    from pail.store.upkeep.links.reading import Shown
+    from pail.store.writing.agents import Agent
     from pail.store.writing.batch import Loaded
     from pail.store.writing.forgetting import Forgotten
     from pail.store.writing.remembering import Remembered
+    from pail.store.writing.review import Proposal, Reviewed
 
-DEFAULT_LIMIT = 10
+Location = str | os.PathLike[str]
+File = Location | IO[bytes]
+Objects = Iterable[Mapping[str, Any]] | File
+_T = TypeVar("_T")
 
 
-class Memory(Rules, Agents, Links, Exchange):
+def _log_warning(message: str) -> None:
+    import logging
+
+    logging.getLogger("pail").warning("%s", message)
+
+
+class Memory:
     """One agent's memory in a store. It holds no lock, is never stale, and is safe to share between threads.
 
-    `store` is a path or URL; without one, `PAIL_STORE` or the default store is used, and the latter is made on
-    first use. Warnings go to `on_warning`, or else to the `pail` logger.
+    `store` is a path or URL; without one, PAIL_STORE is used, or else the default store, which is made on first use.
+    `agent` is by default PAIL_AGENT, or else shared. `with_shared` reads the shared memory too. `on_warning` takes
+    each warning, and `on_progress` a task, how much of it is done, and its total.
     """
+
+    def __init__(
+        self,
+        store: Location | Backend | None = None,
+        *,
+        agent: str | None = None,
+        with_shared: bool = False,
+        on_warning: Warn = _log_warning,
+        on_progress: Progress = lambda task, done, total: None,
+    ) -> None:
+        self.agent = agent_name(os.environ.get("PAIL_AGENT", SHARED) if agent is None else agent)
+        self._agents = [self.agent, SHARED] if with_shared and self.agent != SHARED else [self.agent]
+        given = os.environ.get("PAIL_STORE") if store is None else store
+        location = default_location() if given is None else given
+        backend = open_backend(os.fspath(location)) if isinstance(location, str | os.PathLike) else location
+        self._store = Store(backend, on_warning, on_progress)
+        self.location, self.is_remote = backend.location, backend.remote
+        if given is None:
+            self._create_if_missing()
+
+    @classmethod
+    def init(
+        cls,
+        store: Location | Backend | None = None,
+        *,
+        strict: bool = False,
+        embedder: str | None = None,
+        **options: Any,
+    ) -> Self:
+        """Create `store` if it is missing, and open it with the `options` of `Memory`.
+
+        `strict` refuses undeclared predicates from now on, and `embedder` names the model for search by meaning.
+        """
+        from pail.store.indexes.settings import embedder_setting
+        from pail.store.writing.definitions import apply_settings
+
+        settings = [{"op": "setting", "name": "strict", "value": True}] if strict else []
+        settings += [] if embedder is None else [embedder_setting(embedder)]
+        memory = cls(store, **options)
+        memory._create_if_missing()
+        apply_settings(memory._store, settings)
+        return memory
+
+    def _create_if_missing(self) -> None:
+        try:
+            self._store.check_marker()
+        except NoStore:
+            from pail.format.starter import starter_records
+            from pail.store.files.publish import create_store
+
+            create_store(self._store, starter_records())
+
+    def _read(self, work: Callable[[View], _T], **times: Unpack[Filters]) -> _T:
+        wanted = Filter(times, clock.now())
+        return self._store.view(work, wanted.as_of, wanted.known_at)
 
     # Writing.
 
@@ -59,26 +133,75 @@ class Memory(Rules, Agents, Links, Exchange):
         thread: str | None = None,
         meta: dict[str, Any] | None = None,
         because: Sequence[str] = (),
+        evidence: str | None = None,
         pending: bool = False,
         allow_secret: bool = False,
     ) -> Remembered:
-        """Store a fact, or with `text` a note. It is durable when this returns."""
-        from pail.store.writing.remembering import remember
+        """Store the fact that `subject` has `value` for `predicate`, or the note `text`. It is durable on return.
 
-        if text is not None and (predicate, value) != (None, None):
+        `at` and `until` say when it became true and when it stops. `kind` is a word such as preference; `source` is
+        user_stated, agent_inferred or tool_result; `confidence` is from 0 to 1. An `id` of your own makes a retry
+        harmless. `thread` names a note's conversation, and `meta` is any JSON object. It holds only while the beliefs
+        with the ids in `because` do. `evidence` is the sentence that a fact came from, kept as a note that ends with
+        it. `pending` only proposes it, and `allow_secret` stores what looks like a credential.
+        """
+        from pail.store.writing.remembering import draft_of, remember
+
+        if text is not None and (predicate, value, evidence) != (None, None, None):
             raise Refused("a note has no predicate or value of its own", "give either text, or a predicate and a value")
         said = {"predicate": predicate, "value": value} if text is None else {"text": text}
         details = {"kind": kind, "source": source, "confidence": confidence, "thread": thread, "meta": meta}
-        reasons = [because] if isinstance(because, str) else builtins.list(because)
-        draft: dict[str, Any] = {"id": id, "op": "propose" if pending else None, "subject": subject, **said, **details}
-        draft |= {"observed_at": at, "valid_to": until, "because": reasons or None}
-        return remember(self._store, self.agent, draft, allow_secret=allow_secret)
+        draft = draft_of(id=id, subject=subject, at=at, until=until, because=because, **details) | said
+        draft |= {"op": "propose"} if pending else {}
+        return remember(self._store, self.agent, draft, evidence, allow_secret=allow_secret)
 
-    def remember_batch(self, records: Iterable[Mapping[str, Any]], *, allow_secret: bool = False) -> Loaded:
-        """Store all of the records, or none."""
-        from pail.store.writing.batch import Batch, numbered
+    def correct(self, id: str | None = None, **fields: Any) -> Remembered:
+        """In one write, end the belief with this `id` and state another in its place.
 
-        return Batch(self._store, self.agent, allow_secret=allow_secret).load(numbered(records))
+        `fields` are keywords of `remember`; the old belief gives the subject, predicate or value that they lack.
+        Without an id, it is the one value of that subject and predicate that is corrected.
+        """
+        from pail.store.writing.correcting import correct
+        from pail.store.writing.remembering import draft_of
+
+        return correct(self._store, self.agent, id, draft_of(**fields))
+
+    def remember_batch(self, records: Objects, *, allow_secret: bool = False) -> Loaded:
+        """Store all of the `records`, or none: dicts, or a file of JSON Lines. `allow_secret` is as in `remember`."""
+        from pail.store.exchange.objects import numbered_objects
+        from pail.store.writing.batch import Batch
+
+        rows = numbered_objects(records, self._store.warn)
+        return Batch(self._store, self.agent, allow_secret=allow_secret).load(rows)
+
+    def remember_statements(
+        self, text: str, statements: Objects, *, pending: bool = False, allow_secret: bool = False, **details: Any
+    ) -> Extracted:
+        """Store the note `text` and the facts taken from it, in one write.
+
+        `statements` are dicts, or a file of JSON Lines. Each has subject, predicate, value and evidence, a quote from
+        the text; and perhaps op, observed_at and valid_to. One that fails its checks is listed as rejected.
+        `pending`, `allow_secret` and the note's `details` are as in `remember`.
+        """
+        from pail.store.exchange.objects import numbered_objects
+        from pail.store.librarian.filing import file_statements
+
+        rows = builtins.list(numbered_objects(statements, self._store.warn))
+        return file_statements(
+            self._store, self.agent, (text, details), rows, pending=pending, allow_secret=allow_secret
+        )
+
+    def extract(
+        self, text: str, *, model: str | None = None, model_url: str | None = None, **details: Any
+    ) -> Extracted:
+        """As `remember_statements` with these `details`, but a language model takes the facts from `text`.
+
+        `model` and `model_url` choose it, and are by default PAIL_MODEL and PAIL_MODEL_URL.
+        """
+        from pail.store.librarian.extract import extract
+        from pail.store.librarian.models import configured_model
+
+        return extract(self._store, self.agent, text, configured_model(model, model_url), **details)
 
     def forget(
         self,
@@ -92,7 +215,10 @@ class Memory(Rules, Agents, Links, Exchange):
         dry_run: bool = False,
         source: str | None = None,
     ) -> Forgotten:
-        """End a value, a belief by its id, or with `all` a predicate or a subject. `purge` erases its history too."""
+        """End one `value`, the belief with an `id`, or with `all` a whole `predicate` or `subject`.
+
+        `purge` erases its history too. `dry_run` changes nothing, and `source` is as in `remember`.
+        """
         from pail.store.writing.forgetting import Choice, forget
 
         choice = Choice.checked(subject, predicate, value, id, all)
@@ -103,7 +229,10 @@ class Memory(Rules, Agents, Links, Exchange):
     def recall(
         self, query: str | None = None, *, mode: str = "hybrid", limit: int | None = None, **filters: Unpack[Filters]
     ) -> builtins.list[Belief]:
-        """What holds: with a query the best 10, and without one everything that passes the filters."""
+        """What holds and passes the `filters`: all of it, or the 10 that best answer `query`, or at most `limit`.
+
+        `mode` is hybrid, keyword or vector.
+        """
         if limit is not None and (not isinstance(limit, int) or limit < 0):
             raise Refused("the limit is not a whole number", "give one such as 10", "bad_limit")
         wanted = Filter(filters, clock.now())
@@ -113,16 +242,15 @@ class Memory(Rules, Agents, Links, Exchange):
                 return builtins.list(islice(self._select(view, wanted, False), limit))
             from pail.store.search.recall import search
 
-            return search(
-                self._store, view, self._agents, query, wanted, mode, DEFAULT_LIMIT if limit is None else limit
-            )
+            return search(self._store, view, self._agents, query, wanted, mode, 10 if limit is None else limit)
 
-        return self._store.read(self._viewing(work, wanted))
+        return self._store.view(work, wanted.as_of, wanted.known_at)
 
     def list(self, *, ended: bool = False, **filters: Unpack[Filters]) -> Iterator[Belief]:
-        """Stream every belief that passes the filters. With `ended`, those that no longer hold too."""
+        """Stream every belief that passes the `filters`. With `ended`, those that no longer hold too."""
         wanted = Filter(filters, clock.now())
-        return self._store.stream(self._viewing(lambda view: self._select(view, wanted, ended), wanted))
+        times = (clock.now(), wanted.as_of, wanted.known_at)
+        return self._store.stream(lambda files: self._select(View(files, *times, self._store.warn_once), wanted, ended))
 
     def _select(self, view: View, wanted: Filter, ended: bool) -> Iterator[Belief]:
         stored = select(view, self._agents, wanted, past=ended)
@@ -141,29 +269,42 @@ class Memory(Rules, Agents, Links, Exchange):
         since: TimeInput | None = None,
         mode: str = "hybrid",
     ) -> builtins.list[Event]:
-        """Changes, oldest first: of a subject, of the timelines that a query finds, or all since a time."""
-        start = "" if since is None else parse_time(since, clock.now())
-        name = None if predicate is None else predicate_name(predicate)
+        """Changes `since` a time, oldest first: of a `subject` or `predicate`, or of what `query` finds in `mode`."""
+        from pail.store.reading.history import history, in_order
+
         if subject is None and query is None and since is None:
             raise Refused("it is not clear whose history to show", "give a subject, a query or a time", "bad_selector")
+        wanted = Filter({"subject": subject, "predicate": predicate, "since": since}, clock.now())
+        if query is None:
+            return in_order(self._read(lambda view: history(view, self._agents, wanted)), wanted)
+        from pail.store.search.recall import search_history
 
-        def work(view: View) -> builtins.list[Event]:
-            if query is not None:
-                from pail.store.search.recall import search_history
+        place = Filter({"subject": subject, "predicate": predicate}, clock.now())
+        return in_order(self._read(lambda v: search_history(self._store, v, self._agents, query, place, mode)), wanted)
 
-                wanted = Filter({"subject": subject, "predicate": name}, view.now)
-                return search_history(self._store, view, self._agents, query, wanted, mode)
-            if subject is not None:
-                return [e for a in self._agents for e in timeline(view, a, check_name(subject, "subject"), name)]
-            slots = [(agent, *slot) for agent in self._agents for slot in changed_slots(view, agent, start)]
-            return [event for slot in slots for event in timeline(view, *slot) if name in (None, event.predicate)]
+    def show(self, subject: str, *, as_of: TimeInput | None = None, known_at: TimeInput | None = None) -> Shown:
+        """The beliefs of a `subject`, its links, and the links to it. `as_of` and `known_at` are as in the filters."""
+        from pail.store.upkeep.links.reading import show
 
-        events = [event for event in self._read(work) if event.at >= start]
-        return sorted(events, key=lambda event: (event.at, event.recorded_at) if subject is None else (event.at, ""))
+        return self._read(lambda view: show(view, self._agents, subject), as_of=as_of, known_at=known_at)
 
-    # Definitions.
+    def brief(self, query: str | None = None, *, budget: int = 500) -> Brief:
+        """Markdown for a prompt, in at most `budget` tokens: task state, changes, what bears on `query`, a map."""
+        from pail.store.brief.compose import brief, check_budget
+
+        check_budget(budget)
+        # A start-up hook often passes a variable that is empty.
+        hits = self.recall(query) if query and not query.isspace() else []
+        return self._read(lambda view: brief(view, self._agents, hits, budget))
+
+    def revision(self) -> object:
+        """The same object for as long as the store's files are the same. Raises `NoStore` if there is none."""
+        return self._store.read(lambda snapshot: snapshot, tolerant=True)
+
+    # Definitions and rules, which are store-wide.
 
     def schema(self) -> builtins.list[Definition]:
+        """The declared predicates, by name."""
         return self._read(lambda view: sorted(view.schema.declared.values(), key=lambda one: one.predicate))
 
     def schema_set(
@@ -177,38 +318,202 @@ class Memory(Rules, Agents, Links, Exchange):
         excludes: Sequence[str] | None = None,
         force: bool = False,
     ) -> Definition:
-        """Declare a predicate, or change the given parts of its definition. The type `any` admits every type."""
+        """Declare `predicate`, or change the given parts of its definition.
+
+        `type` is string, number, boolean, date, enum, ref or any, and `cardinality` one or many. `description` is
+        searched with its facts. `allowed` has an enum's values, and `excludes` the predicates where it ends the same
+        value. `force` changes the type even if that hides stored values.
+        """
         from pail.store.writing.definitions import amend
 
         changes = {"cardinality": cardinality, "description": description, "allowed": allowed, "excludes": excludes}
-        return amend(self._store, predicate_name(predicate), {"type": type, **changes}, force=force)
+        return amend(self._store, predicate, {"type": type, **changes}, force=force)
 
-    def schema_load(
-        self, definitions: Iterable[Mapping[str, Any]], *, force: bool = False
-    ) -> builtins.list[Definition]:
-        """Declare all of these, each in the form that `Definition.as_dict` gives, or none."""
-        from pail.format.definition import Definition
+    def schema_load(self, definitions: Objects, *, force: bool = False) -> builtins.list[Definition]:
+        """Declare all `definitions`, or none: dicts like those of `schema`, or a file. `force` as in `schema_set`."""
+        from pail.store.exchange.objects import definitions_in
         from pail.store.writing.definitions import define
-        from pail.store.writing.plan import commit
 
-        checked = [Definition.from_record(dict(definition)) for definition in definitions]
-        commit(self._store, SHARED, lambda plan: define(plan, checked, force=force))
-        return checked
+        return define(self._store, definitions_in(definitions, self._store.warn), force=force)
+
+    def rules_add(self, text: str, *, allow_secret: bool = False) -> builtins.list[StoredRule]:
+        """Store all the rules in `text`, or none. One replaces that of its name. `allow_secret` is as in `remember`."""
+        from pail.store.writing.rules import add
+
+        return add(self._store, text, allow_secret=allow_secret)
+
+    def rules_list(self, *, known_at: TimeInput | None = None, history: bool = False) -> builtins.list[StoredRule]:
+        """The rules in force now or at `known_at`, by name; or with `history`, every change to them, oldest first."""
+        from pail.store.reasoning.rules import changes, in_force
+
+        return self._read(changes if history else in_force, known_at=known_at)
+
+    def rules_remove(self, *names: str) -> builtins.list[StoredRule]:
+        """Remove all of the rules with these `names`, or none."""
+        from pail.store.writing.rules import remove
+
+        return remove(self._store, names)
+
+    def query(
+        self,
+        goal: str,
+        *,
+        as_of: TimeInput | None = None,
+        known_at: TimeInput | None = None,
+        assume: Sequence[str] = (),
+        without: Sequence[str] = (),
+    ) -> builtins.list[Answer]:
+        """Every answer to a Datalog `goal`, in order of their values. `as_of` and `known_at` are as in the filters.
+
+        `assume` and `without` are atoms to take as true and as false, and store nothing.
+        """
+        from pail.store.reasoning.answers import query
+        from pail.store.reasoning.whatif import supposing
+
+        return self._read(
+            lambda view: query(supposing(view, self._agents, assume, without), goal), as_of=as_of, known_at=known_at
+        )
+
+    def why(
+        self,
+        atom: str | None = None,
+        *,
+        id: str | None = None,
+        as_of: TimeInput | None = None,
+        known_at: TimeInput | None = None,
+        assume: Sequence[str] = (),
+        without: Sequence[str] = (),
+        depth: int | None = None,
+    ) -> Proof:
+        """At most `depth` levels of the best proof of an `atom` or of the belief with an `id`, or else what fails.
+
+        `as_of`, `known_at`, `assume` and `without` are as in `query`.
+        """
+        from pail.store.reasoning.proofs import why
+        from pail.store.reasoning.whatif import supposing
+
+        return self._read(
+            lambda v: why(supposing(v, self._agents, assume, without), atom, id, depth), as_of=as_of, known_at=known_at
+        )
+
+    # Review.
+
+    def pending_list(self) -> builtins.list[Proposal]:
+        """The proposals and held guesses in this agent's own memory, oldest first."""
+        from pail.store.writing.review import proposals
+
+        return self._read(lambda view: proposals(view, self.agent))
+
+    def pending_accept(self, id: str) -> Reviewed:
+        """Store what the proposal with this `id` says as the user's own statement, dated now."""
+        from pail.store.writing.review import review
+
+        return review(self._store, self.agent, id, accept=True)
+
+    def pending_reject(self, id: str) -> Reviewed:
+        """Turn down the proposal with this `id`."""
+        from pail.store.writing.review import review
+
+        return review(self._store, self.agent, id, accept=False)
+
+    # Files.
+
+    def export(self, path: File, *, to: str | None = None) -> Exported:
+        """Write to `path`, or to an open binary file. `to` is jsonl, csv or okf; by default, what the name ends in."""
+        from pail.store.exchange.exporting import export
+
+        return export(self._store, self.agent, os.fspath(path) if isinstance(path, os.PathLike) else path, to)
+
+    def import_(
+        self,
+        path: File,
+        *,
+        format: str | None = None,
+        dry_run: bool = False,
+        skip_bad: bool = False,
+        allow_secret: bool = False,
+        encoding: str | None = None,
+        date_order: str | None = None,
+        decimal: str | None = None,
+    ) -> Imported:
+        """Store all that the file, folder or open binary file at `path` holds, or none. A repeat adds nothing.
+
+        `format` and `encoding` are detected unless given. `date_order` is dmy or mdy, and `decimal` point or comma.
+        `dry_run` only counts, `skip_bad` warns of bad rows and stores the rest, and `allow_secret` is as in `remember`.
+        """
+        from contextlib import closing
+
+        from pail.store.exchange.importing import import_
+        from pail.store.exchange.source import Source
+
+        store, spellings = self._store, {"encoding": encoding, "date_order": date_order, "decimal": decimal}
+        given = os.fspath(path) if isinstance(path, os.PathLike) else path
+        with closing(Source(given, store.warn, store.progress, **spellings)) as source:
+            return import_(
+                store, self.agent, source, format, dry_run=dry_run, skip_bad=skip_bad, allow_secret=allow_secret
+            )
 
     # Upkeep. These cover all agents.
 
+    def agent_list(self) -> builtins.list[Agent]:
+        """The shared memory, and then every agent that has a record, by name."""
+        from pail.store.writing.agents import agents
+
+        return self._store.read(agents)
+
+    def agent_remove(self, name: str) -> Agent:
+        """Orphan the memory of the agent `name`. Nothing is erased, and its next write makes it active again."""
+        from pail.store.writing.agents import remove
+
+        return remove(self._store, name)
+
+    def agent_prune(self, *, dry_run: bool = False) -> builtins.list[Agent]:
+        """Erase the memories of the removed agents for good, unless in a `dry_run`, and return those agents."""
+        from pail.store.writing.agents import prune
+
+        return prune(self._store, dry_run=dry_run)
+
     def lint(self, *, fix: bool = False) -> builtins.list[Finding]:
+        """Check files and records. `fix` first keeps what is intact of each damaged file, and sets the file aside."""
         from pail.store.upkeep.lint import lint
 
         return lint(self._store, fix=fix)
 
+    @staticmethod
+    def lint_okf(path: Location) -> builtins.list[Finding]:
+        """Check the Open Knowledge Format bundle at `path`."""
+        from pail.store.exchange.formats.okf_lint import lint_bundle
+
+        return lint_bundle(os.fspath(path))
+
+    def maintain(
+        self,
+        *,
+        apply: bool = False,
+        model: str | None = None,
+        model_url: str | None = None,
+        on_action: Callable[[Action], None] = lambda action: None,
+    ) -> builtins.list[Action]:
+        """Propose mends, or with `apply` make them; then compact. `on_action` takes each as soon as it is stored.
+
+        If `model` or `model_url` is given, that model also files the notes that none has read.
+        """
+        from pail.store.librarian.models import configured_model
+        from pail.store.upkeep.links.maintain import maintain
+
+        chosen = configured_model(model, model_url) if model or model_url else None
+        return maintain(self._store, self.agent, chosen, on_action, apply=apply)
+
     def compact(self, *, full: bool = False, vectors: bool = True, embedder: str | None = None) -> Compacted:
-        """Merge files, finish purges and bring the indexes up to date. `embedder` changes the model first."""
+        """Merge files, into one if `full`; finish purges; and index them, by meaning too if `vectors`.
+
+        `embedder` changes the store's model first.
+        """
         from pail.store.files.compaction import compact
         from pail.store.indexes.refresh import checked_embedder_setting
+        from pail.store.writing.definitions import apply_settings
 
-        if embedder is not None:
-            self._set([checked_embedder_setting(self._store, embedder)])
+        apply_settings(self._store, [] if embedder is None else [checked_embedder_setting(self._store, embedder)])
         return compact(self._store, full=full, vectors=vectors)
 
     def sync(
@@ -220,13 +525,17 @@ class Memory(Rules, Agents, Links, Exchange):
         create: bool = False,
         dry_run: bool = False,
     ) -> Synced:
-        """Exchange records with another store: both ways, unless only one of `push` and `pull` is set."""
+        """Exchange records with the store `other`: both ways, unless only one of `push` and `pull` is set.
+
+        `create` makes whichever store is missing, and `dry_run` only counts.
+        """
         from pail.store.files.sync import sync
 
         there = Memory(other, agent=SHARED, on_warning=self._store.warn, on_progress=self._store.progress)._store
         return sync(self._store, there, push=push or not pull, pull=pull or not push, create=create, dry_run=dry_run)
 
     def stats(self) -> dict[str, Any]:
+        """The size and settings of the store."""
         from pail.store.upkeep.stats import stats
 
         return self._store.read(lambda snapshot: stats(self._store, snapshot))

@@ -3,6 +3,7 @@ import click
 from pail.cli.options import Call, TextCommand, standard
 from pail.cli.output import console
 from pail.cli.output.wording import ceased_lines, listed, quoted
+from pail.format.records import SOURCES
 from pail.format.values import Untyped
 
 
@@ -13,6 +14,7 @@ from pail.format.values import Untyped
 @click.option("--all", "everything", is_flag=True, help="Every value of the predicate, or of the subject.")
 @click.option("--id", metavar="ID", help="The belief with this id.")
 @click.option("--purge", is_flag=True, help="Erase the records for good, from history and from every file.")
+@click.option("--source", type=click.Choice(SOURCES), help="Who says so. A guess may wait for review.")
 @click.option("--dry-run", is_flag=True, help="Show what would go, and change nothing.")
 @click.option("-e", "--exit-status", is_flag=True, help="Exit with 1 if nothing matched.")
 @standard
@@ -24,6 +26,7 @@ def command(
     everything: bool,
     id: str | None,
     purge: bool,
+    source: str | None,
     dry_run: bool,
     exit_status: bool,
 ) -> None:
@@ -39,14 +42,18 @@ def command(
     """
     if (id is None) == (subject is None) or (id is not None) + everything + (value is not None) != 1:
         raise click.UsageError("give SUBJECT PREDICATE VALUE, or SUBJECT [PREDICATE] --all, or --id ID")
-    result = call.memory().forget(subject, predicate, value, id=id, all=everything, purge=purge, dry_run=dry_run)
+    result = call.memory().forget(
+        subject, predicate, value, id=id, all=everything, purge=purge, dry_run=dry_run, source=source
+    )
     fields = result.as_dict()
     lines = listed("would forget" if dry_run else "forgot", fields["ended"]) + ceased_lines(result.ceased)
     if purge:
         lines += [f"{'would erase' if dry_run else 'erased'} {console.counted(result.purged, 'record')}"]
         lines += listed(" ", result.erased)
     call.report(fields, *lines)
-    if not result.ended and not result.purged:
+    if result.pending:
+        console.tell("the user said that, so forgetting it waits for `pail pending accept`")
+    elif not result.ended and not result.purged:
         holding = f" (what holds: {', '.join(map(quoted, result.holding))})" if result.holding else ""
         console.tell(f"nothing ended: no such belief holds{holding}")
         if exit_status:

@@ -1,8 +1,8 @@
-import sys
 from typing import Any
 
 import click
 
+from pail.cli.inputs import path_or_stdin
 from pail.cli.options import Call, standard
 from pail.cli.output import console
 
@@ -38,7 +38,7 @@ def command(call: Call, path: str, **options: Any) -> None:
       pail import ~/notes
       pail export --store old | pail import -
     """
-    result = call.memory().import_(sys.stdin.buffer if path == "-" else path, **options)
+    result = call.memory().import_(path_or_stdin(path), **options)
     verb = "would store" if options["dry_run"] else "stored"
     parts = [f"{verb} {console.counted(result.stored, 'record')} from {result.format}"]
     if result.already_stored:

@@ -1,7 +1,7 @@
 import click
 
+from pail import Memory
 from pail.cli.options import Call, standard
-from pail.store.memory import Memory
 
 
 @click.command("init")

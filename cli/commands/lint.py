@@ -1,5 +1,6 @@
 import click
 
+from pail import Memory
 from pail.cli.options import Call, format_option, standard
 from pail.cli.output import console
 from pail.format.findings import ERROR
@@ -20,14 +21,9 @@ def command(call: Call, fix: bool, okf: str | None) -> None:
       pail lint
       pail lint --fix
     """
-    if okf is not None:
-        if fix:
-            raise click.UsageError("--fix repairs a store, and cannot be used with --okf")
-        from pail.store.exchange.formats.okf_lint import lint_bundle
-
-        findings = lint_bundle(okf)
-    else:
-        findings = call.memory().lint(fix=fix)
+    if okf is not None and fix:
+        raise click.UsageError("--fix repairs a store, and cannot be used with --okf")
+    findings = call.memory().lint(fix=fix) if okf is None else Memory.lint_okf(okf)
     columns = ("severity", "code", "file", "line", "subject", "predicate", "message")
     if not call.show((finding.as_dict() for finding in findings), columns, "message") and call.for_people:
         console.tell("no problems found")

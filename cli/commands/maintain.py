@@ -9,7 +9,7 @@ from pail.cli.output.wording import statement_text
 from pail.format.records import SHARED, short_id
 
 if TYPE_CHECKING:
-    from pail.store.upkeep.links.maintain import Action
+    from pail import Action
 
 
 @click.command("maintain")
@@ -27,22 +27,18 @@ def command(call: Call, apply: bool, model: str | None, model_url: str | None) -
       pail maintain
       pail maintain --apply --model-url http://127.0.0.1:8080/v1
     """
-    from pail.store.librarian.extract import note_reader
     from pail.store.librarian.models import configured_model
-    from pail.store.upkeep.links.maintain import maintain
-
-    memory, chosen, changes = call.memory(), configured_model(model, model_url), []
 
     def report(action: "Action") -> None:
-        changes.append(action.change)
         proposed = "retraction of " if (action.op, action.change) == ("retract", "pending") else ""
         said = proposed + statement_text(action.as_dict())
         owner = "" if action.agent == SHARED else f"{action.agent}: "
         call.report(action.as_dict(), f"{owner}{action.change} {said}: {action.reason}  [{short_id(action.id)}]")
         console.flush()
 
-    reader = note_reader(memory, chosen) if chosen else None
-    maintain(memory._store, memory.agent, apply=apply, report=report, reader=reader)
+    chosen = configured_model(model, model_url)
+    actions = call.memory().maintain(apply=apply, on_action=report, **chosen.choice if chosen else {})
+    changes = [action.change for action in actions]
     # Cron mails whatever is printed, so a run that found nothing says so only to a person.
     if call.for_people and "pending" in changes:
         console.tell("review these with `pail pending list`, or run `pail maintain --apply`")

@@ -1,5 +1,6 @@
 import os
 import signal
+from collections.abc import Callable
 
 import click
 
@@ -33,13 +34,12 @@ def command(call: Call, typed: bool, read_only: bool, budget: int, model: str | 
       claude mcp add pail -- pail mcp
       pail mcp --typed --agent reviewer --with-shared
     """
+    from pail import Memory
     from pail.cli.mcp.server import serve
     from pail.cli.tools.toolbox import Toolbox
     from pail.store.librarian.models import configured_model
-    from pail.store.memory import Memory
-    from pail.store.reading.store import Warn
 
-    def open_memory(tell_model: Warn) -> Memory:
+    def open_memory(tell_model: Callable[[str], None]) -> Memory:
         def warn(message: str) -> None:
             console.warn(message)
             tell_model(message)
@@ -48,9 +48,8 @@ def command(call: Call, typed: bool, read_only: bool, budget: int, model: str | 
 
     librarian = configured_model(model, model_url)
     toolbox = Toolbox(open_memory, typed=typed, read_only=read_only, budget=budget, model=librarian)
-    store = toolbox.memory._store
-    if not store.backend.remote:
-        store.check_marker()
+    if not toolbox.memory.is_remote:
+        toolbox.memory.revision()  # A missing store is an error before the handshake.
     # A thread that waits on stdin cannot be interrupted. Leaving at once is safe, as every write is atomic.
     signal.signal(signal.SIGINT, lambda *_: os._exit(_EXIT_INTERRUPTED))
     serve(toolbox)

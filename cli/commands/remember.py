@@ -2,12 +2,14 @@ from typing import Any
 
 import click
 
+from pail.cli.inputs import path_or_stdin, read_text
 from pail.cli.options import Call, TextCommand, standard
 from pail.cli.output import console
 from pail.cli.output.wording import ceased_lines, quoted, statement_text
 from pail.format.errors import Refused
+from pail.format.jsonlines import parse_json
 from pail.format.records import short_id
-from pail.format.values import Untyped
+from pail.format.values import Untyped, parse_number
 
 _USAGE = 'give SUBJECT PREDICATE VALUE, or one quoted "note", or --batch FILE'
 
@@ -62,7 +64,9 @@ def command(
     if batch is not None:
         if words or details or text is not None or extract or statements:
             raise click.UsageError("--batch takes every field from its lines, and no other flag but --allow-secret")
-        _remember_batch(call, batch, allow_secret)
+        loaded = call.memory().remember_batch(path_or_stdin(batch), allow_secret=allow_secret)
+        known = f"; {loaded.already_stored:,} already stored" if loaded.already_stored else ""
+        call.report(loaded.as_dict(), f"stored {console.counted(loaded.stored, 'record')}{known}")
         return
     details = _parsed(details)
     if len(words) == 3 and text is None and not (extract or statements) and "subject" not in details:
@@ -70,11 +74,22 @@ def command(
         if words[2] == "-":
             console.warn("the value is the text -; only a note or a batch is read from stdin")
     elif len(words) + (text is not None) == 1:
-        details["text"] = _note(words[0] if words else text or "")
+        note = words[0] if words else text
+        details["text"] = read_text("-").rstrip("\r\n") if note == "-" else note
     else:
         raise click.UsageError(f"{_USAGE}; quote a value that has spaces")
     if extract or statements is not None:
-        _remember_text(call, details, statements, model, model_url, allow_secret=allow_secret)
+        from pail.cli.output.extracted import extracted_lines
+
+        if statements is None:
+            filed = call.memory().extract(**details, model=model, model_url=model_url, allow_secret=allow_secret)
+        elif model or model_url:
+            raise click.UsageError("--statements takes the place of a model; leave out --model and --model-url")
+        else:
+            filed = call.memory().remember_statements(
+                statements=path_or_stdin(statements), **details, allow_secret=allow_secret
+            )
+        call.report(filed.as_dict(), *extracted_lines(filed, "statement" if statements is None else "line"))
         return
     result = call.memory().remember(**details, allow_secret=allow_secret)
     line = f"{result.change} {statement_text(result.as_dict())}"
@@ -87,65 +102,11 @@ def command(
 
 def _parsed(details: dict[str, Any]) -> dict[str, Any]:
     if "confidence" in details:
-        from pail.format.values import parse_number
-
         number = parse_number(details["confidence"])
         details["confidence"] = details["confidence"] if number is None else number
     if "meta" in details:
-        from pail.format.jsonlines import parse_json
-
         try:
             details["meta"] = parse_json(details["meta"].encode(errors="surrogateescape"))
         except Refused as error:
             raise error.at("--meta") from None
     return details
-
-
-def _note(text: str) -> str:
-    if text != "-":
-        return text
-    from pail.cli.inputs import read_text
-
-    return read_text("-").rstrip("\r\n")
-
-
-def _remember_batch(call: Call, path: str, allow_secret: bool) -> None:
-    from pail.cli.inputs import json_rows
-    from pail.store.writing.batch import Batch
-
-    memory = call.memory()
-    loaded = Batch(memory._store, memory.agent, allow_secret=allow_secret).load(json_rows(path))
-    known = f"; {loaded.already_stored:,} already stored" if loaded.already_stored else ""
-    call.report(loaded.as_dict(), f"stored {console.counted(loaded.stored, 'record')}{known}")
-
-
-def _remember_text(
-    call: Call,
-    details: dict[str, Any],
-    statements: str | None,
-    model: str | None,
-    model_url: str | None,
-    *,
-    allow_secret: bool,
-) -> None:
-    from pail.cli.output.extracted import fact_lines, warn_of_rejected
-    from pail.store.librarian.filing import file_statements
-
-    details = dict(details)
-    text, options = details.pop("text"), {"pending": details.pop("pending", False), "allow_secret": allow_secret}
-    if statements is not None and (model or model_url):
-        raise click.UsageError("--statements takes the place of a model; leave out --model and --model-url")
-    memory = call.memory()
-    if statements is None:
-        from pail.store.librarian.extract import extract
-        from pail.store.librarian.models import configured_model
-
-        result = extract(memory, text, configured_model(model, model_url), **options, **details)
-    else:
-        from pail.cli.inputs import json_rows
-
-        result = file_statements(memory._store, memory.agent, (text, details), list(json_rows(statements)), **options)
-    warn_of_rejected(result.rejected, "statement" if statements is None else "line")
-    note = f"{result.change} {statement_text(result.as_dict())}  [{short_id(result.id)}]"
-    facts = [f"  {line}" for line in fact_lines(result.facts) or ["no facts were taken from it"]]
-    call.report(result.as_dict(), note, *facts, *ceased_lines(result.ceased))

@@ -3,11 +3,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pail.cli.inputs import read_text
 from pail.cli.options import Call, format_option, global_options, standard
 from pail.cli.output import console
 
 if TYPE_CHECKING:
-    from pail.store.reasoning.rules import StoredRule
+    from pail import StoredRule
 
 
 @click.group("rules")
@@ -45,8 +46,6 @@ def add(call: Call, file: str, allow_secret: bool) -> None:
       :- diet(P, vegan), likes(P, steak).
       END
     """
-    from pail.cli.inputs import read_text
-
     _report(call, call.memory().rules_add(read_text(file), allow_secret=allow_secret))
 
 

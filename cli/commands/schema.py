@@ -1,6 +1,7 @@
 import click
 import orjson
 
+from pail.cli.inputs import path_or_stdin
 from pail.cli.options import Call, format_option, global_options, standard
 from pail.cli.output import console
 from pail.format.definition import TYPES
@@ -85,9 +86,7 @@ def load(call: Call, file: str, force: bool) -> None:
     Example:
       pail schema dump --store old | pail schema load -
     """
-    from pail.cli.inputs import read_definitions
-
-    loaded = call.memory().schema_load(read_definitions(file), force=force)
+    loaded = call.memory().schema_load(path_or_stdin(file), force=force)
     call.report({"loaded": len(loaded)}, f"loaded {console.counted(len(loaded), 'definition')}")
 
 

@@ -31,7 +31,7 @@ _Context = ServerRequestContext[Any]
 class _Service:
     def __init__(self, toolbox: Toolbox) -> None:
         self._toolbox = toolbox
-        self._is_remote = toolbox.memory._store.backend.remote
+        self._is_remote = toolbox.memory.is_remote
         # A bucket is not read before the handshake: its library is slow to load, and the network may be too.
         self._brief = "" if self._is_remote else toolbox.brief()
         self._listed_brief: str | None = None

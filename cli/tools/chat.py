@@ -7,7 +7,7 @@ from typing import Any
 from pail.cli.tools.toolbox import Toolbox
 from pail.format.errors import Refused, Unavailable
 from pail.format.secrets import find_secret
-from pail.store.librarian.conversation import Request, Tool, ToolCall, ToolResult, Turn
+from pail.store.librarian.conversation import Request, ToolCall, ToolResult, ToolSchema, Turn
 from pail.store.librarian.models import Model
 
 MAX_ROUNDS = 8
@@ -37,7 +37,9 @@ class Chat:
         earlier = [turn for exchange in self._exchanges for turn in exchange]
         instructions = _without_secrets(self._toolbox.instructions())
         system = f"{_ROLE} Today is {datetime.now():%A %Y-%m-%d}. {instructions}"
-        tools = [Tool(tool.name, self._toolbox.description(tool, ""), tool.schema) for tool in self._toolbox.tools]
+        tools = [
+            ToolSchema(tool.name, self._toolbox.description(tool, ""), tool.schema) for tool in self._toolbox.tools
+        ]
         turns: list[Turn] = [text]
         for _ in range(MAX_ROUNDS):
             reply = self._model.ask(Request(system, earlier + turns, tools=tools))

@@ -11,17 +11,15 @@ from pail.cli.tools.replies import (
     belief_lines,
     ceased_text,
     change_text,
-    said,
+    statement_line,
     values_text,
 )
 from pail.cli.tools.tool import Setting, Tool
 from pail.cli.tools.typed_tools import forget_reply, found_reply, remembered_reply
 from pail.format.beliefs import Belief
 from pail.format.errors import PailError, Refused
-from pail.format.records import short_id
+from pail.format.records import DEFAULT_SUBJECT, short_id
 from pail.format.values import predicate_name
-from pail.store.writing.checks import DEFAULT_SUBJECT
-from pail.store.writing.correcting import correct, state_with_note
 
 _DETAILS = ("source", "at", "until")
 _HOW_TO_UPDATE = (
@@ -58,10 +56,8 @@ def memory_add(setting: Setting, call: arguments.MemoryAdd) -> Reply:
         hint = "give subject, predicate and value together, or only content"
         raise Refused(f"the {'predicate' if call.predicate is None else 'value'} is missing", hint, "bad_arguments")
     subject = DEFAULT_SUBJECT if call.subject is None else call.subject
-    if not call.content or call.content.isspace():
-        return remembered_reply(memory.remember(subject, call.predicate, call.value, **details))
-    fact = {"subject": subject, "predicate": call.predicate, "value": call.value, **_as_fields(details)}
-    return remembered_reply(state_with_note(memory._store, memory.agent, fact, call.content))
+    evidence = call.content if call.content and not call.content.isspace() else None
+    return remembered_reply(memory.remember(subject, call.predicate, call.value, evidence=evidence, **details))
 
 
 def memory_update(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
@@ -74,10 +70,6 @@ def memory_update(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
     return _forget(setting, call) if call.forget else _correct(setting, call)
 
 
-def _as_fields(details: dict[str, Any]) -> dict[str, Any]:
-    return {{"at": "observed_at", "until": "valid_to"}.get(name, name): given for name, given in details.items()}
-
-
 def _forget(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
     memory = setting.memory
     if call.at is not None or call.until is not None:
@@ -86,7 +78,8 @@ def _forget(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
         if call.given("subject", "predicate", "value"):
             raise Refused("an id already says what to forget", "give only id and forget", "bad_selector")
         return forget_reply(memory.forget(id=call.id, source=call.source))
-    if call.value is None and memory._read(lambda view: view.schema.holds_many(predicate_name(call.predicate))):
+    many = (one.predicate for one in memory.schema() if one.cardinality == "many")
+    if call.value is None and predicate_name(call.predicate) in many:
         return _nothing_changed(setting, call, "That predicate holds several values, so say which to forget.")
     subject = DEFAULT_SUBJECT if call.subject is None else call.subject
     return forget_reply(memory.forget(subject, call.predicate, call.value, all=call.value is None, source=call.source))
@@ -96,16 +89,19 @@ def _correct(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
     memory = setting.memory
     if call.value is None and (call.id is None or call.until is None):
         return _nothing_changed(setting, call, "Neither a new value nor forget was given.")
-    fact = {**call.given("subject", "predicate", "value"), **_as_fields(call.given(*_DETAILS))}
     try:
-        result = correct(memory._store, memory.agent, call.id, fact)
+        result = memory.correct(call.id, **call.given("subject", "predicate", "value", *_DETAILS))
     except Refused as error:
         if error.code != "ambiguous_update":
             raise
         return _nothing_changed(setting, call, f"{error.message}. To add a value beside them, use memory_add.")
     reply = remembered_reply(result)
     if result.change == "confirmed" and not result.ended and call.until is None:
-        return Reply(f"Nothing changed, as {said(result.id, *result[3:6])} already holds.", True)
+        same = statement_line(result.id, result.subject, result.predicate, result.value)
+        return Reply(
+            f"Nothing changed, as {same} already holds.",
+            True,
+        )
     if result.change == "stated" and not result.ended:
         others = [belief for belief in _matching(setting, call) if belief.id != result.id]
         lines = [reply.text, "It is new and replaced nothing."]
@@ -123,7 +119,7 @@ def _matching(setting: Setting, call: arguments.MemoryUpdate) -> Sequence[Belief
         found = memory.recall(call.instruction, limit=MAX_LISTED) if (call.instruction or "").strip() else []
         named = memory.recall(limit=MAX_LISTED, **filters) if filters else []
     except PailError as error:
-        memory._store.warn(f"matching memories could not be looked up: {error}")
+        setting.warn(f"matching memories could not be looked up: {error}")
         return []
     return list(dict.fromkeys([*named, *found] if call.predicate else [*found, *named]))
 
@@ -141,16 +137,14 @@ def _example_id(matching: Sequence[Belief]) -> str:
 
 
 def _extracted(setting: Setting, text: str, details: dict[str, Any], *, must_change: bool) -> Reply:
-    from pail.store.librarian.extract import extract
-
     assert setting.model is not None
-    result = extract(setting.memory, text, setting.model, **details)
+    result = setting.memory.extract(text, **setting.model.choice, **details)
     lines = [f"Kept the text as the note [{short_id(result.id)}]."]
     for fact in result.facts:
         if fact["change"] == "retracted":
             lines.append(f"Forgot {fact['subject']} {fact['predicate']}: {values_text(fact['ended'])}")
         elif fact["change"] != "unchanged":
-            statement = said(fact["id"], fact["subject"], fact["predicate"] or "", fact.get("value", ""))
+            statement = statement_line(fact["id"], fact["subject"], fact["predicate"] or "", fact.get("value", ""))
             lines.append(change_text(fact["change"], statement, fact["ended"]))
     lines += ceased_text(result.ceased) + [f"Not stored: {each['message']}" for each in result.rejected]
     if must_change and not any(fact["ended"] for fact in result.facts):

@@ -8,7 +8,7 @@ from pail.cli.output.console import counted
 from pail.cli.output.wording import statement_text
 from pail.format.beliefs import Belief
 from pail.format.values import Value
-from pail.store.reading.prompt_lines import MAX_BEFORE_TOKENS, Line, belief_line, common_limit, flat, line_head
+from pail.store.reading.prompt_lines import MAX_BEFORE_TOKENS, Line, belief_line, common_limit, line_head, one_line
 
 # Results past the budget are counted, up to this many.
 MAX_COUNTED = 10_000
@@ -51,11 +51,11 @@ def belief_lines(beliefs: Iterable[Belief], reader: str, room: int, remedy: str 
 
 def values_text(values: Sequence[Value]) -> str:
     more = f" and {len(values) - MAX_LISTED:,} more" if len(values) > MAX_LISTED else ""
-    return ", ".join(flat(value, MAX_BEFORE_TOKENS) for value in values[:MAX_LISTED]) + more
+    return ", ".join(one_line(value, MAX_BEFORE_TOKENS) for value in values[:MAX_LISTED]) + more
 
 
-def said(record_id: str, subject: str, predicate: str, value: Value) -> str:
-    return f"{line_head(record_id, subject, predicate)} {flat(value, ECHO_TOKENS)}"
+def statement_line(record_id: str, subject: str, predicate: str, value: Value) -> str:
+    return f"{line_head(record_id, subject, predicate)} {one_line(value, ECHO_TOKENS)}"
 
 
 def change_text(change: str, statement: str, ended: Sequence[Value]) -> str:
@@ -74,5 +74,5 @@ def ceased_text(ceased: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def forgotten_text(ended: Sequence[Belief]) -> list[str]:
-    lines = [f"Forgot {said(b.id, b.subject, b.predicate, b.value)}" for b in ended[:MAX_LISTED]]
+    lines = [f"Forgot {statement_line(b.id, b.subject, b.predicate, b.value)}" for b in ended[:MAX_LISTED]]
     return lines + ([f"and {len(ended) - MAX_LISTED:,} more"] if len(ended) > MAX_LISTED else [])

@@ -9,14 +9,15 @@ from pail.cli.tools.arguments import Arguments, json_schema
 from pail.cli.tools.replies import Reply
 
 if TYPE_CHECKING:
+    from pail import Memory
     from pail.store.librarian.models import Model
-    from pail.store.memory import Memory
 
 
 class Setting(NamedTuple):
     memory: Memory
     room: int  # The tokens that a reply may take.
     model: Model | None
+    warn: Callable[[str], None]
 
 
 class Tool(NamedTuple):

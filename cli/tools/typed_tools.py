@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from pail import Answer, Forgotten, Remembered
 from pail.cli.output.proofs import proof_lines
 from pail.cli.output.wording import statement_text
 from pail.cli.tools import arguments
@@ -12,7 +13,7 @@ from pail.cli.tools.replies import (
     ceased_text,
     change_text,
     forgotten_text,
-    said,
+    statement_line,
     values_text,
     within,
 )
@@ -20,15 +21,12 @@ from pail.cli.tools.tool import Setting, Tool
 from pail.format.beliefs import Belief, Event
 from pail.format.values import value_text
 from pail.store.reading.prompt_lines import Line, line_head
-from pail.store.reasoning.answers import Answer
-from pail.store.writing.forgetting import Forgotten
-from pail.store.writing.remembering import Remembered
 
 PROOF_DEPTH = 8
 
 
 def remembered_reply(result: Remembered) -> Reply:
-    statement = said(result.id, result.subject, result.predicate, result.value)
+    statement = statement_line(result.id, result.subject, result.predicate, result.value)
     return Reply("\n".join([change_text(result.change, statement, result.ended), *ceased_text(result.ceased)]))
 
 

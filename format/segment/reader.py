@@ -95,6 +95,7 @@ class Segment:
         return Damaged(
             f"segments/{self.name} is damaged: {cause}",
             "run `pail lint --fix` to keep what is intact, then `pail sync` with a backup to fetch the rest",
+            file=self.name,
         )
 
     def _bytes(self, offset: int, size_bytes: int) -> bytes:

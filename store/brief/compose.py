@@ -5,10 +5,18 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from pail.format.beliefs import Belief
+from pail.format.beliefs import Belief, Identity
 from pail.format.errors import Refused
-from pail.store.brief.survey import MAX_SUBJECTS, MAX_TOPICS, Identity, Survey, identity, is_correction, last_stated
-from pail.store.reading.prompt_lines import MAX_NAME_TOKENS, Line, belief_line, common_limit, flat, line_tokens, tokens
+from pail.store.brief.overview import MAX_SUBJECTS, MAX_TOPICS, Overview, is_correction, last_stated
+from pail.store.reading.prompt_lines import (
+    MAX_NAME_TOKENS,
+    Line,
+    belief_line,
+    common_limit,
+    line_tokens,
+    one_line,
+    tokens,
+)
 from pail.store.reading.view import View
 
 # Each part's share of the budget. What one does not use goes to the others, in this order.
@@ -62,16 +70,16 @@ class _Section:
 class _Page:
     """Fills `room` tokens. A belief is shown once, in the first section that takes it."""
 
-    def __init__(self, survey: Survey, hits: Sequence[Belief], reader: str, room: int) -> None:
-        self._survey, self._reader, self._room = survey, reader, room
+    def __init__(self, overview: Overview, hits: Sequence[Belief], reader: str, room: int) -> None:
+        self._overview, self._reader, self._room = overview, reader, room
         self.task, self.changes = _Section("## Task"), _Section("## Newest changes")
         self.relevant = _Section("## Relevant")
         self.sections = (self.task, self.changes, self.relevant)
         self.map: list[str] = []
         self.shown: set[Identity] = set()
-        changes = list(_corrections_early(survey.changes))
+        changes = list(_corrections_early(overview.changes))
 
-        for task in survey.tasks:
+        for task in overview.tasks:
             self._add_task(task, max(int(TASK_SHARE * room), min(room, 6 * MIN_LINE_TOKENS)))
         rest = self._free
         self._fill(self.changes, [b for b in changes[:1] if b not in hits[:1]], rest)
@@ -99,21 +107,21 @@ class _Page:
             lines.remove(max(lines, key=lambda each: _NEEDED_TO_RESUME.index(each[0].predicate)))
         limit = common_limit([line for _, line in lines], room)
         self.task.rows += [(belief, line, limit) for belief, line in lines]
-        self.shown.update(identity(belief) for belief, _ in lines)
+        self.shown.update(belief.identity for belief, _ in lines)
 
     def _fill(self, section: _Section, beliefs: Sequence[Belief], allowance: int) -> None:
         room = min(allowance - section.cost, self._free) - (0 if section.rows else line_tokens(section.heading))
         for belief in beliefs:
             if room < MIN_LINE_TOKENS // 2:
                 break
-            if identity(belief) in self.shown:
+            if belief.identity in self.shown:
                 continue
             line = belief_line(belief, self._reader, self._room)
             limit = min(room, max(3 * MIN_LINE_TOKENS, int(LONG_LINE_SHARE * self._room)))
             # After the first, a line that would be cut to a few words is not worth its id.
             if (line.cost(line.least + MIN_LINE_TOKENS) if section.rows else line.least) <= room:
                 section.rows.append((belief, line, limit))
-                self.shown.add(identity(belief))
+                self.shown.add(belief.identity)
                 room -= line.cost(limit)
             elif line.least <= 4 * MIN_LINE_TOKENS:
                 break  # Only a line with a very long id or name is passed over for a later one.
@@ -128,10 +136,10 @@ class _Page:
             section.rows[index] = belief, line, wider
 
     def _draw_map(self, room: int) -> None:
-        survey, heading = self._survey, "## Map"
+        overview, heading = self._overview, "## Map"
         room -= line_tokens(heading)
-        subjects = partial(_names, "Subjects:", survey.subjects, MAX_SUBJECTS, survey.is_complete)
-        topics = partial(_names, "Topics:", survey.topics, MAX_TOPICS, survey.is_complete)
+        subjects = partial(_names, "Subjects:", overview.subjects, MAX_SUBJECTS, overview.is_complete)
+        topics = partial(_names, "Topics:", overview.topics, MAX_TOPICS, overview.is_complete)
         # Each line has half of the room, and what the other leaves.
         first = subjects(room - _cost(topics(room // 2)))
         lines = first + topics(room - _cost(first))
@@ -154,7 +162,7 @@ def _corrections_early(changes: Sequence[Belief]) -> Iterator[Belief]:
 
 def _names(label: str, names: Sequence[str], most: int, is_all: bool, room: int) -> list[str]:
     """A line of as many of the names as fit, if any does."""
-    shown = [flat(name, MAX_NAME_TOKENS) for name in names[:most]]
+    shown = [one_line(name, MAX_NAME_TOKENS) for name in names[:most]]
     for count in range(len(shown), 0, -1):
         line = f"{label} {', '.join(shown[:count])}{'' if is_all and count == len(names) else ', …'}"
         if line_tokens(line) <= room:
@@ -176,12 +184,12 @@ def _footer(left_out: int, any_cut: bool, records: int | None) -> str:
 
 def brief(view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int) -> Brief:
     """`hits` are the beliefs that bear on the query, the best first."""
-    survey = Survey(view, agents, budget // MIN_LINE_TOKENS + MIN_LINE_TOKENS)
-    known = survey.found.keys() | set(map(identity, hits))
-    records = None if survey.is_complete else survey.records
+    overview = Overview(view, agents, budget // MIN_LINE_TOKENS + MIN_LINE_TOKENS)
+    known = overview.found.keys() | {hit.identity for hit in hits}
+    records = None if overview.is_complete else overview.records
 
     def laid_out(room: int) -> tuple[_Page, int, str]:
-        page = _Page(survey, hits, agents[0], room)
+        page = _Page(overview, hits, agents[0], room)
         any_cut = any(line.is_cut(limit) for section in page.sections for _, line, limit in section.rows)
         left_out = len(known - page.shown)
         return page, left_out, _footer(left_out, any_cut, records)
@@ -199,4 +207,4 @@ def brief(view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int
     lines = [*(line for section in page.sections for line in section.lines()), *page.map, footer]
     text = "".join(line + "\n" for line in lines if line)
     ids = [belief.id for section in page.sections for belief, _, _ in section.rows]
-    return Brief(text, tokens(text), ids, left_out, survey.is_complete)
+    return Brief(text, tokens(text), ids, left_out, overview.is_complete)

@@ -9,7 +9,7 @@ import orjson
 from pail.format.definition import Definition
 from pail.format.errors import Refused, excerpt
 from pail.format.hashing import digest
-from pail.format.records import ID_BYTES, NOTE, SHARED, Record, agent_of, has_subject, statement
+from pail.format.records import DEFAULT_SUBJECT, ID_BYTES, NOTE, SHARED, Record, agent_of, has_subject, statement
 from pail.format.secrets import find_secret
 from pail.format.values import (
     Untyped,
@@ -31,7 +31,6 @@ from pail.store.exchange.numbers import DECIMAL_MARKS
 from pail.store.exchange.source import Item, Source
 from pail.store.reading.store import Store
 from pail.store.writing.batch import Batch, FreshId, Row
-from pail.store.writing.checks import DEFAULT_SUBJECT
 
 # Each format's module, and its function from a source and the store's schema to items.
 _READERS = {
@@ -71,7 +70,7 @@ def import_(
     if name == "jsonl" and jsonl.is_whole_store(source):
         if agent != SHARED:
             store.warn(f"this is the export of a whole store, so each record keeps its agent, and none goes to {agent}")
-        batch = Batch(store, SHARED, skip_bad=skip_bad, verbatim=True)
+        batch = Batch(store, SHARED, skip_bad=skip_bad, is_export=True)
         return Imported(name, *batch.load(json_rows(source.blocks()), dry_run=dry_run))
     module, function = _READERS[name]
     rows = _Rows(store, agent)

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
 from pail.format.erasure import Erasures
-from pail.format.records import Entry
+from pail.format.records import Entry, Record, to_line
 from pail.format.segment import layout
+from pail.format.segment.reader import Segment
 from pail.format.wal import wal_name
 from pail.store.backends.interface import MARKER, SEGMENTS, WAL, FileInfo
-from pail.store.reading.snapshot import merge_entries
+from pail.store.reading.snapshot import Snapshot, merge_entries
 from pail.store.reading.store import Store
 from pail.store.system import clock
 
@@ -57,9 +58,26 @@ def publish(store: Store, entries: Iterable[Entry], erasures: Erasures, total: i
     return None
 
 
-def create_store(store: Store, entries: Sequence[Entry]) -> None:
+def with_scratch_segment(snapshot: Snapshot, entries: Iterable[Entry]) -> Snapshot:
+    """The snapshot as it would be with these sorted entries too, however many they are. Nothing is stored."""
+    from pail.format.segment.writer import SegmentWriter
+    from pail.store.system.scratch import scratch_file, scratch_reader, scratch_space
+
+    with scratch_space():
+        writer = SegmentWriter((file := scratch_file()).write)
+        for _ in writer.write(entries):
+            pass
+        writer.finish("")
+        file.flush()
+    segment = Segment("unstored", writer.size_bytes, scratch_reader(file))
+    return Snapshot(
+        snapshot.wal, {**snapshot.segments, FileInfo(SEGMENTS, segment.name, segment.size_bytes, ""): segment}
+    )
+
+
+def create_store(store: Store, records: Sequence[Record]) -> None:
     """Make a store. The marker comes last, so that no reader finds one without its first records."""
     store.backend.create()
-    if entries:
-        publish_wal(store, [line for _, line, _ in entries])
+    if records:
+        publish_wal(store, [to_line(record) for record in records])
     store.backend.put(MARKER, b'{"format": %d}\n' % layout.FORMAT_VERSION)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from pail.format.erasure import Erasures
-from pail.format.errors import Damaged, NoStore, Refused
+from pail.format.errors import Damaged, NoStore, Refused, Remedy
 from pail.format.hashing import digest
 from pail.format.records import Entry, Record, to_entry, to_line
 from pail.format.segment.layout import seal_of
@@ -34,7 +34,7 @@ def sync(here: Store, there: Store, *, push: bool, pull: bool, create: bool = Fa
         raise Refused("a store cannot sync with itself", "name another store", "bad_store")
     absent = [store for store in (here, there) if not _exists(store)]
     if absent and (not create or len(absent) == 2):
-        hint = "check the name, or pass --create to make it a copy of the other"
+        hint = Remedy("check the name, or pass {create} to make it a copy of the other")
         raise NoStore(f"there is no store at {absent[0].backend.location}", hint)
     if absent and dry_run:
         source = there if absent[0] is here else here

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 
-class Tool(NamedTuple):
+class ToolSchema(NamedTuple):
     name: str
     description: str
     schema: dict[str, Any]
@@ -22,7 +22,7 @@ class ToolResult(NamedTuple):
     is_error: bool
 
 
-class Reply(NamedTuple):
+class ModelReply(NamedTuple):
     text: str
     calls: list[ToolCall]
     stop: str  # done, cut_off or refused.
@@ -30,11 +30,11 @@ class Reply(NamedTuple):
 
 
 # The user's words, the model's reply, or the results of all the calls in that reply.
-Turn = str | Reply | list[ToolResult]
+Turn = str | ModelReply | list[ToolResult]
 
 
 class Request(NamedTuple):
     system: str
     turns: Sequence[Turn]
     schema: dict[str, Any] | None = None  # What the reply must fit.
-    tools: Sequence[Tool] = ()
+    tools: Sequence[ToolSchema] = ()

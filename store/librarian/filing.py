@@ -8,13 +8,14 @@ from pail.format.errors import Refused, excerpt
 from pail.format.hashing import hex_digest
 from pail.format.records import ID_BYTES, NOTE, Record, observed
 from pail.format.schema import related
-from pail.format.times import NEVER, Time, later, parse_time
+from pail.format.times import NEVER, Time, later
 from pail.format.values import Value, text_key, value_key
 from pail.store.librarian.notes import mark_read
-from pail.store.librarian.statements import Statement, check_short_note, check_statement
+from pail.store.librarian.statements import CheckedStatement, check_short_note, check_statement
 from pail.store.reading.store import Store
-from pail.store.writing import checks
+from pail.store.writing.checks import check_not_future
 from pail.store.writing.plan import Effect, Plan, commit
+from pail.store.writing.remembering import draft_of
 
 # Each statement is folded with all before it, so the cost grows with the square.
 MAX_STATEMENTS = 1000
@@ -22,8 +23,6 @@ MAX_VALUES_IN_HINT = 10
 
 # Statements, each with its place in the input.
 Numbered = Sequence[tuple[int, object]]
-_DRAFT_FIELDS = {"at": "observed_at", "until": "valid_to"}
-_DETAILS = frozenset({"subject", "kind", "source", "confidence", "id", "thread", "meta", "because", *_DRAFT_FIELDS})
 
 
 class Note(NamedTuple):
@@ -57,13 +56,8 @@ def derived_id(*parts: str) -> str:
 
 def add_note(plan: Plan, text: str, details: Mapping[str, Any], *, allow_secret: bool) -> Note:
     """`details` are the keywords of `Memory.remember`."""
-    if unknown := sorted(details.keys() - _DETAILS):
-        raise TypeError(f"unknown keyword {unknown[0]!r}")
-    draft = {_DRAFT_FIELDS.get(name, name): value for name, value in details.items() if value not in (None, (), [])}
-    if isinstance(draft.get("because"), str):
-        draft["because"] = [draft["because"]]
-    if "observed_at" in draft and parse_time(draft["observed_at"], plan.now) > plan.now:
-        raise Refused("--at is in the future", "give the time when the text was said or written", "bad_time")
+    draft = draft_of(**details)
+    check_not_future(draft.get("observed_at"), plan.now)
     effect = plan.add({**draft, "text": text}, allow_secret=allow_secret)
     return Note(effect.record, effect.change, effect.is_new and "observed_at" not in draft)
 
@@ -89,7 +83,7 @@ class Filing:
                 elif one.is_short_note:
                     self._short_note(one.fields, [other.fields["value"] for other in (*facts, *retractions)])
                 else:
-                    retracted = {_said(other.fields) for other in retractions}
+                    retracted = {_fact_key(other.fields) for other in retractions}
                     self._assert(one.fields, retracted, is_latest=latest[self._place(one.fields)] is one)
             except Refused as error:
                 self._reject(one.number, error)
@@ -98,8 +92,7 @@ class Filing:
     def propose(self, given: Numbered, meta: dict[str, Any] | None = None) -> None:
         """As `add`, but what would hold or end something is only proposed."""
         plan = self.plan
-        trial = Filing(Plan(plan.store, plan.view.snapshot, plan.agent, plan.now), self.note)
-        trial.allow_secret = self.allow_secret
+        trial = Filing(plan.trial(), self.note, allow_secret=self.allow_secret)
         trial.add(given)
         self.rejected = trial.rejected
         for record, change, _, is_new in trial.effects:
@@ -110,24 +103,24 @@ class Filing:
                 self.effects.append(plan.add(fields, allow_secret=self.allow_secret))
 
     def _reject(self, number: int, error: Refused) -> None:
-        hint = error.hint.replace("--until", "valid_to").replace("--at", "observed_at")
+        hint = error.hint_with({"at": "observed_at", "until": "valid_to"})
         self.rejected.append({"statement": number, "code": error.code, "message": error.message, "hint": hint})
 
-    def _checked(self, given: Numbered) -> list[Statement]:
-        statements: dict[object, Statement] = {}
+    def _checked(self, given: Numbered) -> list[CheckedStatement]:
+        statements: dict[object, CheckedStatement] = {}
         holds = self.note_holds()
         for number, proposed in given:
             try:
                 if not holds:
-                    raise Refused("its note has ended", "state the text again, without --id", "note_ended")
+                    raise Refused("its note has ended", "state the text again, with a new id or none", "note_ended")
                 if len(statements) >= MAX_STATEMENTS:
                     raise Refused(f"a text takes at most {MAX_STATEMENTS:,} statements", "split it", "too_large")
                 fields = check_statement(proposed, self.note.record, self.plan.now, allow_secret=self.allow_secret)
                 if "op" not in fields:
-                    checks.admit(fields, self.plan.view.schema)
-                said = (fields.get("op", ""), *_said(fields), fields.get("observed_at", ""))
+                    fields["value"] = self.plan.view.schema.admit(fields["predicate"], fields["value"])
+                said = (fields.get("op", ""), *_fact_key(fields), fields.get("observed_at", ""))
                 fields["id"] = derived_id("extracted", self.note.record["id"], *said)
-                statements.setdefault(said, Statement(number, fields))
+                statements.setdefault(said, CheckedStatement(number, fields))
             except Refused as error:
                 self._reject(number, error)
         return list(statements.values())
@@ -138,7 +131,7 @@ class Filing:
 
     def _place(self, fields: Record) -> tuple[str, ...]:
         """What two statements share when the later one takes the place of the earlier."""
-        return _said(fields)[: 3 if self.plan.view.schema.holds_many(fields["predicate"]) else 2]
+        return _fact_key(fields)[: 3 if self.plan.view.schema.holds_many(fields["predicate"]) else 2]
 
     def _assert(self, fields: Record, retracted: set[tuple[str, ...]], *, is_latest: bool) -> None:
         """A statement that has not run out says what is true when the text is said, so it corrects what held then."""
@@ -149,16 +142,16 @@ class Filing:
                 corrected = [
                     other
                     for other in self._earlier(fields)
-                    if ("op" in other or _said(other) != _said(fields))
-                    and (not _has_own_date(other) or _said(other) in retracted)
+                    if ("op" in other or _fact_key(other) != _fact_key(fields))
+                    and (not _has_own_date(other) or _fact_key(other) in retracted)
                 ]
                 _move_after(fields, corrected)
         self._store(fields)
 
     def _retract(self, fields: Record) -> None:
-        said, view = _said(fields), self.plan.view
+        said, view = _fact_key(fields), self.plan.view
         # Retracting a value that was just replaced would take it out of its successor's `before`.
-        if any(_said(old.records[0]) == said for effect in self.effects for old in effect.ended):
+        if any(_fact_key(old.records[0]) == said for effect in self.effects for old in effect.ended):
             return
         if any(e.change == "pending" and self._place(e.record) == self._place(fields) for e in self.effects):
             return
@@ -211,7 +204,7 @@ class Filing:
         return Extracted(note["id"], self.note.change, ended, *about, ceased, facts, self.rejected)
 
 
-def _said(record: Record) -> tuple[str, ...]:
+def _fact_key(record: Record) -> tuple[str, ...]:
     value = value_key(record["value"]) if "value" in record else ""
     return text_key(record["subject"]), record.get("predicate", ""), value
 
@@ -239,9 +232,7 @@ def _fact(effect: Effect) -> dict[str, Any]:
 
 def keep_note(store: Store, agent: str, text: str, details: Mapping[str, Any], *, allow_secret: bool) -> Note:
     """Store the text alone, before anything that may fail or take long is done with it."""
-    notes: list[Note] = []
-    commit(store, agent, lambda plan: notes.append(add_note(plan, text, details, allow_secret=allow_secret)))
-    return notes[-1]
+    return commit(store, agent, lambda plan: add_note(plan, text, details, allow_secret=allow_secret)).result
 
 
 def file_statements(
@@ -260,11 +251,10 @@ def file_statements(
 
     `meta` goes on proposals. With `is_final`, a note counts as read even if all its statements were refused.
     """
-    filings: list[Filing] = []
 
-    def build(plan: Plan) -> None:
+    def build(plan: Plan) -> Filing:
         kept = note if isinstance(note, Note) else add_note(plan, *note, allow_secret=allow_secret)
-        filings.append(filing := Filing(plan, kept, allow_secret=allow_secret))
+        filing = Filing(plan, kept, allow_secret=allow_secret)
         if pending:
             filing.propose(statements, meta)
         else:
@@ -272,9 +262,10 @@ def file_statements(
         found_nothing = not any(effect.is_new for effect in filing.effects) and (is_final or not filing.rejected)
         if found_nothing and isinstance(note, Note) and not plan.view.snapshot.citing(kept.record["id"]):
             mark_read(plan, kept.record)
+        return filing
 
-    plan, ceased = commit(store, agent, build, dry_run=dry_run)
-    result = filings[-1].result(ceased)
+    filing, plan, ceased = commit(store, agent, build, dry_run=dry_run)
+    result = filing.result(ceased)
     if not dry_run:
         for name in sorted({fact["predicate"] for fact in result.facts} - plan.view.schema.declared.keys()):
             store.warn_once(f"{name} is undeclared, so it holds one value; declare it with `pail schema set {name}`")

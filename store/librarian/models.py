@@ -1,14 +1,15 @@
 """Which model the user chose, and asking it. There is no default endpoint, so no text leaves without that choice."""
 
 import os
+from functools import lru_cache
 from math import inf
 from typing import Any
 from urllib.parse import urlsplit
 
-from pail.format.errors import Unavailable
+from pail.format.errors import Remedy, Unavailable
 from pail.format.values import parse_number
 from pail.store.librarian import providers
-from pail.store.librarian.conversation import Reply, Request
+from pail.store.librarian.conversation import ModelReply, Request
 
 DEFAULT_TIMEOUT_S = 120
 LISTING_TIMEOUT_S = 10
@@ -19,14 +20,17 @@ _HOSTS = {"openai": "api.openai.com", "anthropic": "api.anthropic.com"}
 _NO_SUCH_ROUTE = (200, 400, 403, 404, 405, 501)  # The 200 of a web page that answers for every path.
 _BAD_REQUEST = (400, 413, 422)
 _NOT_FOR_CHAT = ("--embedding", "--rerank")
-CHOOSE_A_MODEL = "give --model-url URL or --model anthropic:NAME or openai:NAME, or set PAIL_MODEL_URL or PAIL_MODEL"
+CHOOSE_A_MODEL = (
+    Remedy("give {model_url} URL or {model} anthropic:NAME or openai:NAME"),
+    "or set PAIL_MODEL_URL or PAIL_MODEL",
+)
 
 
 def configured_model(name: str | None = None, url: str | None = None) -> "Model | None":
     """The model that flags or the environment name. Nothing is contacted or checked until it is asked something."""
     name = name or os.environ.get("PAIL_MODEL") or ""
     url = url or os.environ.get("PAIL_MODEL_URL") or ""
-    return Model(name.strip(), url.strip()) if name or url else None
+    return _model(name.strip(), url.strip()) if name or url else None
 
 
 def no_model() -> Unavailable:
@@ -79,16 +83,19 @@ class Model:
         self._provider, self._name = (provider, rest) if colon and provider in _HOSTS else ("", name)
         self._url = url
         self._refused_fields: set[str] = set()
+        self.choice = {"model": name, "model_url": url}  # As the methods of `Memory` take it.
 
     def check(self) -> Endpoint:
         """Refuse settings that cannot work, without contacting anything."""
         endpoint = Endpoint(self._provider, self._url)
         if endpoint.needs_name and not self._name:
-            raise Unavailable("this provider needs a model's name", "give --model, or set PAIL_MODEL", "bad_model")
+            raise Unavailable(
+                "this provider needs a model's name", (Remedy("give {model}"), "or set PAIL_MODEL"), "bad_model"
+            )
         _timeout_s()
         return endpoint
 
-    def ask(self, request: Request) -> Reply:
+    def ask(self, request: Request) -> ModelReply:
         """A whole reply. Part of one is never handed on: it may lack the very retraction that mattered."""
         endpoint = self.check()
         for limit_tokens in REPLY_LIMITS_TOKENS:
@@ -101,7 +108,7 @@ class Model:
             "the model's reply was cut off", "use a shorter text, or a model with a longer context", "model_cut_off"
         )
 
-    def _ask(self, endpoint: Endpoint, request: Request, limit_tokens: int) -> Reply:
+    def _ask(self, endpoint: Endpoint, request: Request, limit_tokens: int) -> ModelReply:
         build = providers.anthropic_body if endpoint.is_anthropic else providers.openai_body
         # Looked up for every request: another program may have swapped models since the last.
         name, parameters = (self._name, []) if self._name else _loaded_model(endpoint)
@@ -111,7 +118,7 @@ class Model:
             return providers.anthropic_reply(answer) if endpoint.is_anthropic else providers.openai_reply(answer)
         except (LookupError, TypeError, AttributeError):
             raise Unavailable(
-                f"{endpoint.base} did not answer as a model server does", "check --model-url", "bad_reply"
+                f"{endpoint.base} did not answer as a model server does", "check the model's URL", "bad_reply"
             ) from None
 
     def _post(self, endpoint: Endpoint, url: str, body: dict[str, Any]) -> Any:
@@ -171,10 +178,16 @@ def _loaded_model(endpoint: Endpoint) -> tuple[str, list[str]]:
     else:
         raise Unavailable(
             f"{endpoint.base} has {len(models)} models and does not say which is loaded",
-            "name one with --model",
+            Remedy("name one with {model}"),
             "no_model",
         )
     for name, command in loaded:
         if isinstance(name, str) and not any(flag in str(command) for flag in _NOT_FOR_CHAT):
             return name, parameters
-    raise Unavailable(f"no chat model is loaded at {endpoint.base}", "load one, or name one with --model", "no_model")
+    raise Unavailable(
+        f"no chat model is loaded at {endpoint.base}", ("load one", Remedy("or name one with {model}")), "no_model"
+    )
+
+
+# A process that stays open asks one model many times, and need learn only once which fields it refuses.
+_model = lru_cache(maxsize=8)(Model)

@@ -22,7 +22,7 @@ MAX_LIST_LIMIT = 64
 # Small models copy these from the text, though they are told whom they mean.
 _FIRST_PERSON = ("I", "i", "Me", "me", "We", "we")
 _INSTRUCTIONS = """\
-You file a text in a memory of typed facts. Reply with JSON only: {"statements": [...]}.
+You file a text in a memory of typed facts. ModelReply with JSON only: {"statements": [...]}.
 Each statement has:
 - evidence: the words of the text that say it, copied exactly.
 - op: "assert" for what is true; "retract" for a known fact that the text says is over, wrong or to be forgotten.
@@ -115,5 +115,5 @@ def read_reply(text: str, speaker: str) -> list[object]:
 
 def repair_prompt(rejected: Sequence[Mapping[str, Any]]) -> str:
     faults = [f"- statement {one['statement']}: {one['message']}; {one['hint']}" for one in rejected]
-    ask = "Reply in the same form with only these, corrected. Leave out what the text does not say."
+    ask = "ModelReply in the same form with only these, corrected. Leave out what the text does not say."
     return "\n".join(["These statements were refused, and any others accepted:", *faults, ask])

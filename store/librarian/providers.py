@@ -6,7 +6,7 @@ import orjson
 
 from pail.format.errors import Refused
 from pail.format.jsonlines import parse_json
-from pail.store.librarian.conversation import Reply, Request, ToolCall
+from pail.store.librarian.conversation import ModelReply, Request, ToolCall
 
 ANTHROPIC_VERSION = "2023-06-01"
 
@@ -24,7 +24,7 @@ def openai_body(request: Request, limit_tokens: int) -> dict[str, Any]:
     for turn in request.turns:
         if isinstance(turn, str):
             messages.append({"role": "user", "content": turn})
-        elif isinstance(turn, Reply):
+        elif isinstance(turn, ModelReply):
             messages.append(turn.raw)
         else:
             messages += [{"role": "tool", "tool_call_id": result.call.id, "content": result.text} for result in turn]
@@ -38,7 +38,7 @@ def openai_body(request: Request, limit_tokens: int) -> dict[str, Any]:
     return body
 
 
-def openai_reply(answer: Any) -> Reply:
+def openai_reply(answer: Any) -> ModelReply:
     choice = answer["choices"][0]
     message = choice["message"]
     content = message.get("content") or ""
@@ -51,7 +51,7 @@ def openai_reply(answer: Any) -> Reply:
     if calls:
         raw["tool_calls"] = [{"id": call.id, "type": "function", "function": _function(call)} for call in calls]
     stop = "refused" if message.get("refusal") else _STOPS.get(choice.get("finish_reason"), "done")
-    return Reply(text, calls, stop, raw)
+    return ModelReply(text, calls, stop, raw)
 
 
 def _arguments(function: Any) -> object:
@@ -103,8 +103,8 @@ def _without_limits(schema: Any) -> Any:
     return {key: _without_limits(value) for key, value in schema.items() if key != "maxItems"}
 
 
-def anthropic_reply(answer: Any) -> Reply:
+def anthropic_reply(answer: Any) -> ModelReply:
     blocks = answer["content"]
     text = "".join(block["text"] for block in blocks if block["type"] == "text")
     calls = [ToolCall(str(b["id"]), str(b["name"]), b["input"]) for b in blocks if b["type"] == "tool_use"]
-    return Reply(text, calls, _STOPS.get(answer.get("stop_reason"), "done"), blocks)
+    return ModelReply(text, calls, _STOPS.get(answer.get("stop_reason"), "done"), blocks)

@@ -1,6 +1,7 @@
 """Statements: what a model or a caller proposes to take from a text, checked against that text."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from pail.format.errors import Refused, excerpt
@@ -18,7 +19,7 @@ _SHAPE = f"give {', '.join(_REQUIRED)}, and optionally {', '.join(_OPTIONAL)}"
 _QUOTE_MARKS = "'\"‘’“”"
 
 
-class Statement(NamedTuple):
+class CheckedStatement(NamedTuple):
     number: int  # Its place in the input.
     fields: Record  # In stored form, with the offsets of its quote as `evidence`.
 
@@ -35,10 +36,10 @@ def check_statement(given: object, note: Record, now: Time, *, allow_secret: boo
     """The checks that need only the note. `given` may be the refusal of a line that is no JSON."""
     if isinstance(given, Refused):
         raise given
-    if not isinstance(given, dict):
+    if not isinstance(given, Mapping):
         raise Refused("a statement must be a JSON object", _SHAPE, "bad_statement")
     if not allow_secret:
-        check_no_secret(given)
+        check_no_secret(dict(given))
     # Schemas for strict output have no optional fields, so models write null or nothing in them.
     given = {field: value for field, value in given.items() if value is not None and value != ""}
     if missing := [field for field in _REQUIRED if field not in given]:

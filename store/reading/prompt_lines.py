@@ -51,7 +51,7 @@ def cut(text: str, limit_tokens: int) -> str:
     return text[:low] + CUT_MARK if tokens(CUT_MARK) <= limit_tokens else ""
 
 
-def flat(value: Value, limit_tokens: int) -> str:
+def one_line(value: Value, limit_tokens: int) -> str:
     """Stored text on one line, so that it cannot pose as a heading or as another memory."""
     text, most_chars = value_text(value).strip(), _MAX_CHARS_PER_TOKEN * limit_tokens
     start = text if len(text) <= most_chars else text[:most_chars] + CUT_MARK
@@ -62,7 +62,7 @@ class Line:
     """`head`, a value and `tail`. The value is what gives way when room is short."""
 
     def __init__(self, head: str, value: Value, tail: str, most_tokens: int) -> None:
-        self._head, self._value, self._tail = head, flat(value, most_tokens), tail
+        self._head, self._value, self._tail = head, one_line(value, most_tokens), tail
         self._frame_tokens = tokens(head) + line_tokens(tail)
         self._is_long = self._value.endswith(CUT_MARK) and not value_text(value).rstrip().endswith(CUT_MARK)
         self.need = self._frame_tokens + tokens(self._value) + 1
@@ -88,7 +88,7 @@ def common_limit(lines: Sequence[Line], room: int) -> int:
 
 
 def line_head(record_id: str, subject: str, predicate: str) -> str:
-    name = flat(subject, MAX_NAME_TOKENS)
+    name = one_line(subject, MAX_NAME_TOKENS)
     return f"[{_BREAKS.sub(' ', short_id(record_id))}] {name} {cut(predicate, MAX_NAME_TOKENS)}:"
 
 
@@ -96,7 +96,7 @@ def belief_line(belief: Belief, reader: str, most_tokens: int, *, before: bool =
     """As `- [3f9a1c07be] user lives_in: Oslo (was Lima)`. `reader` is the agent that it is shown to."""
     marks = []
     if before and belief.before:
-        marks.append("was " + flat(", ".join(map(value_text, belief.before)), MAX_BEFORE_TOKENS))
+        marks.append("was " + one_line(", ".join(map(value_text, belief.before)), MAX_BEFORE_TOKENS))
     if dated and not belief.derived:
         marks.append(f"{'on' if belief.predicate == NOTE else 'since'} {belief.since[:10]}")
     if belief.valid_to:

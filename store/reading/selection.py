@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import TypedDict
 
 from pail.format.beliefs import ACTIVE, Belief, Event
-from pail.format.errors import Refused, excerpt
+from pail.format.errors import Refused, Remedy, excerpt
 from pail.format.records import SOURCES, Record, key_prefix, observed
 from pail.format.schema import Schema
 from pail.format.segment import terms
@@ -27,7 +27,7 @@ from pail.format.values import (
     value_key,
 )
 from pail.store.reading.large_subject import MAX_SUBJECT_BLOCKS, MAX_SUBJECT_RECORDS, stream_subject
-from pail.store.reading.snapshot import span
+from pail.store.reading.snapshot import Span
 from pail.store.reading.view import View, by_subject
 
 _WITHIN_SUBJECT = attrgetter("predicate", "since")
@@ -96,7 +96,7 @@ class Filter:
         if self.range and declared not in (None, self.range) and (declared, self.range) != ("string", "date"):
             raise Refused(
                 f"{self.predicate} has the type {declared}, which has no range of {self.range}s",
-                "use --min and --max with numbers on a number, and with dates on a date",
+                Remedy("use {min} and {max} with numbers on a number, and with dates on a date"),
                 "bad_range",
             )
 
@@ -124,17 +124,17 @@ class Filter:
             and belief.since >= (self.since or "")
         )
 
-    def spans(self, view: View, agent: str) -> list[tuple[int, float, float]] | None:
+    def spans(self, view: View, agent: str) -> list[Span] | None:
         """Postings that lead to every record that may pass, or None if the filter has none to offer."""
         if self.values or self.range:
             predicates = [self.predicate] if self.predicate else view.snapshot.predicates(agent)
             if self.range and not self.values:
                 dates, low, high = self.range == "date", float(self.low), float(self.high)
-                return [span(terms.range_term(agent, p, dates=dates), low, high) for p in predicates]
+                return [Span(terms.range_term(agent, p, dates=dates), low, high) for p in predicates]
             postings = [terms.value_posting(agent, p, value) for p in predicates for value in self.values]
-            return [span(term, order, order) for term, order in postings]
+            return [Span(term, order, order) for term, order in postings]
         if self.predicate or self.since:
-            return [span(terms.time_term(agent, self.predicate), to_seconds(self.since) if self.since else -inf)]
+            return [Span(terms.time_term(agent, self.predicate), to_seconds(self.since) if self.since else -inf)]
         return None
 
 
@@ -152,7 +152,7 @@ def _bound(given: object, now: Time) -> tuple[str, float]:
         ) from None
 
 
-def is_narrow(view: View, agent: str, spans: Sequence[tuple[int, float, float]]) -> bool:
+def is_narrow(view: View, agent: str, spans: Sequence[Span]) -> bool:
     """Whether the spans lead to few enough blocks that looking up each subject beats one scan."""
     snapshot = view.snapshot
     blocks = sum(len(snapshot.blocks_with(s, spans, key_prefix(agent))) for s in snapshot.segments.values())
@@ -201,18 +201,3 @@ def _candidates(view: View, agent: str, wanted: Filter, past: bool) -> Iterator[
 def timeline(view: View, agent: str, subject: str, predicate: str | None = None) -> list[Event]:
     """The history of a subject, or of one predicate of it."""
     return view.events(agent, subject, predicate)
-
-
-def changed_slots(view: View, agent: str, since: Time) -> list[tuple[str, str | None]]:
-    """The subjects and predicates whose history may have an event at or after `since`."""
-    snapshot = view.snapshot
-    spans = [span(terms.time_term(agent), to_seconds(since)), span(terms.expiry_term(agent), to_seconds(since))]
-    spans += [span(terms.citing_term(agent))] if snapshot.has_citations else []
-    slots: set[tuple[str, str | None]] = set()
-    for _, _, record in snapshot.find(spans, key_prefix(agent)):
-        if max(observed(record), record.get("valid_to", "")) >= since or "because" in record:
-            slots.add((text_key(record["subject"]), record.get("predicate")))
-        for note in snapshot.with_id(record["evidence"]["id"]) if "evidence" in record else ():
-            if "subject" in note:
-                slots.add((text_key(note["subject"]), note.get("predicate")))
-    return [slot for slot in slots if slot[1] is None or (slot[0], None) not in slots]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from heapq import merge
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 from pail.format.erasure import Erasures
 from pail.format.errors import Damaged
@@ -28,6 +28,14 @@ from pail.format.segment.reader import Segment
 from pail.format.times import Time
 from pail.format.wal import Wal
 from pail.store.backends.interface import FileInfo
+
+
+class Span(NamedTuple):
+    """The postings of one term, from a lowest to a highest order."""
+
+    term: int
+    low: float = -inf
+    high: float = inf
 
 
 def merge_entries(runs: Sequence[Iterable[Entry]]) -> Iterator[Entry]:
@@ -167,14 +175,14 @@ class Snapshot:
     def recent_with(self, term: int, low: float = -inf, high: float = inf) -> list[Entry]:
         return [entry for order, entry in self._recent_postings.get(term, ()) if low <= order <= high]
 
-    def blocks_with(self, segment: Segment, spans: Iterable[tuple[int, float, float]], prefix: str) -> list[int]:
-        """The blocks under `prefix` that have a posting in a span: a term, and its lowest and highest order."""
+    def blocks_with(self, segment: Segment, spans: Iterable[Span], prefix: str) -> list[int]:
+        """The blocks under `prefix` that have a posting in a span."""
         within = segment.blocks_between(*key_range(prefix)) if prefix else range(segment.blocks)
         if len(within) <= 1:
             return list(within)
         return sorted({number for span in spans for _, number in segment.postings(*span) if number in within})
 
-    def find(self, spans: Sequence[tuple[int, float, float]], prefix: str = "") -> Iterator[Entry]:
+    def find(self, spans: Sequence[Span], prefix: str = "") -> Iterator[Entry]:
         """In order, the records under `prefix` with a posting in one of the spans, among others from their blocks."""
         runs: list[Iterable[Entry]] = [sorted(entry for span in spans for entry in self.recent_with(*span))]
         runs += [segment.entries(self.blocks_with(segment, spans, prefix)) for segment in self.segments.values()]
@@ -197,7 +205,3 @@ class Snapshot:
         """The records that name this id in `because` or `evidence`."""
         found = map(self.erasures.apply, self._mentioning(terms.cites_term(record_id), record_id))
         return [record for record in found if has_subject(record) and record_id in cited_ids(record)]
-
-
-def span(term: int, low: float = -inf, high: float = inf) -> tuple[int, float, float]:
-    return term, low, high

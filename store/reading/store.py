@@ -10,9 +10,12 @@ from pail.format import wal
 from pail.format.errors import Damaged, NoStore, Unavailable
 from pail.format.segment import layout
 from pail.format.segment.reader import Segment
+from pail.format.times import Time
 from pail.format.wal import Wal
 from pail.store.backends.interface import MARKER, SEGMENTS, WAL, Backend, FileInfo, Gone
 from pail.store.reading.snapshot import Snapshot
+from pail.store.reading.view import View
+from pail.store.system import clock
 from pail.store.system.cache import Cache
 
 MAX_READ_ATTEMPTS = 20
@@ -116,11 +119,15 @@ class Store:
             except Damaged as error:
                 # The damage may be in what was fetched and cached, and not in the file.
                 for file in (*self._last.segments, *self._last.damaged):
-                    if file.name in error.message:
+                    if file.name == error.facts.get("file"):
                         self.cache.drop(file.name)
                         self._last = Snapshot({}, {})
                 raise
         raise Unavailable(f"the segments of {self.backend.location} keep changing", "try again")
+
+    def view(self, work: Callable[[View], _T], as_of: Time | None = None, known_at: Time | None = None) -> _T:
+        """As `read`, for work on beliefs."""
+        return self.read(lambda snapshot: work(View(snapshot, clock.now(), as_of, known_at, self.warn_once)))
 
     def stream(self, work: Callable[[Snapshot], Iterator[_T]]) -> Iterator[_T]:
         """As `read`, for results that are handed out one by one and so cannot be started again."""

@@ -23,7 +23,7 @@ from pail.format.schema import Schema
 from pail.format.segment import terms
 from pail.format.times import NEVER, Time
 from pail.format.values import Value, check_name, text_key, value_key
-from pail.store.reading.snapshot import Snapshot, span
+from pail.store.reading.snapshot import Snapshot, Span
 
 # A slot (one predicate of one subject) that spans more blocks than this is not read whole if part of it will do.
 MAX_WHOLE_SLOT_BLOCKS = 4
@@ -111,7 +111,7 @@ class View:
 
     def _with_values(self, agent: str, subject: str, predicate: str, values: Sequence[Value]) -> list[Record]:
         postings = [terms.value_posting(agent, predicate, value) for value in values]
-        spans = [span(terms.valueless_term(agent, predicate)), *(span(term, at, at) for term, at in postings)]
+        spans = [Span(terms.valueless_term(agent, predicate)), *(Span(term, at, at) for term, at in postings)]
         keys = set(map(value_key, values))
         found = self.snapshot.find(spans, key_prefix(agent, subject, predicate))
         return [r for _, _, r in found if "value" not in r or "target" in r or value_key(r["value"]) in keys]
@@ -130,7 +130,7 @@ class View:
             if record.get("op") in ("accept", "reject"):
                 guesses_hold = False
             if guesses_hold is None and record.get("source") == AGENT_INFERRED:
-                stated = self.snapshot.find([span(terms.stated_term(agent, predicate))], prefix)
+                stated = self.snapshot.find([Span(terms.stated_term(agent, predicate))], prefix)
                 guesses_hold = all("source" in other for _, _, other in stated)
             forceful = (
                 not {"op", "because"}.intersection(record)
@@ -238,7 +238,7 @@ class View:
         """For a scan, which has all of a subject's records in hand: a fold, and that subject's beliefs in it."""
         if self._is_linked(records):
             if agent not in self._linked:
-                citing = self.snapshot.find([span(terms.citing_term(agent))], key_prefix(agent))
+                citing = self.snapshot.find([Span(terms.citing_term(agent))], key_prefix(agent))
                 subjects = {key for key, group in by_subject(citing) if any("because" in e[2] for e in group)}
                 fold = self.fold([record for key in subjects for record in self._scan(agent, key)])
                 grouped: dict[str, list[Belief]] = {}
@@ -266,8 +266,8 @@ class View:
             records, owner = self.unit_of(record), (agent_of(record), text_key(record["subject"]))
             fold = self.subject_fold(*owner, records)[0] if self._is_linked(records) else self.fold(records)
             self._slot_folds[slot] = fold
-        said = statement(record)[1:5]
-        return next((b for b in fold.holders.get(record["id"], ()) if statement(b.records[0])[1:5] == said), None)
+        said = statement(record).fact
+        return next((b for b in fold.holders.get(record["id"], ()) if statement(b.records[0]).fact == said), None)
 
     def record_named(self, given: str, agents: Sequence[str]) -> Record:
         """The record of one of these agents that an id, or its short form, names."""

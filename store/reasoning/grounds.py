@@ -30,8 +30,8 @@ class Grounds:
     def _folded(self, record: Record) -> Belief | None:
         view = self._view
         unit = view.unit(agent_of(record), record["subject"], record["predicate"], [record["value"]], past=True)
-        holders, said = view.fold(unit).holders, statement(record)[1:5]
-        belief = next((b for b in holders.get(record["id"], ()) if statement(b.records[0])[1:5] == said), None)
+        holders, said = view.fold(unit).holders, statement(record).fact
+        belief = next((b for b in holders.get(record["id"], ()) if statement(b.records[0]).fact == said), None)
         if belief:
             self._citations[id(belief)] = belief, _Citations(holders)
         return belief

@@ -7,7 +7,7 @@ from operator import itemgetter
 from pail.format.errors import Damaged, excerpt
 from pail.format.findings import ERROR, WARNING, Finding
 from pail.format.fold import Fold
-from pail.format.records import Record, key_prefix, observed, statement
+from pail.format.records import Record, changes_slot, key_prefix, observed, statement
 from pail.store.backends.interface import QUARANTINE, FileInfo
 from pail.store.files.repair import damaged_segments
 from pail.store.reading.snapshot import Snapshot
@@ -15,7 +15,6 @@ from pail.store.reading.store import Store
 from pail.store.reading.view import View, by_subject
 from pail.store.system import clock
 from pail.store.upkeep.similar_predicates import similar_predicates
-from pail.store.writing.checks import changes_slot
 
 
 def lint(store: Store, *, fix: bool = False) -> list[Finding]:
@@ -127,4 +126,4 @@ def _rivals(slot: list[Record], idle: set[str]) -> list[Record]:
             queue += by_id[earlier].get("saw", ())
     blind = max((record["recorded_at"] for record in slot if "saw" not in record), default="")
     unseen = [r for r in changes if "saw" in r and r["id"] not in seen and r["recorded_at"] >= blind]
-    return list({None if "op" in record else statement(record)[4]: record for record in unseen}.values())
+    return list({None if "op" in record else statement(record).value: record for record in unseen}.values())

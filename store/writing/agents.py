@@ -35,7 +35,7 @@ def _removal_setting(agent: str) -> str:
     return f"removed_agent.{hex_digest(agent)}"
 
 
-def _survey(snapshot: Snapshot, agent: str) -> tuple[Agent, str]:
+def _with_digest(snapshot: Snapshot, agent: str) -> tuple[Agent, str]:
     """An agent, and the digest of its records."""
     digest, records, last_write = hashlib.blake2b(digest_size=10), 0, ""
     for _, _, record in snapshot.scan(key_prefix(agent)):
@@ -48,26 +48,24 @@ def _survey(snapshot: Snapshot, agent: str) -> tuple[Agent, str]:
 
 def agents(snapshot: Snapshot) -> list[Agent]:
     """The shared memory, and then every agent that has a record, by name."""
-    named = (_survey(snapshot, name)[0] for name in snapshot.agents() if name != SHARED)
-    return [_survey(snapshot, SHARED)[0], *(agent for agent in named if agent.records)]
+    named = (_with_digest(snapshot, name)[0] for name in snapshot.agents() if name != SHARED)
+    return [_with_digest(snapshot, SHARED)[0], *(agent for agent in named if agent.records)]
 
 
 def remove(store: Store, given: str) -> Agent:
     name = agent_name(given)
     if name == SHARED:
         raise Refused("the shared memory can never be removed", "use `pail forget` to end what it holds", "bad_agent")
-    removed: list[Agent] = []
 
-    def build(plan: Plan) -> None:
-        agent, digest = _survey(plan.view.snapshot, name)
+    def build(plan: Plan) -> Agent:
+        agent, digest = _with_digest(plan.view.snapshot, name)
         if not agent.records:
             raise Refused(f"there is no agent {excerpt(name)}", "take a name from `pail agent list`", "unknown_agent")
         if agent.status != ORPHANED:
             plan.add({"op": "setting", "name": _removal_setting(name), "value": digest})
-        removed[:] = [agent._replace(status=ORPHANED)]
+        return agent._replace(status=ORPHANED)
 
-    commit(store, SHARED, build)
-    return removed[0]
+    return commit(store, SHARED, build).result
 
 
 def prune(store: Store, *, dry_run: bool) -> list[Agent]:
@@ -76,7 +74,7 @@ def prune(store: Store, *, dry_run: bool) -> list[Agent]:
 
     def planned(snapshot: Snapshot) -> list[tuple[Agent, Purge]]:
         removed = (name for name in snapshot.agents() if _removal_setting(name) in snapshot.settings)
-        surveyed = (_survey(snapshot, name)[0] for name in removed)
+        surveyed = (_with_digest(snapshot, name)[0] for name in removed)
         # Without a present, a cut-off falls just after the agent's last record. That spares a write that races this
         # one, or that is still on a replica.
         view = View(snapshot, EARLIEST)

@@ -1,48 +1,51 @@
 """Batches of any size: every line is checked, then all are stored in one file, in bounded memory."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from copy import deepcopy
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby, islice
-from operator import eq
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
 
-from pail.format.errors import Refused, Unavailable, excerpt
+from pail.format.definition import Definition
+from pail.format.errors import Refused, Unavailable
 from pail.format.records import (
     FIELDS,
-    KNOWN_OPS,
+    NOTE,
     Entry,
     Record,
     agent_of,
     finish,
     has_subject,
+    key_prefix,
     sort_key,
-    statement,
     to_entry,
     to_line,
+    touched,
 )
-from pail.format.schema import Schema, related
-from pail.format.times import Time, ticking
+from pail.format.segment.terms import time_term
+from pail.format.times import Time, later, ticking, to_seconds
 from pail.store.backends.interface import Gone
-from pail.store.files.publish import publish
+from pail.store.files.publish import publish, with_scratch_segment
 from pail.store.files.tidying import merge_if_wal_is_long
-from pail.store.reading.snapshot import Snapshot
+from pail.store.reading.snapshot import Snapshot, Span
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.system import clock
 from pail.store.system.scratch import Sorter, sortable, unsortable
-from pail.store.writing import checks
-from pail.store.writing.batch_columns import checked_columns, records_of
+from pail.store.writing.checks import Checks, check_batch_op, check_definition, check_reasons, lost_reason
+from pail.store.writing.stamps import latest_seen, needs_saw, records_near, stamp
 
 MAX_PROBLEMS_IN_MESSAGE = 20
 MAX_NAMES_IN_WARNING = 8
-ROWS_PER_CHUNK = 128  # Few enough that a chunk of the largest values still fits in memory.
+ROWS_PER_PROGRESS = 1024
+MAX_ROWS_CHAINED_AT_ONCE = 10_000
 _NEW, _COPY = b"n", b"c"
-_KNOWN_FIELDS = frozenset(FIELDS)
+_ROW_TIME = "\0row"  # Only in a preview: the time that a row was given, which tells its place in the batch.
+_KNOWN_FIELDS = frozenset({*FIELDS, "proposes"})
 
-# Where it came from (a line's number, or any label), and the record or why it could not be read.
-Row = tuple[int | str, Mapping[str, Any] | Refused]
+Place = int | str  # A line's number, or any label.
+Row = tuple[Place, Mapping[str, Any] | Refused]
 
 
 class FreshId(str):
@@ -60,271 +63,229 @@ class Loaded(NamedTuple):
         return self._asdict()
 
 
-def numbered(records: Iterable[Any]) -> Iterator[Row]:
-    """Copies, since rows are checked a chunk at a time, and a caller may fill one dict again and again."""
-    for number, record in enumerate(records, 1):
-        if isinstance(record, dict):
-            record = {
-                field: _copy(value) if isinstance(value, (dict, list)) else value for field, value in record.items()
-            }
-        yield number, record
+class _UpToRow(Snapshot):
+    """A preview of a batch, without its later rows and those that were dropped."""
 
+    def __init__(self, preview: Snapshot, last: Time, dropped: set[str]) -> None:
+        super().__init__(preview.wal, preview.segments)
+        self._last, self._dropped = last, dropped
 
-def _copy(value: object) -> object:
-    try:
-        return deepcopy(value)
-    except (RecursionError, TypeError):
-        return value  # It is no JSON, and will be refused.
-
-
-def _sort_item(record: Record, origin: bytes) -> bytes:
-    return sortable(sort_key(record)) + origin + to_line(record)
+    def visible(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        return super().visible(
+            e for e in entries if e[2].get(_ROW_TIME, "") <= self._last and e[2]["id"] not in self._dropped
+        )
 
 
 class Batch:
-    """With `verbatim`, rows are another store's records: they keep their types, secrets and citations as they are."""
+    """With `is_export`, rows are another store's records: they keep their types, secrets and citations as they are."""
 
     def __init__(
-        self, store: Store, agent: str, *, allow_secret: bool = False, skip_bad: bool = False, verbatim: bool = False
+        self, store: Store, agent: str, *, allow_secret: bool = False, skip_bad: bool = False, is_export: bool = False
     ) -> None:
-        self._store, self._agent = store, agent
-        self._allow_secret, self._skip_bad, self._verbatim = allow_secret or verbatim, skip_bad, verbatim
-        self._now = clock.now()
-        self._ids = clock.new_ids()
-        self._sorter = Sorter()
-        self._given_ids: dict[int, int] = {}  # Hashes of each id and its statement.
-        self._given_slots: dict[int, int] = {}  # Hashes of each id and its slot, if that holds one value.
-        self._definitions: list[Record] = []
+        store.check_marker()
+        self._store, self._skip_bad, self._is_export = store, skip_bad, is_export
+        self._allow_secret = allow_secret or is_export
+        self._now, self._ids, self._sorter = clock.now(), clock.new_ids(), Sorter()
+        self._checks = store.read(lambda snapshot: Checks(View(snapshot, self._now), agent))
+        self._store_wide: list[Record] = []
+        self._citing: dict[str, Place] = {}  # Where each new record with reasons came from, by id.
+        self._late: set[str] = set()  # The key prefixes of subjects whose rows may have to be dated after the clock.
+        self._dropped: set[str] = set()  # The ids of rows that were found bad once all were in.
         self._problems: list[Refused] = []
-        self._undeclared: set[str] = set()
+        self._predicates: set[str] = set()
         self._unknown_fields: set[str] = set()
         self._accepted = self._known = self._bad = 0
-        self._erases = False
 
     def load(self, rows: Iterable[Row], *, dry_run: bool = False) -> Loaded:
         store = self._store
-        store.check_marker()
-        self._view = store.read(self._fresh_view)
-        self._schema = self._view.schema
-        remaining, times, checked = iter(rows), ticking(self._now), 0
-        while chunk := list(islice(remaining, ROWS_PER_CHUNK)):
-            chunk_times = list(islice(times, len(chunk)))
-            if not self._add_plain([given for _, given in chunk], chunk_times):
-                self._add_each(chunk, chunk_times)
-            checked += len(chunk)
-            store.progress("checking records", checked, 0)
-        self._refuse_if_bad()
-        self._warn()
+        for count, ((place, draft), time) in enumerate(zip(rows, ticking(self._now), strict=False), 1):
+            try:
+                if isinstance(draft, Refused):
+                    raise draft
+                try:
+                    self._add(place, draft, time)
+                except Gone:
+                    self._add_again(place, draft, time)
+            except Refused as error:
+                self._reject(place, error)
+            if count % ROWS_PER_PROGRESS == 0:
+                store.progress("checking records", count, 0)
+        if self._citing or self._is_export:
+            store.read(self._check_whole)
+        self._refuse_or_warn()
         if not dry_run:
-            snapshot, segment = store.read(self._publish)
-            if self._erases:
+            snapshot, wrote_segment = store.read(self._publish)
+            if any(record["op"] == "erase" for record in self._store_wide):
                 from pail.store.files.erasing import finish_erasure
 
                 finish_erasure(store)
-            merge_if_wal_is_long(store, snapshot, new_segment=segment)
+            merge_if_wal_is_long(store, snapshot, new_segment=wrote_segment)
         return Loaded(self._accepted, self._known, self._bad)
 
-    def _fresh_view(self, snapshot: Snapshot) -> View:
-        return View(snapshot, self._now)
+    def _add_again(self, place: Place, draft: Mapping[str, Any], time: Time) -> None:
+        """Rows cannot be read twice, so one whose look-up lost its segment to compaction is repeated alone."""
 
-    def _looking(self, look: Any, *arguments: object) -> Any:
-        """Rows cannot be read twice, so a look-up that loses its segment to compaction is repeated alone."""
-        try:
-            return look(self._view, *arguments)
-        except Gone:
+        def again(snapshot: Snapshot) -> None:
+            self._checks.view = View(snapshot, self._now)
+            self._add(place, draft, time)
 
-            def again(snapshot: Snapshot) -> object:
-                self._view = self._fresh_view(snapshot)
-                return look(self._view, *arguments)
+        self._store.read(again)
 
-            return self._store.read(again)
-
-    def _add_plain(self, rows: Sequence[object], times: Sequence[Time]) -> bool:
-        """Add all the rows if they are plain assertions with nothing wrong, and otherwise none."""
-        schema = self._schema
-        columns = checked_columns(rows, self._agent, self._now, schema, allow_secret=self._allow_secret)
-        if columns is None or self._verbatim or any(map(eq, columns.get("observed_at", ()), times)):
-            return False
-        saw: dict[str, list[str] | None] = {p: None if schema.holds_many(p) else [] for p in set(columns["predicate"])}
-        columns |= {"id": list(islice(self._ids, len(rows))), "recorded_at": times}
-        columns["saw"] = list(map(saw.__getitem__, columns["predicate"]))
-        try:
-            self._sorter.add(*[_sort_item(record, _NEW) for record in records_of(columns)])
-        except Refused:
-            return False
-        self._undeclared.update(saw.keys() - schema.declared.keys())
-        self._accepted += len(rows)
-        return True
-
-    def _add_each(self, rows: Sequence[Row], times: Sequence[Time]) -> None:
-        for (place, given), time in zip(rows, times, strict=True):
-            try:
-                if isinstance(given, Refused):
-                    raise given
-                self._add(given, time)
-            except Refused as error:
-                self._reject(error.at(f"line {place}" if isinstance(place, int) else place))
-
-    def _add(self, given: Mapping[str, Any], time: Time) -> None:
-        if isinstance(given, dict) and "target" in given and "subject" not in given and given.get("op") == "retract":
-            target = self._looking(View.record_named, given["target"], [given.get("agent") or self._agent])
-            given = {
-                **given,
-                "subject": target["subject"],
-                "predicate": target.get("predicate"),
-                "target": target["id"],
-            }
-        record = checks.check_draft(given, self._agent, self._now, allow_secret=self._allow_secret)
-        is_copy = "recorded_at" in record
-        if not self._verbatim:
-            self._check_meaning(record, is_copy)
+    def _add(self, place: Place, draft: Mapping[str, Any], time: Time) -> None:
+        checks, is_export = self._checks, self._is_export
+        record = checks.record(draft, allow_secret=self._allow_secret, is_export=is_export)
+        is_copy, has_own_id = "recorded_at" in record, "id" in record and not isinstance(record["id"], FreshId)
+        if "op" in record and not is_export:
+            check_batch_op(record)
+        if has_own_id and checks.is_repeat(record, is_export=is_export):
+            self._known += 1
+            return
         if "id" not in record:
             record["id"] = next(self._ids)
-        elif not isinstance(record["id"], FreshId) and self._is_known(record):
-            self._known += 1
-            return
         if not is_copy:
             record["recorded_at"] = time
-            if "saw" not in record and checks.needs_saw(record, self._schema):
+            if "because" in record or "target" in record:
+                checks.resolve_ids(record)
+            if "saw" not in record and needs_saw(record, checks.schema):
                 record["saw"] = []  # Filled in once the records are sorted.
-        elif self._view.snapshot.erasures.apply(record) is not record:
+        elif checks.view.snapshot.erasures.apply(record) is not record:
             self._known += 1
             return
-        self._sorter.add(_sort_item(finish(record), _COPY if is_copy else _NEW))
+        record = finish(record)
+        item = sortable(sort_key(record)) + (_COPY if is_copy else _NEW) + to_line(record)
+        if "op" in record and not has_subject(record):
+            self._add_store_wide(record)
+        elif not is_export:
+            if record.get("op") != "retract":
+                self._predicates.add(record.get("predicate", NOTE))
+            if not _KNOWN_FIELDS.issuperset(record) and len(self._unknown_fields) <= MAX_NAMES_IN_WARNING:
+                self._unknown_fields.update(record.keys() - _KNOWN_FIELDS)
+            if "because" in record and not is_copy:
+                self._citing[record["id"]] = place
+                self._late.add(key_prefix(agent_of(record), record["subject"]))
+        self._sorter.add(item)
         self._accepted += 1
-        if "op" in record:
-            self._erases |= record["op"] == "erase"
-            if record["op"] == "define":
-                self._definitions.append(record)
-                self._schema = Schema([*self._view.store_wide, *self._definitions], strict=self._schema.strict)
+        if has_own_id and not is_export:
+            checks.note_given(record)
 
-    def _check_meaning(self, record: Record, is_copy: bool) -> None:
-        op = record.get("op", "assert")
-        if op not in checks.STATEMENT_OPS and not (op == "define" or (is_copy and "id" in record)):
-            cause = f"a batch cannot make a new {op} record" if op in KNOWN_OPS else f"unknown op {excerpt(op)}"
-            raise Refused(cause, "use assert, retract or propose", "bad_op")
-        if op not in checks.STATEMENT_OPS:
+    def _add_store_wide(self, record: Record) -> None:
+        if record["op"] == "define" and not self._is_export:
+            definition, view = Definition.from_record(record), self._checks.view
+            may_hide_rows = definition.type and definition.predicate in self._predicates
+            before = self._with_rows(view.snapshot) if may_hide_rows else view.plus(self._store_wide)
+            check_definition(before, before.plus([record]), definition)
+            self._checks.schema = self._checks.schema.plus(definition)
+        if record["op"] in ("define", "erase"):
+            self._store_wide.append(record)
+
+    def _with_rows(self, snapshot: Snapshot) -> View:
+        """The store as it would be with the rows so far."""
+        rows = (
+            (new, to_entry({**entry[2], _ROW_TIME: entry[2]["recorded_at"] if new else ""}))
+            for new, entry in self._sorted()
+        )
+        return View(with_scratch_segment(snapshot, self._stamped(View(snapshot, self._now), rows)), self._now)
+
+    def _check_whole(self, snapshot: Snapshot) -> None:
+        """The rules that need the effect of other rows, which a batch does not fold one by one."""
+        if self._is_export:
+            before = View(snapshot, self._now)
+            after = before.plus(self._store_wide)
+            for name, definition in after.schema.declared.items():
+                if definition != before.schema[name]:
+                    check_definition(before, after, definition)
             return
-        checks.admit(record, self._schema)
-        if op != "retract" and record.get("predicate", "note") not in self._schema.declared:
-            self._undeclared.add(record["predicate"])
-        if not _KNOWN_FIELDS.issuperset(record) and len(self._unknown_fields) <= MAX_NAMES_IN_WARNING:
-            self._unknown_fields.update(record.keys() - _KNOWN_FIELDS - {"proposes"})
-        if not is_copy and "because" in record:
-            record["because"] = [self._cited(record, given) for given in record["because"]]
-        if not is_copy and "target" in record and hash(record["target"]) not in self._given_ids:
-            record["target"] = self._looking(View.record_named, record["target"], [agent_of(record)])["id"]
+        after = self._with_rows(snapshot)
+        rows = (r for one in self._citing.keys() - self._dropped for r in after.snapshot.with_id(one) if _ROW_TIME in r)
+        suspects = sorted((r for r in rows if lost_reason(after, r)), key=itemgetter(_ROW_TIME))
 
-    def _cited(self, record: Record, given: str) -> str:
-        refusal = Refused("this statement would end its own reason", "cite another belief", "ends_own_reason")
-        if hash(given) in self._given_ids:
-            said = statement(record)
-            if self._given_slots.get(hash(given)) == hash(said[:4]) and self._given_ids[hash(given)] != hash(said):
-                raise refusal
-            return given
-        reason: Record = self._looking(checks.cite, agent_of(record), given)
-        same_subject = statement(reason)[1:3] == statement(record)[1:3]
-        if same_subject and related(record, [reason], self._schema) and statement(reason) != statement(record):
-            raise refusal
-        return str(reason["id"])
+        def up_to(time: Time) -> View:
+            """A later row may end a reason, and that does not count against an earlier one."""
+            return View(_UpToRow(after.snapshot, time, self._dropped), self._now)
 
-    def _is_known(self, record: Record) -> bool:
-        said = hash(statement(record))
-        if self._verbatim:
-            # Another store's records are copied as they are, clashing ids too; only exact repeats are left out.
-            twins: list[Record] = self._looking(lambda view: view.snapshot.with_id(record["id"]))
-            return any(twin.get("op") == "erased" or twin == finish(record) for twin in twins)
-        earlier = self._given_ids.get(hash(record["id"]))
-        if earlier not in (None, said):
-            raise checks.id_taken(record["id"])
-        known = earlier is not None or self._looking(checks.is_stored, record)
-        self._given_ids[hash(record["id"])] = said
-        if "op" not in record and not self._schema.holds_many(record["predicate"]):
-            self._given_slots[hash(record["id"])] = hash(statement(record)[:4])
-        return bool(known)
+        last = up_to(suspects[-1][_ROW_TIME] if suspects else "")
+        for record in [suspect for suspect in suspects if lost_reason(last, suspect)]:
+            try:
+                check_reasons(up_to(later(record[_ROW_TIME], -1)), up_to(record[_ROW_TIME]), record)
+            except Refused as error:
+                self._dropped.add(record["id"])
+                self._accepted -= 1
+                self._reject(self._citing[record["id"]], error)
+                if not self._skip_bad and self._bad > MAX_PROBLEMS_IN_MESSAGE:
+                    return
 
-    def _reject(self, problem: Refused) -> None:
+    def _reject(self, place: Place, error: Refused) -> None:
+        problem = error.at(f"line {place}" if isinstance(place, int) else place)
         self._bad += 1
-        if self._skip_bad:
-            self._store.warn(f"skipped {problem}")
-        elif len(self._problems) < MAX_PROBLEMS_IN_MESSAGE:
-            self._problems.append(problem)
+        if self._skip_bad or len(self._problems) >= MAX_PROBLEMS_IN_MESSAGE:
+            self._store.warn(f"skipped {problem}" if self._skip_bad else str(problem))
         else:
-            self._store.warn(str(problem))
+            self._problems.append(problem)
 
-    def _refuse_if_bad(self) -> None:
+    def _refuse_or_warn(self) -> None:
+        def some(names: set[str]) -> str:
+            more = ["..."] if len(names) > MAX_NAMES_IN_WARNING else []
+            return ", ".join(sorted(names)[:MAX_NAMES_IN_WARNING] + more)
+
         if self._problems:
             first, more = self._problems[0], self._bad - len(self._problems)
             message = "; ".join(problem.message for problem in self._problems) + (f"; and {more} more" if more else "")
-            raise Refused(message, f"nothing was stored; {first.hint}", first.code)
-
-    def _warn(self) -> None:
-        def some(names: set[str]) -> str:
-            return ", ".join(sorted(names)[:MAX_NAMES_IN_WARNING]) + (
-                ", ..." if len(names) > MAX_NAMES_IN_WARNING else ""
-            )
-
-        if self._undeclared:
-            self._store.warn(
-                f"undeclared, so each holds one value: {some(self._undeclared)}; "
-                "to keep several, run `pail schema set PREDICATE --many`"
-            )
+            raise Refused(message, ("nothing was stored", *first.remedies), first.code, **first.facts)
+        if undeclared := self._predicates - self._checks.schema.declared.keys():
+            remedy = "to keep several, run `pail schema set PREDICATE --many`"
+            self._store.warn(f"undeclared, so each holds one value: {some(undeclared)}; {remedy}")
         if self._unknown_fields:
             self._store.warn(f"these fields are kept but mean nothing to Pail: {some(self._unknown_fields)}")
 
     def _publish(self, snapshot: Snapshot) -> tuple[Snapshot, bool]:
         try:
-            entries = self._stamped(View(snapshot, self._now))
+            entries = self._stamped(View(snapshot, self._now, warn=self._store.warn_once), self._sorted())
             return snapshot, publish(self._store, entries, snapshot.erasures, self._accepted) is not None
         except Unavailable as error:
-            retry = "the whole batch may have landed; give its lines ids to make a retry harmless"
-            raise Unavailable(error.message, f"{error.hint}; {retry}") from None
+            raise error.also("the whole batch may have landed; give its lines ids to make a retry harmless") from None
+
+    def _stamped(self, view: View, rows: Iterator[tuple[bool, Entry]]) -> Iterator[Entry]:
+        """The sorted entries, with new records dated after what they follow, and given their `saw`."""
+        # Usually the clock is ahead of everything stored, and no time needs to move.
+        if max([view.snapshot.newest, *map(touched, view.store_wide)]) >= self._now:
+            rows = self._moved_later(view, rows)
+        is_empty = not view.snapshot.newest
+        for _, slot in groupby(rows, key=lambda row: row[1][0].rpartition("\0")[0]):
+            saw: list[str] | None = [] if is_empty else None
+            while some := list(islice(slot, MAX_ROWS_CHAINED_AT_ONCE)):
+                changes = [entry[2] for is_new, entry in some if is_new and entry[2].get("saw") == []]
+                for record in sorted(changes, key=itemgetter("recorded_at")) if len(changes) > 1 else changes:
+                    record["saw"] = latest_seen(record, records_near(view, record)) if saw is None else saw
+                    saw = [record["id"]]
+                for is_new, (key, line, record) in some:
+                    yield key, to_line(record) if is_new and record.get("saw") else line, record
 
     def _sorted(self) -> Iterator[tuple[bool, Entry]]:
-        """Each record's entry, and whether it is new and so ours to stamp."""
+        """Whether each row is new, and so ours to stamp, and its entry."""
         for item in self._sorter:
             key, _, rest = item.partition(b"\0")
-            line = rest[1:]
-            yield rest[:1] == _NEW, (unsortable(key), line, orjson.loads(line))
+            record = orjson.loads(line := rest[1:])
+            if record["id"] not in self._dropped:
+                yield rest[:1] == _NEW, (unsortable(key), line, record)
 
-    def _stamped(self, view: View) -> Iterator[Entry]:
-        """The sorted entries, with new records dated after what they follow, and given their `saw`."""
-        snapshot, items = view.snapshot, self._sorted()
-        # Usually the clock is ahead of everything stored, and no time needs to move.
-        if max([snapshot.newest, *(record["recorded_at"] for record in snapshot.store_wide)]) >= self._now:
-            groups = groupby(items, key=lambda item: item[1][0].split("\0")[:2] if has_subject(item[1][2]) else None)
-            items = (item for _, group in groups for item in self._moved_later(view, list(group)))
-        return self._with_saw(view, items)
+    def _moved_later(self, view: View, rows: Iterator[tuple[bool, Entry]]) -> Iterator[tuple[bool, Entry]]:
+        snapshot, late = view.snapshot, {"", *self._late}
+        for agent in snapshot.agents():
+            found = snapshot.find([Span(time_term(agent), to_seconds(self._now))], key_prefix(agent))
+            late.update(key_prefix(agent, record["subject"]) for _, _, record in found if touched(record) >= self._now)
+        is_purged_later = any(record["recorded_at"] >= self._now for record in snapshot.erasures.records)
+        for subject, group in groupby(rows, key=lambda row: _subject_prefix(row[1][2])):
+            if subject not in late and not is_purged_later:
+                yield from group
+                continue
+            own, moved = list(group), dict[object, Record]()
+            for record in sorted((entry[2] for is_new, entry in own if is_new), key=itemgetter("recorded_at")):
+                time = record["recorded_at"]
+                stamp(view, record, time, [*records_near(view, record), *moved.values()])
+                if touched(record) > time:
+                    moved[record.get("predicate")] = record
+            yield from sorted(((new, to_entry(finish(entry[2]))) for new, entry in own), key=lambda row: row[1][:2])
 
-    def _moved_later(self, view: View, items: list[tuple[bool, Entry]]) -> list[tuple[bool, Entry]]:
-        first = items[0][1][2]
-        stored = view.unit(agent_of(first), first["subject"]) if has_subject(first) else view.store_wide
-        moved = [item for item in items if not item[0]]
-        previous: list[Record] = []
-        for record in sorted((entry[2] for is_new, entry in items if is_new), key=lambda r: str(r["recorded_at"])):
-            dated: Time = record["recorded_at"]
-            earlier = [*previous, *(checks.to_follow(record, stored, self._schema) if stored else ())]
-            checks.stamp(record, dated, earlier, view.snapshot.erasures.cutoff(record))
-            if warning := checks.clock_warning(self._now, record["recorded_at"][:19] + ".000000Z"):
-                self._store.warn_once(warning.split(", so")[0] + ", so the batch is dated after them")
-            previous = [record]
-            moved.append((True, to_entry(finish(record))))
-        return sorted(moved, key=lambda item: item[1][:2])
 
-    def _with_saw(self, view: View, items: Iterable[tuple[bool, Entry]]) -> Iterator[Entry]:
-        is_empty = not view.snapshot.newest
-        slot, last = "\0\0", ""
-        for is_new, entry in items:
-            key, _, record = entry
-            if is_new and record.get("saw") == []:
-                if key.startswith(slot):
-                    saw = [last]
-                else:
-                    slot = key[: key.rindex("\0") + 1]
-                    stored = [] if is_empty else view.unit(agent_of(record), record["subject"], record["predicate"])
-                    saw = checks.latest_seen(record, stored) if stored else []
-                last = record["id"]
-                if saw:
-                    record["saw"] = saw
-                    entry = key, to_line(record), record
-            yield entry
+def _subject_prefix(record: Record) -> str:
+    return key_prefix(agent_of(record), record["subject"]) if has_subject(record) else ""

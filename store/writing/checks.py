@@ -1,135 +1,170 @@
-"""From what a caller gives to a record: the checks and the stamps that single writes and batches share."""
+"""Every rule that a new record must meet. Single writes, batches, imports and the librarian all come through here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from pail.format.beliefs import ACTIVE
-from pail.format.errors import Refused, excerpt
-from pail.format.records import NOTE, SHARED, Record, agent_of, check_fields, has_subject, observed, statement
-from pail.format.schema import Schema, related
+from pail.format.definition import Definition
+from pail.format.errors import Refused, Remedy, excerpt
+from pail.format.records import (
+    DEFAULT_SUBJECT,
+    KNOWN_OPS,
+    NOTE,
+    SHARED,
+    Record,
+    agent_of,
+    check_fields,
+    finish,
+    has_subject,
+    key_prefix,
+    statement,
+)
 from pail.format.secrets import check_no_secret
-from pail.format.times import NEVER, TIME_HINT, Time, later, parse_time, to_seconds
+from pail.format.segment import terms
+from pail.format.times import NEVER, TIME_HINT, Time, parse_time
 from pail.format.values import is_number
+from pail.store.reading.snapshot import Span
 from pail.store.reading.view import View
 
-DEFAULT_SUBJECT = "user"
-STATEMENT_OPS = ("assert", "retract", "propose")
-MAX_SAW = 8
-CLOCK_WARNING_S = 300
+STATEMENT_OPS = (None, "assert", "retract", "propose")
 MIN_UNIX_SECONDS = 10**8  # A smaller number is a year, a date without dashes or a spreadsheet's day.
+_TIME_FIELDS = ("observed_at", "valid_to", "recorded_at")
+_SHORTHAND_FIELDS = frozenset({"text", "target", *_TIME_FIELDS})
 
 
-def check_draft(given: Mapping[str, Any], agent: str, now: Time, *, allow_secret: bool) -> Record:
-    """All the checks that need no store. `text` is short for a note, and times may be ages or local."""
-    if not isinstance(given, dict):
+class Checks:
+    """The rules, for the records of one write. A draft is a record as a caller gives it: a line of a batch."""
+
+    def __init__(self, view: View, agent: str) -> None:
+        self.view, self.schema, self.agent = view, view.schema, agent
+        # For each id given earlier in this write that the view may lack, its statement. Hashes take less memory.
+        self._given: dict[int, int] = {}
+
+    def record(self, draft: Mapping[str, Any], *, allow_secret: bool, is_export: bool = False) -> Record:
+        """The draft in stored form, or a refusal. A record from an export keeps its type and citations as they are."""
+        if not isinstance(draft, dict) or not _SHORTHAND_FIELDS.isdisjoint(draft):
+            draft = self._spelled_out(draft)
+        if not allow_secret:
+            check_no_secret(draft)  # First, because other refusals quote the input.
+        record = check_fields(draft)
+        if self.agent != SHARED and has_subject(record):
+            if draft.get("agent") is not None and agent_of(record) != self.agent:
+                cause = f"the agent {self.agent} cannot write to the memory of {agent_of(record)}"
+                hint = Remedy("leave out the record's agent field, or run without {agent}")
+                raise Refused(cause, hint, "wrong_agent")
+            record["agent"] = self.agent
+        if is_export:
+            return record
+        if record.get("op") in (None, "propose") and "value" in record:
+            record["value"] = self.schema.admit(record["predicate"], record["value"])
+        return record
+
+    def _spelled_out(self, given: object) -> Record:
+        """`text` is short for a note, a retraction needs only its target, and a time may be an age or local."""
         if not isinstance(given, Mapping):
             raise Refused("a record must be a JSON object", 'write {"subject": ..., "predicate": ..., "value": ...}')
-        given = dict(given)
-    if "text" in given or "observed_at" in given or "valid_to" in given or "recorded_at" in given:
-        given = dict(given)
-        is_statement = given.get("op") in (None, *STATEMENT_OPS)
-        if is_statement and "text" in given and "value" not in given and given.get("predicate", NOTE) == NOTE:
-            given.update(predicate=NOTE, value=given.pop("text"))
-            if given.get("subject") is None:
-                given["subject"] = DEFAULT_SUBJECT
-        for field in ("observed_at", "valid_to", "recorded_at"):
-            if (time := given.get(field)) is not None:
-                given[field] = draft_time(field, time, now)
-    if not allow_secret:
-        # First, because other refusals quote the input.
-        check_no_secret(given)
-    record = check_fields(given)
-    if agent != SHARED and has_subject(record):
-        if given.get("agent") is not None and agent_of(record) != agent:
-            raise Refused(
-                f"the agent {agent} cannot write to the memory of {agent_of(record)}",
-                "leave out the record's agent field, or run without --agent",
-                "wrong_agent",
-            )
-        record["agent"] = agent
-    return record
+        draft = dict(given)
+        is_note = "text" in draft and "value" not in draft and draft.get("predicate", NOTE) == NOTE
+        if is_note and draft.get("op") in STATEMENT_OPS:
+            draft.update(predicate=NOTE, value=draft.pop("text"))
+            if draft.get("subject") is None:
+                draft["subject"] = DEFAULT_SUBJECT
+        if draft.get("op") == "retract" and "target" in draft and "subject" not in draft:
+            target = self.view.record_named(draft["target"], [draft.get("agent") or self.agent])
+            draft.update(subject=target["subject"], predicate=target.get("predicate"), target=target["id"])
+        for field in _TIME_FIELDS:
+            if (time := draft.get(field)) is not None:
+                if is_number(time) and 0 < time < MIN_UNIX_SECONDS:
+                    raise Refused(f"the {field} {time} would be Unix seconds in the 1970s", TIME_HINT, "bad_time")
+                draft[field] = NEVER if (field, time) == ("valid_to", "never") else parse_time(time, self.view.now)
+        return draft
+
+    def is_repeat(self, record: Record, *, is_export: bool = False) -> bool:
+        """Whether a record with a caller's id was stored or given before. Refuses an id that says something else."""
+        twins = [twin for twin in self.view.snapshot.with_id(record["id"]) if twin["id"] == record["id"]]
+        if any(twin.get("op") == "erased" for twin in twins):
+            return True
+        if is_export:
+            return finish(record) in twins  # Clashing ids are copied as the other store had them.
+        earlier = {hash(statement(twin)) for twin in twins} | {self._given.get(hash(record["id"]))} - {None}
+        if earlier and hash(statement(record)) not in earlier:
+            cause = f"the id {excerpt(record['id'])} already belongs to another statement"
+            raise Refused(cause, "use a new id, or none; to correct a fact, just state the new value", "id_taken")
+        return bool(earlier)
+
+    def note_given(self, record: Record) -> None:
+        """A batch has accepted this record, which later lines may cite or repeat."""
+        self._given[hash(record["id"])] = hash(statement(record))
+
+    def resolve_ids(self, record: Record) -> None:
+        """Write out the ids in `because` and `target`, and refuse those that name nothing."""
+        agent = agent_of(record)
+        if "because" in record:
+            cited = (one if hash(one) in self._given else self._reason(agent, one) for one in record["because"])
+            record["because"] = list(dict.fromkeys(cited))
+        if "target" in record and hash(record["target"]) not in self._given:
+            record["target"] = self.view.record_named(record["target"], [agent])["id"]
+
+    def _reason(self, agent: str, given: str) -> str:
+        """The newest record of the belief that an id names: a backdated statement cannot cut that one off."""
+        belief = self.view.belief_of(self.view.record_named(given, (agent, SHARED)))
+        if belief is None or belief.status != ACTIVE:
+            raise reason_ended(given)
+        return str(belief.records[-1]["id"])
 
 
-def draft_time(field: str, time: Any, now: Time) -> Time:
-    if not isinstance(time, str) and is_number(time) and 0 < time < MIN_UNIX_SECONDS:
-        raise Refused(f"the {field} {time} would be Unix seconds in the 1970s", TIME_HINT, "bad_time")
-    return NEVER if time == "never" and field == "valid_to" else parse_time(time, now)
+def check_batch_op(record: Record) -> None:
+    """Reviews, rules, settings and erasures have commands of their own. A batch may only copy such a record."""
+    op = record.get("op")
+    if op not in (*STATEMENT_OPS, "define") and not {"id", "recorded_at"} <= record.keys():
+        cause = f"a batch cannot make a new {op} record" if op in KNOWN_OPS else f"unknown op {excerpt(op)}"
+        raise Refused(cause, "use assert, retract or propose", "bad_op")
 
 
-def admit(record: Record, schema: Schema) -> None:
-    """Give the value its type, or refuse it."""
-    if "value" in record and "predicate" in record and record.get("op", "assert") in ("assert", "propose"):
-        record["value"] = schema.admit(record["predicate"], record["value"])
+def check_not_future(at: object, now: Time) -> None:
+    if at is not None and (time := parse_time(at, now)) > now:
+        hint = Remedy("{at} says when it became true; store a plan as a note or a date")
+        raise Refused(f"{time} is in the future", hint, "bad_time")
 
 
-def is_stored(view: View, record: Record) -> bool:
-    """Whether a record with a caller's id is a retry. Refuses an id that already says something else."""
-    twins = [twin for twin in view.snapshot.with_id(record["id"]) if twin["id"] == record["id"]]
-    if twins and not any(twin.get("op") == "erased" or statement(twin) == statement(record) for twin in twins):
-        raise id_taken(record["id"])
-    return bool(twins)
+def reason_ended(cited: str) -> Refused:
+    cause = f"{excerpt(cited)} names no belief that holds now, so nothing can rest on it"
+    return Refused(cause, "cite an id from `pail recall`", "reason_ended")
 
 
-def id_taken(record_id: str) -> Refused:
-    return Refused(
-        f"the id {excerpt(record_id)} already belongs to another statement",
-        "use a new id, or none; to correct a fact, just state the new value",
-        "id_taken",
-    )
-
-
-def cite(view: View, agent: str, given: str) -> Record:
-    """The newest record of the belief that an id names: a backdated statement cannot cut that one off."""
-    belief = view.belief_of(view.record_named(given, (agent, SHARED)))
-    if belief is None or belief.status != ACTIVE:
-        raise Refused(
-            f"{excerpt(given)} names no belief that holds now, so nothing can rest on it",
-            "cite an id from `pail recall`",
-            "reason_ended",
-        )
-    return belief.records[-1]
-
-
-def to_follow(record: Record, others: Sequence[Record], schema: Schema) -> list[Record]:
-    """Those of a subject's records that a new one must be dated after."""
-    near = related(record, others, schema)
-    # Any of the subject's records may have made a belief expire, and a restatement must come after that.
-    return list(others) if any("valid_to" in other for other in near) else near
-
-
-def stamp(record: Record, now: Time, earlier: Sequence[Record], cutoff: Time = "") -> None:
-    """Date a record after the earlier ones and after an erasure's cut-off, whatever the clock says."""
-    last_recorded = last_observed = cutoff
-    for other in earlier:
-        last_recorded = max(last_recorded, other["recorded_at"], other.get("erased_at", ""))
-        last_observed = max(last_observed, observed(other))
-    record["recorded_at"] = now if now > last_recorded else later(last_recorded)
-    if "observed_at" not in record and last_observed >= record["recorded_at"]:
-        record["observed_at"] = later(last_observed)
-
-
-def clock_warning(now: Time, stamped: Time) -> str | None:
-    if stamped > now and to_seconds(stamped) - to_seconds(now) > CLOCK_WARNING_S:
-        return f"this clock ({now[:19]}Z) is behind the store's records, so the write is dated {stamped[:19]}Z"
+def lost_reason(view: View, record: Record) -> str | None:
+    """An id that an assertion cites, and that names no belief which holds in this view."""
+    for cited in record.get("because", ()) if "op" not in record else ():
+        named = (r for r in view.snapshot.with_id(cited) if r["id"] == cited and has_subject(r))
+        beliefs = (view.belief_of(reason) for reason in named if agent_of(reason) in (agent_of(record), SHARED))
+        if not any(belief and belief.status == ACTIVE for belief in beliefs):
+            return str(cited)
     return None
 
 
-def heads(slot: Sequence[Record]) -> list[Record]:
-    """The records of one slot that no later writer saw. One without `saw` counts as having seen all before it."""
-    seen = {earlier for record in slot for earlier in record.get("saw", ())}
-    blind = max((record["recorded_at"] for record in slot if "saw" not in record), default="")
-    return [record for record in slot if record["id"] not in seen and record["recorded_at"] >= blind]
+def check_reasons(before: View, after: View, record: Record) -> None:
+    """The reasons of an assertion must hold, both without it and with it."""
+    if lost_reason(after, record):
+        if cited := lost_reason(before, record):
+            raise reason_ended(cited)
+        hint = ("cite a belief that it does not replace", Remedy("or state it without {because}"))
+        raise Refused("this statement would end its own reason", hint, "ends_own_reason")
 
 
-def changes_slot(record: Record) -> bool:
-    return record.get("op", "assert") in ("assert", "retract") and "predicate" in record
-
-
-def needs_saw(record: Record, schema: Schema) -> bool:
-    """A change to a one-valued predicate says what it saw, so that lint can tell a correction from a conflict."""
-    return changes_slot(record) and not schema.holds_many(record["predicate"])
-
-
-def latest_seen(record: Record, earlier: Sequence[Record]) -> list[str]:
-    slot = [other for other in earlier if changes_slot(other) and other["predicate"] == record["predicate"]]
-    return list(dict.fromkeys(head["id"] for head in heads(slot)))[-MAX_SAW:]
+def check_definition(before: View, after: View, definition: Definition, *, force: bool = False) -> None:
+    """Definitions govern old records too, so a new one must not make notes replace each other, or hide values."""
+    name, old = definition.predicate, before.schema[definition.predicate]
+    if name == NOTE and (definition.type, definition.cardinality) != ("string", "many"):
+        raise Refused("notes always hold many strings", "declare a predicate of your own", "bad_definition")
+    if force or definition.type is None or (old.type, old.allowed) == (definition.type, definition.allowed):
+        return
+    quiet = View(after.snapshot, after.now)
+    for agent in before.snapshot.agents():
+        for _, _, record in before.snapshot.find([Span(terms.time_term(agent, name))], key_prefix(agent)):
+            is_value = "op" not in record and record["predicate"] == name
+            if is_value and old.fits(record["value"]) and not definition.fits(record["value"]):
+                unit = quiet.unit(agent, record["subject"], name, [record["value"]], past=True)
+                if record in quiet.fold(unit).misfits:
+                    cause = f"the new type of {name} would hide stored values, such as {excerpt(record['value'])}"
+                    hint = "forget them first, or run `pail schema set --force` to hide them while the type stands"
+                    raise Refused(cause, hint, "hides_values", predicate=name)

@@ -1,39 +1,16 @@
-"""Changes that an agent asks for in one call, and that take two records. Both land, or neither."""
+"""Correcting a belief in one write: its end and what takes its place both land, or neither does."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.errors import Refused, excerpt
-from pail.format.records import NOTE
+from pail.format.records import DEFAULT_SUBJECT, NOTE
 from pail.format.values import predicate_name
 from pail.store.reading.store import Store
-from pail.store.writing.checks import DEFAULT_SUBJECT
 from pail.store.writing.forgetting import Choice, retract
 from pail.store.writing.plan import Effect, Plan
 from pail.store.writing.remembering import Remembered, remember_with
-
-
-def _trial(plan: Plan, draft: Mapping[str, Any]) -> Effect:
-    """What adding a record would do."""
-    return Plan(plan.store, plan.view.snapshot, plan.agent, plan.now).add(draft)
-
-
-def state_with_note(store: Store, agent: str, fact: Mapping[str, Any], text: str) -> Remembered:
-    """Store a fact, and the sentence that it came from as its evidence, so that the note ends when the fact does."""
-
-    def build(plan: Plan) -> Effect:
-        trial = _trial(plan, fact)
-        if trial.change == "pending":
-            # As a note, the sentence would be recalled while the fact still waits. The reviewer sees it instead.
-            return plan.add({**fact, "meta": {"reason": text}})
-        if trial.record["predicate"] == NOTE and fact["value"] == text:
-            return plan.add(fact)
-        details = {field: fact.get(field) for field in ("subject", "source", "observed_at")}
-        note = plan.add({"text": text, **details}).record
-        return plan.add({**fact, "evidence": {"id": note["id"], "start": 0, "end": len(text)}})
-
-    return remember_with(store, agent, fact, build)
 
 
 def _holding(plan: Plan, given: str) -> Belief:
@@ -59,7 +36,7 @@ def correct(store: Store, agent: str, old_id: str | None, fact: Mapping[str, Any
         draft = {"subject": old.subject, "predicate": old.predicate, "value": old.value, **fact}
         if old.thread and predicate_name(draft["predicate"]) == NOTE:
             draft["thread"] = old.thread
-        trial = _trial(plan, draft)
+        trial = plan.trial().add(draft)
         view = plan.view.plus([trial.record])
         after = view.belief_of(old.records[0])
         if trial.change in ("pending", "backdated") or after is None or after.status != ACTIVE:

@@ -4,7 +4,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import ACTIVE, Belief
-from pail.format.errors import Refused
+from pail.format.errors import Refused, Remedy
 from pail.format.records import Record, key_prefix, key_range
 from pail.format.values import Value, check_name, predicate_name
 from pail.store.reading.selection import readings
@@ -42,7 +42,7 @@ class Choice(NamedTuple):
     def checked(
         cls, subject: str | None, predicate: str | None, value: Value | None, id: str | None, all: bool
     ) -> "Choice":
-        hint = "give SUBJECT PREDICATE VALUE, or SUBJECT [PREDICATE] --all, or --id ID"
+        hint = Remedy("give {id}; or a subject, a predicate and a value; or a subject and {all}")
         if id is not None:
             if all or (subject, predicate, value) != (None, None, None):
                 raise Refused("an id already says what to forget", hint, "bad_selector")
@@ -80,15 +80,13 @@ def retract(plan: Plan, choice: Choice, source: str | None = None) -> None:
 def forget(store: Store, agent: str, choice: Choice, *, source: str | None, purge: bool, dry_run: bool) -> Forgotten:
     if purge:
         return _purge(store, agent, choice, dry_run)
-    holding: list[Value] = []
 
-    def build(plan: Plan) -> None:
+    def build(plan: Plan) -> list[Value]:
         retract(plan, choice, source)
-        holding[:] = _still_holding(plan)
+        return _still_holding(plan)
 
-    plan, ceased = commit(store, agent, build, dry_run=dry_run)
-    ended = [belief for effect in plan.effects for belief in effect.ended]
-    return Forgotten(ended, ceased, holding, any(effect.change == "pending" for effect in plan.effects))
+    holding, plan, ceased = commit(store, agent, build, dry_run=dry_run)
+    return Forgotten(plan.ended, ceased, holding, any(effect.change == "pending" for effect in plan.effects))
 
 
 def _purge(store: Store, agent: str, choice: Choice, dry_run: bool) -> Forgotten:
@@ -104,10 +102,9 @@ def _purge(store: Store, agent: str, choice: Choice, dry_run: bool) -> Forgotten
             retract(plan, Choice(each["subject"], each.get("predicate"), each.get("value"), None))
         if "predicate" not in named[0]:
             warn_of_mentions(store, plan.view, agent, named[0]["subject"])
-        ended = [belief for effect in plan.effects for belief in effect.ended]
         holding = [] if purge.matches else _still_holding(plan)
         shown = tuple(purge.matches) if dry_run else ()
-        return purge, Forgotten(ended, plan.ceased(), holding, False, len(purge.matches), shown)
+        return purge, Forgotten(plan.ended, plan.ceased(), holding, False, len(purge.matches), shown)
 
     store.check_marker()
     purge, forgotten = store.read(planned)
@@ -119,7 +116,7 @@ def _purge(store: Store, agent: str, choice: Choice, dry_run: bool) -> Forgotten
 def _still_holding(plan: Plan) -> list[Value]:
     """What a caller who forgot nothing may have meant."""
     record = plan.effects[0].record
-    if any(effect.ended for effect in plan.effects) or "predicate" not in record:
+    if plan.ended or "predicate" not in record:
         return []
     view, slot = plan.view, (plan.agent, record["subject"], record["predicate"])
     if not view.schema.holds_many(record["predicate"]):

@@ -3,11 +3,16 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from pail.format.errors import Refused
-from pail.format.times import parse_time
+from pail.format.records import NOTE, Record
 from pail.format.values import Value
 from pail.store.reading.store import Store
+from pail.store.writing.checks import check_not_future
 from pail.store.writing.plan import Effect, Plan, commit
+
+_FIELD_OF_KEYWORD = {"at": "observed_at", "until": "valid_to"} | {
+    name: name
+    for name in ("id", "subject", "predicate", "value", "kind", "source", "confidence", "thread", "meta", "because")
+}
 
 
 class Remembered(NamedTuple):
@@ -25,38 +30,52 @@ class Remembered(NamedTuple):
         return self._asdict()
 
 
-def remember(store: Store, agent: str, draft: Mapping[str, Any], *, allow_secret: bool) -> Remembered:
-    return remember_with(store, agent, draft, lambda plan: plan.add(draft, allow_secret=allow_secret))
+def draft_of(**keywords: Any) -> Record:
+    """The keywords of `Memory.remember` as the fields of a record."""
+    if unknown := sorted(keywords.keys() - _FIELD_OF_KEYWORD.keys()):
+        raise TypeError(f"unknown keyword {unknown[0]!r}")
+    because = keywords.get("because") or ()
+    keywords["because"] = [because] if isinstance(because, str) else list(because) or None
+    return {_FIELD_OF_KEYWORD[name]: value for name, value in keywords.items() if value is not None}
+
+
+def remember(store: Store, agent: str, draft: Record, evidence: str | None, *, allow_secret: bool) -> Remembered:
+    """`evidence` is the sentence that a fact came from. It is kept as a note, which ends when the fact does."""
+
+    def add(plan: Plan) -> Effect:
+        fact = draft
+        if evidence is not None:
+            trial = plan.trial().add(draft, allow_secret=allow_secret)
+            if trial.change == "pending":
+                # As a note, the sentence would be recalled while the fact still waits. The reviewer sees it instead.
+                fact = {**draft, "meta": {**draft.get("meta", {}), "reason": evidence}}
+            elif (trial.record["predicate"], draft["value"]) != (NOTE, evidence):
+                details = {field: draft.get(field) for field in ("subject", "source", "observed_at")}
+                note = plan.add({"text": evidence, **details}, allow_secret=allow_secret).record
+                fact = {**draft, "evidence": {"id": note["id"], "start": 0, "end": len(evidence)}}
+        return plan.add(fact, allow_secret=allow_secret)
+
+    return remember_with(store, agent, draft, add)
 
 
 def remember_with(store: Store, agent: str, draft: Mapping[str, Any], add: Callable[[Plan], Effect]) -> Remembered:
     """`add` puts `draft` into the plan, perhaps with other records, and returns its effect."""
-    effects: list[Effect] = []
 
-    def build(plan: Plan) -> None:
-        at = draft.get("observed_at")
-        if at is not None and parse_time(at, plan.now) > plan.now:
-            raise Refused(
-                f"{parse_time(at, plan.now)} is in the future",
-                "--at says when it became true; store a plan as a note or a date",
-                "bad_time",
-            )
-        effects[:] = [add(plan)]
+    def build(plan: Plan) -> Effect:
+        check_not_future(draft.get("observed_at"), plan.now)
+        return add(plan)
 
-    plan, ceased = commit(store, agent, build)
-    record, change, ended, _ = effects[0]
+    (record, change, ended, _), plan, ceased = commit(store, agent, build)
     predicate = record["predicate"]
     if predicate not in plan.view.schema.declared:
-        remedy = "to keep several values, run" if ended else "declare it with"
-        flag = " --many" if ended else ""
+        remedy, flag = ("to keep several values, run", " --many") if ended else ("declare it with", "")
         alike = [name for name in plan.view.schema.declared if _letters(name) == _letters(predicate)]
         doubt = f" (did you mean {alike[0]}?)" if alike else ""
         store.warn(
             f"{predicate} is undeclared{doubt}, so it holds one value; {remedy} `pail schema set {predicate}{flag}`"
         )
-    return Remembered(
-        record["id"], change, [b.value for b in ended], record["subject"], predicate, record["value"], ceased
-    )
+    values = [belief.value for belief in ended]
+    return Remembered(record["id"], change, values, record["subject"], predicate, record["value"], ceased)
 
 
 def _letters(predicate: str) -> str:

@@ -10,7 +10,7 @@ from pail.format.records import AGENT_INFERRED, USER_STATED, Record, agent_of, f
 from pail.format.segment import terms
 from pail.format.times import NEVER, Time
 from pail.format.values import Value, value_key
-from pail.store.reading.snapshot import span
+from pail.store.reading.snapshot import Span
 from pail.store.reading.store import Store
 from pail.store.reading.view import View, about, by_subject
 from pail.store.writing.plan import Effect, Plan, commit
@@ -71,7 +71,7 @@ def _slot_fold(view: View, record: Record) -> Fold:
 
 def _waiting(fold: Fold, record: Record) -> list[Record]:
     """What is pending under the agent, subject and predicate of `record`."""
-    return [other for other in fold.pending if statement(other)[1:4] == statement(record)[1:4]]
+    return [other for other in fold.pending if statement(other).slot == statement(record).slot]
 
 
 def _proposal(view: View, fold: Fold, record: Record) -> Proposal:
@@ -110,7 +110,7 @@ def proposals(view: View, agent: str) -> list[Proposal]:
     """Everything of the agent's that waits for review, oldest first."""
 
     def found() -> Iterator[Proposal]:
-        for _, entries in by_subject(view.snapshot.find([span(terms.guess_term(agent))], key_prefix(agent))):
+        for _, entries in by_subject(view.snapshot.find([Span(terms.guess_term(agent))], key_prefix(agent))):
             guesses = (r for _, _, r in entries if r.get("op") == "propose" or r.get("source") == AGENT_INFERRED)
             for guess in {record.get("predicate"): record for record in guesses}.values():
                 fold = _slot_fold(view, guess)
@@ -119,8 +119,8 @@ def proposals(view: View, agent: str) -> list[Proposal]:
     return sorted(found(), key=lambda proposal: (proposal.recorded_at, proposal.id))
 
 
-def _said(record: Record) -> object:
-    return _retracts(record), statement(record)[1:], record.get("valid_to")
+def _asks_for(record: Record) -> object:
+    return _retracts(record), statement(record)._replace(op=None), record.get("valid_to")
 
 
 def _pending_named(view: View, agent: str, given: str) -> tuple[Record, list[Record]]:
@@ -136,7 +136,7 @@ def _pending_named(view: View, agent: str, given: str) -> tuple[Record, list[Rec
         verdicts = [r for r in fold.records if r.get("op") in ("accept", "reject") and r["target"] == record["id"]]
         cause = f"was already {min(verdicts, key=fold_order)['op']}ed" if verdicts else "does not wait for review"
         raise Refused(f"{excerpt(given)} {cause}", hint, "not_pending")
-    return record, [other for other in waiting if _said(other) == _said(record)]
+    return record, [other for other in waiting if _asks_for(other) == _asks_for(record)]
 
 
 def _state(plan: Plan, record: Record) -> Effect:
@@ -164,19 +164,18 @@ def _state(plan: Plan, record: Record) -> Effect:
 
 def review(store: Store, agent: str, given: str, *, accept: bool) -> Reviewed:
     """The verdict and, if it accepts, the user's statement are stored in one file: both land, or neither."""
-    named: list[Record] = []
 
-    def build(plan: Plan) -> None:
+    def build(plan: Plan) -> Record:
         record, alike = _pending_named(plan.view, agent, given)
-        named[:] = [record]
         for other in alike:
             place = {"subject": other["subject"], "predicate": other.get("predicate"), "target": other["id"]}
             plan.add({"op": "accept" if accept else "reject", **place}, allow_secret=True)
         if accept:
             _state(plan, record)
+        return record
 
-    plan, ceased = commit(store, agent, build)
-    record, last = named[0], plan.effects[-1]
+    record, plan, ceased = commit(store, agent, build)
+    last = plan.effects[-1]
     return Reviewed(
         id=last.record["id"] if accept and not _retracts(record) else record["id"],
         proposal=record["id"],

@@ -33,10 +33,9 @@ def add(store: Store, text: str, *, allow_secret: bool) -> list[StoredRule]:
     clauses: dict[str, dict[str, None]] = {}
     for rule in rules:
         clauses.setdefault(_name(rule), {})[rule.text] = None
-    results: list[StoredRule] = []
 
-    def build(plan: Plan) -> None:
-        results.clear()
+    def build(plan: Plan) -> list[StoredRule]:
+        results = []
         stored = governing(plan.view)
         for name, lines in clauses.items():
             joined = "\n".join(lines)
@@ -48,9 +47,10 @@ def add(store: Store, text: str, *, allow_secret: bool) -> list[StoredRule]:
         for cycle in rulebook(plan.view).program.cycles.values():
             if any(rule.name in clauses for rule in cycle):
                 raise cycle_refusal(cycle)
+        return results
 
-    view = commit(store, SHARED, build)[0].view
-    book = rulebook(view)
+    results, plan, _ = commit(store, SHARED, build)
+    book = rulebook(plan.view)
     for problem in book.problems:
         store.warn(str(problem))
     for name, places in sorted({atom.relation for rule in rules for atom in rule.atoms}):
@@ -63,10 +63,8 @@ def add(store: Store, text: str, *, allow_secret: bool) -> list[StoredRule]:
 
 def remove(store: Store, names: Sequence[str]) -> list[StoredRule]:
 
-    results: list[StoredRule] = []
-
-    def build(plan: Plan) -> None:
-        results.clear()
+    def build(plan: Plan) -> list[StoredRule]:
+        results = []
         stored = governing(plan.view)
         by_id = {form: name for name, record in stored.items() for form in (record["id"], short_id(record["id"]))}
         for name in dict.fromkeys(given if given in stored else by_id.get(given, given) for given in names):
@@ -76,6 +74,6 @@ def remove(store: Store, names: Sequence[str]) -> list[StoredRule]:
                 )
             effect = plan.add({"op": "rule", "name": name}, allow_secret=True)
             results.append(stored_rule(effect.record, "removed", stored[name]["text"]))
+        return results
 
-    commit(store, SHARED, build)
-    return results
+    return commit(store, SHARED, build).result

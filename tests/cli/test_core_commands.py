@@ -251,3 +251,22 @@ def test_a_real_conversation_is_searched_before_and_after_compaction_and_in_a_co
     pail("compact")
     assert "D1:3" in best_turns(pail)
     assert "D1:3" in best_turns(Pail(shutil.copytree(pail.store, tmp_path / "copy")))
+
+
+def test_a_guess_to_forget_waits_for_review(pail, memory):
+    memory.remember("ana", "diet", "vegan")
+    assert "pending accept" in pail("forget", "ana", "diet", "vegan", "--source", "agent_inferred").err
+    assert [proposal.would_end for proposal in memory.pending_list()] == [["vegan"]]
+
+
+def test_agents_are_listed_with_local_times(pail, memory):
+    memory.remember_batch([{"text": "Hi", "recorded_at": "2020-06-01T12:00:00Z"}])
+    assert "2020-06-01 21:00:00" in pail("agent", "list", env={"TZ": "JST-9"}).out
+
+
+def test_the_help_page_cuts_no_summary_off(pail):
+    assert "..." not in pail("--help").out.partition("Commands:")[2]
+
+
+def test_an_empty_value_hints_at_an_unset_variable(pail):
+    assert "shell variable" in pail.error("remember", "ana", "diet", "")["hint"]

@@ -7,9 +7,6 @@ import pytest
 
 from pail.format.errors import Refused, Unavailable
 from pail.store.librarian import extract as extracting
-from pail.store.librarian.extract import extract, note_reader
-from pail.store.librarian.models import configured_model
-from pail.store.upkeep.links.maintain import maintain
 from tests.scripted_model import HANG, Answer, ScriptedModel, anthropic_says, calls, proposes, says, statement
 
 TEXT = "I'm vegan now"
@@ -30,14 +27,11 @@ def values(memory):
 
 
 def read(memory, text=TEXT, name=None, **options):
-    return extract(memory, text, configured_model(name), **options)
+    return memory.extract(text, model=name, **options)
 
 
 def upkeep(memory, *, apply):
-    actions = []
-    maintain(
-        memory._store, "shared", apply=apply, report=actions.append, reader=note_reader(memory, configured_model())
-    )
+    actions = memory.maintain(apply=apply, model_url=os.environ["PAIL_MODEL_URL"])
     return [(action.change, action.value) for action in actions]
 
 

@@ -10,7 +10,7 @@ import orjson
 from pail.format.definition import TYPES
 from pail.format.errors import Refused, excerpt
 from pail.format.jsonlines import parse_json
-from pail.format.records import NOTE, SOURCES, Record
+from pail.format.records import DEFAULT_SUBJECT, NOTE, SOURCES, Record
 from pail.format.schema import Schema
 from pail.format.spreadsheet import csv_line, unguard
 from pail.format.values import Untyped, Value, guess_value, parse_number, predicate_name, text_key
@@ -22,7 +22,6 @@ from pail.store.exchange.source import Item, Source
 from pail.store.exchange.tables import checked_header, rows_of
 from pail.store.reading.store import Progress
 from pail.store.reading.view import View
-from pail.store.writing.checks import DEFAULT_SUBJECT
 
 COLUMNS = (
     "subject", "predicate", "value", "type", "cardinality", "observed_at", "valid_to",

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pail.format.errors import Refused
-from pail.format.records import NOTE, Record
+from pail.format.records import DEFAULT_SUBJECT, NOTE, Record
 from pail.format.schema import Schema
 from pail.format.values import check_name, text_key, value_text
 from pail.store.exchange.dates import Dates
@@ -28,7 +28,6 @@ from pail.store.exchange.formats.pages import (
 from pail.store.exchange.source import LINKS, Item, Shape, Source, meta_of
 from pail.store.system import decoding
 from pail.store.system.whole_files import on_disk
-from pail.store.writing.checks import DEFAULT_SUBJECT
 
 LINKS_TO = "links_to"
 MAX_NOTE_CHARS = 2000  # A longer block, such as a table, is cut between lines, so that a search finds the part.

@@ -6,14 +6,13 @@ from typing import Any
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from pail.format.errors import Refused
-from pail.format.records import NOTE
+from pail.format.records import DEFAULT_SUBJECT, NOTE
 from pail.format.schema import Schema
 from pail.store.exchange.dates import Dates
 from pail.store.exchange.formats.mcp_memory import link
 from pail.store.exchange.json_stream import Document
 from pail.store.exchange.shapes import checked
 from pail.store.exchange.source import Item, Place, Source, meta_of, read_row
-from pail.store.writing.checks import DEFAULT_SUBJECT
 
 LISTS = ("results", "memories", "relations")
 

@@ -9,12 +9,11 @@ from typing import NamedTuple
 import orjson
 
 from pail.format.beliefs import Belief
-from pail.format.records import NOTE, SHARED, USER_STATED
+from pail.format.records import DEFAULT_SUBJECT, NOTE, SHARED, USER_STATED
 from pail.format.values import text_key
 from pail.store.reading.selection import Filter, belief_order, select
 from pail.store.reading.view import View
 from pail.store.system.scratch import Sorter, sortable
-from pail.store.writing.checks import DEFAULT_SUBJECT
 
 SAME_AS = "same_as"
 MAX_REFERRERS = 1000
@@ -67,7 +66,7 @@ def _note_gist(text: str) -> str:
     return " ".join(filter(None, words)) or text
 
 
-class Survey:
+class LinkGraph:
     """Holds one subject in memory at a time; the names are sorted on disk if there are many."""
 
     def __init__(self, view: View, agent: str) -> None:

@@ -11,14 +11,14 @@ from pail.format.secrets import find_secret
 from pail.format.starter import starter_records
 from pail.format.values import Value
 from pail.store.files.compaction import compact
-from pail.store.files.merging import Compacted
-from pail.store.librarian.filing import Filing, Note, Numbered, derived_id, file_statements
+from pail.store.librarian.extract import read_note
+from pail.store.librarian.filing import Filing, Note, derived_id, file_statements
+from pail.store.librarian.models import Model
 from pail.store.librarian.notes import is_unread, taken_from
 from pail.store.reading.selection import Filter, select
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
-from pail.store.system import clock
-from pail.store.upkeep.links.graph import SAME_AS, Survey
+from pail.store.upkeep.links.graph import SAME_AS, LinkGraph
 from pail.store.upkeep.links.mends import MENTIONS, Mend, duplicate_mends, orphan_mends, predicate_mends
 from pail.store.writing.agents import ACTIVE, agents
 from pail.store.writing.plan import Plan, commit
@@ -30,9 +30,6 @@ MAX_FAILURES_IN_A_ROW = 3
 UNFILED = "unfiled_note"
 _FILING_REASON = "a model took it from the note "
 _FAULTS_OF_ONE_NOTE = ("model_cut_off", "model_refused", "model_request")
-
-# Gives the statements that a model proposes for an agent's note.
-Reader = Callable[[str, Note], Numbered]
 
 
 class Action(NamedTuple):
@@ -59,14 +56,14 @@ class Upkeep:
         self.store, self.agent, self.apply, self.report = store, agent, apply, report
 
     def _read(self, work: Callable[[View], Iterator[Any]]) -> list[Any]:
-        return self.store.read(lambda snapshot: list(work(View(snapshot, clock.now(), warn=self.store.warn_once))))
+        return self.store.view(lambda view: list(work(view)))
 
     def _notes(self, view: View) -> Iterator[Belief]:
         return select(view, [self.agent], Filter({"predicate": NOTE}, view.now))
 
     # Notes.
 
-    def file_notes(self, reader: Reader) -> Unavailable | None:
+    def file_notes(self, model: Model) -> Unavailable | None:
         """Returns the model's last failure, if it had one. The notes that it failed on wait for the next run."""
         unread = self._read(lambda view: (b.records[-1] for b in self._notes(view) if is_unread(view, b)))
         # Oldest first, so that each note is read in the light of what was known by then.
@@ -77,7 +74,7 @@ class Upkeep:
             if find_secret(record["value"]) or find_secret(record["subject"]):
                 continue
             try:
-                statements, failures = reader(self.agent, Note(record)), 0
+                statements, failures = read_note(self.store, Note(record), model), 0
             except Unavailable as error:
                 failure, failures = error, failures + 1
                 if error.code not in _FAULTS_OF_ONE_NOTE or failures >= MAX_FAILURES_IN_A_ROW:
@@ -103,9 +100,7 @@ class Upkeep:
                         yield record, sorted(own, key=lambda proposal: proposal["recorded_at"])
 
         for note, proposals in self._read(waiting):
-            filings: list[Filing] = []
-            commit(self.store, self.agent, partial(_file_proposals, note, proposals, filings))
-            filed = filings[-1].result([])
+            filed = commit(self.store, self.agent, partial(_file_proposals, note, proposals)).result.result([])
             self._report_filed(filed.facts, filed.rejected, note)
 
     def _report_filed(self, facts: list[dict[str, Any]], rejected: list[dict[str, Any]], note: Record) -> None:
@@ -122,16 +117,15 @@ class Upkeep:
     def mend(self) -> None:
         """In this order, since each step changes what the next one finds."""
         self._carry_out(lambda view: predicate_mends(view, self.agent))
-        self._carry_out(lambda view: duplicate_mends(Survey(view, self.agent)))
-        self._carry_out(lambda view: orphan_mends(Survey(view, self.agent)))
+        self._carry_out(lambda view: duplicate_mends(LinkGraph(view, self.agent)))
+        self._carry_out(lambda view: orphan_mends(LinkGraph(view, self.agent)))
 
     def _carry_out(self, find: Callable[[View], Iterator[Mend]]) -> None:
         mends = self._read(lambda view: (mend for mend in find(view) if self._is_due(view, mend)))
         for start in range(0, len(mends), MENDS_PER_WRITE):
             self.store.progress("mending", start, len(mends))
-            actions: list[Action] = []
-            commit(self.store, self.agent, partial(self._add_all, mends[start : start + MENDS_PER_WRITE], actions))
-            for action in actions:
+            some = mends[start : start + MENDS_PER_WRITE]
+            for action in commit(self.store, self.agent, partial(self._add_all, some)).result:
                 self.report(action)
 
     def _ids(self, mend: Mend, draft: Record) -> tuple[str, str]:
@@ -164,8 +158,8 @@ class Upkeep:
         past = view.beliefs(self.agent, draft["subject"], name, [draft["value"]], past=True)
         return not was_purged and not any(belief.forgotten for belief in past)
 
-    def _add_all(self, mends: list[Mend], actions: list[Action], plan: Plan) -> None:
-        actions.clear()
+    def _add_all(self, mends: list[Mend], plan: Plan) -> list[Action]:
+        actions: list[Action] = []
         for mend in mends:
             view, count = plan.view, len(plan.effects)
             try:
@@ -176,7 +170,7 @@ class Upkeep:
                 plan.view = view
                 del plan.effects[count:]
                 self.store.warn_once(f"a mend was left out: {error.message}")
-        actions[:] = [action for action in actions if action.change != "unchanged"]
+        return [action for action in actions if action.change != "unchanged"]
 
     def _add(self, plan: Plan, mend: Mend, draft: Record) -> Action:
         proposal_id, applied_id = self._ids(mend, draft)
@@ -214,7 +208,7 @@ def _settle(plan: Plan, proposal: Record) -> None:
     plan.add({"op": "accept", **place}, allow_secret=True)
 
 
-def _file_proposals(note: Record, proposals: list[Record], filings: list[Filing], plan: Plan) -> None:
+def _file_proposals(note: Record, proposals: list[Record], plan: Plan) -> Filing:
     statements = []
     for proposal in proposals:
         if _is_pending(plan.view, proposal):
@@ -224,27 +218,32 @@ def _file_proposals(note: Record, proposals: list[Record], filings: list[Filing]
             statement["evidence"] = note["value"][proposal["evidence"].get("start") : proposal["evidence"].get("end")]
             statement["observed_at"] = proposal.get("observed_at") if proposal.get("dated") else None
             statements.append(statement)
-    filings.append(Filing(plan, Note(note)))
-    filings[-1].add(list(enumerate(statements, 1)))
+    filing = Filing(plan, Note(note))
+    filing.add(list(enumerate(statements, 1)))
+    return filing
 
 
 def maintain(
-    store: Store, agent: str, *, apply: bool, report: Callable[[Action], None], reader: Reader | None = None
-) -> Compacted:
+    store: Store, agent: str, model: Model | None, on_action: Callable[[Action], None], *, apply: bool
+) -> list[Action]:
     """A named agent's memory, or else every agent's. If the model fails, the rest is done before that is raised."""
     store.check_marker()
     # A write would make a removed agent active again.
     names = [one.agent for one in store.read(agents) if one.status == ACTIVE and agent in (SHARED, one.agent)]
-    failure = None
+    failure, actions = None, []
+
+    def report(action: Action) -> None:
+        actions.append(action)
+        on_action(action)
+
     for name in names:
         upkeep = Upkeep(store, name, apply, report)
         if apply:
             upkeep.apply_filed()
-        if reader and (failure is None or failure.code in _FAULTS_OF_ONE_NOTE):
-            failure = upkeep.file_notes(reader) or failure
+        if model and (failure is None or failure.code in _FAULTS_OF_ONE_NOTE):
+            failure = upkeep.file_notes(model) or failure
         upkeep.mend()
-    compacted = compact(store)
+    compact(store)
     if failure:
-        hint = f"{failure.hint}; all other upkeep is done, and the next run files the notes that are left"
-        raise Unavailable(failure.message, hint, failure.code)
-    return compacted
+        raise failure.also("all other upkeep is done, and the next run files the notes that are left")
+    return actions

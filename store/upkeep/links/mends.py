@@ -12,7 +12,7 @@ from pail.format.schema import related
 from pail.format.values import text_key, value_key
 from pail.store.reading.selection import Filter, select
 from pail.store.reading.view import View
-from pail.store.upkeep.links.graph import SAME_AS, Survey, duplicate_subjects, is_relied_on
+from pail.store.upkeep.links.graph import SAME_AS, LinkGraph, duplicate_subjects, is_relied_on
 from pail.store.upkeep.similar_predicates import similar_predicates
 
 MENTIONS = "mentions"
@@ -41,13 +41,13 @@ def _retraction(belief: Belief) -> Record:
     return {"op": "retract", "subject": belief.subject, "predicate": belief.predicate, "value": belief.value, **_UPKEEP}
 
 
-def duplicate_mends(survey: Survey) -> Iterator[Mend]:
-    for kept, copy in survey.duplicate_notes():
+def duplicate_mends(graph: LinkGraph) -> Iterator[Mend]:
+    for kept, copy in graph.duplicate_notes():
         # By id too: by value alone it would also end the same words in a thread.
         draft = {**_retraction(copy), "target": copy.id}
         yield Mend("duplicate_note", f"it repeats the note {short_id(kept.id)}", (copy.id,), [draft])
-    for alike in survey.names():
-        for main, other in duplicate_subjects(survey.view, survey.agent, alike):
+    for alike in graph.names():
+        for main, other in duplicate_subjects(graph.view, graph.agent, alike):
             draft = {"subject": main.name, "predicate": SAME_AS, "value": other.name, **_UPKEEP}
             pair = (SAME_AS, *sorted((text_key(main.name), text_key(other.name))))
             if other.beliefs:
@@ -56,10 +56,10 @@ def duplicate_mends(survey: Survey) -> Iterator[Mend]:
                 yield Mend("broken_link", "a link leads to this spelling, of which nothing is known", pair, [draft])
 
 
-def orphan_mends(survey: Survey) -> Iterator[Mend]:
+def orphan_mends(graph: LinkGraph) -> Iterator[Mend]:
     """A link rests on the belief that mentions the orphan, so it ends when that does."""
-    view, agent = survey.view, survey.agent
-    orphans = (node.name for alike in survey.names() for node in alike if node.is_orphan)
+    view, agent = graph.view, graph.agent
+    orphans = (node.name for alike in graph.names() for node in alike if node.is_orphan)
     findable = (name for name in orphans if _is_telling(name))
     while batch := list(islice(findable, MAX_ORPHANS_PER_PASS)):
         by_words: dict[tuple[str, ...], list[str]] = {}

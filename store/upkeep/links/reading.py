@@ -11,7 +11,7 @@ from pail.format.records import NOTE, short_id
 from pail.format.values import check_name
 from pail.store.reading.selection import Filter, select
 from pail.store.reading.view import View
-from pail.store.upkeep.links.graph import Survey, backlinks, duplicate_subjects
+from pail.store.upkeep.links.graph import LinkGraph, backlinks, duplicate_subjects
 
 # For each kind and agent. A store of unlinked subjects would otherwise bury every other finding.
 MAX_FINDINGS_LISTED = 200
@@ -53,17 +53,17 @@ def _findings(view: View, agent: str) -> Iterator[Finding]:
     def warning(code: str, message: str, subject: str, predicate: str | None = None) -> Finding:
         return Finding(code, WARNING, message, agent=agent, subject=subject, predicate=predicate)
 
-    survey = Survey(view, agent)
-    for kept, copy in survey.duplicate_notes():
+    graph = LinkGraph(view, agent)
+    for kept, copy in graph.duplicate_notes():
         message = f"the note {short_id(copy.id)} says the same as {short_id(kept.id)}; run `pail maintain`"
         yield warning("duplicate_note", message, copy.subject, NOTE)
-    for alike in survey.names():
+    for alike in graph.names():
         for main, other in duplicate_subjects(view, agent, alike):
             if other.beliefs:
                 message = f"{excerpt(other.name)} may be another name for {excerpt(main.name)}; run `pail maintain`"
                 yield warning("duplicate_subject", message, other.name)
         for node in alike:
-            if survey.is_missing(node):
+            if graph.is_missing(node):
                 remedy = (
                     "`pail maintain` can mend it"
                     if any(n.beliefs for n in alike)
@@ -73,6 +73,6 @@ def _findings(view: View, agent: str) -> Iterator[Finding]:
                     message = f"links to {excerpt(node.name)}, of which nothing is known; {remedy}"
                     yield warning("broken_link", message, subject, predicate)
             # Where nothing is linked, a subject without links is no news.
-            elif node.is_orphan and survey.has_links:
+            elif node.is_orphan and graph.has_links:
                 message = f"nothing links to or from {excerpt(node.name)}; `pail maintain` links it to what mentions it"
                 yield warning("orphan", message, node.name)

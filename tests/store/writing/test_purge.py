@@ -7,7 +7,7 @@ import pytest
 
 from pail import Memory
 from pail.format.errors import Damaged
-from pail.store.files import merging
+from pail.store.files import erasing, merging
 from pail.store.indexes import refresh
 from pail.store.writing import purge
 from tests.store.traces import files_of, traces
@@ -161,7 +161,7 @@ def test_a_sync_that_was_interrupted_after_delivering_an_erasure_is_finished_by_
     memory.sync(tmp_path / "other", create=True)
     purge_secret(memory)
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr(purge, "finish_erasure", None)
+        patch.setattr(erasing, "finish_erasure", None)
         memory.sync(tmp_path / "other")
     memory.sync(tmp_path / "other")
     assert traces(SECRET, tmp_path / "other") == []

@@ -6,7 +6,7 @@ from heapq import merge, nlargest
 from itertools import chain, islice
 from operator import itemgetter
 
-from pail.format.beliefs import ACTIVE, Belief
+from pail.format.beliefs import ACTIVE, Belief, Identity
 from pail.format.records import Record, agent_of, has_subject, key_prefix, key_range, touched
 from pail.format.segment.terms import time_term
 from pail.format.times import Time
@@ -25,13 +25,6 @@ MAX_SUBJECTS = 16
 MAX_TOPICS = 24
 MAX_PROBE_RECORDS = 8  # How far to look for proof that a subject or a topic still has a belief.
 
-Identity = tuple[str, str, str, str]
-
-
-def identity(belief: Belief) -> Identity:
-    """An id alone will not do: two statements may share one."""
-    return belief.agent, text_key(belief.subject), belief.predicate, belief.key
-
 
 def last_stated(belief: Belief) -> Time:
     return max(map(touched, belief.records))
@@ -41,7 +34,7 @@ def is_correction(belief: Belief) -> bool:
     return bool(belief.replaced) or belief.kind == "correction"
 
 
-class Survey:
+class Overview:
     """The beliefs of some agents that a bounded look finds. All that it hands out hold now."""
 
     def __init__(self, view: View, agents: Sequence[str], changes_wanted: int) -> None:
@@ -59,7 +52,7 @@ class Survey:
         if not self.is_complete:
             self._find_corrections()
         self.topics, self.subjects = self._topics(), self._subjects()
-        in_tasks = {identity(belief) for task in self.tasks for belief in task}
+        in_tasks = {belief.identity for task in self.tasks for belief in task}
         others = (belief for place, belief in self.found.items() if place not in in_tasks)
         self.changes = sorted(others, key=last_stated, reverse=True)
 
@@ -84,7 +77,7 @@ class Survey:
             belief = next(iter(self._slot(agent_of(record), record["subject"], record["predicate"])), None)
         if belief is None or belief.status != ACTIVE:
             return None
-        return self.found.setdefault(identity(belief), belief)
+        return self.found.setdefault(belief.identity, belief)
 
     def _tasks(self) -> list[list[Belief]]:
         """The task state of the subjects that were last worked on, the latest first."""
@@ -92,7 +85,7 @@ class Survey:
         for predicate in filter(self._predicates.get, TASK_PREDICATES):
             for record in islice(self._newest(predicate), MAX_TASK_RECORDS):
                 if belief := self._look_at(record):
-                    owner = identity(belief)[:2]
+                    owner = belief.identity[:2]
                     latest[owner] = max(latest.get(owner, ""), last_stated(belief))
 
         def state(owner: tuple[str, str]) -> list[Belief]:
@@ -103,11 +96,11 @@ class Survey:
                     beliefs += sorted(held, key=last_stated)[-MAX_TASK_VALUES:]
                 else:
                     beliefs += self._slot(*owner, predicate)
-            self.found.update((identity(belief), belief) for belief in beliefs)
+            self.found.update((belief.identity, belief) for belief in beliefs)
             return beliefs
 
         # An agent's own task comes before a shared one. A `plan` alone may be a customer's, and so comes last.
-        worked_on = {place[:2] for place in self.found if place[2] != "plan"}
+        worked_on = {place[:2] for place in self.found if place.predicate != "plan"}
         ranked = nlargest(MAX_TASKS, latest, key=lambda o: (o in worked_on, o[0] == self._agents[0], latest[o]))
         return list(map(state, ranked))
 
@@ -118,12 +111,12 @@ class Survey:
             if len(gathered) >= wanted or examined >= RECORDS_PER_CHANGE * wanted:
                 return False
             if (belief := self._look_at(record)) and belief.predicate not in TASK_PREDICATES:
-                gathered.add(identity(belief))
+                gathered.add(belief.identity)
         return True
 
     def _find_newest(self, wanted: int) -> None:
         self.is_complete = self._gather(self._newest(), wanted)
-        if not self.is_complete and sum(place[2] not in TASK_PREDICATES for place in self.found) < wanted:
+        if not self.is_complete and sum(place.predicate not in TASK_PREDICATES for place in self.found) < wanted:
             # The newest records are a flood, such as progress reports, that left few beliefs. Look past it.
             topics = (name for name, _ in self._predicates.most_common(MAX_TOPICS) if name not in TASK_PREDICATES)
             streams = [islice(self._newest(topic), wanted) for topic in topics]
@@ -159,7 +152,7 @@ class Survey:
         declared = sorted(ranked, key=lambda name: name not in self._view.schema.declared)
         for name in () if self.is_complete else {*ranked[: MAX_TOPICS // 2], *declared[: MAX_TOPICS // 2]}:
             self._probe(self._newest(name))
-        holding = {place[2] for place in self.found}
+        holding = {place.predicate for place in self.found}
         return [name for name in ranked if name in holding]
 
     def _subjects(self) -> list[str]:
