@@ -12,8 +12,6 @@ def path_or_stdin(path: str) -> str | IO[bytes]:
 
 def read_text(path: str) -> str:
     """The whole file, however it was saved."""
-    from pail.store.system import decoding
+    from pail.store.system.decoding import read_blocks, text_of
 
-    name = "stdin" if path == "-" else path
-    with sys.stdin.buffer if path == "-" else decoding.open_file(path) as file:
-        return decoding.text_of(decoding.utf8_blocks(decoding.chunks_of(file), name, console.warn), name)
+    return text_of(read_blocks(path_or_stdin(path), console.warn), "stdin" if path == "-" else path)

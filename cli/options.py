@@ -32,13 +32,13 @@ class Call:
     def for_people(self) -> bool:
         return not self.json and self.format == "table"
 
-    def memory(self) -> "Memory":
+    def memory(self, on_warning: Callable[[str], None] = console.warn) -> "Memory":
         from pail import Memory
 
-        return Memory(self.store, **self.memory_options())
+        return Memory(self.store, **self.memory_options(on_warning))
 
-    def memory_options(self) -> dict[str, Any]:
-        reports = {"on_warning": console.warn, "on_progress": console.progress}
+    def memory_options(self, on_warning: Callable[[str], None] = console.warn) -> dict[str, Any]:
+        reports = {"on_warning": on_warning, "on_progress": console.progress}
         return {"agent": self.agent, "with_shared": self.with_shared, **reports}
 
     def belief_columns(self, *more: str) -> list[str]:
@@ -57,6 +57,13 @@ class Call:
         """As `show`, and tell a person when there is nothing."""
         if not self.show(results, columns) and self.for_people:
             console.tell("nothing matched")
+
+    def report_text(self, result: dict[str, Any]) -> None:
+        """Print the object for programs, or else its `text` as it is."""
+        if self.json:
+            console.print_json(result)
+        else:
+            console.write(result["text"])
 
     def report(self, result: dict[str, Any], *lines: str) -> None:
         """Print one result: the object for programs, or the lines for people."""

@@ -95,9 +95,10 @@ _pail() {
                 --store) option=1 files=1 ;;
             esac ;;
         'pail forget')
-            flags='--all --id --purge --dry-run -e --exit-status --store --agent --json -h --help'
+            flags='--all --id --purge --source --dry-run -e --exit-status --store --agent --json -h --help'
             case $previous in
                 --id|--agent) option=1 ;;
+                --source) option=1 words='user_stated agent_inferred tool_result' ;;
                 --store) option=1 files=1 ;;
             esac ;;
         'pail show')

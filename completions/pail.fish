@@ -160,6 +160,7 @@ complete -c pail -n '__pail_in pail history' -s h -l help -d 'Show this message 
 complete -c pail -n '__pail_in pail forget' -l all -d 'Every value of the predicate, or of the subject'
 complete -c pail -n '__pail_in pail forget' -l id -x -d 'The belief with this id'
 complete -c pail -n '__pail_in pail forget' -l purge -d 'Erase the records for good, from history and from every file'
+complete -c pail -n '__pail_in pail forget' -l source -x -a 'user_stated agent_inferred tool_result' -d 'Who says so'
 complete -c pail -n '__pail_in pail forget' -l dry-run -d 'Show what would go, and change nothing'
 complete -c pail -n '__pail_in pail forget' -s e -l exit-status -d 'Exit with 1 if nothing matched'
 complete -c pail -n '__pail_in pail forget' -l store -r -F -d 'A path or URL'

@@ -244,6 +244,11 @@ class Fold:
                 ("unsupported", max(at, belief.since), belief.records[-1], belief, [cause] if cause else [])
             )
 
+    def belief_of(self, record: Record) -> Belief | None:
+        """The belief, held or ended, that an assertion is part of. Its id alone may name others too."""
+        fact = statement(record).fact
+        return next((b for b in self.holders.get(record["id"], ()) if statement(b.records[0]).fact == fact), None)
+
     def history(self) -> list[Event]:
         """Every change, oldest first."""
         events = []

@@ -29,12 +29,12 @@ def parse_json(data: bytes) -> Any:
     import json
 
     try:
-        return json.loads(data, parse_int=_exact_integer)
+        return json.loads(data, parse_int=exact_integer)
     except RecursionError:
         raise _too_deep("the JSON") from None
 
 
-def _exact_integer(digits: str) -> int | str:
+def exact_integer(digits: str) -> int | str:
     return int(digits) if len(digits) <= 20 and MIN_INTEGER <= int(digits) <= MAX_INTEGER else digits
 
 

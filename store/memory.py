@@ -20,25 +20,7 @@ from pail.store.reading.view import View
 from pail.store.system import clock
 
 if TYPE_CHECKING:
-    from pail.format.beliefs import Belief, Event
-    from pail.format.definition import Definition
-    from pail.format.findings import Finding
-    from pail.store.brief.compose import Brief
-    from pail.store.exchange.exporting import Exported
-    from pail.store.exchange.importing import Imported
-    from pail.store.files.merging import Compacted
-    from pail.store.files.sync import Synced
-    from pail.store.librarian.filing import Extracted
-    from pail.store.reasoning.answers import Answer
-    from pail.store.reasoning.proofs import Proof
-    from pail.store.reasoning.rules import StoredRule
-    from pail.store.upkeep.links.maintain import Action
-    from pail.store.upkeep.links.reading import Shown
-    from pail.store.writing.agents import Agent
-    from pail.store.writing.batch import Loaded
-    from pail.store.writing.forgetting import Forgotten
-    from pail.store.writing.remembering import Remembered
-    from pail.store.writing.review import Proposal, Reviewed
+    from pail.store import results
 
 Location = str | os.PathLike[str]
 File = Location | IO[bytes]
@@ -136,7 +118,7 @@ class Memory:
         evidence: str | None = None,
         pending: bool = False,
         allow_secret: bool = False,
-    ) -> Remembered:
+    ) -> results.Remembered:
         """Store the fact that `subject` has `value` for `predicate`, or the note `text`. It is durable on return.
 
         `at` and `until` say when it became true and when it stops. `kind` is a word such as preference; `source` is
@@ -155,7 +137,7 @@ class Memory:
         draft |= {"op": "propose"} if pending else {}
         return remember(self._store, self.agent, draft, evidence, allow_secret=allow_secret)
 
-    def correct(self, id: str | None = None, **fields: Any) -> Remembered:
+    def correct(self, id: str | None = None, **fields: Any) -> results.Remembered:
         """In one write, end the belief with this `id` and state another in its place.
 
         `fields` are keywords of `remember`; the old belief gives the subject, predicate or value that they lack.
@@ -166,7 +148,7 @@ class Memory:
 
         return correct(self._store, self.agent, id, draft_of(**fields))
 
-    def remember_batch(self, records: Objects, *, allow_secret: bool = False) -> Loaded:
+    def remember_batch(self, records: Objects, *, allow_secret: bool = False) -> results.Loaded:
         """Store all of the `records`, or none: dicts, or a file of JSON Lines. `allow_secret` is as in `remember`."""
         from pail.store.exchange.objects import numbered_objects
         from pail.store.writing.batch import Batch
@@ -176,7 +158,7 @@ class Memory:
 
     def remember_statements(
         self, text: str, statements: Objects, *, pending: bool = False, allow_secret: bool = False, **details: Any
-    ) -> Extracted:
+    ) -> results.Extracted:
         """Store the note `text` and the facts taken from it, in one write.
 
         `statements` are dicts, or a file of JSON Lines. Each has subject, predicate, value and evidence, a quote from
@@ -193,7 +175,7 @@ class Memory:
 
     def extract(
         self, text: str, *, model: str | None = None, model_url: str | None = None, **details: Any
-    ) -> Extracted:
+    ) -> results.Extracted:
         """As `remember_statements` with these `details`, but a language model takes the facts from `text`.
 
         `model` and `model_url` choose it, and are by default PAIL_MODEL and PAIL_MODEL_URL.
@@ -214,7 +196,7 @@ class Memory:
         purge: bool = False,
         dry_run: bool = False,
         source: str | None = None,
-    ) -> Forgotten:
+    ) -> results.Forgotten:
         """End one `value`, the belief with an `id`, or with `all` a whole `predicate` or `subject`.
 
         `purge` erases its history too. `dry_run` changes nothing, and `source` is as in `remember`.
@@ -228,7 +210,7 @@ class Memory:
 
     def recall(
         self, query: str | None = None, *, mode: str = "hybrid", limit: int | None = None, **filters: Unpack[Filters]
-    ) -> builtins.list[Belief]:
+    ) -> builtins.list[results.Belief]:
         """What holds and passes the `filters`: all of it, or the 10 that best answer `query`, or at most `limit`.
 
         `mode` is hybrid, keyword or vector.
@@ -237,7 +219,7 @@ class Memory:
             raise Refused("the limit is not a whole number", "give one such as 10", "bad_limit")
         wanted = Filter(filters, clock.now())
 
-        def work(view: View) -> builtins.list[Belief]:
+        def work(view: View) -> builtins.list[results.Belief]:
             if query is None:
                 return builtins.list(islice(self._select(view, wanted, False), limit))
             from pail.store.search.recall import search
@@ -246,13 +228,13 @@ class Memory:
 
         return self._store.view(work, wanted.as_of, wanted.known_at)
 
-    def list(self, *, ended: bool = False, **filters: Unpack[Filters]) -> Iterator[Belief]:
+    def list(self, *, ended: bool = False, **filters: Unpack[Filters]) -> Iterator[results.Belief]:
         """Stream every belief that passes the `filters`. With `ended`, those that no longer hold too."""
         wanted = Filter(filters, clock.now())
         times = (clock.now(), wanted.as_of, wanted.known_at)
         return self._store.stream(lambda files: self._select(View(files, *times, self._store.warn_once), wanted, ended))
 
-    def _select(self, view: View, wanted: Filter, ended: bool) -> Iterator[Belief]:
+    def _select(self, view: View, wanted: Filter, ended: bool) -> Iterator[results.Belief]:
         stored = select(view, self._agents, wanted, past=ended)
         if wanted.predicate is None or not view.snapshot.has_rules:
             return stored
@@ -268,7 +250,7 @@ class Memory:
         query: str | None = None,
         since: TimeInput | None = None,
         mode: str = "hybrid",
-    ) -> builtins.list[Event]:
+    ) -> builtins.list[results.Event]:
         """Changes `since` a time, oldest first: of a `subject` or `predicate`, or of what `query` finds in `mode`."""
         from pail.store.reading.history import history, in_order
 
@@ -282,13 +264,13 @@ class Memory:
         place = Filter({"subject": subject, "predicate": predicate}, clock.now())
         return in_order(self._read(lambda v: search_history(self._store, v, self._agents, query, place, mode)), wanted)
 
-    def show(self, subject: str, *, as_of: TimeInput | None = None, known_at: TimeInput | None = None) -> Shown:
+    def show(self, subject: str, *, as_of: TimeInput | None = None, known_at: TimeInput | None = None) -> results.Shown:
         """The beliefs of a `subject`, its links, and the links to it. `as_of` and `known_at` are as in the filters."""
         from pail.store.upkeep.links.reading import show
 
         return self._read(lambda view: show(view, self._agents, subject), as_of=as_of, known_at=known_at)
 
-    def brief(self, query: str | None = None, *, budget: int = 500) -> Brief:
+    def brief(self, query: str | None = None, *, budget: int = 500) -> results.Brief:
         """Markdown for a prompt, in at most `budget` tokens: task state, changes, what bears on `query`, a map."""
         from pail.store.brief.compose import brief, check_budget
 
@@ -303,7 +285,7 @@ class Memory:
 
     # Definitions and rules, which are store-wide.
 
-    def schema(self) -> builtins.list[Definition]:
+    def schema(self) -> builtins.list[results.Definition]:
         """The declared predicates, by name."""
         return self._read(lambda view: sorted(view.schema.declared.values(), key=lambda one: one.predicate))
 
@@ -317,7 +299,7 @@ class Memory:
         allowed: Sequence[str] | None = None,
         excludes: Sequence[str] | None = None,
         force: bool = False,
-    ) -> Definition:
+    ) -> results.Definition:
         """Declare `predicate`, or change the given parts of its definition.
 
         `type` is string, number, boolean, date, enum, ref or any, and `cardinality` one or many. `description` is
@@ -329,26 +311,28 @@ class Memory:
         changes = {"cardinality": cardinality, "description": description, "allowed": allowed, "excludes": excludes}
         return amend(self._store, predicate, {"type": type, **changes}, force=force)
 
-    def schema_load(self, definitions: Objects, *, force: bool = False) -> builtins.list[Definition]:
+    def schema_load(self, definitions: Objects, *, force: bool = False) -> builtins.list[results.Definition]:
         """Declare all `definitions`, or none: dicts like those of `schema`, or a file. `force` as in `schema_set`."""
         from pail.store.exchange.objects import definitions_in
         from pail.store.writing.definitions import define
 
         return define(self._store, definitions_in(definitions, self._store.warn), force=force)
 
-    def rules_add(self, text: str, *, allow_secret: bool = False) -> builtins.list[StoredRule]:
+    def rules_add(self, text: str, *, allow_secret: bool = False) -> builtins.list[results.StoredRule]:
         """Store all the rules in `text`, or none. One replaces that of its name. `allow_secret` is as in `remember`."""
         from pail.store.writing.rules import add
 
         return add(self._store, text, allow_secret=allow_secret)
 
-    def rules_list(self, *, known_at: TimeInput | None = None, history: bool = False) -> builtins.list[StoredRule]:
+    def rules_list(
+        self, *, known_at: TimeInput | None = None, history: bool = False
+    ) -> builtins.list[results.StoredRule]:
         """The rules in force now or at `known_at`, by name; or with `history`, every change to them, oldest first."""
         from pail.store.reasoning.rules import changes, in_force
 
         return self._read(changes if history else in_force, known_at=known_at)
 
-    def rules_remove(self, *names: str) -> builtins.list[StoredRule]:
+    def rules_remove(self, *names: str) -> builtins.list[results.StoredRule]:
         """Remove all of the rules with these `names`, or none."""
         from pail.store.writing.rules import remove
 
@@ -362,7 +346,7 @@ class Memory:
         known_at: TimeInput | None = None,
         assume: Sequence[str] = (),
         without: Sequence[str] = (),
-    ) -> builtins.list[Answer]:
+    ) -> builtins.list[results.Answer]:
         """Every answer to a Datalog `goal`, in order of their values. `as_of` and `known_at` are as in the filters.
 
         `assume` and `without` are atoms to take as true and as false, and store nothing.
@@ -384,7 +368,7 @@ class Memory:
         assume: Sequence[str] = (),
         without: Sequence[str] = (),
         depth: int | None = None,
-    ) -> Proof:
+    ) -> results.Proof:
         """At most `depth` levels of the best proof of an `atom` or of the belief with an `id`, or else what fails.
 
         `as_of`, `known_at`, `assume` and `without` are as in `query`.
@@ -398,19 +382,19 @@ class Memory:
 
     # Review.
 
-    def pending_list(self) -> builtins.list[Proposal]:
+    def pending_list(self) -> builtins.list[results.Proposal]:
         """The proposals and held guesses in this agent's own memory, oldest first."""
         from pail.store.writing.review import proposals
 
         return self._read(lambda view: proposals(view, self.agent))
 
-    def pending_accept(self, id: str) -> Reviewed:
+    def pending_accept(self, id: str) -> results.Reviewed:
         """Store what the proposal with this `id` says as the user's own statement, dated now."""
         from pail.store.writing.review import review
 
         return review(self._store, self.agent, id, accept=True)
 
-    def pending_reject(self, id: str) -> Reviewed:
+    def pending_reject(self, id: str) -> results.Reviewed:
         """Turn down the proposal with this `id`."""
         from pail.store.writing.review import review
 
@@ -418,7 +402,7 @@ class Memory:
 
     # Files.
 
-    def export(self, path: File, *, to: str | None = None) -> Exported:
+    def export(self, path: File, *, to: str | None = None) -> results.Exported:
         """Write to `path`, or to an open binary file. `to` is jsonl, csv or okf; by default, what the name ends in."""
         from pail.store.exchange.exporting import export
 
@@ -435,7 +419,7 @@ class Memory:
         encoding: str | None = None,
         date_order: str | None = None,
         decimal: str | None = None,
-    ) -> Imported:
+    ) -> results.Imported:
         """Store all that the file, folder or open binary file at `path` holds, or none. A repeat adds nothing.
 
         `format` and `encoding` are detected unless given. `date_order` is dmy or mdy, and `decimal` point or comma.
@@ -455,32 +439,32 @@ class Memory:
 
     # Upkeep. These cover all agents.
 
-    def agent_list(self) -> builtins.list[Agent]:
+    def agent_list(self) -> builtins.list[results.Agent]:
         """The shared memory, and then every agent that has a record, by name."""
         from pail.store.writing.agents import agents
 
         return self._store.read(agents)
 
-    def agent_remove(self, name: str) -> Agent:
+    def agent_remove(self, name: str) -> results.Agent:
         """Orphan the memory of the agent `name`. Nothing is erased, and its next write makes it active again."""
         from pail.store.writing.agents import remove
 
         return remove(self._store, name)
 
-    def agent_prune(self, *, dry_run: bool = False) -> builtins.list[Agent]:
+    def agent_prune(self, *, dry_run: bool = False) -> builtins.list[results.Agent]:
         """Erase the memories of the removed agents for good, unless in a `dry_run`, and return those agents."""
         from pail.store.writing.agents import prune
 
         return prune(self._store, dry_run=dry_run)
 
-    def lint(self, *, fix: bool = False) -> builtins.list[Finding]:
+    def lint(self, *, fix: bool = False) -> builtins.list[results.Finding]:
         """Check files and records. `fix` first keeps what is intact of each damaged file, and sets the file aside."""
         from pail.store.upkeep.lint import lint
 
         return lint(self._store, fix=fix)
 
     @staticmethod
-    def lint_okf(path: Location) -> builtins.list[Finding]:
+    def lint_okf(path: Location) -> builtins.list[results.Finding]:
         """Check the Open Knowledge Format bundle at `path`."""
         from pail.store.exchange.formats.okf_lint import lint_bundle
 
@@ -492,8 +476,8 @@ class Memory:
         apply: bool = False,
         model: str | None = None,
         model_url: str | None = None,
-        on_action: Callable[[Action], None] = lambda action: None,
-    ) -> builtins.list[Action]:
+        on_action: Callable[[results.Action], None] = lambda action: None,
+    ) -> builtins.list[results.Action]:
         """Propose mends, or with `apply` make them; then compact. `on_action` takes each as soon as it is stored.
 
         If `model` or `model_url` is given, that model also files the notes that none has read.
@@ -504,7 +488,7 @@ class Memory:
         chosen = configured_model(model, model_url) if model or model_url else None
         return maintain(self._store, self.agent, chosen, on_action, apply=apply)
 
-    def compact(self, *, full: bool = False, vectors: bool = True, embedder: str | None = None) -> Compacted:
+    def compact(self, *, full: bool = False, vectors: bool = True, embedder: str | None = None) -> results.Compacted:
         """Merge files, into one if `full`; finish purges; and index them, by meaning too if `vectors`.
 
         `embedder` changes the store's model first.
@@ -524,7 +508,7 @@ class Memory:
         pull: bool = False,
         create: bool = False,
         dry_run: bool = False,
-    ) -> Synced:
+    ) -> results.Synced:
         """Exchange records with the store `other`: both ways, unless only one of `push` and `pull` is set.
 
         `create` makes whichever store is missing, and `dry_run` only counts.

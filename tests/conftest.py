@@ -29,7 +29,8 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("PAIL_EMBEDDER", "none")
     monkeypatch.setenv("PAIL_DEBUG", "1")
-    monkeypatch.delenv("COLUMNS", raising=False)
+    for name in ("COLUMNS", "HF_HOME"):
+        monkeypatch.delenv(name, raising=False)
     return home
 
 

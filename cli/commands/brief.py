@@ -1,7 +1,6 @@
 import click
 
 from pail.cli.options import Call, TextCommand, standard, with_shared
-from pail.cli.output import console
 
 
 @click.command("brief", cls=TextCommand)
@@ -22,8 +21,4 @@ def command(call: Call, words: tuple[str, ...], budget: int) -> None:
       pail brief
       pail brief "deploy the API" --budget 1000
     """
-    brief = call.memory().brief(" ".join(words), budget=budget)
-    if call.json:
-        console.print_json(brief.as_dict())
-    else:
-        console.write(brief.text)
+    call.report_text(call.memory().brief(" ".join(words), budget=budget).as_dict())

@@ -29,12 +29,11 @@ def command(call: Call, model: str | None, model_url: str | None) -> None:
       pail chat --model-url http://127.0.0.1:8080/v1
       echo "Where do we deploy?" | pail chat --model anthropic:claude-haiku-4-5
     """
-    from pail import Memory
     from pail.cli.tools.chat import Chat
     from pail.cli.tools.toolbox import Toolbox
     from pail.store.librarian.models import configured_model, no_model
 
-    toolbox = Toolbox(lambda warn: Memory(call.store, **{**call.memory_options(), "on_warning": warn}), typed=True)
+    toolbox = Toolbox(call.memory, typed=True)
     toolbox.memory.revision()  # A missing store is an error before the first message.
     if (chosen := configured_model(model, model_url)) is None:
         raise no_model()

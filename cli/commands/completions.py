@@ -1,7 +1,6 @@
 import click
 
 from pail.cli.options import Call, standard
-from pail.cli.output import console
 
 
 @click.command("completions")
@@ -22,7 +21,4 @@ def command(call: Call, shell: str) -> None:
     from pail.cli.reference.tree import command_tree
 
     name, script = SCRIPTS[shell]
-    if call.json:
-        console.print_json({"name": name, "text": script(command_tree())})
-    else:
-        console.write(script(command_tree()))
+    call.report_text({"name": name, "text": script(command_tree())})

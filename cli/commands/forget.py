@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from pail.cli.options import Call, TextCommand, standard
@@ -11,25 +13,14 @@ from pail.format.values import Untyped
 @click.argument("subject", required=False)
 @click.argument("predicate", required=False)
 @click.argument("value", required=False, type=Untyped)
-@click.option("--all", "everything", is_flag=True, help="Every value of the predicate, or of the subject.")
+@click.option("--all", is_flag=True, help="Every value of the predicate, or of the subject.")
 @click.option("--id", metavar="ID", help="The belief with this id.")
 @click.option("--purge", is_flag=True, help="Erase the records for good, from history and from every file.")
 @click.option("--source", type=click.Choice(SOURCES), help="Who says so. A guess may wait for review.")
 @click.option("--dry-run", is_flag=True, help="Show what would go, and change nothing.")
 @click.option("-e", "--exit-status", is_flag=True, help="Exit with 1 if nothing matched.")
 @standard
-def command(
-    call: Call,
-    subject: str | None,
-    predicate: str | None,
-    value: str | None,
-    everything: bool,
-    id: str | None,
-    purge: bool,
-    source: str | None,
-    dry_run: bool,
-    exit_status: bool,
-) -> None:
+def command(call: Call, exit_status: bool, **choice: Any) -> None:
     """End a belief. The one before it does not come back.
 
     History keeps what was forgotten. --purge erases it, here and on every replica that syncs; it cannot reach old
@@ -40,14 +31,13 @@ def command(
       pail forget user allergic_to kiwi
       pail forget ana --all --purge --dry-run
     """
-    if (id is None) == (subject is None) or (id is not None) + everything + (value is not None) != 1:
+    has_id, dry_run = choice["id"] is not None, choice["dry_run"]
+    if has_id == (choice["subject"] is not None) or has_id + choice["all"] + (choice["value"] is not None) != 1:
         raise click.UsageError("give SUBJECT PREDICATE VALUE, or SUBJECT [PREDICATE] --all, or --id ID")
-    result = call.memory().forget(
-        subject, predicate, value, id=id, all=everything, purge=purge, dry_run=dry_run, source=source
-    )
+    result = call.memory().forget(**choice)
     fields = result.as_dict()
     lines = listed("would forget" if dry_run else "forgot", fields["ended"]) + ceased_lines(result.ceased)
-    if purge:
+    if choice["purge"]:
         lines += [f"{'would erase' if dry_run else 'erased'} {console.counted(result.purged, 'record')}"]
         lines += listed(" ", result.erased)
     call.report(fields, *lines)

@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from pail.cli.options import Call, TextCommand, mode_option, standard, table_options, with_shared
@@ -13,9 +15,7 @@ from pail.cli.output.wording import statement_text
 @with_shared
 @table_options
 @standard
-def command(
-    call: Call, subject: str | None, predicate: str | None, query: str | None, since: str | None, mode: str
-) -> None:
+def command(call: Call, **question: Any) -> None:
     """Show how beliefs changed, oldest first.
 
     \b
@@ -24,11 +24,9 @@ def command(
       pail history --query "Fly.io"
       pail history --since 7d
     """
-    if subject is None and query is None and since is None:
+    if all(question[name] is None for name in ("subject", "query", "since")):
         raise click.UsageError("give a SUBJECT, --query TEXT or --since TIME")
-    events = [
-        event.as_dict() for event in call.memory().history(subject, predicate, query=query, since=since, mode=mode)
-    ]
+    events = [event.as_dict() for event in call.memory().history(**question)]
     for event in events if call.for_people else ():
         if event["ended"] == [event["value"]] and event["change"] != "replaced":
             event["ended"] = None

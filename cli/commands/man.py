@@ -4,7 +4,6 @@ import click
 
 from pail.cli.main import COMMANDS
 from pail.cli.options import Call, standard
-from pail.cli.output import console
 
 
 @click.command("man")
@@ -26,10 +25,8 @@ def command(call: Call, topic: str | None) -> None:
 
     name = "pail-format.5" if topic == "format" else f"pail-{topic}.1" if topic else "pail.1"
     text = format_page() if topic == "format" else command_pages(command_tree())[name]
-    if call.json:
-        console.print_json({"name": name, "text": text})
-    elif not (sys.stdout.isatty() and _shown_by_man(name, text)):
-        console.write(text)
+    if call.json or not (sys.stdout.isatty() and _shown_by_man(name, text)):
+        call.report_text({"name": name, "text": text})
 
 
 def _shown_by_man(name: str, text: str) -> bool:

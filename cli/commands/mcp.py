@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import click
 
+from pail import Memory
 from pail.cli.options import Call, model_options, standard, with_shared
 from pail.cli.output import console
 
@@ -34,7 +35,6 @@ def command(call: Call, typed: bool, read_only: bool, budget: int, model: str | 
       claude mcp add pail -- pail mcp
       pail mcp --typed --agent reviewer --with-shared
     """
-    from pail import Memory
     from pail.cli.mcp.server import serve
     from pail.cli.tools.toolbox import Toolbox
     from pail.store.librarian.models import configured_model
@@ -44,7 +44,7 @@ def command(call: Call, typed: bool, read_only: bool, budget: int, model: str | 
             console.warn(message)
             tell_model(message)
 
-        return Memory(call.store, **{**call.memory_options(), "on_warning": warn})
+        return call.memory(warn)
 
     librarian = configured_model(model, model_url)
     toolbox = Toolbox(open_memory, typed=typed, read_only=read_only, budget=budget, model=librarian)

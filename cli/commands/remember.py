@@ -5,10 +5,9 @@ import click
 from pail.cli.inputs import path_or_stdin, read_text
 from pail.cli.options import Call, TextCommand, standard
 from pail.cli.output import console
-from pail.cli.output.wording import ceased_lines, quoted, statement_text
+from pail.cli.output.wording import ceased_lines, change_line, extracted_lines
 from pail.format.errors import Refused
 from pail.format.jsonlines import parse_json
-from pail.format.records import short_id
 from pail.format.values import Untyped, parse_number
 
 _USAGE = 'give SUBJECT PREDICATE VALUE, or one quoted "note", or --batch FILE'
@@ -35,18 +34,7 @@ _USAGE = 'give SUBJECT PREDICATE VALUE, or one quoted "note", or --batch FILE'
 @click.option("--model-url", metavar="URL", help="Its endpoint. Default: PAIL_MODEL_URL.")
 @click.option("--allow-secret", is_flag=True, help="Store it even if it looks like a credential.")
 @standard
-def command(
-    call: Call,
-    words: tuple[str, ...],
-    text: str | None,
-    batch: str | None,
-    extract: bool,
-    statements: str | None,
-    model: str | None,
-    model_url: str | None,
-    allow_secret: bool,
-    **details: Any,
-) -> None:
+def command(call: Call, words: tuple[str, ...], batch: str | None, extract: bool, **details: Any) -> None:
     """Store a fact, a note or a batch.
 
     The schema decides what a fact replaces: a new value of a one-valued predicate ends the old one, which stays
@@ -59,45 +47,35 @@ def command(
       pail remember --batch facts.jsonl
     """
     details = {name: value for name, value in details.items() if value not in (None, (), False)}
-    if (model, model_url) != (None, None) and not extract:
-        raise click.UsageError("--model and --model-url need --extract")
+    has_model, is_filed = not {"model", "model_url"}.isdisjoint(details), extract or "statements" in details
+    if has_model and (not extract or "statements" in details):
+        raise click.UsageError("--model and --model-url need --extract, and --statements takes the place of a model")
     if batch is not None:
-        if words or details or text is not None or extract or statements:
+        if words or extract or details.keys() - {"allow_secret"}:
             raise click.UsageError("--batch takes every field from its lines, and no other flag but --allow-secret")
-        loaded = call.memory().remember_batch(path_or_stdin(batch), allow_secret=allow_secret)
+        loaded = call.memory().remember_batch(path_or_stdin(batch), **details)
         known = f"; {loaded.already_stored:,} already stored" if loaded.already_stored else ""
         call.report(loaded.as_dict(), f"stored {console.counted(loaded.stored, 'record')}{known}")
         return
     details = _parsed(details)
-    if len(words) == 3 and text is None and not (extract or statements) and "subject" not in details:
+    if len(words) == 3 and not is_filed and {"text", "subject"}.isdisjoint(details):
         details.update(subject=words[0], predicate=words[1], value=Untyped(words[2]))
         if words[2] == "-":
             console.warn("the value is the text -; only a note or a batch is read from stdin")
-    elif len(words) + (text is not None) == 1:
-        note = words[0] if words else text
+    elif len(words) + ("text" in details) == 1:
+        note = words[0] if words else details["text"]
         details["text"] = read_text("-").rstrip("\r\n") if note == "-" else note
     else:
         raise click.UsageError(f"{_USAGE}; quote a value that has spaces")
-    if extract or statements is not None:
-        from pail.cli.output.extracted import extracted_lines
-
-        if statements is None:
-            filed = call.memory().extract(**details, model=model, model_url=model_url, allow_secret=allow_secret)
-        elif model or model_url:
-            raise click.UsageError("--statements takes the place of a model; leave out --model and --model-url")
-        else:
-            filed = call.memory().remember_statements(
-                statements=path_or_stdin(statements), **details, allow_secret=allow_secret
-            )
-        call.report(filed.as_dict(), *extracted_lines(filed, "statement" if statements is None else "line"))
-        return
-    result = call.memory().remember(**details, allow_secret=allow_secret)
-    line = f"{result.change} {statement_text(result.as_dict())}"
-    if result.ended:
-        line += f" (was {', '.join(map(quoted, result.ended))})"
-    if result.change == "pending":
-        line += ", until `pail pending accept`"
-    call.report(result.as_dict(), f"{line}  [{short_id(result.id)}]", *ceased_lines(result.ceased))
+    if "statements" in details:
+        filed = call.memory().remember_statements(statements=path_or_stdin(details.pop("statements")), **details)
+        call.report(filed.as_dict(), *extracted_lines(filed.as_dict(), "line"))
+    elif extract:
+        filed = call.memory().extract(**details)
+        call.report(filed.as_dict(), *extracted_lines(filed.as_dict(), "statement"))
+    else:
+        result = call.memory().remember(**details).as_dict()
+        call.report(result, change_line(result), *ceased_lines(result["ceased"]))
 
 
 def _parsed(details: dict[str, Any]) -> dict[str, Any]:

@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 import orjson
 
@@ -20,7 +22,7 @@ def command() -> None:
 
 @command.command("set")
 @click.argument("predicate")
-@click.option("--type", "kind", type=click.Choice((*TYPES, "any")), help="The type of its values. Default: any.")
+@click.option("--type", type=click.Choice((*TYPES, "any")), help="The type of its values. Default: any.")
 @click.option("--one/--many", "one", default=None, help="Whether a new value replaces the old. Default: one.")
 @click.option("--description", help="What it means. Searched together with its facts.")
 @click.option("--allowed", metavar="VALUE", multiple=True, help="A value of an enum. Repeatable.")
@@ -30,17 +32,7 @@ def command() -> None:
 @click.option("--no-excludes", is_flag=True, help="Clear the predicates that it excludes.")
 @click.option("--force", is_flag=True, help="Change the type even if that hides stored values.")
 @standard
-def set_(
-    call: Call,
-    predicate: str,
-    kind: str | None,
-    one: bool | None,
-    description: str | None,
-    allowed: tuple[str, ...],
-    excludes: tuple[str, ...],
-    no_excludes: bool,
-    force: bool,
-) -> None:
+def set_(call: Call, one: bool | None, no_excludes: bool, **parts: Any) -> None:
     """Declare a predicate, or change the given parts of its definition.
 
     \b
@@ -48,15 +40,8 @@ def set_(
       pail schema set has_pet --type string --many --description "a pet at home"
       pail schema set stage --allowed lead --allowed won
     """
-    definition = call.memory().schema_set(
-        predicate,
-        type=kind,
-        cardinality=None if one is None else "one" if one else "many",
-        description=description,
-        allowed=allowed or None,
-        excludes=() if no_excludes else excludes or None,
-        force=force,
-    )
+    parts |= {"allowed": parts["allowed"] or None, "excludes": () if no_excludes else parts["excludes"] or None}
+    definition = call.memory().schema_set(cardinality=None if one is None else "one" if one else "many", **parts)
     call.show([definition.as_dict()], _COLUMNS)
 
 

@@ -23,9 +23,7 @@ DEPTH_FOR_PEOPLE = 12
 @with_shared
 @click.option("-e", "--exit-status", is_flag=True, help="Exit with 1 if it does not hold.")
 @standard
-def command(
-    call: Call, atom: str | None, id: str | None, depth: int | None, exit_status: bool, **question: Any
-) -> None:
+def command(call: Call, depth: int | None, exit_status: bool, **question: Any) -> None:
     """Show the proof of a belief or a conclusion, or the condition that fails.
 
     The proof goes down to the records, with their source, time and evidence. Of several proofs, the most confident
@@ -36,9 +34,9 @@ def command(
       pail why 'reports_to(ana, cy)'
       pail why --id 3f9a1c07be --json
     """
-    if (atom is None) == (id is None):
+    if (question["atom"] is None) == (question["id"] is None):
         raise click.UsageError("give either an ATOM or --id ID")
-    proof = call.memory().why(atom, id=id, depth=depth or (None if call.json else DEPTH_FOR_PEOPLE), **question)
+    proof = call.memory().why(depth=depth or (None if call.json else DEPTH_FOR_PEOPLE), **question)
     root = proof.as_dict()
     call.report(root, *([] if call.json else proof_lines(root)))
     if root.get("other_answers") and not call.json:

@@ -94,14 +94,6 @@ def _width(text: str) -> int:
 
 
 def _wrapped(text: str, limit: int) -> list[str]:
-    """Broken at spaces where there are any. textwrap counts characters, and some take two columns."""
-    lines = []
-    while _width(text) > limit:
-        end = limit
-        while _width(text[:end]) > limit:
-            end -= 1
-        space = text.rfind(" ", 1, end + 1)
-        end = space if space > 0 else end
-        lines.append(text[:end])
-        text = text[end:].lstrip(" ")
-    return [*lines, text]
+    from wcwidth import wrap  # textwrap counts characters, and some take two columns.
+
+    return wrap(text, limit, break_on_hyphens=False) or [""]

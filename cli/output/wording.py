@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pail.cli.output.console import shorten
+from pail.cli.output.console import shorten, warn
+from pail.format.records import short_id
 from pail.format.values import Value, value_text
 
 MAX_LINES = 20
@@ -29,3 +30,26 @@ def listed(label: str, statements: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def ceased_lines(ceased: Sequence[Mapping[str, Any]]) -> list[str]:
     return listed("  no longer follows:", ceased)
+
+
+def change_line(fact: Mapping[str, Any]) -> str:
+    """What one statement did."""
+    change, said = fact["change"], statement_text(fact)
+    if change == "unchanged":
+        return f"nothing to retract: {said} does not hold"
+    if fact.get("op") == "retract":
+        said = f"retraction of {said}" if change == "pending" else said
+    elif fact["ended"]:
+        said += f" (was {', '.join(map(quoted, fact['ended']))})"
+    waits = ", until `pail pending accept`" if change == "pending" and "op" not in fact else ""
+    return f"{change} {said}{waits}  [{short_id(fact['id'])}]"
+
+
+def extracted_lines(result: Mapping[str, Any], unit: str) -> list[str]:
+    """A note and its facts. Also warns of the rejected statements, whose numbers count `unit`s."""
+    for one in result["rejected"][:MAX_LINES]:
+        warn(f"{unit} {one['statement']} was not stored: {one['message']}; {one['hint']}")
+    if len(result["rejected"]) > MAX_LINES:
+        warn(f"{len(result['rejected']) - MAX_LINES:,} more were not stored")
+    facts = [f"  {line}" for line in list(map(change_line, result["facts"])) or ["no facts were taken from it"]]
+    return [change_line({**result, "ended": []}), *facts, *ceased_lines(result["ceased"])]

@@ -1,16 +1,12 @@
 """What a tool is, and what it runs with."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from pail import Memory
 from pail.cli.tools.arguments import Arguments, json_schema
 from pail.cli.tools.replies import Reply
-
-if TYPE_CHECKING:
-    from pail import Memory
-    from pail.store.librarian.models import Model
+from pail.store.librarian.models import Model
 
 
 class Setting(NamedTuple):

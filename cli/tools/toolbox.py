@@ -1,23 +1,18 @@
 """A memory as tools for a model. Calls block, may come from many threads, and never raise."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from pail import Memory
 from pail.cli.tools import plain_tools, typed_tools
 from pail.cli.tools.arguments import parse
 from pail.cli.tools.replies import Reply
 from pail.cli.tools.tool import Setting, Tool
 from pail.format.errors import PailError, Refused, excerpt
+from pail.store.librarian.models import Model
 from pail.store.reading.prompt_lines import cut, line_tokens, one_line, tokens
-
-if TYPE_CHECKING:
-    from pail import Memory
-    from pail.store.librarian.models import Model
-    from pail.store.reading.store import Warn
+from pail.store.reading.store import Warn
 
 DEFAULT_REPLY_TOKENS = 2000
 # With the words around it, this stays under the 2,048 characters at which hosts cut a description.
@@ -116,6 +111,7 @@ class Toolbox:
 
     def _error_text(self, name: str, error: PailError) -> str:
         options = {one: one for tool in self.tools if tool.name == name for one in tool.arguments.model_fields}
+        options |= {"all": "all: true"} if "all" in options else {}
         if name != "remember" and "retry_id" in error.facts:
             # No other tool takes an id to retry with, and saying a thing twice only confirms it.
             options.pop("id", None)

@@ -6,9 +6,8 @@ from itertools import chain, pairwise
 from typing import Any
 
 from pail.format.errors import Refused, excerpt
-from pail.format.jsonlines import BOM, parse_json
+from pail.format.jsonlines import BOM, exact_integer, parse_json
 from pail.format.records import MAX_LINE_BYTES
-from pail.format.values import MAX_INTEGER, MIN_INTEGER
 from pail.store.system.decoding import is_filler, lines_of
 
 # A list of objects, or an object that is spread over lines.
@@ -47,17 +46,13 @@ def _repeated(name: str) -> Refused:
     return Refused(f"the key {excerpt(name)} stands twice in one object", "keep one of the two", "bad_json")
 
 
-def _integer(digits: str) -> int | str:
-    return int(digits) if len(digits) <= 20 and MIN_INTEGER <= int(digits) <= MAX_INTEGER else digits
-
-
 class Document:
     """Reads JSON values that follow one another, and holds only one row of them in memory."""
 
     def __init__(self, blocks: Iterable[bytes]) -> None:
         import json
 
-        self._decoder = json.JSONDecoder(object_pairs_hook=_no_repeats, parse_int=_integer)
+        self._decoder = json.JSONDecoder(object_pairs_hook=_no_repeats, parse_int=exact_integer)
         self._filler = re.compile(r"(?:[ \t\r\n\ufeff\x1a]+|```\w*)*")
         self._blocks = iter(blocks)
         self._text, self._position, self._line = "", 0, 1

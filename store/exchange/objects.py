@@ -7,24 +7,16 @@ from typing import Any
 from pail.format.definition import Definition
 from pail.store.exchange.json_stream import json_rows
 from pail.store.reading.store import Warn
-from pail.store.system import decoding
+from pail.store.system.decoding import read_blocks
 
 
 def _is_file(given: object) -> bool:
     return isinstance(given, str | os.PathLike) or hasattr(given, "read")
 
 
-def _blocks(given: Any, warn: Warn) -> Iterator[bytes]:
-    if hasattr(given, "read"):
-        yield from decoding.utf8_blocks(decoding.chunks_of(given), str(getattr(given, "name", "the file")), warn)
-    else:
-        with decoding.open_file(os.fspath(given)) as file:
-            yield from _blocks(file, warn)
-
-
 def numbered_objects(given: Any, warn: Warn) -> Iterator[tuple[int, Any]]:
     """Each object with its number, or its line's. In place of a line that is no JSON comes its refusal."""
-    return json_rows(_blocks(given, warn)) if _is_file(given) else enumerate(given, 1)
+    return json_rows(read_blocks(given, warn)) if _is_file(given) else enumerate(given, 1)
 
 
 def definitions_in(given: Any, warn: Warn) -> list[Definition]:
@@ -32,4 +24,4 @@ def definitions_in(given: Any, warn: Warn) -> list[Definition]:
         return [Definition.from_record(dict(definition)) for definition in given]
     from pail.store.exchange.formats.definitions_file import read_definitions
 
-    return list(read_definitions(_blocks(given, warn), warn))
+    return list(read_definitions(read_blocks(given, warn), warn))

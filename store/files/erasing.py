@@ -1,5 +1,6 @@
 """Taking erased records out of the files of a store, and out of all that was derived from them."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 import orjson
@@ -12,6 +13,7 @@ from pail.format.segment.reader import FRAME_MAGIC, salvage_lines
 from pail.format.values import text_key
 from pail.store.backends.interface import QUARANTINE, SEGMENTS, WAL, FileInfo
 from pail.store.files.merging import may_hold_erased, replace_files
+from pail.store.indexes.refresh import drop_orphans
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store, is_data
 
@@ -22,7 +24,6 @@ Clue = tuple[str, ...]
 
 def finish_erasure(store: Store, clues: Collection[Clue] = ()) -> None:
     """Rewrite every file that still holds an erased record, and drop what was derived from those files."""
-    from pail.store.indexes.refresh import drop_orphans
 
     def rewrite(snapshot: Snapshot) -> tuple[Snapshot, bool]:
         inputs = list(holding_erased(store, snapshot))
@@ -137,8 +138,6 @@ def _as_in_json(text: str) -> str:
 
 
 def _unescaped(line: bytes) -> str:
-    import re
-
     def character(escape: re.Match[str]) -> str:
         return bytes.fromhex(escape[0].replace("\\u", "")).decode("utf-16-be", "replace")
 

@@ -12,6 +12,7 @@ from pail.format.wal import is_sealed, parse_line, parse_wal, sealed_size
 from pail.store.backends.interface import QUARANTINE, SEGMENTS, FileInfo
 from pail.store.files.merging import check_written
 from pail.store.files.publish import publish, publish_segment
+from pail.store.indexes.refresh import refresh_indexes
 from pail.store.reading.snapshot import Snapshot, merge_entries
 from pail.store.reading.store import Store, wal_problems
 from pail.store.system import clock
@@ -19,8 +20,6 @@ from pail.store.system.scratch import Sorter, sortable
 
 
 def repair(store: Store) -> list[Finding]:
-    from pail.store.indexes.refresh import refresh_indexes
-
     fixed: list[Finding] = []
 
     def work(snapshot: Snapshot) -> None:

@@ -10,8 +10,10 @@ from pail.format.records import Entry, Record, to_entry, to_line
 from pail.format.segment.layout import seal_of
 from pail.format.segment.reader import Segment
 from pail.store.backends.interface import Gone
+from pail.store.files.erasing import finish_erasure, holding_erased
 from pail.store.files.publish import create_store, publish
 from pail.store.files.tidying import merge_if_wal_is_long
+from pail.store.indexes.refresh import carry_indexes
 from pail.store.reading.snapshot import Snapshot, merge_entries
 from pail.store.reading.store import Store
 from pail.store.system.scratch import copy_to_scratch
@@ -79,8 +81,6 @@ class _Way:
     def send_erasures(self, offered: Snapshot) -> None:
         if offered.erasures.fingerprint() == self._delivered:
             return
-        from pail.store.files.erasing import finish_erasure, holding_erased
-
         wanted = sorted(map(to_entry, offered.erasures.records))
 
         def compare(held: Snapshot) -> tuple[list[Entry], bool]:
@@ -179,8 +179,6 @@ class _Transfer:
 
     def run(self) -> Iterator[int]:
         """Write one file for each file that has something new, so no batch is split. Yields each count of records."""
-        from pail.store.indexes.refresh import carry_indexes
-
         total = len(self.missing)
         for file, segment in self.segments.items():
             count = sum(each in self.missing for each in self._digests(self.source, segment))

@@ -7,9 +7,9 @@ from math import inf
 from operator import attrgetter
 from typing import TypedDict
 
-from pail.format.beliefs import ACTIVE, Belief, Event
+from pail.format.beliefs import ACTIVE, Belief
 from pail.format.errors import Refused, Remedy, excerpt
-from pail.format.records import SOURCES, Record, key_prefix, observed
+from pail.format.records import FIELD_CHECKS, Record, key_prefix, observed
 from pail.format.schema import Schema
 from pail.format.segment import terms
 from pail.format.times import Time, TimeInput, parse_time, to_seconds
@@ -74,10 +74,9 @@ class Filter:
         self.value, self.source = given.get("value"), given.get("source")
         self.min_confidence = given.get("min_confidence")
         self.since, self.as_of, self.known_at = time("since"), time("as_of"), time("known_at")
-        if self.source not in (None, *SOURCES):
-            raise Refused(f"unknown source {excerpt(self.source)}", "use " + ", ".join(SOURCES), "bad_source")
-        if self.min_confidence is not None and not (is_number(self.min_confidence) and 0 <= self.min_confidence <= 1):
-            raise Refused("the least confidence is not a number from 0 to 1", "give one such as 0.8", "bad_confidence")
+        for field, value in (("source", self.source), ("confidence", self.min_confidence)):
+            if value is not None:
+                FIELD_CHECKS[field](value)
         bounds = [None if (bound := given.get(end)) is None else _bound(bound, now) for end in ("min", "max")]
         kinds = {bound[0] for bound in bounds if bound}
         if len(kinds) > 1:
@@ -196,8 +195,3 @@ def _candidates(view: View, agent: str, wanted: Filter, past: bool) -> Iterator[
             yield stream_subject(view, agent, subject, wanted.predicate, past=past)
         elif spans is None or any(map(wanted.may_admit, records)):
             yield sorted(view.subject_fold(agent, subject, records)[1], key=_WITHIN_SUBJECT)
-
-
-def timeline(view: View, agent: str, subject: str, predicate: str | None = None) -> list[Event]:
-    """The history of a subject, or of one predicate of it."""
-    return view.events(agent, subject, predicate)

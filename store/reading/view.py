@@ -266,8 +266,7 @@ class View:
             records, owner = self.unit_of(record), (agent_of(record), text_key(record["subject"]))
             fold = self.subject_fold(*owner, records)[0] if self._is_linked(records) else self.fold(records)
             self._slot_folds[slot] = fold
-        said = statement(record).fact
-        return next((b for b in fold.holders.get(record["id"], ()) if statement(b.records[0]).fact == said), None)
+        return fold.belief_of(record)
 
     def record_named(self, given: str, agents: Sequence[str]) -> Record:
         """The record of one of these agents that an id, or its short form, names."""

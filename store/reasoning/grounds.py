@@ -7,7 +7,7 @@ from typing import Any
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.errors import Refused, excerpt
 from pail.format.fold import is_erased
-from pail.format.records import SHARED, Record, agent_of, observed, statement
+from pail.format.records import SHARED, Record, agent_of, observed
 from pail.format.times import NEVER
 from pail.format.values import Value
 from pail.store.reading.view import View
@@ -30,10 +30,8 @@ class Grounds:
     def _folded(self, record: Record) -> Belief | None:
         view = self._view
         unit = view.unit(agent_of(record), record["subject"], record["predicate"], [record["value"]], past=True)
-        holders, said = view.fold(unit).holders, statement(record).fact
-        belief = next((b for b in holders.get(record["id"], ()) if statement(b.records[0]).fact == said), None)
-        if belief:
-            self._citations[id(belief)] = belief, _Citations(holders)
+        if belief := (fold := view.fold(unit)).belief_of(record):
+            self._citations[id(belief)] = belief, _Citations(fold.holders)
         return belief
 
     def named(self, given: str) -> tuple[Record, Belief | None]:

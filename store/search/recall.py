@@ -10,7 +10,7 @@ from pail.format.records import fold_order
 from pail.format.values import check_text, text_key, value_key, value_text
 from pail.store.indexes import words
 from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
-from pail.store.reading.selection import Filter, timeline
+from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search.documents import Corpus, Document
@@ -71,7 +71,7 @@ def search_history(
             if (b.agent, text_key(b.subject), b.predicate) == (agent, subject, predicate)
         }
         for member in view.schema.family(predicate):
-            for event in timeline(view, agent, subject, member):
+            for event in view.events(agent, subject, member):
                 about = {value_key(value) for value in (event.value, *event.ended) if value is not None}
                 if not view.schema.holds_many(member) or about & values:
                     events[event.id, event.change, event.predicate, str(event.value)] = event
@@ -134,7 +134,7 @@ class _Search:
                 belief = self._view.belief_of(document.record) if self._corpus.admits(document) else None
                 if belief and (result := lead(belief)):
                     score = round(score * (1 if result is belief else SUCCESSOR_WEIGHT), 4)
-                    identity = (result.id, result.agent, text_key(result.subject), result.predicate, result.key)
+                    identity = (result.id, result.identity)
                     if identity not in results or score > (results[identity].score or 0):
                         results[identity] = copy(result)
                         results[identity].score = score

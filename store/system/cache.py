@@ -6,6 +6,7 @@ from zlib import crc32
 
 from pail.format.hashing import hex_digest
 from pail.store.system.folders import xdg_folder
+from pail.store.system.whole_files import replacing
 
 DEFAULT_LIMIT_MIB = 1024
 # Walking the cache is slow, so it is measured about once for every this many bytes written.
@@ -63,15 +64,10 @@ class Cache:
         return data if checksum == crc32(data).to_bytes(4) else None
 
     def put(self, group: str, name: str, data: bytes) -> None:
-        temp = self.path(group, f".{os.urandom(8).hex()}")
-        try:
+        with suppress(OSError):
             make_private(self.path(group))
-            with open(temp, "wb") as file:
-                file.write(crc32(data).to_bytes(4))
-                file.write(data)
-            os.replace(temp, self.path(group, name))
-        except OSError:
-            remove(temp)
+            with replacing(self.path(group, name), durable=False) as file:
+                file.writelines([crc32(data).to_bytes(4), data])
         self.grew(group, len(data))
 
     def grew(self, group: str, size_bytes: int) -> None:

@@ -3,9 +3,10 @@
 import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from itertools import chain
-from typing import IO
+from typing import IO, Any
 
 from pail.format.errors import Refused, Remedy, excerpt
 from pail.format.records import MAX_LINE_BYTES
@@ -33,6 +34,12 @@ def open_file(path: str) -> IO[bytes]:
 
 def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
     return iter(partial(file.read, BLOCK_BYTES), b"")
+
+
+def read_blocks(given: Any, warn: Callable[[str], None]) -> Iterator[bytes]:
+    """Stream a path, or an open binary file, as UTF-8."""
+    with nullcontext(given) if hasattr(given, "read") else open_file(given) as file:
+        yield from utf8_blocks(chunks_of(file), str(getattr(file, "name", "the file")), warn)
 
 
 def utf8_blocks(

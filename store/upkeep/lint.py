@@ -9,20 +9,18 @@ from pail.format.findings import ERROR, WARNING, Finding
 from pail.format.fold import Fold
 from pail.format.records import Record, changes_slot, key_prefix, observed, statement
 from pail.store.backends.interface import QUARANTINE, FileInfo
-from pail.store.files.repair import damaged_segments
+from pail.store.files.repair import damaged_segments, repair
+from pail.store.indexes.refresh import index_findings
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
 from pail.store.reading.view import View, by_subject
 from pail.store.system import clock
+from pail.store.upkeep.links.reading import link_findings
 from pail.store.upkeep.similar_predicates import similar_predicates
 
 
 def lint(store: Store, *, fix: bool = False) -> list[Finding]:
-    fixed: list[Finding] = []
-    if fix:
-        from pail.store.files.repair import repair
-
-        fixed = repair(store)
+    fixed = repair(store) if fix else []
     return fixed + store.read(lambda snapshot: list(_findings(store, snapshot)), tolerant=True)
 
 
@@ -38,9 +36,6 @@ def file_findings(snapshot: Snapshot, damaged: dict[FileInfo, Damaged]) -> Itera
 
 
 def _findings(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
-    from pail.store.indexes.refresh import index_findings
-    from pail.store.upkeep.links.reading import link_findings
-
     damaged = damaged_segments(store, snapshot)
     yield from file_findings(snapshot, damaged)
     for file in store.backend.list(QUARANTINE):

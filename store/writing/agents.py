@@ -12,10 +12,12 @@ from pail.format.hashing import hex_digest
 from pail.format.records import SHARED, key_prefix
 from pail.format.times import EARLIEST, Time
 from pail.format.values import agent_name
+from pail.store.files.erasing import finish_erasure
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.writing.plan import Plan, commit
+from pail.store.writing.purge import Purge
 
 ACTIVE, ORPHANED, PRUNED = "active", "orphaned", "pruned"
 
@@ -69,9 +71,6 @@ def remove(store: Store, given: str) -> Agent:
 
 
 def prune(store: Store, *, dry_run: bool) -> list[Agent]:
-    from pail.store.files.erasing import finish_erasure
-    from pail.store.writing.purge import Purge
-
     def planned(snapshot: Snapshot) -> list[tuple[Agent, Purge]]:
         removed = (name for name in snapshot.agents() if _removal_setting(name) in snapshot.settings)
         surveyed = (_with_digest(snapshot, name)[0] for name in removed)

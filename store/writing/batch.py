@@ -19,6 +19,7 @@ from pail.format.records import (
     has_subject,
     key_prefix,
     sort_key,
+    statement,
     to_entry,
     to_line,
     touched,
@@ -280,10 +281,11 @@ class Batch:
                 continue
             own, moved = list(group), dict[object, Record]()
             for record in sorted((entry[2] for is_new, entry in own if is_new), key=itemgetter("recorded_at")):
-                time = record["recorded_at"]
+                time, is_dated = record["recorded_at"], "observed_at" in record
                 stamp(view, record, time, [*records_near(view, record), *moved.values()])
                 if touched(record) > time:
-                    moved[record.get("predicate")] = record
+                    said = statement(record)
+                    moved[said.fact if view.schema.holds_many(said.predicate or "") else said.slot, is_dated] = record
             yield from sorted(((new, to_entry(finish(entry[2]))) for new, entry in own), key=lambda row: row[1][:2])
 
 

@@ -4,6 +4,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import ACTIVE, Belief
+from pail.format.erasure import selector_of
 from pail.format.errors import Refused, Remedy
 from pail.format.records import Record, key_prefix, key_range
 from pail.format.values import Value, check_name, predicate_name
@@ -90,7 +91,6 @@ def forget(store: Store, agent: str, choice: Choice, *, source: str | None, purg
 
 
 def _purge(store: Store, agent: str, choice: Choice, dry_run: bool) -> Forgotten:
-    from pail.format.erasure import selector_of
     from pail.store.writing.purge import Purge, warn_of_mentions
 
     def planned(snapshot: Snapshot) -> tuple[Purge, Forgotten]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from pail.format.definition import Definition
 from pail.format.errors import Refused, excerpt
@@ -17,9 +17,7 @@ _POLIGN_CARDINALITIES = {"single": "one", "multi": "many"}
 _HINT = 'write {"PREDICATE": {"type": "string", "cardinality": "one"}}, as `pail schema dump` does'
 
 
-class _GivenDefinition(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
+class _GivenDefinition(BaseModel, extra="forbid", strict=True):
     predicate: str | None = None
     type: str | None = None
     cardinality: str | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from pail.format.errors import Refused, excerpt
 from pail.format.records import NOTE
@@ -16,17 +16,13 @@ from pail.store.exchange.source import LINKS, Item, Place, Shape, Source, meta_o
 LISTS = {"entities": "entity", "relations": "relation"}
 
 
-class _Entity(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
+class _Entity(BaseModel, extra="allow"):
     name: str
     entityType: str | None = None
     observations: list[str] | None = None
 
 
-class _Relation(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
+class _Relation(BaseModel, extra="allow"):
     origin: str = Field(alias="from")
     to: str
     relationType: str

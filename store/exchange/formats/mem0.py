@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, Field
 
 from pail.format.errors import Refused
 from pail.format.records import DEFAULT_SUBJECT, NOTE
@@ -17,9 +17,7 @@ from pail.store.exchange.source import Item, Place, Source, meta_of, read_row
 LISTS = ("results", "memories", "relations")
 
 
-class _Memory(BaseModel):
-    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
-
+class _Memory(BaseModel, extra="allow", coerce_numbers_to_str=True):
     memory: str
     user_id: str | None = None
     agent_id: str | None = None
@@ -28,9 +26,7 @@ class _Memory(BaseModel):
     expiration_date: str | None = None
 
 
-class _Relation(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
+class _Relation(BaseModel, extra="allow"):
     source: str
     relationship: str
     target: str = Field(validation_alias=AliasChoices("target", "destination"))

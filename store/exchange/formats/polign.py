@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from pail.format.definition import Definition
 from pail.format.errors import Refused
@@ -27,9 +27,7 @@ _STARTER_MANY = frozenset((
 ))  # fmt: skip
 
 
-class _Event(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
+class _Event(BaseModel, extra="allow"):
     subject: str
     predicate: str
     observed_at: str
@@ -94,9 +92,7 @@ def _definitions(source: Source, dates: Dates, renamed: dict[str, str]) -> Itera
     yield from (item for name, item in latest.items() if name not in renamed)
 
 
-class _Change(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
+class _Change(BaseModel, extra="allow"):
     name: str
     auto: bool = False
     retroactive: bool = False

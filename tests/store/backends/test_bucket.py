@@ -185,7 +185,8 @@ def test_a_silent_server_is_waited_for_once_however_many_files_there_are(bucket_
 
 def test_ctrl_c_does_not_wait_for_requests_that_hang():
     program = """if True:
-        import time
+        import signal, time
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
         from pail.store.backends.bucket.backend import _in_parallel
         _in_parallel(lambda item: (item and print(flush=True), time.sleep(600)), [0, 1])
     """

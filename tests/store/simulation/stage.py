@@ -10,7 +10,7 @@ import pytest
 from pail.format.segment import reader, writer
 from pail.store.backends import directory
 from pail.store.backends.bucket import backend as bucket
-from pail.store.files import merging, publish, tidying
+from pail.store.files import compaction, erasing, merging, publish, sync, tidying
 from pail.store.indexes import keyword_index, refresh
 from pail.store.reading import snapshot, store
 from pail.store.system import clock, scratch
@@ -61,6 +61,10 @@ class NoKeywords:
     add = publish = __init__
 
 
+def _nothing(*arguments, **options):
+    return 0
+
+
 @contextmanager
 def staged(seed):
     world = World(seed)
@@ -78,9 +82,10 @@ def staged(seed):
             store: {"Cache": lambda location: CacheInMemory(world.cache, location)},
             scratch: {"scratch_file": io.BytesIO},
             keyword_index: {"KeywordIndexWriter": NoKeywords},
-            refresh: dict.fromkeys(
-                ("drop_orphan_keywords", "drop_orphans", "refresh_indexes", "carry_indexes"), lambda *a, **k: 0
-            ),
+            refresh: {"drop_orphan_keywords": _nothing},
+            erasing: {"drop_orphans": _nothing},
+            compaction: {"refresh_indexes": _nothing},
+            sync: {"carry_indexes": _nothing},
             reader: {"TAIL_BYTES": 700},
             writer: {"BLOCK_BYTES": 600},
             publish: {"MAX_WAL_FILE_RECORDS": 2},

@@ -7,8 +7,7 @@ import pytest
 
 from pail import Memory
 from pail.format.errors import Damaged
-from pail.store.files import erasing, merging
-from pail.store.indexes import refresh
+from pail.store.files import erasing, merging, sync
 from pail.store.writing import purge
 from tests.store.traces import files_of, traces
 
@@ -138,7 +137,7 @@ def test_files_copied_in_from_an_old_backup_stay_hidden_until_compaction_erases_
 
 
 @pytest.mark.parametrize(
-    ("module", "name"), [(purge, "finish_erasure"), (merging, "check_written"), (refresh, "drop_orphans")]
+    ("module", "name"), [(purge, "finish_erasure"), (merging, "check_written"), (erasing, "drop_orphans")]
 )
 @pytest.mark.parametrize("finisher", ["compact", "purge"])
 def test_an_interrupted_purge_hides_at_once_and_is_finished_later(memory, store, monkeypatch, module, name, finisher):
@@ -161,7 +160,7 @@ def test_a_sync_that_was_interrupted_after_delivering_an_erasure_is_finished_by_
     memory.sync(tmp_path / "other", create=True)
     purge_secret(memory)
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr(erasing, "finish_erasure", None)
+        patch.setattr(sync, "finish_erasure", None)
         memory.sync(tmp_path / "other")
     memory.sync(tmp_path / "other")
     assert traces(SECRET, tmp_path / "other") == []
