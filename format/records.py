@@ -120,14 +120,12 @@ def check_fields(given: object) -> Record:
     checks = _CHECKS_OF_EVERY_OP if required is None else FIELD_CHECKS
     record: Record = {}
     for field, value in given.items():
-        if field not in checks:
+        if (check := checks.get(field)) is None:
             check_json(field, "a field's name")
             check_json(value, excerpt(field))
             record[field] = value
-        elif value is not None:
-            value = checks[field](value)
-            if field not in DEFAULTS or value != DEFAULTS[field]:
-                record[field] = value
+        elif value is not None and (value := check(value)) != DEFAULTS.get(field):
+            record[field] = value
     for field in required or ():
         if field not in record:
             raise Refused(f"the {field} is missing", f"a record with op {op} needs " + ", ".join(required or ()))

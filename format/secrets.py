@@ -1,6 +1,8 @@
 """Evident credentials. Only shapes that are hardly ever anything else are listed, so hashes and ids pass."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 
 import orjson
 
@@ -30,14 +32,18 @@ _SHAPES = (
         r"://[^\s/:@\"]{0,100}:(?![$<{*]|(?i:pass(?:word)?|secret)@)[^\s/@\"]{4,200}@\w",
     ),
 )
-_MARKERS = [marker for _, markers, _ in _SHAPES for marker in markers]
 _SETTLED_FIELDS = frozenset({"op", "source", "confidence", "recorded_at", "observed_at", "valid_to"})
 _PLAIN_FIELDS = frozenset({"subject", "predicate", "value"}) | _SETTLED_FIELDS
 
 
+@cache
+def _any_marker() -> Callable[[str], object]:
+    return re.compile("|".join(re.escape(marker) for _, markers, _ in _SHAPES for marker in markers)).search
+
+
 def find_secret(text: str) -> str | None:
     """The kind of credential that `text` holds, if any."""
-    if len(text) >= _MIN_SECRET_CHARS and any(map(text.__contains__, _MARKERS)):
+    if len(text) >= _MIN_SECRET_CHARS and _any_marker()(text):
         for kind, markers, shape in _SHAPES:
             if any(marker in text for marker in markers) and re.search(shape, text):
                 return kind

@@ -54,9 +54,9 @@ class Sorter:
         self._items: list[bytes] = []
         self._size_bytes = 0
 
-    def add(self, *items: bytes) -> None:
-        self._items += items
-        self._size_bytes += sum(map(len, items)) + len(items) * _BYTES_OBJECT_OVERHEAD
+    def add(self, item: bytes) -> None:
+        self._items.append(item)
+        self._size_bytes += len(item) + _BYTES_OBJECT_OVERHEAD
         if self._size_bytes > SORT_RUN_BYTES:
             self._items.sort()
             self._runs.append(copy_to_scratch(self._items))

@@ -40,7 +40,7 @@ from pail.store.writing.stamps import latest_seen, needs_saw, records_near, stam
 MAX_PROBLEMS_IN_MESSAGE = 20
 MAX_NAMES_IN_WARNING = 8
 ROWS_PER_PROGRESS = 1024
-MAX_ROWS_CHAINED_AT_ONCE = 10_000
+MAX_ROWS_CHAINED_AT_ONCE = 128  # Few enough that as many of the largest values fit in memory.
 _NEW, _COPY = b"n", b"c"
 _ROW_TIME = "\0row"  # Only in a preview: the time that a row was given, which tells its place in the batch.
 _KNOWN_FIELDS = frozenset({*FIELDS, "proposes"})
@@ -251,22 +251,25 @@ class Batch:
         if max([view.snapshot.newest, *map(touched, view.store_wide)]) >= self._now:
             rows = self._moved_later(view, rows)
         is_empty = not view.snapshot.newest
-        for _, slot in groupby(rows, key=lambda row: row[1][0].rpartition("\0")[0]):
-            saw: list[str] | None = [] if is_empty else None
-            while some := list(islice(slot, MAX_ROWS_CHAINED_AT_ONCE)):
-                changes = [entry[2] for is_new, entry in some if is_new and entry[2].get("saw") == []]
-                for record in sorted(changes, key=itemgetter("recorded_at")) if len(changes) > 1 else changes:
-                    record["saw"] = latest_seen(record, records_near(view, record)) if saw is None else saw
-                    saw = [record["id"]]
-                for is_new, (key, line, record) in some:
-                    yield key, to_line(record) if is_new and record.get("saw") else line, record
+        last: dict[str, str] = {}  # By slot, the id of its last change so far.
+        while some := list(islice(rows, MAX_ROWS_CHAINED_AT_ONCE)):
+            changes = [entry for is_new, entry in some if is_new and entry[2].get("saw") == []]
+            slot = some[0][1][0].rpartition("\0")[0]
+            last = {slot: last[slot]} if slot in last else {}
+            for key, _, record in sorted(changes, key=lambda entry: str(entry[2]["recorded_at"])):
+                if (slot := key.rpartition("\0")[0]) in last:
+                    record["saw"] = [last[slot]]
+                elif not is_empty:
+                    record["saw"] = latest_seen(record, records_near(view, record))
+                last[slot] = record["id"]
+            yield from [(key, to_line(r) if is_new and r.get("saw") else line, r) for is_new, (key, line, r) in some]
 
     def _sorted(self) -> Iterator[tuple[bool, Entry]]:
         """Whether each row is new, and so ours to stamp, and its entry."""
         for item in self._sorter:
             key, _, rest = item.partition(b"\0")
             record = orjson.loads(line := rest[1:])
-            if record["id"] not in self._dropped:
+            if not self._dropped or record["id"] not in self._dropped:
                 yield rest[:1] == _NEW, (unsortable(key), line, record)
 
     def _moved_later(self, view: View, rows: Iterator[tuple[bool, Entry]]) -> Iterator[tuple[bool, Entry]]:

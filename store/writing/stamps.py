@@ -48,7 +48,7 @@ def stamp(view: View, record: Record, time: Time, near: Sequence[Record]) -> Non
 
 def needs_saw(record: Record, schema: Schema) -> bool:
     """A change to a one-valued predicate says what it saw, so that lint can tell a correction from a conflict."""
-    return changes_slot(record) and not schema.holds_many(record["predicate"])
+    return ("op" not in record or changes_slot(record)) and not schema.holds_many(record["predicate"])
 
 
 def latest_seen(record: Record, earlier: Sequence[Record]) -> list[str]:
