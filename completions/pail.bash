@@ -64,9 +64,9 @@ _pail() {
                 *) files=1 ;;
             esac ;;
         'pail remember')
-            flags='--text -s --subject --thread --batch --at --until --kind --source --confidence --meta --id --because --pending --extract --statements --model --model-url --allow-secret --store --agent --json -h --help'
+            flags='--text -s --subject --thread --batch --at --starts --until --kind --source --confidence --meta --id --because --pending --extract --statements --model --model-url --allow-secret --store --agent --json -h --help'
             case $previous in
-                --text|-s|--subject|--thread|--at|--until|--kind|--source|--confidence|--meta|--id|--because|--model|--model-url|--agent) option=1 ;;
+                --text|-s|--subject|--thread|--at|--starts|--until|--kind|--source|--confidence|--meta|--id|--because|--model|--model-url|--agent) option=1 ;;
                 --batch|--statements|--store) option=1 files=1 ;;
             esac ;;
         'pail recall')

@@ -91,6 +91,7 @@ complete -c pail -n '__pail_in pail remember' -s s -l subject -x -d 'Whom a note
 complete -c pail -n '__pail_in pail remember' -l thread -x -d 'The conversation or document that a note is part of'
 complete -c pail -n '__pail_in pail remember' -l batch -r -F -d 'Store JSON Lines of records, all or none; - reads stdin'
 complete -c pail -n '__pail_in pail remember' -l at -x -d 'When it became true'
+complete -c pail -n '__pail_in pail remember' -l starts -x -d 'When it will become true'
 complete -c pail -n '__pail_in pail remember' -l until -x -d 'When it stops being true; never clears an expiry'
 complete -c pail -n '__pail_in pail remember' -l kind -x -d 'fact (the default), preference, correction, decision or another word'
 complete -c pail -n '__pail_in pail remember' -l source -x -d 'user_stated (the default), agent_inferred or tool_result'

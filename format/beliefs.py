@@ -6,7 +6,7 @@ from pail.format.records import SHARED, USER_STATED, Record, observed
 from pail.format.times import NEVER, Time
 from pail.format.values import Value, text_key
 
-ACTIVE = "active"
+ACTIVE, SCHEDULED = "active", "scheduled"
 
 
 class Identity(NamedTuple):
@@ -22,9 +22,9 @@ class Belief:
     """A statement, from when it was first made until it ended. The fields of `as_dict` are public attributes."""
 
     __slots__ = (
-        "agent", "confidence", "derived", "ended_at", "forgotten", "id", "key", "kind", "meta", "predicate",
-        "records", "replaced", "score", "since", "source", "status", "subject", "successor", "thread", "valid_to",
-        "value",
+        "agent", "confidence", "derived", "ended_at", "forgotten", "id", "key", "kind", "meta", "newer",
+        "predicate", "records", "replaced", "score", "since", "source", "status", "subject", "successor", "thread",
+        "valid_to", "value",
     )  # fmt: skip
 
     def __init__(self, record: Record, key: str) -> None:
@@ -45,6 +45,7 @@ class Belief:
         self.ended_at: Time | None = None
         self.score: float | None = None
         self.derived = False
+        self.newer: str | None = None  # Set by a search: the id of a later belief that probably updates this one.
         # The rest is the fold's working state.
         self.key = key
         self.records = [record]
@@ -85,7 +86,7 @@ class Belief:
             "status": self.status,
             "before": self.before,
         }
-        for name in ("valid_to", "ended_at", "thread", "meta", "score", "evidence"):
+        for name in ("valid_to", "ended_at", "thread", "meta", "score", "evidence", "newer"):
             if (value := getattr(self, name)) is not None:
                 fields[name] = value
         if because := self.because:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from heapq import heappop, heappush
+from typing import NamedTuple
 
-from pail.format.beliefs import ACTIVE, Belief, Event
+from pail.format.beliefs import ACTIVE, SCHEDULED, Belief, Event
 from pail.format.erasure import value_mark
 from pail.format.records import (
     AGENT_INFERRED,
@@ -14,18 +15,27 @@ from pail.format.records import (
     fold_order,
     has_subject,
     observed,
+    starts_later,
     statement,
     to_line,
 )
 from pail.format.schema import Schema
 from pail.format.support import Support, citing_earlier
-from pail.format.times import NEVER, Time
+from pail.format.times import NEVER, Time, to_seconds
 from pail.format.values import text_key, value_key
 
 # An agent and a subject's key.
 _Owner = tuple[str, str]
-# The change, its time, the record behind it, the belief that it is about, and what it ended or else its cause.
-_Step = tuple[str, Time, Record, Belief, list[Belief]]
+# A replacement this close to the statement that it names was made with it, and the two are one event.
+_ONE_WRITE_S = 1
+
+
+class _Step(NamedTuple):
+    change: str
+    at: Time
+    record: Record
+    belief: Belief
+    others: list[Belief]  # What it ended, or else its cause.
 
 
 def distinct(records: Iterable[Record]) -> list[Record]:
@@ -72,7 +82,7 @@ class Fold:
         self._support = Support(self.holders)
         self._fallen: list[Belief] = []
         self._outdated: dict[str, Belief] = {}
-        self._has_stubs = False
+        self._has_stubs = self._has_replacements = False
 
         if as_of or known_at:
             known = [record for record in records if record["recorded_at"] <= (known_at or NEVER)]
@@ -85,9 +95,10 @@ class Fold:
 
     def _run(self) -> None:
         reviewed = {record["target"] for record in self.records if record.get("op") in ("accept", "reject")}
+        waiting = self._waiting()
         for record in self.records:
             op = record.get("op", "assert")
-            if op != "assert" and not has_subject(record):
+            if (op != "assert" and not has_subject(record)) or (waiting and id(record) in waiting):
                 continue
             if op == "erased":
                 self._has_stubs = True
@@ -103,12 +114,12 @@ class Fold:
             elif op in ("assert", "retract"):
                 owner, at = (record.get("agent", SHARED), text_key(record["subject"])), observed(record)
                 if self._expiries:
-                    self._expire(at, owner)
+                    self._expire(at)
                 (self._assert if op == "assert" else self._retract)(record, owner, at)
                 if self._fallen:
                     self._settle(at)
         if self._expiries:
-            self._expire(self._horizon, None)
+            self._expire(self._horizon)
         if self._has_stubs:
             for belief in self.beliefs:
                 if belief.status == ACTIVE and is_erased(belief):
@@ -119,6 +130,50 @@ class Fold:
         if self._support.citing:
             self._drop(self._support.unfounded(self._support.citing, final=True), "")
             self._settle("")
+        for record, cancellation in waiting.values():
+            if "op" not in record and self._schema.fits(record["predicate"], record["value"]):
+                self._schedule(record, cancellation)
+        if self._has_replacements:
+            self._link_replacements()
+
+    def _waiting(self) -> dict[int, tuple[Record, Record | None]]:
+        """The records whose day has not come, or never will, each with the retraction that cancelled it, if any."""
+        planned = [r for r in self.records if "observed_at" in r and starts_later(r) and r.get("op") != "propose"]
+        retractions = [r for r in self.records if r.get("op") == "retract" and not starts_later(r)] if planned else []
+        waiting = {}
+        for record in planned:
+            cancellation = next((other for other in retractions if _cancels(other, record)), None)
+            if cancellation or observed(record) > min(self._horizon, record.get("erased_at", NEVER)):
+                waiting[id(record)] = record, cancellation
+        return waiting
+
+    def _schedule(self, record: Record, cancellation: Record | None) -> None:
+        belief = Belief(record, f"{_key(record)}\0{record['id']}")
+        belief.status = SCHEDULED
+        self.beliefs.append(belief)
+        self.holders.setdefault(record["id"], []).append(belief)
+        if cancellation:
+            belief.status, belief.ended_at, belief.forgotten = "retracted", observed(cancellation), True
+            self._steps.append(_Step("retracted", observed(cancellation), cancellation, belief, [belief]))
+        else:
+            self._steps.append(_Step(SCHEDULED, belief.since, record, belief, []))
+
+    def _link_replacements(self) -> None:
+        """Tie each belief that a retraction ended as replaced to the belief that the retraction names."""
+        statements = {step.record["id"]: step for step in self._steps if step.change in ("stated", "confirmed")}
+        for _, at, record, old, others in [step for step in self._steps if step.change == "gave way"]:
+            named = statements.get(record["replaced_by"])
+            if named is None or named.belief.agent != old.agent:
+                continue
+            last = named.belief
+            while last.successor and last is not old:
+                last = last.successor
+            if last is not old:  # Two replicas may each have replaced one with the other.
+                old.successor = named.belief
+                named.belief.replaced.append(old)
+                others.append(named.belief)
+                if abs(to_seconds(at) - to_seconds(named.at)) < _ONE_WRITE_S:
+                    named.others.append(old)
 
     def _assert(self, record: Record, owner: _Owner, at: Time) -> None:
         predicate, key = record["predicate"], _key(record)
@@ -155,7 +210,7 @@ class Fold:
             belief.replaced.append(rival)
             self._replaced.setdefault(owner, {}).setdefault(_key(rival.records[0]), []).append(rival)
         self.holders.setdefault(record["id"], []).append(belief)
-        self._steps.append(("confirmed" if same else "stated", at, record, belief, rivals))
+        self._steps.append(_Step("confirmed" if same else "stated", at, record, belief, rivals))
         if ("valid_to" in record or "erased_at" in record) and (deadline := _deadline(belief)) != NEVER:
             heappush(self._expiries, (deadline, len(self._steps), belief))
         if self.pending and "value" in record and record.get("source") != AGENT_INFERRED:
@@ -188,10 +243,17 @@ class Fold:
             self.pending = [other for other in self.pending if not _names(record, other)]
         self.misfits = [other for other in self.misfits if not _names(record, other)]
         for belief in named:
+            if isinstance(record.get("replaced_by"), str):
+                if belief.status == ACTIVE:
+                    self._has_replacements = True
+                    self._end(belief, "replaced", at)
+                    self._replaced.setdefault(owner, {}).setdefault(_key(belief.records[0]), []).append(belief)
+                    self._steps.append(_Step("gave way", max(at, belief.since), record, belief, []))
+                continue
             belief.forgotten = True
             if belief.status == ACTIVE:
                 self._end(belief, "retracted", at)
-                self._steps.append(("retracted", at, record, belief, [belief]))
+                self._steps.append(_Step("retracted", at, record, belief, [belief]))
                 # A note that says "forget that I am allergic to kiwi" names the value too.
                 self._outdate_evidence(record, belief, at)
 
@@ -200,17 +262,13 @@ class Fold:
         del self._held[belief.agent, text_key(belief.subject)][belief.predicate][belief.key]
         self._fallen.append(belief)
 
-    def _expire(self, until: Time, owner: _Owner | None) -> None:
-        due = []
+    def _expire(self, until: Time) -> None:
+        """A record from a fast clock does not move time on: nothing expires after the horizon."""
         while self._expiries and self._expiries[0][0] <= min(until, self._horizon):
-            due.append(heappop(self._expiries))
-        if until > self._horizon:
-            # A record dated ahead moves time on for its own subject alone.
-            due += sorted(e for e in self._expiries if e[0] <= until and (e[2].agent, text_key(e[2].subject)) == owner)
-        for deadline, _, belief in due:
+            deadline, _, belief = heappop(self._expiries)
             if belief.status == ACTIVE and _deadline(belief) == deadline:
                 self._end(belief, "erased" if is_erased(belief) else "expired", deadline)
-                self._steps.append(("expired", deadline, belief.records[-1], belief, [belief]))
+                self._steps.append(_Step("expired", deadline, belief.records[-1], belief, [belief]))
                 self._settle(deadline)
 
     def _settle(self, at: Time) -> None:
@@ -233,7 +291,7 @@ class Fold:
     def _outdate(self, note: Belief, fact: Belief, at: Time) -> None:
         if note.status == ACTIVE and note.predicate == NOTE and note.agent == fact.agent:
             self._end(note, "outdated", at)
-            self._steps.append(("outdated", max(at, note.since), note.records[-1], note, [fact]))
+            self._steps.append(_Step("outdated", max(at, note.since), note.records[-1], note, [fact]))
 
     def _drop(self, unfounded: list[Belief], at: Time) -> None:
         for belief in unfounded:
@@ -241,7 +299,7 @@ class Fold:
         for belief in unfounded:
             cause = self._support.cause(belief)
             self._steps.append(
-                ("unsupported", max(at, belief.since), belief.records[-1], belief, [cause] if cause else [])
+                _Step("unsupported", max(at, belief.since), belief.records[-1], belief, [cause] if cause else [])
             )
 
     def belief_of(self, record: Record) -> Belief | None:
@@ -254,6 +312,9 @@ class Fold:
         events = []
         for change, at, record, belief, others in self._steps:
             others = [other for other in others if not is_erased(other)]
+            if change == "gave way":
+                events += [] if is_erased(belief) else [_replacement(at, record, belief, others)]
+                continue
             ended, cause, record_id = [other.value for other in others], None, record["id"]
             if is_erased(belief):
                 if not others:
@@ -264,14 +325,30 @@ class Fold:
             elif change in ("expired", "unsupported", "outdated"):
                 ended, record_id = [belief.value], belief.id
                 if change != "expired" and others:
-                    cause = {
-                        name: getattr(others[0], name) for name in ("id", "subject", "predicate", "value", "status")
-                    }
+                    cause = _cause(others[0])
             value = None if is_erased(belief) else record["value"] if change == "confirmed" else belief.value
             about = (belief.agent, belief.subject, belief.predicate, value)
             source = record.get("source", USER_STATED)
             events.append(Event(record_id, *about, change, at, record["recorded_at"], ended, source, cause))
         return sorted(events, key=lambda event: event.at)
+
+
+def _cause(belief: Belief) -> dict[str, object]:
+    return {name: getattr(belief, name) for name in ("id", "subject", "predicate", "value", "status")}
+
+
+def _replacement(at: Time, record: Record, old: Belief, successors: list[Belief]) -> Event:
+    """A replacement as the old belief's history shows it. Its value and its cause are what took its place."""
+    value, cause = (successors[0].value, _cause(successors[0])) if successors else (None, None)
+    about, source = (old.agent, old.subject, old.predicate, value), record.get("source", USER_STATED)
+    return Event(record["replaced_by"], *about, "replaced", at, record["recorded_at"], [old.value], source, cause)
+
+
+def _cancels(retraction: Record, planned: Record) -> bool:
+    """Whether a retraction names a record that starts later, and came while it waited."""
+    is_overruled = retraction.get("source") == AGENT_INFERRED and "source" not in planned
+    is_meanwhile = planned["recorded_at"] < observed(retraction) < observed(planned)
+    return is_meanwhile and not is_overruled and "op" not in planned and _names(retraction, planned)
 
 
 def _key(record: Record) -> str:

@@ -188,6 +188,11 @@ def observed(record: Record) -> Time:
     return time
 
 
+def starts_later(record: Record) -> bool:
+    """Whether the record was written before the time that it is about, and so has to wait for that time."""
+    return bool(record.get("observed_at", "") > record["recorded_at"])
+
+
 def touched(record: Record) -> Time:
     """The later of a record's two times."""
     time: Time = max(record.get("observed_at", ""), record["recorded_at"])

@@ -107,6 +107,7 @@ class Memory:
         *,
         text: str | None = None,
         at: TimeInput | None = None,
+        starts: TimeInput | None = None,
         until: TimeInput | None = None,
         kind: str | None = None,
         source: str | None = None,
@@ -121,9 +122,10 @@ class Memory:
     ) -> results.Remembered:
         """Store the fact that `subject` has `value` for `predicate`, or the note `text`. It is durable on return.
 
-        `at` and `until` say when it became true and when it stops. `kind` is a word such as preference; `source` is
-        user_stated, agent_inferred or tool_result; `confidence` is from 0 to 1. An `id` of your own makes a retry
-        harmless. `thread` names a note's conversation, and `meta` is any JSON object. It holds only while the beliefs
+        `at` says when it became true, `starts` when it will, and `until` when it stops.
+        `kind` is a word such as preference; `source` is user_stated, agent_inferred or tool_result; `confidence` is
+        from 0 to 1. An `id` of your own makes a retry harmless.
+        `thread` names a note's conversation, and `meta` is any JSON object. It holds only while the beliefs
         with the ids in `because` do. `evidence` is the sentence that a fact came from, kept as a note that ends with
         it. `pending` only proposes it, and `allow_secret` stores what looks like a credential.
         """
@@ -133,7 +135,7 @@ class Memory:
             raise Refused("a note has no predicate or value of its own", "give either text, or a predicate and a value")
         said = {"predicate": predicate, "value": value} if text is None else {"text": text}
         details = {"kind": kind, "source": source, "confidence": confidence, "thread": thread, "meta": meta}
-        draft = draft_of(id=id, subject=subject, at=at, until=until, because=because, **details) | said
+        draft = draft_of(id=id, subject=subject, at=at, starts=starts, until=until, because=because, **details) | said
         draft |= {"op": "propose"} if pending else {}
         return remember(self._store, self.agent, draft, evidence, allow_secret=allow_secret)
 

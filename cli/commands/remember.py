@@ -20,6 +20,7 @@ _USAGE = 'give SUBJECT PREDICATE VALUE, or one quoted "note", or --batch FILE'
 @click.option("--thread", metavar="NAME", help="The conversation or document that a note is part of.")
 @click.option("--batch", metavar="FILE", help="Store JSON Lines of records, all or none; - reads stdin.")
 @click.option("--at", metavar="TIME", help="When it became true. Default: now.")
+@click.option("--starts", metavar="TIME", help="When it will become true. Until then it is only scheduled.")
 @click.option("--until", metavar="TIME", help="When it stops being true; never clears an expiry.")
 @click.option("--kind", help="fact (the default), preference, correction, decision or another word.")
 @click.option("--source", metavar="SOURCE", help="user_stated (the default), agent_inferred or tool_result.")

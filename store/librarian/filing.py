@@ -13,7 +13,6 @@ from pail.format.values import Value, text_key, value_key
 from pail.store.librarian.notes import mark_read
 from pail.store.librarian.statements import CheckedStatement, check_short_note, check_statement
 from pail.store.reading.store import Store
-from pail.store.writing.checks import check_not_future
 from pail.store.writing.plan import Effect, Plan, commit
 from pail.store.writing.remembering import draft_of
 
@@ -57,7 +56,6 @@ def derived_id(*parts: str) -> str:
 def add_note(plan: Plan, text: str, details: Mapping[str, Any], *, allow_secret: bool) -> Note:
     """`details` are the keywords of `Memory.remember`."""
     draft = draft_of(**details)
-    check_not_future(draft.get("observed_at"), plan.now)
     effect = plan.add({**draft, "text": text}, allow_secret=allow_secret)
     return Note(effect.record, effect.change, effect.is_new and "observed_at" not in draft)
 

@@ -21,7 +21,10 @@ def history(view: View, agents: Sequence[str], wanted: Filter) -> list[Event]:
 
 def in_order(events: Iterable[Event], wanted: Filter) -> list[Event]:
     """Oldest first. One subject's changes at one time keep the order that the fold gave them."""
-    recent = (event for event in events if event.at >= (wanted.since or ""))
+    recent = [event for event in events if event.at >= (wanted.since or "")]
+    # A replacement shows in the history of the old belief only where that of the new one does not show it.
+    shown = {(event.id, str(value)) for event in recent if not event.cause for value in event.ended}
+    recent = [e for e in recent if not (e.cause and e.change == "replaced" and (e.id, str(e.ended[0])) in shown)]
     return sorted(recent, key=lambda event: (event.at, "" if wanted.subject else event.recorded_at))
 
 

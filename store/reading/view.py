@@ -56,7 +56,8 @@ class View:
         if known_at:
             self.store_wide = [record for record in self.store_wide if record["recorded_at"] <= known_at]
             self.schema = Schema(self.store_wide)
-        self._citations_followed = 0
+        self._citations_followed = self._lookups = 0
+        self._replacements: dict[str, dict[str, list[Record]]] = {}
         self._linked: dict[str, tuple[Fold, dict[str, list[Belief]]]] = {}
         self._linked_events: dict[str, dict[str, list[Event]]] = {}
         self._slot_folds: dict[tuple[str, str], Fold] = {}
@@ -167,7 +168,7 @@ class View:
         followed: set[tuple[str, str]] = set()
         for record in records:
             agent, needed = agent_of(record), []
-            for cited in record.get("because", ()):
+            for cited in record.get("because", ()) if "replaced_by" not in record else ():
                 if (agent, cited) not in followed:
                     followed.add((agent, cited))
                     needed += [r for r in self.snapshot.with_id(cited) if agent_of(r) in (agent, SHARED)]
@@ -182,11 +183,35 @@ class View:
                         records.append(other)
         return records
 
+    def _with_replacements(self, records: list[Record]) -> list[Record]:
+        """Add what these directly replaced in other slots, and what directly replaced them."""
+        if not self.snapshot.has_citations:
+            return records
+        replacing = [other for r in records if "op" not in r for other in self._replacements_by(r)]
+        ids = {str(r.get("target")) for r in replacing} | {r["replaced_by"] for r in records if _is_replacement(r)}
+        others = (r for one in ids - {r["id"] for r in records} for r in self.snapshot.with_id(one) if "op" not in r)
+        added = [other for record in others for other in self.unit_of(record)]
+        return list({_identity(r): r for r in (*added, *records)}.values()) if added else records
+
+    def _replacements_by(self, record: Record) -> list[Record]:
+        """The retractions that say this record took a belief's place. A scan reads them all once."""
+        self._lookups += 1
+        if self._lookups <= MAX_CITATIONS_FOLLOWED:
+            return list(filter(_is_replacement, self.snapshot.citing(record["id"])))
+        if (agent := agent_of(record)) not in self._replacements:
+            by_id = self._replacements[agent] = {}
+            for _, _, other in self.snapshot.find([Span(terms.citing_term(agent))], key_prefix(agent)):
+                if _is_replacement(other):
+                    by_id.setdefault(other["replaced_by"], []).append(other)
+        return self._replacements[agent].get(record["id"], [])
+
     # Folds.
 
     def fold(self, records: list[Record]) -> Fold:
         """Fold one or more units, with whatever they rest on."""
-        fold = Fold(self._with_reasons(records), self.schema, self.now, self.as_of, self.known_at)
+        fold = Fold(
+            self._with_reasons(self._with_replacements(records)), self.schema, self.now, self.as_of, self.known_at
+        )
         for misfit in fold.misfits:
             self.warn(f"a stored value breaks the type of {misfit['predicate']} and is not believed; see `pail lint`")
         return fold
@@ -294,6 +319,10 @@ def _is_wide_guess(record: Record) -> bool:
     """An inferred retraction of a whole predicate or subject."""
     retracts = "retract" in (record.get("op"), record.get("was"))
     return retracts and record.get("source") == AGENT_INFERRED and not {"value", "mark", "target"}.intersection(record)
+
+
+def _is_replacement(record: Record) -> bool:
+    return record.get("op") == "retract" and isinstance(record.get("replaced_by"), str)
 
 
 def _identity(record: Record) -> object:

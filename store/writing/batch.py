@@ -43,7 +43,7 @@ ROWS_PER_PROGRESS = 1024
 MAX_ROWS_CHAINED_AT_ONCE = 128  # Few enough that as many of the largest values fit in memory.
 _NEW, _COPY = b"n", b"c"
 _ROW_TIME = "\0row"  # Only in a preview: the time that a row was given, which tells its place in the batch.
-_KNOWN_FIELDS = frozenset({*FIELDS, "proposes"})
+_KNOWN_FIELDS = frozenset({*FIELDS, "proposes", "replaced_by"})
 
 Place = int | str  # A line's number, or any label.
 Row = tuple[Place, Mapping[str, Any] | Refused]
@@ -95,7 +95,7 @@ class Batch:
         self._problems: list[Refused] = []
         self._predicates: set[str] = set()
         self._unknown_fields: set[str] = set()
-        self._accepted = self._known = self._bad = 0
+        self._accepted = self._known = self._bad = self._scheduled = 0
 
     def load(self, rows: Iterable[Row], *, dry_run: bool = False) -> Loaded:
         store = self._store
@@ -161,6 +161,7 @@ class Batch:
                 self._predicates.add(record.get("predicate", NOTE))
             if not _KNOWN_FIELDS.issuperset(record) and len(self._unknown_fields) <= MAX_NAMES_IN_WARNING:
                 self._unknown_fields.update(record.keys() - _KNOWN_FIELDS)
+            self._scheduled += record.get("observed_at", "") > max(record["recorded_at"], self._now)
             if "because" in record and not is_copy:
                 self._citing[record["id"]] = place
                 self._late.add(key_prefix(agent_of(record), record["subject"]))
@@ -235,6 +236,10 @@ class Batch:
         if undeclared := self._predicates - self._checks.schema.declared.keys():
             remedy = "to keep several, run `pail schema set PREDICATE --many`"
             self._store.warn(f"undeclared, so each holds one value: {some(undeclared)}; {remedy}")
+        if self._scheduled:
+            self._store.warn(
+                f"rows dated in the future wait for their day: {self._scheduled:,}; see `pail list --ended`"
+            )
         if self._unknown_fields:
             self._store.warn(f"these fields are kept but mean nothing to Pail: {some(self._unknown_fields)}")
 

@@ -123,7 +123,7 @@ def check_batch_op(record: Record) -> None:
 
 def check_not_future(at: object, now: Time) -> None:
     if at is not None and (time := parse_time(at, now)) > now:
-        hint = Remedy("{at} says when it became true; store a plan as a note or a date")
+        hint = Remedy("{at} says when it became true"), Remedy("for what is to become true, give {starts}")
         raise Refused(f"{time} is in the future", hint, "bad_time")
 
 

@@ -39,7 +39,7 @@ def correct(store: Store, agent: str, old_id: str | None, fact: Mapping[str, Any
         trial = plan.trial().add(draft)
         view = plan.view.plus([trial.record])
         after = view.belief_of(old.records[0])
-        if trial.change in ("pending", "backdated") or after is None or after.status != ACTIVE:
+        if trial.change in ("pending", "backdated", "scheduled") or after is None or after.status != ACTIVE:
             return plan.add(draft)
         if any(record["id"] == trial.record["id"] for record in after.records):
             return plan.add(draft)
@@ -49,4 +49,4 @@ def correct(store: Store, agent: str, old_id: str | None, fact: Mapping[str, Any
         effect = plan.add({**draft, "op": "propose"} if retraction.change == "pending" else draft)
         return effect._replace(change="replaced", ended=retraction.ended + effect.ended) if retraction.ended else effect
 
-    return remember_with(store, agent, fact, in_place_of_slot if old_id is None else in_place_of_belief)
+    return remember_with(store, agent, in_place_of_slot if old_id is None else in_place_of_belief)

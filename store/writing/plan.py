@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from pail.format.beliefs import ACTIVE, Belief
+from pail.format.beliefs import ACTIVE, SCHEDULED, Belief
 from pail.format.definition import Definition
 from pail.format.errors import Refused, Remedy, Unavailable
 from pail.format.fold import Fold
-from pail.format.records import Record, finish, has_subject, observed, to_line
+from pail.format.records import Record, finish, has_subject, observed, starts_later, to_line
 from pail.format.times import Time, later
 from pail.store.files.publish import publish_wal
 from pail.store.files.tidying import merge_if_wal_is_long
@@ -37,10 +37,11 @@ class Plan:
         self.store, self.agent, self.now = store, agent, now
         self.before = self.view = View(snapshot, now, warn=store.warn_once)
         self.effects: list[Effect] = []
+        self._redated: list[Record] = []  # Copies of records from a fast clock, which the new ones follow.
 
     @property
     def records(self) -> list[Record]:
-        return [effect.record for effect in self.effects if effect.is_new]
+        return [*(effect.record for effect in self.effects if effect.is_new), *self._redated]
 
     @property
     def ended(self) -> list[Belief]:
@@ -60,8 +61,11 @@ class Plan:
         record.setdefault("id", clock.new_id())
         checks.resolve_ids(record)
         near = records_near(view, record)
+        redated = []
         if "recorded_at" not in record:
-            stamp(view, record, later(self.now, len(self.effects)) if self.effects else self.now, near)
+            redated = stamp(view, record, later(self.now, len(self.effects)) if self.effects else self.now, near)
+        if redated:
+            view, near = view.plus(redated), [*near, *redated]
         record = finish(record)
         after, effect = view.plus([record]), Effect(record, "stated", [], True)
         if record.get("op") == "define":
@@ -74,6 +78,7 @@ class Plan:
             check_reasons(view, after, record)
         if effect.is_new:
             self.view = after
+            self._redated += redated
         self.effects.append(effect)
         return effect
 
@@ -82,7 +87,7 @@ class Plan:
         if stored.get("op") == "erased":
             raise Refused("the record with that id was purged", "to state it again, use a new id or none", "id_taken")
         belief = self.view.belief_of(stored)
-        change = "confirmed" if belief and belief.status == ACTIVE else "backdated" if belief else "pending"
+        change = {ACTIVE: "confirmed", SCHEDULED: SCHEDULED}.get(belief.status, "backdated") if belief else "pending"
         return Effect(stored, change, [], False)
 
     def ceased(self) -> list[dict[str, Any]]:
@@ -96,7 +101,7 @@ class Plan:
 
 
 def _effect(record: Record, before: Fold, after: Fold) -> Effect:
-    held, holds = ({b.identity: b for b in fold.beliefs if b.status == ACTIVE} for fold in (before, after))
+    held, holds = ({b.identity: b for b in fold.beliefs if b.status in (ACTIVE, SCHEDULED)} for fold in (before, after))
     lost = [belief for identity, belief in held.items() if identity not in holds]
     outcomes = [next((b for b in after.holders.get(old.id, ()) if b.key == old.key), old) for old in lost]
     ended = [belief for belief in outcomes if belief.status in ("replaced", "retracted")]
@@ -104,12 +109,13 @@ def _effect(record: Record, before: Fold, after: Fold) -> Effect:
         return Effect(record, "pending", [], True)
     if record.get("op") == "retract":
         was, now = ((sum(b.forgotten for b in f.beliefs), len(f.pending), len(f.misfits)) for f in (before, after))
-        return Effect(record, "retracted" if was != now else "unchanged", ended, was != now)
+        matters = was != now or bool(ended) or starts_later(record)
+        return Effect(record, "retracted" if matters else "unchanged", ended, matters)
     belief = next(iter(after.holders.get(record["id"], ())), None)
     if "op" in record or belief is None:
         return Effect(record, "stated", [], True)
     if belief.status != ACTIVE:
-        return Effect(record, "backdated", ended, True)
+        return Effect(record, SCHEDULED if belief.status == SCHEDULED else "backdated", ended, True)
     return Effect(record, "confirmed" if belief.identity in held else "replaced" if ended else "stated", ended, True)
 
 

@@ -1,15 +1,17 @@
 """Remembering one statement."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from pail.format.errors import Refused, Remedy
 from pail.format.records import NOTE, Record
 from pail.format.values import Value
 from pail.store.reading.store import Store
+from pail.store.system import clock
 from pail.store.writing.checks import check_not_future
 from pail.store.writing.plan import Effect, Plan, commit
 
-_FIELD_OF_KEYWORD = {"at": "observed_at", "until": "valid_to"} | {
+_FIELD_OF_KEYWORD = {"at": "observed_at", "starts": "observed_at", "until": "valid_to"} | {
     name: name
     for name in ("id", "subject", "predicate", "value", "kind", "source", "confidence", "thread", "meta", "because")
 }
@@ -34,6 +36,9 @@ def draft_of(**keywords: Any) -> Record:
     """The keywords of `Memory.remember` as the fields of a record."""
     if unknown := sorted(keywords.keys() - _FIELD_OF_KEYWORD.keys()):
         raise TypeError(f"unknown keyword {unknown[0]!r}")
+    if keywords.get("at") is not None and keywords.get("starts") is not None:
+        raise Refused("a statement has one start", Remedy("give either {at} or {starts}"), "bad_time")
+    check_not_future(keywords.get("at"), clock.now())
     because = keywords.get("because") or ()
     keywords["because"] = [because] if isinstance(because, str) else list(because) or None
     return {_FIELD_OF_KEYWORD[name]: value for name, value in keywords.items() if value is not None}
@@ -55,17 +60,12 @@ def remember(store: Store, agent: str, draft: Record, evidence: str | None, *, a
                 fact = {**draft, "evidence": {"id": note["id"], "start": 0, "end": len(evidence)}}
         return plan.add(fact, allow_secret=allow_secret)
 
-    return remember_with(store, agent, draft, add)
+    return remember_with(store, agent, add)
 
 
-def remember_with(store: Store, agent: str, draft: Mapping[str, Any], add: Callable[[Plan], Effect]) -> Remembered:
-    """`add` puts `draft` into the plan, perhaps with other records, and returns its effect."""
-
-    def build(plan: Plan) -> Effect:
-        check_not_future(draft.get("observed_at"), plan.now)
-        return add(plan)
-
-    (record, change, ended, _), plan, ceased = commit(store, agent, build)
+def remember_with(store: Store, agent: str, add: Callable[[Plan], Effect]) -> Remembered:
+    """`add` puts a statement into the plan, perhaps with other records, and returns its effect."""
+    (record, change, ended, _), plan, ceased = commit(store, agent, add)
     predicate = record["predicate"]
     if predicate not in plan.view.schema.declared:
         remedy, flag = ("to keep several values, run", " --many") if ended else ("declare it with", "")

@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 from pail.format.beliefs import ACTIVE
 from pail.format.errors import Refused, excerpt
 from pail.format.fold import Fold
-from pail.format.records import AGENT_INFERRED, USER_STATED, Record, agent_of, fold_order, key_prefix, statement
+from pail.format.records import (
+    AGENT_INFERRED,
+    USER_STATED,
+    Record,
+    agent_of,
+    fold_order,
+    key_prefix,
+    starts_later,
+    statement,
+)
 from pail.format.segment import terms
 from pail.format.times import NEVER, Time
 from pail.format.values import Value, value_key
@@ -145,6 +154,8 @@ def _state(plan: Plan, record: Record) -> Effect:
         named = {field: record[field] for field in _KEPT_IN_RETRACTION if field in record}
         return plan.add({"op": "retract", **named}, allow_secret=True)
     draft = {field: record[field] for field in _KEPT_IN_ASSERTION if field in record}
+    if starts_later(record) and record["observed_at"] > plan.now:
+        draft["observed_at"] = record["observed_at"]
     # `reason` said why it was proposed, and is no part of the statement.
     draft["meta"] = {name: field for name, field in record.get("meta", {}).items() if name != "reason"} or None
     if draft.get("valid_to", NEVER) <= plan.now:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pail.format.records import Record, agent_of, changes_slot, has_subject, observed
+from pail.format.records import Record, agent_of, changes_slot, has_subject, observed, starts_later
 from pail.format.schema import Schema, related
 from pail.format.times import Time, later, to_seconds
 from pail.store.reading.view import View
@@ -27,7 +27,7 @@ def records_near(view: View, record: Record, *, past: bool = False) -> list[Reco
     return view.unit(agent_of(record), record["subject"], record.get("predicate"), values, past=past)
 
 
-def stamp(view: View, record: Record, time: Time, near: Sequence[Record]) -> None:
+def stamp(view: View, record: Record, time: Time, near: Sequence[Record]) -> list[Record]:
     """Date a record at `time`, unless it must be later to follow what it changes, cites or would be erased by."""
     earlier = related(_focus(view, record), near, view.schema) if has_subject(record) else list(near)
     if "saw" not in record and needs_saw(record, view.schema):
@@ -38,12 +38,13 @@ def stamp(view: View, record: Record, time: Time, near: Sequence[Record]) -> Non
     last_recorded = last_observed = view.snapshot.erasures.cutoff(record)
     for other in earlier:
         last_recorded = max(last_recorded, other["recorded_at"], other.get("erased_at", ""))
-        last_observed = max(last_observed, observed(other))
+        last_observed = max(last_observed, "" if starts_later(other) else observed(other))
     record["recorded_at"] = stamped = time if time > last_recorded else later(last_recorded)
     if "observed_at" not in record and last_observed >= stamped:
         record["observed_at"] = later(last_observed)
     if stamped > time and to_seconds(stamped) - to_seconds(time) > CLOCK_WARNING_S:
         view.warn(f"this clock ({view.now[:19]}Z) is behind the store's records, so the write is dated {stamped[:19]}Z")
+    return []
 
 
 def needs_saw(record: Record, schema: Schema) -> bool:
