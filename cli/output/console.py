@@ -12,18 +12,16 @@ from pail.format.values import value_text
 FORMATS = ("table", "tsv", "csv", "value")
 MAX_CELL_CHARS = 100
 PROGRESS_EVERY_S = 0.2
-LOGGED_PROGRESS_EVERY_S = 5.0
 
 Results = Iterable[Mapping[str, Any]]
 Columns = Sequence[str]
 
-_NAMED_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
-# C0 and C1 controls, line separators, and the marks that reorder text.
-_CONTROLS = [*range(32), *range(127, 160), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
-_VISIBLE = {
-    code: _NAMED_ESCAPES.get(chr(code), f"\\x{code:02x}" if code < 256 else f"\\u{code:04x}") for code in _CONTROLS
+# C0 and C1 controls, line separators, the marks that reorder text, and tag characters, which spell unseen text.
+_CONTROLS = [*range(32), *range(127, 160), *range(0x2028, 0x202F), *range(0x2066, 0x206A), *range(0xE0000, 0xE0080)]
+_VISIBLE = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
+_VISIBLE_IN_JSON = {
+    code: "\\u" + chr(code).encode("utf-16-be").hex(" ", 2).replace(" ", "\\u") for code in _CONTROLS if code >= 127
 }
-_VISIBLE_IN_JSON = {code: f"\\u{code:04x}" for code in _CONTROLS if code >= 127}
 
 
 def visible(text: str, *, keep_layout: bool = False) -> str:
@@ -85,24 +83,19 @@ def error(code: str, message: str, hint: str, *, as_json: bool) -> None:
 
 
 class _Meter:
-    """A bar on a terminal; in a log, a line every few seconds, so that quick work stays silent."""
+    """A bar on a terminal. Elsewhere it is silent, since cron mails whatever a job prints."""
 
     def __init__(self) -> None:
         self._shown_at = time.monotonic()
         self._on_screen = False
 
     def __call__(self, task: str, done: int, total: int) -> None:
-        on_terminal = sys.stderr.isatty()
-        if time.monotonic() - self._shown_at < (PROGRESS_EVERY_S if on_terminal else LOGGED_PROGRESS_EVERY_S):
+        if time.monotonic() - self._shown_at < PROGRESS_EVERY_S or not sys.stderr.isatty():
             return
-        self._shown_at = time.monotonic()
+        self._shown_at, self._on_screen = time.monotonic(), True
         amount = f"{done:,} of {total:,}" if total else f"{done:,}"
-        if on_terminal:
-            bar = f"[{'#' * min(20, 20 * done // total):<20}] " if total else ""
-            _to_stderr(f"\r{bar}{task}: {amount}\x1b[K".encode())
-            self._on_screen = True
-        else:
-            tell(f"{task}: {amount}")
+        bar = f"[{'#' * min(20, 20 * done // total):<20}] " if total else ""
+        _to_stderr(f"\r{bar}{task}: {amount}\x1b[K".encode())
 
     def clear(self) -> None:
         if self._on_screen:

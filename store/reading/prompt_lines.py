@@ -18,8 +18,8 @@ CUT_MARK = "…"
 _MAX_CHARS_PER_TOKEN = 8 * CHARS_PER_TOKEN  # Before runs of white space are closed up.
 
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]{1,2}|[^ ]| (?=[^A-Za-z])")
-# White space, C0 and C1 controls, and the marks that reorder text.
-_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
+# White space, C0 and C1 controls, the marks that reorder text, and tag characters, which only a model can see.
+_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]+")
 
 
 def tokens(text: str) -> int:
