@@ -1,7 +1,7 @@
 """Evident credentials. Only shapes that are hardly ever anything else are listed, so hashes and ids pass."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import orjson
@@ -10,10 +10,13 @@ from pail.format.errors import Refused, Remedy
 from pail.format.jsonlines import check_json
 from pail.format.records import Record
 
+BLANK = "[credential left out]"
+
 _MIN_SECRET_CHARS = 12
+_PRIVATE_KEY, _URL_PASSWORD = "a private key", "a password in a URL"
 # What it is, text that it must hold, and its shape. The text spares most values a regular expression.
 _SHAPES = (
-    ("a private key", ("PRIVATE KEY",), r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY"),
+    (_PRIVATE_KEY, ("PRIVATE KEY",), r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY"),
     ("an AWS access key", ("AKIA", "ASIA"), r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"),
     ("an AWS secret key", ("_access_key", "_ACCESS_KEY"), r"(?i)secret_access_key\W{1,6}[A-Za-z0-9/+]{40}"),
     ("a GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"\b(?:gh[pousr]|github_pat)_\w{30}"),
@@ -26,11 +29,16 @@ _SHAPES = (
     ("an access token", ("hf_", "npm_", "pypi-AgE"), r"\b(?:(?:hf|npm)_[A-Za-z0-9]{30}|pypi-AgE[\w-]{40})"),
     ("a JSON web token", (".eyJ",), r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16}"),
     ("a bearer token", ("Bearer ",), r"\bBearer (?=[\w.~+/-]{0,64}\d)[\w.~+/-]{24}"),
-    (
-        "a password in a URL",
-        ("://",),
-        r"://[^\s/:@\"]{0,100}:(?![$<{*]|(?i:pass(?:word)?|secret)@)[^\s/@\"]{4,200}@\w",
-    ),
+    (_URL_PASSWORD, ("://",), r"://(?P<user>[^\s/:@\"]{0,100}):(?![$<{*])(?P<password>[^\s/@\"]{4,200})@(?=\w)"),
+)
+# What documentation writes in place of a token, and of a password.
+_TOKEN_PLACEHOLDER = r"(?i)x{10}|your[_-](?:\w{1,20}[_-])?(?:key|token)"
+_PASSWORD_PLACEHOLDER = (
+    r"(?i)(?:(?:your|my|db)[_-]?)?(?:pass(?:word|wd)?|secret)|change[_-]?(?:me|it)|example|x+|\.+|\[\w+\]"
+)
+# The passwords that these servers' own examples give their first user, who has the same name.
+_STOCK_LOGINS = frozenset(
+    {"postgres", "root", "admin", "guest", "test", "user", "mysql", "mongo", "redis", "minioadmin"}
 )
 _SETTLED_FIELDS = frozenset({"op", "source", "confidence", "recorded_at", "observed_at", "valid_to"})
 _PLAIN_FIELDS = frozenset({"subject", "predicate", "value"}) | _SETTLED_FIELDS
@@ -45,9 +53,45 @@ def find_secret(text: str) -> str | None:
     """The kind of credential that `text` holds, if any."""
     if len(text) >= _MIN_SECRET_CHARS and _any_marker()(text):
         for kind, markers, shape in _SHAPES:
-            if any(marker in text for marker in markers) and re.search(shape, text):
+            if any(marker in text for marker in markers) and any(_real_matches(kind, shape, text)):
                 return kind
     return None
+
+
+def blank_secrets(text: str) -> str:
+    """The text with BLANK in place of each credential, from its first character to its last."""
+    if not find_secret(text):
+        return text
+    for kind, _, shape in _SHAPES:
+        kept, position = [], 0
+        for match in _real_matches(kind, shape, text):
+            if match.start() >= position:
+                kept += [text[position : match.start("password" if kind == _URL_PASSWORD else 0)], BLANK]
+                position = _end_of_secret(kind, match)
+        text = "".join([*kept, text[position:]])
+    return text
+
+
+def _real_matches(kind: str, shape: str, text: str) -> Iterator[re.Match[str]]:
+    for match in re.finditer(shape, text):
+        if kind == _URL_PASSWORD:
+            is_stock = match["user"] == match["password"] and match["user"] in _STOCK_LOGINS
+            if not is_stock and not re.fullmatch(_PASSWORD_PLACEHOLDER, match["password"]):
+                yield match
+        elif not re.search(_TOKEN_PLACEHOLDER, match[0]):
+            yield match
+
+
+def _end_of_secret(kind: str, match: re.Match[str]) -> int:
+    """A shape matches only as much as proves a credential. A private key that was cut off runs to the text's end."""
+    if kind == _PRIVATE_KEY:
+        rest = r"(?s).*?(?:-----END [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,10}-*|\Z)"
+    elif kind == _URL_PASSWORD:
+        rest = r"[^\s/\"]{0,400}(?=@)"  # The password may hold an @ of its own.
+    else:
+        rest = r"(?:\.*+[\w~+/=-])*+"
+    tail = re.compile(rest).match(match.string, match.end("password" if kind == _URL_PASSWORD else 0))
+    return tail.end() if tail else match.end()
 
 
 def check_no_secret(record: Record) -> None:
