@@ -10,6 +10,10 @@ def path_or_stdin(path: str) -> str | IO[bytes]:
     return sys.stdin.buffer if path == "-" else path
 
 
+def query_text(words: tuple[str, ...]) -> str:
+    return read_text("-").strip() if words == ("-",) else " ".join(words)
+
+
 def read_text(path: str) -> str:
     """The whole file, however it was saved."""
     from pail.store.system.decoding import read_blocks, text_of

@@ -41,9 +41,17 @@ class Call:
         reports = {"on_warning": on_warning, "on_progress": console.progress}
         return {"agent": self.agent, "with_shared": self.with_shared, **reports}
 
+    def command_line(self, *words: str, agent: str | None = None) -> str:
+        """A command to paste into a shell, for the same store and, unless another is given, the same agent."""
+        import shlex
+
+        flags = {"--store": self.store, "--agent": agent or self.agent}
+        line = ["pail", *(word for flag, name in flags.items() if name for word in (flag, name)), *words]
+        return " ".join(shlex.quote(word) if console.visible(word) == word else _escaped(word) for word in line)
+
     def belief_columns(self, *more: str) -> list[str]:
         """The shell formats always have the same first columns. A table leaves out those that are empty."""
-        marks = ["derived", *(["agent"] if self.with_shared else [])] if self.for_people else []
+        marks = ["derived", "newer", *(["agent"] if self.with_shared else [])] if self.for_people else []
         return ["id", "subject", "predicate", "value", "since", "before", *more, *marks]
 
     def show(self, results: "console.Results", columns: "console.Columns", value_field: str = "value") -> int:
@@ -72,6 +80,11 @@ class Call:
         else:
             for line in lines:
                 console.print_line(line)
+
+
+def _escaped(word: str) -> str:
+    """A word with a line break or another control character, as bash and zsh read it on one line."""
+    return "$'" + console.visible(word.replace("\\", "\\\\").replace("'", "\\'")) + "'"
 
 
 pass_call = click.make_pass_decorator(Call, ensure=True)

@@ -119,6 +119,10 @@ class Memory:
         evidence: str | None = None,
         pending: bool = False,
         allow_secret: bool = False,
+        replaces: Sequence[str] = (),
+        add: bool = False,
+        check: bool = False,
+        dry_run: bool = False,
     ) -> results.Remembered:
         """Store the fact that `subject` has `value` for `predicate`, or the note `text`. It is durable on return.
 
@@ -128,6 +132,8 @@ class Memory:
         `thread` names a note's conversation, and `meta` is any JSON object. It holds only while the beliefs
         with the ids in `because` do. `evidence` is the sentence that a fact came from, kept as a note that ends with
         it. `pending` only proposes it, and `allow_secret` stores what looks like a credential.
+        It ends the beliefs with the ids in `replaces`, and with `add` keeps the predicate's other values.
+        `check` looks for beliefs that it may replace, and `dry_run` stores nothing.
         """
         from pail.store.writing.remembering import draft_of, remember
 
@@ -137,18 +143,24 @@ class Memory:
         details = {"kind": kind, "source": source, "confidence": confidence, "thread": thread, "meta": meta}
         draft = draft_of(id=id, subject=subject, at=at, starts=starts, until=until, because=because, **details) | said
         draft |= {"op": "propose"} if pending else {}
-        return remember(self._store, self.agent, draft, evidence, allow_secret=allow_secret)
+        how: dict[str, Any] = {"allow_secret": allow_secret, "replaces": replaces or (), "add": add, "dry_run": dry_run}
+        return remember(self._store, self.agent, draft, evidence, nominate=self._nominate if check else None, **how)
 
-    def correct(self, id: str | None = None, **fields: Any) -> results.Remembered:
+    def _nominate(self, view: View, record: dict[str, Any]) -> builtins.list[results.Belief]:
+        from pail.store.search.nominating import candidates
+
+        return candidates(self._store, view, self.agent, record)
+
+    def correct(self, id: str | None = None, *, check: bool = False, **fields: Any) -> results.Remembered:
         """In one write, end the belief with this `id` and state another in its place.
 
         `fields` are keywords of `remember`; the old belief gives the subject, predicate or value that they lack.
-        Without an id, it is the one value of that subject and predicate that is corrected.
+        Without an id, it is the one value of that subject and predicate that is corrected. `check` is as there.
         """
         from pail.store.writing.correcting import correct
         from pail.store.writing.remembering import draft_of
 
-        return correct(self._store, self.agent, id, draft_of(**fields))
+        return correct(self._store, self.agent, id, draft_of(**fields), self._nominate if check else None)
 
     def remember_batch(self, records: Objects, *, allow_secret: bool = False) -> results.Loaded:
         """Store all of the `records`, or none: dicts, or a file of JSON Lines. `allow_secret` is as in `remember`."""
@@ -389,6 +401,16 @@ class Memory:
         from pail.store.writing.review import proposals
 
         return self._read(lambda view: proposals(view, self.agent))
+
+    def pending_counts(self) -> dict[str, int]:
+        """How many proposals wait, for each agent that has any. An agent other than shared sees only its own."""
+        from pail.store.writing.review import proposals
+
+        def count(view: View) -> dict[str, int]:
+            agents = view.snapshot.agents() if self.agent == SHARED else [self.agent]
+            return {agent: waiting for agent in agents if (waiting := len(proposals(view, agent)))}
+
+        return self._read(count)
 
     def pending_accept(self, id: str) -> results.Reviewed:
         """Store what the proposal with this `id` says as the user's own statement, dated now."""

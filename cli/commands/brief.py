@@ -1,5 +1,6 @@
 import click
 
+from pail.cli.inputs import query_text
 from pail.cli.options import Call, TextCommand, standard, with_shared
 
 
@@ -14,11 +15,12 @@ def command(call: Call, words: tuple[str, ...], budget: int) -> None:
     """Sum up the memory as markdown, for a prompt or a start-up hook.
 
     First comes the state of the task (the predicates goal, plan, progress and next_step), then the newest changes,
-    then what bears on QUERY, then a map of subjects and topics. The last line says what was left out.
+    then what bears on QUERY, then a map of subjects and topics. The last line says what was left out. A QUERY
+    of - is read from stdin.
 
     \b
     Example:
       pail brief
       pail brief "deploy the API" --budget 1000
     """
-    call.report_text(call.memory().brief(" ".join(words), budget=budget).as_dict())
+    call.report_text(call.memory().brief(query_text(words), budget=budget).as_dict())

@@ -4,7 +4,7 @@ import click
 
 from pail.cli.options import Call, TextCommand, standard
 from pail.cli.output import console
-from pail.cli.output.wording import ceased_lines, listed, quoted
+from pail.cli.output.wording import aftermath_lines, listed, quoted
 from pail.format.records import SOURCES
 from pail.format.values import Untyped
 
@@ -36,7 +36,7 @@ def command(call: Call, exit_status: bool, **choice: Any) -> None:
         raise click.UsageError("give SUBJECT PREDICATE VALUE, or SUBJECT [PREDICATE] --all, or --id ID")
     result = call.memory().forget(**choice)
     fields = result.as_dict()
-    lines = listed("would forget" if dry_run else "forgot", fields["ended"]) + ceased_lines(result.ceased)
+    lines = listed("would forget" if dry_run else "forgot", fields["ended"]) + aftermath_lines(fields)
     if choice["purge"]:
         lines += [f"{'would erase' if dry_run else 'erased'} {console.counted(result.purged, 'record')}"]
         lines += listed(" ", result.erased)

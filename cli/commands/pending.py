@@ -2,7 +2,7 @@ import click
 
 from pail.cli.options import Call, TextCommand, global_options, standard, table_options
 from pail.cli.output import console
-from pail.cli.output.wording import ceased_lines, quoted, statement_text
+from pail.cli.output.wording import MAX_LINES, aftermath_lines, quoted, statement_text
 from pail.format.records import short_id
 
 _COLUMNS = ("id", "proposes", "subject", "predicate", "value", "would_end", "valid_to", "source", "reason")
@@ -28,8 +28,24 @@ def list_(call: Call) -> None:
     Example:
       pail pending list
     """
-    if not call.show((proposal.as_dict() for proposal in call.memory().pending_list()), _COLUMNS) and call.for_people:
-        console.tell("nothing waits for review")
+    memory = call.memory()
+    rows = [proposal.as_dict() for proposal in memory.pending_list()]
+    if not call.for_people:
+        call.show(rows, _COLUMNS)
+        return
+    for row in rows:
+        if newer := row.get("replaced_by"):
+            said = f"{statement_text(newer)} [{short_id(newer['id'])}]"
+            row.update(proposes="replace", would_end=None, replaced_by=said)
+    elsewhere = {name: count for name, count in memory.pending_counts().items() if name != memory.agent}
+    if not rows:
+        console.tell(f"nothing waits for review{f' in the memory of {memory.agent}' if elsewhere else ''}")
+    for name, count in list(elsewhere.items())[:MAX_LINES]:
+        command = call.command_line("pending", "list", agent=name)
+        console.tell(f"the memory of {name} has {console.counted(count, 'proposal')}: {command}")
+    if len(elsewhere) > MAX_LINES:
+        console.tell(f"so do {len(elsewhere) - MAX_LINES:,} more agents")
+    call.show(rows, (*_COLUMNS, "replaced_by"))
 
 
 @command.command("accept", cls=TextCommand)
@@ -46,9 +62,11 @@ def accept(call: Call, id: str) -> None:
     said, ended = statement_text(result.as_dict()), ", ".join(map(quoted, result.ended))
     if result.change in ("retracted", "unchanged"):
         line = f"accepted forgetting {said} ({f'ended {ended}' if ended else 'nothing ended'})"
+    elif result.id == result.proposal:
+        line = f"accepted the replacement of {ended}"
     else:
         line = f"accepted {said}{f' (was {ended})' if ended else ''}  [{short_id(result.id)}]"
-    call.report(result.as_dict(), console.shorten(line, 8 * console.MAX_CELL_CHARS), *ceased_lines(result.ceased))
+    call.report(result.as_dict(), console.shorten(line, 8 * console.MAX_CELL_CHARS), *aftermath_lines(result.as_dict()))
 
 
 @command.command("reject", cls=TextCommand)

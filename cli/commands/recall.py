@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from pail.cli.inputs import query_text
 from pail.cli.options import Call, TextCommand, filter_options, mode_option, standard, table_options, with_shared
 
 
@@ -20,7 +21,7 @@ def command(call: Call, words: tuple[str, ...], limit: int | None, mode: str, **
     """Show what holds now, with what it replaced.
 
     A QUERY is plain words, with no syntax, and is matched by keyword and by meaning. Without one, every belief
-    that passes the filters is shown, by subject, predicate and start.
+    that passes the filters is shown, by subject, predicate and start. A QUERY of - is read from stdin.
 
     \b
     Example:
@@ -30,7 +31,7 @@ def command(call: Call, words: tuple[str, ...], limit: int | None, mode: str, **
     """
     memory = call.memory()
     if words:
-        beliefs = iter(memory.recall(" ".join(words), mode=mode, limit=limit, **filters))
+        beliefs = iter(memory.recall(query_text(words), mode=mode, limit=limit, **filters))
     else:
         beliefs = islice(memory.list(**filters), limit)
     columns = call.belief_columns(*(["score"] if words else []))

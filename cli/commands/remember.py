@@ -5,12 +5,14 @@ import click
 from pail.cli.inputs import path_or_stdin, read_text
 from pail.cli.options import Call, TextCommand, standard
 from pail.cli.output import console
-from pail.cli.output.wording import ceased_lines, change_line, extracted_lines
+from pail.cli.output.wording import aftermath_lines, change_line, extracted_lines, statement_text
 from pail.format.errors import Refused
 from pail.format.jsonlines import parse_json
-from pail.format.values import Untyped, parse_number
+from pail.format.records import short_id
+from pail.format.values import Untyped, parse_number, value_text
 
 _USAGE = 'give SUBJECT PREDICATE VALUE, or one quoted "note", or --batch FILE'
+_WORDS = ("subject", "predicate", "value", "text")
 
 
 @click.command("remember", cls=TextCommand)
@@ -28,6 +30,10 @@ _USAGE = 'give SUBJECT PREDICATE VALUE, or one quoted "note", or --batch FILE'
 @click.option("--meta", metavar="JSON", help="A JSON object of your own, returned as given.")
 @click.option("--id", metavar="ID", help="Choose the id, which makes a retry harmless.")
 @click.option("--because", metavar="ID", multiple=True, help="Hold only while this belief does. Repeatable.")
+@click.option("--replaces", metavar="ID", multiple=True, help="End this note or fact as replaced. Repeatable.")
+@click.option("--add", is_flag=True, help="Keep the other values; an undeclared predicate is declared as many.")
+@click.option("--check", is_flag=True, help="Also show up to three beliefs that it may replace.")
+@click.option("--dry-run", is_flag=True, help="Show what would happen, and store nothing.")
 @click.option("--pending", is_flag=True, help="Only propose it; see `pail pending`.")
 @click.option("--extract", is_flag=True, help="Have a language model take typed facts from the note.")
 @click.option("--statements", metavar="FILE", help="Take the note's facts from these JSON Lines, in place of a model.")
@@ -45,6 +51,7 @@ def command(call: Call, words: tuple[str, ...], batch: str | None, extract: bool
     Example:
       pail remember user lives_in Oslo --at 2026-01-15
       pail remember "Prefers calls in the morning" --subject bo
+      pail remember "We deploy to GKE now" --check
       pail remember --batch facts.jsonl
     """
     details = {name: value for name, value in details.items() if value not in (None, (), False)}
@@ -58,7 +65,9 @@ def command(call: Call, words: tuple[str, ...], batch: str | None, extract: bool
         known = f"; {loaded.already_stored:,} already stored" if loaded.already_stored else ""
         call.report(loaded.as_dict(), f"stored {console.counted(loaded.stored, 'record')}{known}")
         return
-    details = _parsed(details)
+    if is_filed and not {"replaces", "add", "check", "dry_run"}.isdisjoint(details):
+        raise click.UsageError("--replaces, --add, --check and --dry-run do not go with --extract or --statements")
+    typed, details = dict(details), _parsed(details)
     if len(words) == 3 and not is_filed and {"text", "subject"}.isdisjoint(details):
         details.update(subject=words[0], predicate=words[1], value=Untyped(words[2]))
         if words[2] == "-":
@@ -76,7 +85,38 @@ def command(call: Call, words: tuple[str, ...], batch: str | None, extract: bool
         call.report(filed.as_dict(), *extracted_lines(filed.as_dict(), "statement"))
     else:
         result = call.memory().remember(**details).as_dict()
-        call.report(result, change_line(result), *ceased_lines(result["ceased"]))
+        lines = [change_line(result), *aftermath_lines(result), *_advice(call, result, typed | _said(details))]
+        call.report(result, *lines, *(["nothing was stored: this was a dry run"] if "dry_run" in details else []))
+
+
+def _said(details: dict[str, Any]) -> dict[str, Any]:
+    return {name: details[name] for name in _WORDS if name in details}
+
+
+def _advice(call: Call, result: dict[str, Any], given: dict[str, Any]) -> list[str]:
+    """The commands that keep a value which just ended, or end one which may be outdated."""
+    lines, is_stored = [], "dry_run" not in given
+    if "addable" in result:
+        again = {**_said(given), "value": value_text(result["addable"])} if is_stored else given
+        lines.append(f"  to keep both: {_command(call, {**again, 'add': True})}")
+    if is_stored and "thread" in given and result["change"] != "pending":
+        given = {**given, "id": result["id"]}  # In a thread, a note that is said again is a second note.
+    for old in result.get("candidates", ()):
+        replaces = (*(() if is_stored else given.get("replaces", ())), short_id(old["id"]))
+        lines.append(f"  may replace {statement_text(old)}  [{short_id(old['id'])}]")
+        lines.append(f"    if so: {_command(call, {**given, 'replaces': replaces})}")
+    return lines
+
+
+def _command(call: Call, given: dict[str, Any]) -> str:
+    positional = ("text",) if "text" in given else ("subject", "predicate", "value")
+    words, flags = [str(given[name]) for name in positional], []
+    for name, value in given.items():
+        if name not in (*positional, "check", "dry_run"):
+            for one in value if isinstance(value, tuple) else [value]:
+                flags += ["--" + name.replace("_", "-"), *([] if one is True else [str(one)])]
+    has_dash = any(word.startswith("-") for word in words)
+    return call.command_line("remember", *([*flags, "--", *words] if has_dash else [*words, *flags]))
 
 
 def _parsed(details: dict[str, Any]) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def print_tables(results: Results, columns: Columns) -> int:
 def _cell(name: str, value: Any) -> str:
     if value is None:
         return ""
-    if name == "id":
+    if name in ("id", "newer"):
         return visible(short_id(value))
     if name in _TIMES and isinstance(value, str):
         return visible(_local_time(value))

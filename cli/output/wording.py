@@ -28,8 +28,12 @@ def listed(label: str, statements: Sequence[Mapping[str, Any]]) -> list[str]:
     return lines + ([f"... and {len(statements) - MAX_LINES:,} more"] if len(statements) > MAX_LINES else [])
 
 
-def ceased_lines(ceased: Sequence[Mapping[str, Any]]) -> list[str]:
-    return listed("  no longer follows:", ceased)
+def aftermath_lines(result: Mapping[str, Any]) -> list[str]:
+    """What else a write did: the conclusions that fell, and what it kept of the notes that ended."""
+    kept = result.get("kept", ())
+    lines = [f"  kept {quoted(note['value'])}  [{short_id(note['id'])}]" for note in kept[:MAX_LINES]]
+    more = [f"  ... and {len(kept) - MAX_LINES:,} more"] if len(kept) > MAX_LINES else []
+    return listed("  no longer follows:", result["ceased"]) + lines + more
 
 
 def change_line(fact: Mapping[str, Any]) -> str:
@@ -42,6 +46,7 @@ def change_line(fact: Mapping[str, Any]) -> str:
     elif fact["ended"]:
         said += f" (was {', '.join(map(quoted, fact['ended']))})"
     waits = ", until `pail pending accept`" if change == "pending" and "op" not in fact else ""
+    waits = ", and does not hold until it starts" if change == "scheduled" else waits
     return f"{change} {said}{waits}  [{short_id(fact['id'])}]"
 
 
@@ -52,4 +57,4 @@ def extracted_lines(result: Mapping[str, Any], unit: str) -> list[str]:
     if len(result["rejected"]) > MAX_LINES:
         warn(f"{len(result['rejected']) - MAX_LINES:,} more were not stored")
     facts = [f"  {line}" for line in list(map(change_line, result["facts"])) or ["no facts were taken from it"]]
-    return [change_line({**result, "ended": []}), *facts, *ceased_lines(result["ceased"])]
+    return [change_line({**result, "ended": []}), *facts, *aftermath_lines(result)]

@@ -7,8 +7,10 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from pail.format.errors import Refused, excerpt
+from pail.format.values import parse_number
 
 MAX_PROBLEMS = 4
+_NUMBERS = ("limit", "confidence", "min_confidence")
 
 _TIME = "a date (2026-03-01), an RFC 3339 time, or an age such as 7d"
 _Value = str | bool | int | float
@@ -20,6 +22,9 @@ Source = Annotated[
     _Source | None, Field(description="Default: user_stated. Use agent_inferred for a guess of your own.")
 ]
 At = Annotated[str | None, Field(description=f"When it became true, if not now: {_TIME}.")]
+Starts = Annotated[str | None, Field(description="When it will become true, if later: a date or +7d.")]
+Replaces = Annotated[list[str] | None, Field(description="Ids of the memories that this makes outdated. They end.")]
+Add = Annotated[bool | None, Field(description="True to keep the predicate's other values too.")]
 Until = Annotated[str | None, Field(description="When it stops being true: a date, +7d, or never.")]
 Id = Annotated[str | None, Field(description="The id of a memory, as shown in square brackets.")]
 Limit = Annotated[int | None, Field(ge=1, description="At most this many results.")]
@@ -55,8 +60,11 @@ class MemoryAdd(Arguments):
     value: _Value | None = Field(default=None, description="The value of the predicate, such as Oslo or 9000.")
     source: Source = None
     at: At = None
+    starts: Starts = None
     until: Until = None
     because: Because = None
+    replaces: Replaces = None
+    add: Add = None
 
 
 class MemoryUpdate(Arguments):
@@ -68,6 +76,7 @@ class MemoryUpdate(Arguments):
     forget: bool | None = Field(default=None, description="True to end the memory with no new value.")
     source: Source = None
     at: At = None
+    starts: Starts = None
     until: Until = None
 
 
@@ -77,7 +86,10 @@ class Remember(Arguments):
     value: _Value | None = Field(default=None, description="The value, in the JSON type that the predicate holds.")
     text: str | None = Field(default=None, description="A note, in place of a predicate and a value.")
     at: At = None
+    starts: Starts = None
     until: Until = None
+    replaces: Replaces = None
+    add: Add = None
     kind: str | None = Field(
         default=None, description="fact (the default), preference, correction, decision or another word."
     )
@@ -150,8 +162,9 @@ def json_schema(model: type[Arguments]) -> dict[str, Any]:
     for name, field in full["properties"].items():
         shapes = [shape for shape in field.get("anyOf", [field]) if shape.get("type") != "null"]
         shapes = [shape for shape in shapes if shape != {"type": "integer"} or {"type": "number"} not in shapes]
-        shape = shapes[0] if len(shapes) == 1 else {"anyOf": shapes}
-        properties[name] = {**shape, "description": field["description"]}
+        first = {**shapes[0], "description": field["description"]}
+        # Vertex refuses a schema that has any other key beside anyOf.
+        properties[name] = first if len(shapes) == 1 else {"anyOf": [first, *shapes[1:]]}
         properties[name].pop("title", None)
     required = {"required": full["required"]} if "required" in full else {}
     return {"type": "object", "properties": properties, **required, "additionalProperties": False}
@@ -167,12 +180,27 @@ def _wanted(shape: Mapping[str, Any]) -> str:
     return names.get(shape["type"], f"a {shape['type']}") + least
 
 
+def _as_meant(model: type[Arguments], given: dict[str, Any]) -> dict[str, Any]:
+    """Models fill an argument that they do not need with "", put a number in quotes, and give one id for a list."""
+    meant = {}
+    for name, value in given.items():
+        if name in model.model_fields and isinstance(value, str):
+            if not value and name != "value" and not model.model_fields[name].is_required():
+                continue
+            if name in _NUMBERS and (number := parse_number(value)) is not None:
+                value = number
+            elif name == "replaces":
+                value = [value]
+        meant[name] = value
+    return meant
+
+
 def parse(model: type[_A], given: object) -> _A:
     """A refusal never quotes a value, which may be a secret."""
     if not isinstance(given, dict):
         raise Refused("the arguments are not a JSON object", 'send them as {"name": value}', "bad_arguments")
     try:
-        return model.model_validate(given)
+        return model.model_validate(_as_meant(model, given))
     except ValidationError as error:
         faults = {str(fault["loc"][0]) if fault["loc"] else "": fault["type"] for fault in error.errors()}
     properties = json_schema(model)["properties"]

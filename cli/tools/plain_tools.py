@@ -9,19 +9,22 @@ from pail.cli.tools.replies import (
     MAX_LISTED,
     Reply,
     belief_lines,
+    call_text,
     ceased_text,
     change_text,
+    kept_text,
     statement_line,
     values_text,
 )
 from pail.cli.tools.tool import Setting, Tool
-from pail.cli.tools.typed_tools import forget_reply, found_reply, remembered_reply
+from pail.cli.tools.typed_tools import candidates_text, example_id, forget_reply, found_reply, remembered_reply
 from pail.format.beliefs import Belief
 from pail.format.errors import PailError, Refused
-from pail.format.records import DEFAULT_SUBJECT, short_id
+from pail.format.records import DEFAULT_SUBJECT, NOTE, short_id
 from pail.format.values import predicate_name
+from pail.store.reading.prompt_lines import tokens
 
-_DETAILS = ("source", "at", "until")
+_DETAILS = ("source", "at", "starts", "until")
 _HOW_TO_UPDATE = (
     "Call memory_update again with typed arguments:\n"
     '- to correct a memory: {"id": "ID", "value": "NEW VALUE"}\n'
@@ -44,27 +47,29 @@ def memory_query(setting: Setting, call: arguments.MemoryQuery) -> Reply:
 
 
 def memory_add(setting: Setting, call: arguments.MemoryAdd) -> Reply:
-    memory, details = setting.memory, call.given(*_DETAILS, "because")
+    memory, details = setting.memory, call.given(*_DETAILS, "because", "replaces", "add")
     if call.predicate is None and call.value is None:
         if call.content is None:
             hint = 'call again with {"content": "..."}, or with subject, predicate and value'
             raise Refused("there is nothing to remember", hint, "bad_arguments")
-        if setting.model is None or call.because:
-            return remembered_reply(memory.remember(call.subject, text=call.content, **details))
-        return _extracted(setting, call.content, call.given("subject", *_DETAILS), must_change=False)
-    if call.predicate is None or call.value is None:
+        if setting.model is not None and not (call.because or call.replaces or call.starts):
+            return _extracted(setting, call.content, call.given("subject", *_DETAILS), must_change=False)
+        result = memory.remember(call.subject, text=call.content, check=True, **details)
+    elif call.predicate is None or call.value is None:
         hint = "give subject, predicate and value together, or only content"
         raise Refused(f"the {'predicate' if call.predicate is None else 'value'} is missing", hint, "bad_arguments")
-    subject = DEFAULT_SUBJECT if call.subject is None else call.subject
-    evidence = call.content if call.content and not call.content.isspace() else None
-    return remembered_reply(memory.remember(subject, call.predicate, call.value, evidence=evidence, **details))
+    else:
+        subject = DEFAULT_SUBJECT if call.subject is None else call.subject
+        evidence = call.content if call.content and not call.content.isspace() else None
+        result = memory.remember(subject, call.predicate, call.value, evidence=evidence, check=True, **details)
+    return remembered_reply(setting, result, "memory_add", call.given())
 
 
 def memory_update(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
     if call.id is None and call.predicate is None:
         if call.instruction is None or not call.instruction.strip():
             return _nothing_changed(setting, call, "It is not clear which memory is meant.")
-        if setting.model is None or call.value is not None:
+        if setting.model is None or call.value is not None or call.starts:
             return _nothing_changed(setting, call, "Plain words alone cannot change a memory here.")
         return _extracted(setting, call.instruction, call.given("subject", *_DETAILS), must_change=True)
     return _forget(setting, call) if call.forget else _correct(setting, call)
@@ -72,8 +77,8 @@ def memory_update(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
 
 def _forget(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
     memory = setting.memory
-    if call.at is not None or call.until is not None:
-        raise Refused("forgetting takes effect now", "leave out at and until", "bad_arguments")
+    if call.given("at", "starts", "until"):
+        raise Refused("forgetting takes effect now", "leave out at, starts and until", "bad_arguments")
     if call.id is not None:
         if call.given("subject", "predicate", "value"):
             raise Refused("an id already says what to forget", "give only id and forget", "bad_selector")
@@ -86,54 +91,67 @@ def _forget(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
 
 
 def _correct(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
-    memory = setting.memory
+    memory, fields = setting.memory, call.given("subject", "predicate", "value", *_DETAILS)
     if call.value is None and (call.id is None or call.until is None):
-        return _nothing_changed(setting, call, "Neither a new value nor forget was given.")
+        if call.id is None or call.predicate is not None or not (call.instruction or "").strip():
+            return _nothing_changed(setting, call, "Neither a new value nor forget was given.")
+        fields |= {"predicate": NOTE, "value": call.instruction}
     try:
-        result = memory.correct(call.id, **call.given("subject", "predicate", "value", *_DETAILS))
+        result = memory.correct(call.id, check=True, **fields)
     except Refused as error:
         if error.code != "ambiguous_update":
             raise
         return _nothing_changed(setting, call, f"{error.message}. To add a value beside them, use memory_add.")
-    reply = remembered_reply(result)
     if result.change == "confirmed" and not result.ended and call.until is None:
         same = statement_line(result.id, result.subject, result.predicate, result.value)
-        return Reply(
-            f"Nothing changed, as {same} already holds.",
-            True,
-        )
+        return Reply(f"Nothing changed, as {same} already holds.", True)
+    said = {"subject": result.subject, "predicate": result.predicate, "value": result.value, **call.given(*_DETAILS)}
     if result.change == "stated" and not result.ended:
-        others = [belief for belief in _matching(setting, call) if belief.id != result.id]
+        others = [belief for belief in _matching(setting, call, result.candidates or ()) if belief.id != result.id]
+        own = [belief for belief in others if belief.agent == memory.agent]
+        reply = remembered_reply(setting, result._replace(candidates=None), "memory_add", said)
         lines = [reply.text, "It is new and replaced nothing."]
-        if others:
+        if own:
             lines.append('These still hold. If one is now wrong, call memory_update with its id and "forget": true.')
-            lines += belief_lines(others, memory.agent, setting.room - _ADVICE_TOKENS)
+            lines += belief_lines(own, memory.agent, setting.room - _ADVICE_TOKENS)
         return Reply("\n".join(lines))
+    reply = remembered_reply(setting, result, "memory_add", said)
     return reply._replace(is_error=result.change in ("pending", "backdated"))
 
 
-def _matching(setting: Setting, call: arguments.MemoryUpdate) -> Sequence[Belief]:
+def _matching(setting: Setting, call: arguments.MemoryUpdate, nominated: Sequence[Belief] | None = None) -> list[Belief]:
     """What the caller may have meant. It is only advice, so a search that fails must not hide the outcome."""
     memory, filters = setting.memory, call.given("subject", "predicate")
+    text = (call.instruction or "").strip()
     try:
-        found = memory.recall(call.instruction, limit=MAX_LISTED) if (call.instruction or "").strip() else []
+        if nominated is None and text:
+            trial = memory.remember(call.subject, text=text, check=True, dry_run=True, allow_secret=True)
+            nominated = trial.candidates
+        found = [*(nominated or ()), *(memory.recall(text, limit=MAX_LISTED) if text else ())]
         named = memory.recall(limit=MAX_LISTED, **filters) if filters else []
     except PailError as error:
         setting.warn(f"matching memories could not be looked up: {error}")
         return []
-    return list(dict.fromkeys([*named, *found] if call.predicate else [*found, *named]))
+    ranked = [*named, *found] if call.predicate else [*found, *named]
+    return list({(belief.id, belief.identity): belief for belief in ranked}.values())
 
 
 def _nothing_changed(setting: Setting, call: arguments.MemoryUpdate, cause: str, but: str = "") -> Reply:
+    agent, room = setting.memory.agent, setting.room - _ADVICE_TOKENS
     matching = [belief for belief in _matching(setting, call) if belief.id != but]
-    lines = [f"No memory was corrected. {cause}", _HOW_TO_UPDATE.replace('"ID"', _example_id(matching))]
-    lines.append("Memories that match:" if matching else "No memory matches. For a new one, use memory_add.")
-    return Reply("\n".join(lines + belief_lines(matching, setting.memory.agent, setting.room - _ADVICE_TOKENS)), True)
-
-
-def _example_id(matching: Sequence[Belief]) -> str:
-    """A small model copies the example, so it holds a real id only when there is no choice to get wrong."""
-    return f'"{short_id(matching[0].id)}"' if len(matching) == 1 and matching[0].id.isalnum() else '"ID"'
+    own = [belief for belief in matching if belief.agent == agent]
+    lines = [f"No memory was corrected. {cause}"]
+    if matching and not own:
+        lines.append("Only shared memories match, and they cannot be changed here. Store what is true with memory_add.")
+        return Reply("\n".join(lines + belief_lines(matching, agent, room)), True)
+    lines.append(_HOW_TO_UPDATE.replace('"ID"', f'"{example_id(own)}"'))
+    if own and call.value is None and not call.forget and (call.instruction or "").strip():
+        exact = call_text("memory_update", {"id": example_id(own), **call.given("instruction", *_DETAILS)})
+        if tokens(exact) <= room // 4:
+            lines.append(f"- to put your words in place of one: {exact}")
+            room -= tokens(lines[-1])
+    lines.append("Memories that match:" if own else "No memory matches. For a new one, use memory_add.")
+    return Reply("\n".join(lines + belief_lines(own, agent, room)), True)
 
 
 def _extracted(setting: Setting, text: str, details: dict[str, Any], *, must_change: bool) -> Reply:
@@ -146,13 +164,25 @@ def _extracted(setting: Setting, text: str, details: dict[str, Any], *, must_cha
         elif fact["change"] != "unchanged":
             statement = statement_line(fact["id"], fact["subject"], fact["predicate"] or "", fact.get("value", ""))
             lines.append(change_text(fact["change"], statement, fact["ended"]))
-    lines += ceased_text(result.ceased) + [f"Not stored: {each['message']}" for each in result.rejected]
+    lines += ceased_text(result.ceased) + kept_text(result.kept)
+    lines += [f"Not stored: {each['message']}" for each in result.rejected]
     if must_change and not any(fact["ended"] for fact in result.facts):
         if any(fact["change"] == "stated" for fact in result.facts):
             return Reply("\n".join([*lines, "That is new and replaced nothing."]))
         call = arguments.MemoryUpdate(instruction=text)
         return _nothing_changed(setting, call, "\n".join(lines), but=result.id)
+    lines += _candidates_of_note(setting, text, details)
     return Reply("\n".join(lines))
+
+
+def _candidates_of_note(setting: Setting, text: str, details: dict[str, Any]) -> list[str]:
+    """What a note that is already stored may replace."""
+    try:
+        trial = setting.memory.remember(text=text, check=True, dry_run=True, **details)
+    except PailError as error:
+        setting.warn(f"what this may replace could not be looked up: {error}")
+        return []
+    return candidates_text(setting, trial.candidates or [], "memory_add", {"content": text, **details})
 
 
 TOOLS = (
@@ -177,7 +207,7 @@ TOOLS = (
     Tool(
         "memory_update",
         "Correct or forget a memory. Say what changed in instruction. Name the memory by its id, or by subject and "
-        "predicate, and give the new value or forget: true.",
+        "predicate, and give the new value or forget: true. With only an id, the instruction takes its place.",
         arguments.MemoryUpdate,
         memory_update,
         writes=True,

@@ -1,5 +1,6 @@
 """What a tool says back: plain lines within a budget of tokens."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
@@ -64,6 +65,8 @@ def change_text(change: str, statement: str, ended: Sequence[Value]) -> str:
         return f"Not applied: {statement} waits for the user to review it. What held before still holds."
     if change == "backdated":
         return f"Stored as history only: {statement} does not hold now."
+    if change == "scheduled":
+        return f"Scheduled: {statement} does not hold until it starts. What held before still holds."
     if change == "confirmed":
         return f"Already known, and confirmed: {statement}"
     return f"Stored {statement}" + (f" (replaced {values_text(ended)})" if ended else "")
@@ -71,6 +74,16 @@ def change_text(change: str, statement: str, ended: Sequence[Value]) -> str:
 
 def ceased_text(ceased: Sequence[Mapping[str, Any]]) -> list[str]:
     return ["No longer follows: " + values_text([statement_text(each) for each in ceased])] if ceased else []
+
+
+def kept_text(kept: Sequence[Belief]) -> list[str]:
+    lines = [f"Kept from the old note: {statement_line(b.id, b.subject, b.predicate, b.value)}" for b in kept[:MAX_LISTED]]
+    return lines + ([f"and {len(kept) - MAX_LISTED:,} more"] if len(kept) > MAX_LISTED else [])
+
+
+def call_text(tool: str, arguments: Mapping[str, Any]) -> str:
+    """A call for the model to copy."""
+    return f"{tool} {json.dumps(arguments, ensure_ascii=False)}"
 
 
 def forgotten_text(ended: Sequence[Belief]) -> list[str]:

@@ -1,7 +1,8 @@
 """One tool for each operation, named as its command is."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
+from typing import Any
 
 from pail import Answer, Forgotten, Remembered
 from pail.cli.output.proofs import proof_lines
@@ -10,24 +11,48 @@ from pail.cli.tools import arguments
 from pail.cli.tools.replies import (
     Reply,
     belief_lines,
+    call_text,
     ceased_text,
     change_text,
     forgotten_text,
+    kept_text,
     statement_line,
     values_text,
     within,
 )
 from pail.cli.tools.tool import Setting, Tool
 from pail.format.beliefs import Belief, Event
+from pail.format.records import short_id
 from pail.format.values import value_text
-from pail.store.reading.prompt_lines import Line, line_head
+from pail.store.reading.prompt_lines import Line, line_head, tokens
 
 PROOF_DEPTH = 8
+CANDIDATES_TOKENS = 350
 
 
-def remembered_reply(result: Remembered) -> Reply:
+def remembered_reply(setting: Setting, result: Remembered, tool: str, given: Mapping[str, Any]) -> Reply:
+    """`given` are the arguments with which `tool` would state the same again."""
     statement = statement_line(result.id, result.subject, result.predicate, result.value)
-    return Reply("\n".join([change_text(result.change, statement, result.ended), *ceased_text(result.ceased)]))
+    lines = [change_text(result.change, statement, result.ended), *ceased_text(result.ceased), *kept_text(result.kept)]
+    if result.addable is not None:
+        both = {"subject": result.subject, "predicate": result.predicate, "value": result.addable, "add": True}
+        lines.append(f"If both are true, call {call_text(tool, both)}")
+    return Reply("\n".join(lines + candidates_text(setting, result.candidates or [], tool, given)))
+
+
+def candidates_text(setting: Setting, candidates: Sequence[Belief], tool: str, given: Mapping[str, Any]) -> list[str]:
+    if not candidates:
+        return []
+    lines = belief_lines(candidates, setting.memory.agent, min(setting.room // 2, CANDIDATES_TOKENS))
+    again = call_text(tool, {**given, "replaces": [example_id(candidates)]})
+    if tokens(again) > setting.room // 4:
+        again = f'{tool} with the same arguments and "replaces": ["ID"]'
+    return ["These still hold, and may be outdated now:", *lines, f"If one is, call {again}"]
+
+
+def example_id(beliefs: Sequence[Belief]) -> str:
+    """A small model copies the example, so it holds a real id only when there is no choice to get wrong."""
+    return short_id(beliefs[0].id) if len(beliefs) == 1 and beliefs[0].id.isalnum() else "ID"
 
 
 def found_reply(setting: Setting, beliefs: Iterable[Belief]) -> Reply:
@@ -41,11 +66,15 @@ def forget_reply(result: Forgotten) -> Reply:
     if not result.ended:
         holding = f" What holds is: {values_text(result.holding)}" if result.holding else " Look it up first."
         return Reply(f"Nothing was forgotten, as no such memory holds.{holding}", True)
-    return Reply("\n".join(forgotten_text(result.ended) + ceased_text(result.ceased)))
+    return Reply("\n".join(forgotten_text(result.ended) + ceased_text(result.ceased) + kept_text(result.kept)))
 
 
 def remember(setting: Setting, call: arguments.Remember) -> Reply:
-    return remembered_reply(setting.memory.remember(**call.given()))
+    given = call.given()
+    result = setting.memory.remember(**given, check=True)
+    if call.thread and result.change != "pending":
+        given["id"] = result.id  # In a thread, a note that is said again is a second note.
+    return remembered_reply(setting, result, "remember", given)
 
 
 def recall(setting: Setting, call: arguments.Recall) -> Reply:
@@ -59,7 +88,7 @@ def recall(setting: Setting, call: arguments.Recall) -> Reply:
 def _event_line(event: Event, room: int) -> Line:
     head = f"- {event.at[:16]}Z {event.change} {line_head(event.id, event.subject, event.predicate)}"
     tail = f" (ended {values_text(event.ended)})" if event.change in ("replaced", "erased") else ""
-    tail += f" (fell with {values_text([statement_text(event.cause)])})" if event.cause else ""
+    tail += f" ({'by' if event.change == 'replaced' else 'fell with'} {values_text([statement_text(event.cause)])})" if event.cause else ""
     return Line(head, "(erased)" if event.value is None else event.value, tail, room)
 
 
@@ -101,7 +130,7 @@ TOOLS = (
     Tool(
         "remember",
         "Store a fact as subject, predicate and value, or a note as text. To correct a fact, store the new value: it "
-        "replaces the old one unless the predicate holds many. Save task state under the predicates goal, plan, "
+        "replaces the old one unless the predicate holds many. To correct a note, give its id in replaces. Save task state under the predicates goal, plan, "
         "progress and next_step.",
         arguments.Remember,
         remember,

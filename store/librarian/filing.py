@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pail.format.beliefs import ACTIVE
+from pail.format.beliefs import ACTIVE, Belief
 from pail.format.errors import Refused, excerpt
 from pail.format.hashing import hex_digest
 from pail.format.records import ID_BYTES, NOTE, Record, observed
@@ -13,8 +13,9 @@ from pail.format.values import Value, text_key, value_key
 from pail.store.librarian.notes import mark_read
 from pail.store.librarian.statements import CheckedStatement, check_short_note, check_statement
 from pail.store.reading.store import Store
+from pail.store.writing.keeping import keep_rest_of_outdated
 from pail.store.writing.plan import Effect, Plan, commit
-from pail.store.writing.remembering import draft_of
+from pail.store.writing.remembering import draft_of, with_kept
 
 # Each statement is folded with all before it, so the cost grows with the square.
 MAX_STATEMENTS = 1000
@@ -43,9 +44,10 @@ class Extracted(NamedTuple):
     ceased: list[dict[str, Any]]
     facts: list[dict[str, Any]]
     rejected: list[dict[str, Any]]
+    kept: Sequence[Belief] = ()
 
     def as_dict(self) -> dict[str, Any]:
-        return self._asdict()
+        return with_kept(self._asdict())
 
 
 def derived_id(*parts: str) -> str:
@@ -199,7 +201,7 @@ class Filing:
         note, facts = self.note.record, list(map(_fact, self.effects))
         ended = [value for fact in facts for value in fact["ended"]]
         about = (note["subject"], NOTE, note["value"])
-        return Extracted(note["id"], self.note.change, ended, *about, ceased, facts, self.rejected)
+        return Extracted(note["id"], self.note.change, ended, *about, ceased, facts, self.rejected, tuple(self.plan.kept))
 
 
 def _fact_key(record: Record) -> tuple[str, ...]:
@@ -257,6 +259,7 @@ def file_statements(
             filing.propose(statements, meta)
         else:
             filing.add(statements)
+            keep_rest_of_outdated(plan)
         found_nothing = not any(effect.is_new for effect in filing.effects) and (is_final or not filing.rejected)
         if found_nothing and isinstance(note, Note) and not plan.view.snapshot.citing(kept.record["id"]):
             mark_read(plan, kept.record)

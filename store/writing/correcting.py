@@ -3,24 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pail.format.beliefs import ACTIVE, Belief
-from pail.format.errors import Refused, excerpt
+from pail.format.errors import Refused
 from pail.format.records import DEFAULT_SUBJECT, NOTE
 from pail.format.values import predicate_name
 from pail.store.reading.store import Store
-from pail.store.writing.forgetting import Choice, retract
 from pail.store.writing.plan import Effect, Plan
-from pail.store.writing.remembering import Remembered, remember_with
+from pail.store.writing.remembering import Nominate, Remembered, remember_with
+from pail.store.writing.replacing import already_ended, belief_named, replace, waiting_if_it_must
 
 
-def _holding(plan: Plan, given: str) -> Belief:
-    belief = plan.view.belief_of(plan.view.record_named(given, [plan.agent]))
-    if belief is None or belief.status != ACTIVE:
-        raise Refused(f"{excerpt(given)} names no memory that holds now", "look up the one that does", "already_ended")
-    return belief
-
-
-def correct(store: Store, agent: str, old_id: str | None, fact: Mapping[str, Any]) -> Remembered:
+def correct(
+    store: Store, agent: str, old_id: str | None, fact: Mapping[str, Any], nominate: Nominate | None = None
+) -> Remembered:
     """State `fact` in place of a belief. What it does not give is taken from the belief that `old_id` names."""
 
     def in_place_of_slot(plan: Plan) -> Effect:
@@ -32,21 +26,14 @@ def correct(store: Store, agent: str, old_id: str | None, fact: Mapping[str, Any
         return effect
 
     def in_place_of_belief(plan: Plan) -> Effect:
-        old = _holding(plan, old_id or "")
+        old = belief_named(plan, old_id or "")
+        if old.ended_at:
+            raise already_ended(old_id or "")
         draft = {"subject": old.subject, "predicate": old.predicate, "value": old.value, **fact}
         if old.thread and predicate_name(draft["predicate"]) == NOTE:
             draft["thread"] = old.thread
-        trial = plan.trial().add(draft)
-        view = plan.view.plus([trial.record])
-        after = view.belief_of(old.records[0])
-        if trial.change in ("pending", "backdated", "scheduled") or after is None or after.status != ACTIVE:
-            return plan.add(draft)
-        if any(record["id"] == trial.record["id"] for record in after.records):
-            return plan.add(draft)
-        # The schema does not end the old one, as with a note or one of many values.
-        retract(plan, Choice(None, None, None, old.id), fact.get("source"))
-        retraction = plan.effects[-1]
-        effect = plan.add({**draft, "op": "propose"} if retraction.change == "pending" else draft)
-        return effect._replace(change="replaced", ended=retraction.ended + effect.ended) if retraction.ended else effect
+        effect = plan.add(waiting_if_it_must(plan, draft, [old], False))
+        return effect if effect.change == "backdated" else replace(plan, effect, [old], fact.get("source"))
 
-    return remember_with(store, agent, in_place_of_slot if old_id is None else in_place_of_belief)
+    build = in_place_of_slot if old_id is None else in_place_of_belief
+    return remember_with(store, agent, build, nominate=nominate, is_decided=True)

@@ -1,5 +1,6 @@
 """Forgetting: a retraction ends beliefs and keeps their history."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.system import clock
+from pail.store.writing.keeping import keep_rest_of_outdated, kept_parts_to_purge
 from pail.store.writing.plan import Plan, commit
 
 MAX_HOLDING_SHOWN = 20
@@ -25,9 +27,11 @@ class Forgotten(NamedTuple):
     pending: bool = False  # The retraction was a guess against the user's word, and waits for review.
     purged: int = 0  # Records erased.
     erased: tuple[Record, ...] = ()  # In a dry run of a purge: those records.
+    kept: Sequence[Belief] = ()  # What is still true of the notes that ended with a fact.
 
     def as_dict(self) -> dict[str, Any]:
         fields = {**self._asdict(), "ended": [belief.as_dict() for belief in self.ended]}
+        fields["kept"] = [belief.as_dict() for belief in self.kept]
         return {name: value for name, value in fields.items() if value or name in ("ended", "ceased")}
 
 
@@ -84,10 +88,13 @@ def forget(store: Store, agent: str, choice: Choice, *, source: str | None, purg
 
     def build(plan: Plan) -> list[Value]:
         retract(plan, choice, source)
+        if "predicate" in plan.effects[0].record:  # Of a whole subject, nothing is meant to stay.
+            keep_rest_of_outdated(plan)
         return _still_holding(plan)
 
     holding, plan, ceased = commit(store, agent, build, dry_run=dry_run)
-    return Forgotten(plan.ended, ceased, holding, any(effect.change == "pending" for effect in plan.effects))
+    waits = any(effect.change == "pending" for effect in plan.effects)
+    return Forgotten(plan.ended, ceased, holding, waits, kept=tuple(plan.kept))
 
 
 def _purge(store: Store, agent: str, choice: Choice, dry_run: bool) -> Forgotten:
@@ -96,7 +103,10 @@ def _purge(store: Store, agent: str, choice: Choice, dry_run: bool) -> Forgotten
     def planned(snapshot: Snapshot) -> tuple[Purge, Forgotten]:
         plan = Plan(store, snapshot, agent, clock.now())
         named = choice.statements(plan.view, agent)
-        purge = Purge(plan.view, [selector_of({**each, "agent": agent}) for each in named])
+        asked = [selector_of({**each, "agent": agent}) for each in named]
+        purge = Purge(plan.view, asked)
+        if parts := list(kept_parts_to_purge(plan.view, asked, purge.matches)):
+            purge = Purge(plan.view, asked + parts)
         # The retractions are never stored. They only show what the erasure ends.
         for each in named:
             retract(plan, Choice(each["subject"], each.get("predicate"), each.get("value"), None))

@@ -37,11 +37,13 @@ class Plan:
         self.store, self.agent, self.now = store, agent, now
         self.before = self.view = View(snapshot, now, warn=store.warn_once)
         self.effects: list[Effect] = []
-        self._redated: list[Record] = []  # Copies of records from a fast clock, which the new ones follow.
+        self.kept: list[Belief] = []  # New notes that hold what is still true of the notes that end.
+        # Records with no effect of their own, such as copies of those from a fast clock, which the new ones follow.
+        self._included: list[Record] = []
 
     @property
     def records(self) -> list[Record]:
-        return [*(effect.record for effect in self.effects if effect.is_new), *self._redated]
+        return [*(effect.record for effect in self.effects if effect.is_new), *self._included]
 
     @property
     def ended(self) -> list[Belief]:
@@ -59,7 +61,10 @@ class Plan:
             self.effects.append(self._retried(record))
             return self.effects[-1]
         record.setdefault("id", clock.new_id())
+        # A replacement cites its successor only to be found by it, and that one may still wait for its day.
+        successor = record.pop("because", None) if "replaced_by" in record else None
         checks.resolve_ids(record)
+        record |= {"because": successor} if successor else {}
         near = records_near(view, record)
         redated = []
         if "recorded_at" not in record:
@@ -78,9 +83,14 @@ class Plan:
             check_reasons(view, after, record)
         if effect.is_new:
             self.view = after
-            self._redated += redated
+            self._included += redated
         self.effects.append(effect)
         return effect
+
+    def include(self, records: list[Record]) -> None:
+        """Store finished records too, unchecked."""
+        self.view = self.view.plus(records)
+        self._included += records
 
     def _retried(self, record: Record) -> Effect:
         stored = next(twin for twin in self.view.snapshot.with_id(record["id"]) if twin["id"] == record["id"])
@@ -143,6 +153,8 @@ def commit(store: Store, agent: str, build: Callable[[Plan], _T], *, dry_run: bo
         try:
             publish_wal(store, [to_line(record) for record in records])
         except Unavailable as error:
+            if error.facts.get("landed") is False:
+                raise error.also("the write was not stored") from None
             if len(records) > 1 or "op" in records[0]:
                 raise error.also("it is safe to run the command again") from None
             retry = Remedy("retry with {id} {retry_id}")

@@ -1,15 +1,22 @@
 """Remembering one statement."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from pail.format.beliefs import Belief
 from pail.format.errors import Refused, Remedy
 from pail.format.records import NOTE, Record
 from pail.format.values import Value
 from pail.store.reading.store import Store
+from pail.store.reading.view import View
 from pail.store.system import clock
 from pail.store.writing.checks import check_not_future
+from pail.store.writing.keeping import keep_rest_of_outdated
 from pail.store.writing.plan import Effect, Plan, commit
+from pail.store.writing.replacing import belief_named, replace, waiting_if_it_must
+
+# Gives the beliefs that a record, which is in the view, may replace.
+Nominate = Callable[[View, Record], list[Belief]]
 
 _FIELD_OF_KEYWORD = {"at": "observed_at", "starts": "observed_at", "until": "valid_to"} | {
     name: name
@@ -27,9 +34,19 @@ class Remembered(NamedTuple):
     predicate: str
     value: Value
     ceased: list[dict[str, Any]]
+    kept: Sequence[Belief] = ()  # What is still true of the notes that ended, as new notes.
+    candidates: list[Belief] | None = None  # If asked for: beliefs that it may replace, best first.
+    addable: Value | None = None  # A value that ended only as the predicate is undeclared. `add` brings it back.
 
     def as_dict(self) -> dict[str, Any]:
-        return self._asdict()
+        fields = {name: value for name, value in with_kept(self._asdict()).items() if value is not None}
+        return fields | ({} if self.candidates is None else {"candidates": [b.as_dict() for b in self.candidates]})
+
+
+def with_kept(fields: dict[str, Any]) -> dict[str, Any]:
+    """A result's fields for JSON, where `kept` appears only if something was."""
+    kept = fields.pop("kept")
+    return fields | ({"kept": [belief.as_dict() for belief in kept]} if kept else {})
 
 
 def draft_of(**keywords: Any) -> Record:
@@ -44,38 +61,82 @@ def draft_of(**keywords: Any) -> Record:
     return {_FIELD_OF_KEYWORD[name]: value for name, value in keywords.items() if value is not None}
 
 
-def remember(store: Store, agent: str, draft: Record, evidence: str | None, *, allow_secret: bool) -> Remembered:
+def remember(
+    store: Store,
+    agent: str,
+    draft: Record,
+    evidence: str | None,
+    *,
+    allow_secret: bool,
+    replaces: Sequence[str] = (),
+    add: bool = False,
+    dry_run: bool = False,
+    nominate: Nominate | None = None,
+) -> Remembered:
     """`evidence` is the sentence that a fact came from. It is kept as a note, which ends when the fact does."""
 
-    def add(plan: Plan) -> Effect:
-        fact = draft
+    def build(plan: Plan) -> Effect:
+        olds = [belief_named(plan, one) for one in ([replaces] if isinstance(replaces, str) else replaces)]
+        if add:
+            from pail.store.writing.adding import make_room
+
+            make_room(plan, draft, allow_secret=allow_secret)
+        fact = waiting_if_it_must(plan, draft, olds, allow_secret)
         if evidence is not None:
-            trial = plan.trial().add(draft, allow_secret=allow_secret)
+            trial = plan.trial().add(fact, allow_secret=allow_secret)
             if trial.change == "pending":
                 # As a note, the sentence would be recalled while the fact still waits. The reviewer sees it instead.
-                fact = {**draft, "meta": {**draft.get("meta", {}), "reason": evidence}}
+                fact["meta"] = {**draft.get("meta", {}), "reason": evidence}
             elif (trial.record["predicate"], draft["value"]) != (NOTE, evidence):
                 details = {field: draft.get(field) for field in ("subject", "source", "observed_at")}
                 note = plan.add({"text": evidence, **details}, allow_secret=allow_secret).record
-                fact = {**draft, "evidence": {"id": note["id"], "start": 0, "end": len(evidence)}}
-        return plan.add(fact, allow_secret=allow_secret)
+                fact["evidence"] = {"id": note["id"], "start": 0, "end": len(evidence)}
+        return replace(plan, plan.add(fact, allow_secret=allow_secret), olds, draft.get("source"))
 
-    return remember_with(store, agent, add)
+    return remember_with(store, agent, build, dry_run=dry_run, nominate=nominate, is_decided=bool(replaces))
 
 
-def remember_with(store: Store, agent: str, add: Callable[[Plan], Effect]) -> Remembered:
-    """`add` puts a statement into the plan, perhaps with other records, and returns its effect."""
-    (record, change, ended, _), plan, ceased = commit(store, agent, add)
-    predicate = record["predicate"]
+def remember_with(
+    store: Store,
+    agent: str,
+    add: Callable[[Plan], Effect],
+    *,
+    dry_run: bool = False,
+    nominate: Nominate | None = None,
+    is_decided: bool = False,
+) -> Remembered:
+    """`add` puts a statement into the plan, perhaps with other records, and returns its effect.
+
+    `is_decided` says that the caller named what it replaces, and so needs no advice on keeping that.
+    """
+
+    def build(plan: Plan) -> Effect:
+        effect = add(plan)
+        keep_rest_of_outdated(plan)
+        return effect
+
+    (record, change, ended, _), plan, ceased = commit(store, agent, build, dry_run=dry_run)
+    predicate, addable = record["predicate"], None
     if predicate not in plan.view.schema.declared:
-        remedy, flag = ("to keep several values, run", " --many") if ended else ("declare it with", "")
+        addable = None if is_decided else next((old.value for old in ended if old.predicate == predicate), None)
         alike = [name for name in plan.view.schema.declared if _letters(name) == _letters(predicate)]
         doubt = f" (did you mean {alike[0]}?)" if alike else ""
-        store.warn(
-            f"{predicate} is undeclared{doubt}, so it holds one value; {remedy} `pail schema set {predicate}{flag}`"
-        )
+        remedy = f"; declare it with `pail schema set {predicate}`" if addable is None else ""
+        store.warn(f"{predicate} is undeclared{doubt}, so it holds one value{remedy}")
+    said = (record["subject"], predicate, record["value"])
+    candidates = None if nominate is None else [] if change == "backdated" else _candidates(plan, record, nominate, dry_run)
     values = [belief.value for belief in ended]
-    return Remembered(record["id"], change, values, record["subject"], predicate, record["value"], ceased)
+    return Remembered(record["id"], change, values, *said, ceased, tuple(plan.kept), candidates, addable)
+
+
+def _candidates(plan: Plan, record: Record, nominate: Nominate, dry_run: bool) -> list[Belief]:
+    try:
+        found = plan.store.view(lambda view: nominate(view.plus(plan.records) if dry_run else view, record))
+    except Exception as error:  # Whatever went wrong, the caller must still hear that the write is stored.
+        plan.store.warn(f"what this may replace could not be looked up: {error}")
+        return []
+    written = {effect.record["id"] for effect in plan.effects}
+    return [belief for belief in found if written.isdisjoint(each["id"] for each in belief.records)]
 
 
 def _letters(predicate: str) -> str:

@@ -1,9 +1,9 @@
 """Review: proposals and held guesses change no belief until the user accepts them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from pail.format.beliefs import ACTIVE
+from pail.format.beliefs import ACTIVE, Belief
 from pail.format.errors import Refused, excerpt
 from pail.format.fold import Fold
 from pail.format.records import (
@@ -22,7 +22,10 @@ from pail.format.values import Value, value_key
 from pail.store.reading.snapshot import Span
 from pail.store.reading.store import Store
 from pail.store.reading.view import View, about, by_subject
+from pail.store.writing.keeping import keep_rest_of_outdated
 from pail.store.writing.plan import Effect, Plan, commit
+from pail.store.writing.remembering import with_kept
+from pail.store.writing.replacing import give_way, holding, replace
 
 # Source, confidence and times are not among them: what is accepted is the user's own word, as of now.
 _KEPT_IN_ASSERTION = ("subject", "predicate", "value", "kind", "valid_to", "thread", "because", "evidence")
@@ -46,9 +49,10 @@ class Proposal(NamedTuple):
     valid_to: Time | None
     reason: str | None
     meta: dict[str, Any] | None
+    replaced_by: dict[str, Any] | None = None  # For a replacement: the newer belief, as `recall` gives it.
 
     def as_dict(self) -> dict[str, Any]:
-        optional = ("valid_to", "reason", "meta")
+        optional = ("valid_to", "reason", "meta", "replaced_by")
         return {name: field for name, field in self._asdict().items() if field is not None or name not in optional}
 
 
@@ -64,9 +68,22 @@ class Reviewed(NamedTuple):
     value: Value | None
     ended: list[Value]
     ceased: list[dict[str, Any]]
+    kept: Sequence[Belief] = ()
 
     def as_dict(self) -> dict[str, Any]:
-        return self._asdict()
+        return with_kept(self._asdict())
+
+
+def _to_replace(view: View, record: Record) -> list[Belief]:
+    """The beliefs that a proposed statement names as those it replaces, and that still hold."""
+    ids = record["replaces"] if isinstance(record.get("replaces"), list) else []
+    return [belief for one in ids if (belief := holding(view, agent_of(record), one))]
+
+
+def _successor(view: View, record: Record) -> Belief | None:
+    """The belief, held or ended, that a proposed retraction names as the newer."""
+    named = view.snapshot.with_id(record["replaced_by"]) if isinstance(record.get("replaced_by"), str) else ()
+    return next(filter(None, (view.belief_of(one) for one in named if agent_of(one) == agent_of(record))), None)
 
 
 def _retracts(record: Record) -> bool:
@@ -85,12 +102,13 @@ def _waiting(fold: Fold, record: Record) -> list[Record]:
 
 def _proposal(view: View, fold: Fold, record: Record) -> Proposal:
     predicate, value = record.get("predicate"), record.get("value")
-    holding = [b for b in about(fold, agent_of(record), record["subject"]) if b.status == ACTIVE]
-    own = [belief for belief in holding if predicate in (None, belief.predicate)]
-    same = holding if value is None else [b for b in holding if value_key(b.value) == value_key(value)]
+    held = [b for b in about(fold, agent_of(record), record["subject"]) if b.status == ACTIVE]
+    own = [belief for belief in held if predicate in (None, belief.predicate)]
+    same = held if value is None else [b for b in held if value_key(b.value) == value_key(value)]
     if not _retracts(record):
         ended = [belief for belief in same if belief.predicate in view.schema.excluded.get(record["predicate"], ())]
         ended += [] if view.schema.holds_many(record["predicate"]) else [b for b in own if b not in same]
+        ended += [old for old in _to_replace(view, record) if all(old.id != other.id for other in ended)]
     elif "target" in record:
         named = fold.holders.get(record["target"], [])
         ended = [belief for belief in named if belief in own]
@@ -112,6 +130,7 @@ def _proposal(view: View, fold: Fold, record: Record) -> Proposal:
         valid_to=None if record.get("valid_to") == NEVER else record.get("valid_to"),
         reason=reason if isinstance(reason, str) else None,
         meta=record.get("meta"),
+        replaced_by=newer.as_dict() if (newer := _successor(view, record)) else None,
     )
 
 
@@ -129,7 +148,7 @@ def proposals(view: View, agent: str) -> list[Proposal]:
 
 
 def _asks_for(record: Record) -> object:
-    return _retracts(record), statement(record)._replace(op=None), record.get("valid_to")
+    return _retracts(record), statement(record)._replace(op=None), *map(record.get, ("valid_to", "replaces", "replaced_by"))
 
 
 def _pending_named(view: View, agent: str, given: str) -> tuple[Record, list[Record]]:
@@ -146,6 +165,24 @@ def _pending_named(view: View, agent: str, given: str) -> tuple[Record, list[Rec
         cause = f"was already {min(verdicts, key=fold_order)['op']}ed" if verdicts else "does not wait for review"
         raise Refused(f"{excerpt(given)} {cause}", hint, "not_pending")
     return record, [other for other in waiting if _asks_for(other) == _asks_for(record)]
+
+
+def _replace(plan: Plan, record: Record) -> Effect:
+    """Carry out a proposal that one stored belief replaces another."""
+    new = _successor(plan.view, record)
+    if new is None or new.ended_at:
+        cause = "the newer belief, which was to take its place, no longer holds"
+        raise Refused(cause, "reject the proposal, and use `pail forget` if the older is wrong too", "proposal_lapsed")
+    old = holding(plan.view, plan.agent, record.get("target"))
+    ended = give_way(plan, old, new.records[-1], None) if old else []
+    return Effect(record, "replaced" if ended else "unchanged", ended, True)
+
+
+def _accept(plan: Plan, record: Record) -> Effect:
+    if _retracts(record) and "replaced_by" in record:
+        return _replace(plan, record)
+    olds = _to_replace(plan.view, record)
+    return replace(plan, _state(plan, record), olds, None)
 
 
 def _state(plan: Plan, record: Record) -> Effect:
@@ -176,17 +213,17 @@ def _state(plan: Plan, record: Record) -> Effect:
 def review(store: Store, agent: str, given: str, *, accept: bool) -> Reviewed:
     """The verdict and, if it accepts, the user's statement are stored in one file: both land, or neither."""
 
-    def build(plan: Plan) -> Record:
+    def build(plan: Plan) -> tuple[Record, Effect]:
         record, alike = _pending_named(plan.view, agent, given)
         for other in alike:
             place = {"subject": other["subject"], "predicate": other.get("predicate"), "target": other["id"]}
             plan.add({"op": "accept" if accept else "reject", **place}, allow_secret=True)
-        if accept:
-            _state(plan, record)
-        return record
+        effect = _accept(plan, record) if accept else plan.effects[-1]
+        if "predicate" in record:
+            keep_rest_of_outdated(plan)
+        return record, effect
 
-    record, plan, ceased = commit(store, agent, build)
-    last = plan.effects[-1]
+    (record, last), plan, ceased = commit(store, agent, build)
     return Reviewed(
         id=last.record["id"] if accept and not _retracts(record) else record["id"],
         proposal=record["id"],
@@ -197,4 +234,5 @@ def review(store: Store, agent: str, given: str, *, accept: bool) -> Reviewed:
         value=record.get("value"),
         ended=[belief.value for belief in last.ended],
         ceased=ceased,
+        kept=tuple(plan.kept),
     )
