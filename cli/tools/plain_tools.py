@@ -119,7 +119,9 @@ def _correct(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
     return reply._replace(is_error=result.change in ("pending", "backdated"))
 
 
-def _matching(setting: Setting, call: arguments.MemoryUpdate, nominated: Sequence[Belief] | None = None) -> list[Belief]:
+def _matching(
+    setting: Setting, call: arguments.MemoryUpdate, nominated: Sequence[Belief] | None = None
+) -> list[Belief]:
     """What the caller may have meant. It is only advice, so a search that fails must not hide the outcome."""
     memory, filters = setting.memory, call.given("subject", "predicate")
     text = (call.instruction or "").strip()

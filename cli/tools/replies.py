@@ -77,7 +77,9 @@ def ceased_text(ceased: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def kept_text(kept: Sequence[Belief]) -> list[str]:
-    lines = [f"Kept from the old note: {statement_line(b.id, b.subject, b.predicate, b.value)}" for b in kept[:MAX_LISTED]]
+    lines = [
+        f"Kept from the old note: {statement_line(b.id, b.subject, b.predicate, b.value)}" for b in kept[:MAX_LISTED]
+    ]
     return lines + ([f"and {len(kept) - MAX_LISTED:,} more"] if len(kept) > MAX_LISTED else [])
 
 

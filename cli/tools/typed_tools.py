@@ -88,7 +88,11 @@ def recall(setting: Setting, call: arguments.Recall) -> Reply:
 def _event_line(event: Event, room: int) -> Line:
     head = f"- {event.at[:16]}Z {event.change} {line_head(event.id, event.subject, event.predicate)}"
     tail = f" (ended {values_text(event.ended)})" if event.change in ("replaced", "erased") else ""
-    tail += f" ({'by' if event.change == 'replaced' else 'fell with'} {values_text([statement_text(event.cause)])})" if event.cause else ""
+    tail += (
+        f" ({'by' if event.change == 'replaced' else 'fell with'} {values_text([statement_text(event.cause)])})"
+        if event.cause
+        else ""
+    )
     return Line(head, "(erased)" if event.value is None else event.value, tail, room)
 
 
@@ -130,7 +134,8 @@ TOOLS = (
     Tool(
         "remember",
         "Store a fact as subject, predicate and value, or a note as text. To correct a fact, store the new value: it "
-        "replaces the old one unless the predicate holds many. To correct a note, give its id in replaces. Save task state under the predicates goal, plan, "
+        "replaces the old one unless the predicate holds many. To correct a note, give its id in replaces. "
+        "Save task state under the predicates goal, plan, "
         "progress and next_step.",
         arguments.Remember,
         remember,

@@ -201,7 +201,9 @@ class Filing:
         note, facts = self.note.record, list(map(_fact, self.effects))
         ended = [value for fact in facts for value in fact["ended"]]
         about = (note["subject"], NOTE, note["value"])
-        return Extracted(note["id"], self.note.change, ended, *about, ceased, facts, self.rejected, tuple(self.plan.kept))
+        return Extracted(
+            note["id"], self.note.change, ended, *about, ceased, facts, self.rejected, tuple(self.plan.kept)
+        )
 
 
 def _fact_key(record: Record) -> tuple[str, ...]:

@@ -101,6 +101,8 @@ def belief_line(belief: Belief, reader: str, most_tokens: int, *, before: bool =
         marks.append(f"{'on' if belief.predicate == NOTE else 'since'} {belief.since[:10]}")
     if belief.valid_to:
         marks.append(f"until {belief.valid_to[:10]}")
+    if belief.newer:
+        marks.append(f"probably outdated by [{one_line(short_id(belief.newer), MAX_NAME_TOKENS)}]")
     if belief.derived or belief.source == AGENT_INFERRED:
         marks.append("derived" if belief.derived else "inferred")
     if belief.confidence < 1:

@@ -29,8 +29,8 @@ def make_room(plan: Plan, draft: Mapping[str, Any], *, allow_secret: bool) -> No
         hint = Remedy("leave out {add} to replace its value"), f"or run `pail schema set {predicate} --many`"
         raise Refused(f"{predicate} is declared to hold one value", hint, "holds_one")
     if record.get("op") == "propose":
-        hint = f"run `pail schema set {predicate} --many` first"
-        raise Refused(f"a proposal cannot declare {predicate} to hold many values", hint, "holds_one")
+        first = f"run `pail schema set {predicate} --many` first"
+        raise Refused(f"a proposal cannot declare {predicate} to hold many values", first, "holds_one")
     replaced = [old for old in _replaced(view, predicate) if not _is_meant_to_stay(old, record)]
     plan.add(Definition.from_record({**view.schema[predicate].as_dict(), "cardinality": "many"}).to_record())
     plan.include([_ending(plan, old) for old in replaced])

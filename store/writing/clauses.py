@@ -35,7 +35,10 @@ def clauses(text: str) -> list[Clause]:
         start = sentence.start
         for joint in () if _BINDS_ITS_CLAUSES.match(sentence.text) else _JOINT.finditer(text, start, sentence.end):
             following = _JOINT.search(text, joint.end(), sentence.end)
-            before, after = text[start : joint.start()], text[joint.end() : following.start() if following else sentence.end]
+            before, after = (
+                text[start : joint.start()],
+                text[joint.end() : following.start() if following else sentence.end],
+            )
             if len(after.split()) >= MIN_WORDS_AFTER_JOINT and len(before.split()) >= MIN_WORDS_BEFORE_JOINT:
                 found.append(Clause(start, joint.start(), before))
                 start = joint.end()

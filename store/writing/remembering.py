@@ -124,7 +124,9 @@ def remember_with(
         remedy = f"; declare it with `pail schema set {predicate}`" if addable is None else ""
         store.warn(f"{predicate} is undeclared{doubt}, so it holds one value{remedy}")
     said = (record["subject"], predicate, record["value"])
-    candidates = None if nominate is None else [] if change == "backdated" else _candidates(plan, record, nominate, dry_run)
+    candidates = (
+        None if nominate is None else [] if change == "backdated" else _candidates(plan, record, nominate, dry_run)
+    )
     values = [belief.value for belief in ended]
     return Remembered(record["id"], change, values, *said, ceased, tuple(plan.kept), candidates, addable)
 

@@ -20,7 +20,9 @@ def belief_named(plan: Plan, given: str) -> Belief:
     try:
         belief = plan.view.belief_of(plan.view.record_named(given, [plan.agent]))
     except Refused as error:
-        if error.code == "unknown_id" and any(agent_of(r) == SHARED != plan.agent for r in plan.view.snapshot.with_id(given)):
+        if error.code == "unknown_id" and any(
+            agent_of(r) == SHARED != plan.agent for r in plan.view.snapshot.with_id(given)
+        ):
             cause = f"{excerpt(given)} is in the shared memory, which the agent {plan.agent} cannot change"
             raise Refused(cause, Remedy("run without {agent}"), "unknown_id") from None
         raise

@@ -148,7 +148,11 @@ def proposals(view: View, agent: str) -> list[Proposal]:
 
 
 def _asks_for(record: Record) -> object:
-    return _retracts(record), statement(record)._replace(op=None), *map(record.get, ("valid_to", "replaces", "replaced_by"))
+    return (
+        _retracts(record),
+        statement(record)._replace(op=None),
+        *map(record.get, ("valid_to", "replaces", "replaced_by")),
+    )
 
 
 def _pending_named(view: View, agent: str, given: str) -> tuple[Record, list[Record]]:
