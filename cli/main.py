@@ -18,7 +18,7 @@ from pail.format.errors import PailError
 # In the order of the help page. Each lives in the module of its name.
 COMMANDS = (
     "init", "remember", "recall", "list", "history", "forget", "show", "brief",
-    "schema", "rules", "query", "why", "pending", "agent", "mcp", "chat",
+    "schema", "rename", "rules", "query", "why", "pending", "agent", "mcp", "chat",
     "import", "export", "lint", "compact", "maintain", "sync", "stats", "man", "completions",
 )  # fmt: skip
 

@@ -312,18 +312,19 @@ class Memory:
         description: str | None = None,
         allowed: Sequence[str] | None = None,
         excludes: Sequence[str] | None = None,
+        aliases: Sequence[str] | None = None,
         force: bool = False,
     ) -> results.Definition:
         """Declare `predicate`, or change the given parts of its definition.
 
         `type` is string, number, boolean, date, enum, ref or any, and `cardinality` one or many. `description` is
         searched with its facts. `allowed` has an enum's values, and `excludes` the predicates where it ends the same
-        value. `force` changes the type even if that hides stored values.
+        value. `aliases` are its other names. `force` changes the type even if that hides stored values.
         """
         from pail.store.writing.definitions import amend
 
         changes = {"cardinality": cardinality, "description": description, "allowed": allowed, "excludes": excludes}
-        return amend(self._store, predicate, {"type": type, **changes}, force=force)
+        return amend(self._store, predicate, {"type": type, "aliases": aliases, **changes}, force=force)
 
     def schema_load(self, definitions: Objects, *, force: bool = False) -> builtins.list[results.Definition]:
         """Declare all `definitions`, or none: dicts like those of `schema`, or a file. `force` as in `schema_set`."""
@@ -331,6 +332,24 @@ class Memory:
         from pail.store.writing.definitions import define
 
         return define(self._store, definitions_in(definitions, self._store.warn), force=force)
+
+    def schema_add(self, *vocabularies: str) -> builtins.list[results.Definition]:
+        """Declare the predicates of these `vocabularies`, such as personal, and return those that were new."""
+        from pail.store.writing.definitions import add_vocabularies
+
+        return add_vocabularies(self._store, vocabularies)
+
+    def rename_predicate(self, old: str, new: str, *, dry_run: bool = False) -> results.Renamed:
+        """Merge the predicate `old` into `new`, where later writes to it land too. `dry_run` changes nothing."""
+        from pail.store.writing.renaming import rename_predicate
+
+        return rename_predicate(self._store, self.agent, old, new, dry_run=dry_run)
+
+    def rename_subject(self, old: str, new: str, *, dry_run: bool = False) -> results.Renamed:
+        """As `rename_predicate`, for the subjects `old` and `new` and the links to them. `dry_run` changes nothing."""
+        from pail.store.writing.renaming import rename_subject
+
+        return rename_subject(self._store, self.agent, old, new, dry_run=dry_run)
 
     def rules_add(self, text: str, *, allow_secret: bool = False) -> builtins.list[results.StoredRule]:
         """Store all the rules in `text`, or none. One replaces that of its name. `allow_secret` is as in `remember`."""

@@ -19,5 +19,6 @@ from pail.store.writing.agents import Agent as Agent
 from pail.store.writing.batch import Loaded as Loaded
 from pail.store.writing.forgetting import Forgotten as Forgotten
 from pail.store.writing.remembering import Remembered as Remembered
+from pail.store.writing.renaming import Renamed as Renamed
 from pail.store.writing.review import Proposal as Proposal
 from pail.store.writing.review import Reviewed as Reviewed

@@ -12,6 +12,7 @@ __all__ = [
     "Action", "Agent", "Answer", "Belief", "Brief", "Compacted", "Damaged", "Definition", "Event",
     "Exported", "Extracted", "Finding", "Forgotten", "Imported", "Loaded", "Memory", "NoStore", "PailError",
     "Proof", "Proposal", "Refused", "Remembered", "Reviewed", "Shown", "StoredRule", "Synced", "Unavailable",
+    "Renamed",
 ]  # fmt: skip
 _ERRORS = ("Damaged", "NoStore", "PailError", "Refused", "Unavailable")
 
