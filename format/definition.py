@@ -32,9 +32,11 @@ class Definition(NamedTuple):
     description: str = ""
     allowed: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Definition":
+    def from_record(cls, record: dict[str, Any], *, is_new: bool = False) -> "Definition":
+        """An older release stored any field unchecked, so bad aliases are refused only if the record `is_new`."""
         name = predicate_name(record.get("predicate"))
         kind, cardinality = record.get("type"), record.get("cardinality") or "one"
         kind = None if kind == "any" else kind
@@ -56,10 +58,18 @@ class Definition(NamedTuple):
         excludes = tuple(sorted({predicate_name(other) for other in excludes}))
         if name in excludes:
             raise _bad(name, "cannot exclude itself", "name another predicate")
-        return cls(name, kind, cardinality, description, tuple(allowed), excludes)
+        try:
+            aliases = _aliases(name, record.get("aliases") or (), excludes)
+        except Refused:
+            if is_new:
+                raise
+            aliases = ()
+        return cls(name, kind, cardinality, description, tuple(allowed), excludes, aliases)
 
     def as_dict(self) -> dict[str, Any]:
-        return {**self._asdict(), "allowed": list(self.allowed), "excludes": list(self.excludes)}
+        fields = {**self._asdict(), "allowed": list(self.allowed), "excludes": list(self.excludes)}
+        del fields["aliases"]
+        return fields | ({"aliases": list(self.aliases)} if self.aliases else {})
 
     def to_record(self) -> dict[str, Any]:
         """The definition as a record that still lacks its id and time."""
@@ -98,6 +108,15 @@ class Definition(NamedTuple):
             f"give {wanted}",
             "wrong_type",
         )
+
+
+def _aliases(name: str, given: object, excludes: tuple[str, ...]) -> tuple[str, ...]:
+    if not isinstance(given, list | tuple):
+        raise _bad(name, "must list its aliases", 'write ["a", "b"]')
+    aliases = set(map(predicate_name, given))
+    if clash := aliases.intersection((name, *excludes)):
+        raise _bad(name, f"cannot have the alias {min(clash)}, which it is or excludes", "give another name")
+    return tuple(sorted(aliases))
 
 
 def _bad(predicate: str, cause: str, hint: str) -> Refused:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from pail.format.definition import Definition
 from pail.format.errors import Refused
-from pail.format.records import NOTE, Record, newest_by
+from pail.format.records import NOTE, Record, newest_by, sort_key
 from pail.format.values import (
     Untyped,
     Value,
@@ -18,31 +18,55 @@ class Schema:
 
     def __init__(self, records: Iterable[Record] = (), *, strict: bool = False) -> None:
         self.strict = strict
-        self.declared = {
-            name: Definition.from_record(record) for name, record in newest_by("predicate", "define", records).items()
-        }
+        newest = newest_by("predicate", "define", records)
+        self._oldest_first = [Definition.from_record(record) for record in sorted(newest.values(), key=sort_key)]
+        self._index()
+
+    def _index(self) -> None:
+        # The fold ignores aliases, so a definition still governs what is stored under a name that became one.
+        self._governing = {definition.predicate: definition for definition in self._oldest_first}
         # A store whose definitions were lost must not let each note replace the last.
-        self.declared.setdefault(NOTE, Definition(NOTE, "string", "many"))
+        self._governing.setdefault(NOTE, Definition(NOTE, "string", "many"))
         self.excluded: dict[str, set[str]] = {}
-        for name, definition in self.declared.items():
+        for name, definition in self._governing.items():
             for other in definition.excludes:
                 self.excluded.setdefault(name, set()).add(other)
                 self.excluded.setdefault(other, set()).add(name)
+        self.aliases = _aliases(self._oldest_first)
+        self.declared = self._governing
+        if any(definition.aliases for definition in self._oldest_first):
+            own: dict[str, list[str]] = {}
+            for alias, name in sorted(self.aliases.items()):
+                own.setdefault(name, []).append(alias)
+            self.declared = {
+                name: definition._replace(aliases=tuple(own.get(name, ())))
+                for name, definition in self._governing.items()
+                if name not in self.aliases
+            }
 
     def plus(self, definition: Definition) -> "Schema":
         """The schema in which this definition governs."""
-        definitions = (self.declared | {definition.predicate: definition}).values()
-        return Schema((one.to_record() | {"id": "", "recorded_at": ""} for one in definitions), strict=self.strict)
+        schema = Schema(strict=self.strict)
+        schema._oldest_first = [
+            *(one for one in self._oldest_first if one.predicate != definition.predicate),
+            definition,
+        ]
+        schema._index()
+        return schema
+
+    def resolve(self, predicate: str) -> str:
+        """The predicate that a name stands for: itself, unless it is an alias."""
+        return self.aliases.get(predicate, predicate)
 
     def __getitem__(self, predicate: str) -> Definition:
-        return self.declared.get(predicate) or Definition(predicate)
+        return self.declared.get(predicate) or self._governing.get(predicate) or Definition(predicate)
 
     def holds_many(self, predicate: str) -> bool:
-        definition = self.declared.get(predicate)
+        definition = self._governing.get(predicate)
         return definition is not None and definition.cardinality == "many"
 
     def fits(self, predicate: str, value: Value) -> bool:
-        definition = self.declared.get(predicate)
+        definition = self._governing.get(predicate)
         return definition is None or definition.fits(value)
 
     def family(self, predicate: str) -> list[str]:
@@ -54,7 +78,7 @@ class Schema:
 
     def read(self, predicate: str, value: Value) -> Value:
         """The value, with untyped text read as the predicate's type."""
-        return self[predicate].parse(value) if isinstance(value, Untyped) else value
+        return self[self.resolve(predicate)].parse(value) if isinstance(value, Untyped) else value
 
     def admit(self, predicate: str, value: Value) -> Value:
         """The value as it is to be stored, or a refusal."""
@@ -70,6 +94,17 @@ class Schema:
         if definition is not None and not definition.fits(value):
             raise definition.misfit(value)
         return value
+
+
+def _aliases(oldest_first: Iterable[Definition]) -> dict[str, str]:
+    """Each alias with its predicate. Replicas may disagree about a name, and then the newest definition decides."""
+    aliases: dict[str, str] = {}
+    for definition in oldest_first:
+        aliases.pop(definition.predicate, None)
+        if claimed := set(definition.aliases) - {NOTE}:
+            aliases = {alias: definition.predicate if name in claimed else name for alias, name in aliases.items()}
+            aliases.update(dict.fromkeys(claimed, definition.predicate))
+    return aliases
 
 
 def related(record: Record, others: Iterable[Record], schema: Schema) -> list[Record]:

@@ -9,10 +9,34 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Action", "Agent", "Answer", "Belief", "Brief", "Compacted", "Damaged", "Definition", "Event",
-    "Exported", "Extracted", "Finding", "Forgotten", "Imported", "Loaded", "Memory", "NoStore", "PailError",
-    "Proof", "Proposal", "Refused", "Remembered", "Reviewed", "Shown", "StoredRule", "Synced", "Unavailable",
+    "Action",
+    "Agent",
+    "Answer",
+    "Belief",
+    "Brief",
+    "Compacted",
+    "Damaged",
+    "Definition",
+    "Event",
+    "Exported",
+    "Extracted",
+    "Finding",
+    "Forgotten",
+    "Imported",
+    "Loaded",
+    "Memory",
+    "NoStore",
+    "PailError",
+    "Proof",
+    "Proposal",
+    "Refused",
+    "Remembered",
     "Renamed",
+    "Reviewed",
+    "Shown",
+    "StoredRule",
+    "Synced",
+    "Unavailable",
 ]  # fmt: skip
 _ERRORS = ("Damaged", "NoStore", "PailError", "Refused", "Unavailable")
 

@@ -7,8 +7,10 @@ from pail.cli.inputs import path_or_stdin
 from pail.cli.options import Call, format_option, global_options, standard
 from pail.cli.output import console
 from pail.format.definition import TYPES
+from pail.format.values import predicate_name
+from pail.format.vocabularies import VOCABULARIES
 
-_COLUMNS = ("predicate", "type", "cardinality", "allowed", "excludes", "description")
+_COLUMNS = ("predicate", "type", "cardinality", "allowed", "excludes", "aliases", "description")
 
 
 @click.group("schema")
@@ -30,19 +32,48 @@ def command() -> None:
     "--excludes", metavar="PREDICATE", multiple=True, help="Ends the same value there, both ways. Repeatable."
 )
 @click.option("--no-excludes", is_flag=True, help="Clear the predicates that it excludes.")
+@click.option("--alias", "aliases", metavar="NAME", multiple=True, help="Add another name for it. Repeatable.")
+@click.option("--no-aliases", is_flag=True, help="Clear its aliases, except those given with --alias.")
 @click.option("--force", is_flag=True, help="Change the type even if that hides stored values.")
 @standard
-def set_(call: Call, one: bool | None, no_excludes: bool, **parts: Any) -> None:
+def set_(call: Call, one: bool | None, no_excludes: bool, no_aliases: bool, **parts: Any) -> None:
     """Declare a predicate, or change the given parts of its definition.
 
     \b
     Example:
       pail schema set has_pet --type string --many --description "a pet at home"
       pail schema set stage --allowed lead --allowed won
+      pail schema set prefers_editor --alias editor
     """
     parts |= {"allowed": parts["allowed"] or None, "excludes": () if no_excludes else parts["excludes"] or None}
-    definition = call.memory().schema_set(cardinality=None if one is None else "one" if one else "many", **parts)
+    memory = call.memory()
+    if parts["aliases"] and not no_aliases:
+        name = predicate_name(parts["predicate"])
+        parts["aliases"] += next((one.aliases for one in memory.schema() if name in (one.predicate, *one.aliases)), ())
+    parts["aliases"] = parts["aliases"] or (() if no_aliases else None)
+    definition = memory.schema_set(cardinality=None if one is None else "one" if one else "many", **parts)
     call.show([definition.as_dict()], _COLUMNS)
+
+
+@command.command("add")
+@click.argument("vocabularies", metavar="[VOCABULARY]...", nargs=-1)
+@standard
+def add(call: Call, vocabularies: tuple[str, ...]) -> None:
+    """Declare a ready-made set of predicates, or with no name list the sets.
+
+    A predicate that is declared or in use stays as it is.
+
+    \b
+    Example:
+      pail schema add
+      pail schema add personal coding
+    """
+    if not vocabularies:
+        call.show((one.as_dict() for one in VOCABULARIES), ("name", "description", "predicates"))
+    elif (added := call.memory().schema_add(*vocabularies)) or not call.for_people:
+        call.show((definition.as_dict() for definition in added), _COLUMNS)
+    else:
+        console.tell("nothing new")
 
 
 @command.command("list")

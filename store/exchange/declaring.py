@@ -19,6 +19,8 @@ class Declarations:
         # A predicate is the user's once they have defined it, or have stored something under it.
         self._owned = {name for name, record in defined.items() if record["recorded_at"] != EARLIEST} | {NOTE}
         self._owned.update(name for counts in snapshot.predicate_counts().values() for name in counts)
+        self._aliases = dict(snapshot.schema.aliases)
+        self._owned.update(self._aliases)
         self._guessed: set[str] = set()
         self._used_untyped: set[str] = set()
         self._first_values: dict[int, int] = {}  # Hashes of a slot and of its value.
@@ -31,15 +33,23 @@ class Declarations:
     def stated(self, definition: Definition) -> Iterator[Record]:
         """For a definition that the file spells out."""
         name, old = definition.predicate, self._declared.get(definition.predicate)
+        taken = self._owned | self._declared.keys() | self._aliases.keys()
+        free = [alias for alias in definition.aliases if alias not in taken]
+        for alias in definition.aliases:
+            if alias not in free and self._aliases.get(alias) != name:
+                self._warn(f"{alias} is already in use, so it is not made an alias of {name}; see `pail rename`")
+        aliases = tuple(sorted([*free, *(old.aliases if old else ())]))
         if old and _means_as_much(old, definition):
-            return
-        if name in self._owned:
+            if free:
+                yield self._declare(old._replace(aliases=aliases))
+        elif name in self._owned:
             self._warn(f"{name} is already in use, so the file's definition of it is left out; see `pail schema load`")
         else:
-            yield self._declare(definition)
+            yield self._declare(definition._replace(aliases=aliases))
 
     def needed(self, predicate: str, item: Item, value: Value, slot: object) -> Iterator[Record]:
         """For one statement, to be stored before it."""
+        predicate = self._aliases.get(predicate, predicate)
         old, shape = self._declared.get(predicate), item.shape
         is_free = predicate not in self._owned and not self._is_strict
         if old is None and is_free and shape:
@@ -73,6 +83,8 @@ class Declarations:
 
     def _declare(self, definition: Definition) -> Record:
         self._declared[definition.predicate] = definition
+        self._aliases.update(dict.fromkeys(definition.aliases, definition.predicate))
+        self._owned.update(definition.aliases)
         return definition.to_record()
 
 

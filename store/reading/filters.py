@@ -1,5 +1,6 @@
 """Filters: checking them, and telling what passes."""
 
+from collections.abc import Sequence
 from math import inf
 from typing import TypedDict
 
@@ -22,6 +23,7 @@ from pail.format.values import (
     text_key,
     value_key,
 )
+from pail.store.reading.renames import subject_for_reading
 from pail.store.reading.snapshot import Span
 from pail.store.reading.view import View
 
@@ -79,8 +81,17 @@ class Filter:
         self.values: list[Value] = []
         self._keys: set[str] = set()
 
+    def follow_renames(self, view: View, agents: Sequence[str]) -> None:
+        """Put today's names in place of an alias, and of a renamed subject or a link to one."""
+        self.predicate = self.predicate and view.schema.resolve(self.predicate)
+        if self.subject is not None:
+            self.subject = text_key(subject_for_reading(view, agents, self.subject))
+        if isinstance(self.value, str) and self.predicate and view.schema[self.predicate].type == "ref":
+            self.value = subject_for_reading(view, agents, self.value)
+
     def bind(self, schema: Schema) -> None:
-        """Read the value, now that its type is known."""
+        """Resolve the predicate, and read the value, now that its type is known."""
+        self.predicate = self.predicate and schema.resolve(self.predicate)
         if self.value is not None:
             self.values = readings(schema, self.predicate, self.value)
             self._keys = set(map(value_key, self.values))

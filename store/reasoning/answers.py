@@ -11,6 +11,7 @@ from pail.format.datalog.arithmetic import LimitReached, Row, key_of, rank
 from pail.format.datalog.evaluation import MAX_CONCLUSIONS, Evaluation, asking
 from pail.format.datalog.facts import Fact, Premises
 from pail.format.datalog.parser import parse_goal
+from pail.format.datalog.program import Program
 from pail.format.datalog.readings import Reader, rounded
 from pail.format.datalog.syntax import Atom, Constant, Relation, body_variables, condition_text
 from pail.format.errors import PailError, Refused, excerpt
@@ -18,9 +19,10 @@ from pail.format.findings import ERROR, Finding
 from pail.format.hashing import hex_digest
 from pail.format.records import AGENT_INFERRED, SHARED, Record
 from pail.format.values import Value, guess_value, text_key, value_key, value_text
+from pail.store.reading.renames import has_renames, subject_for_reading
 from pail.store.reading.selection import Filter, Filters, belief_order, select
 from pail.store.reading.view import View
-from pail.store.reasoning.rules import is_undefined, rulebook
+from pail.store.reasoning.rules import is_undefined, renamed_rule, rulebook, without_alias
 
 DERIVED_ID_PREFIX = "derived-"
 # A write waits for its report, so that gets far less work than a query.
@@ -80,14 +82,31 @@ class Reasoning:
         self.view, self.agents = view, agents
         self.book = rulebook(view)
         self.program = self.book.program
+        if has_renames(view):
+            self.program = Program(renamed_rule(rule, self._with_current_subjects) for rule in self.book.rules)
         self.assumed = {atom.relation for atom in assume}
         self.source = _Beliefs(view, agents)
         self.premises = Premises(self.source, assume, without)
         self.evaluation = Evaluation(self.program, self.premises, max_conclusions or _max_conclusions())
         self.reader = Reader(self.premises)
 
+    def _with_current_subjects(self, atom: Atom) -> Atom:
+        """A value that is no link stays as it is, even if it spells the old name of a subject."""
+        is_stored = len(atom.terms) == 2 and (
+            atom.name in self.view.schema.declared or atom.relation not in self.book.program.rules
+        )
+        places = 1 if is_stored and self.view.schema[atom.name].type != "ref" else len(atom.terms)
+        terms = [
+            Constant(subject_for_reading(self.view, self.agents, term.value))
+            if isinstance(term, Constant) and isinstance(term.value, str)
+            else term
+            for term in atom.terms[:places]
+        ]
+        return atom._replace(terms=(*terms, *atom.terms[places:]))
+
     def adopt(self, atom: Atom) -> Atom:
         """Check an atom that the caller typed, and learn how it spells its constants."""
+        atom = self._with_current_subjects(without_alias(self.view, atom))
         name, places = atom.relation
         if places != 2 and atom.relation not in self.program.rules and atom.relation not in self.assumed:
             is_stored = name in self.view.schema.declared or self.source.scan_records(name)

@@ -1,12 +1,12 @@
 """Rules as records: the ones in force, and their history."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pail.format.datalog.parser import parse_rules
 from pail.format.datalog.program import Program, cycle_refusal
-from pail.format.datalog.syntax import Relation, Rule, constant_text
+from pail.format.datalog.syntax import Atom, Relation, Rule, constant_text
 from pail.format.errors import Refused, excerpt
 from pail.format.records import Record, newest_by
 from pail.format.times import Time
@@ -52,6 +52,15 @@ def governing(view: View) -> dict[str, Record]:
     return {name: newest[name] for name in sorted(newest) if newest[name].get("text")}
 
 
+def without_alias(view: View, atom: Atom) -> Atom:
+    return atom._replace(name=view.schema.resolve(atom.name)) if len(atom.terms) == 2 else atom
+
+
+def renamed_rule(rule: Rule, rename: Callable[[Atom], Atom]) -> Rule:
+    body = [rename(one) if isinstance(one, Atom) else one for one in rule.body]
+    return Rule(rename(rule.head) if rule.head else None, body, rule.name, rule.text)
+
+
 class Rulebook:
     """The rules of one view. Other writers and syncs can leave it invalid, and that must not stop plain reads."""
 
@@ -65,7 +74,8 @@ class Rulebook:
             except Refused as error:
                 remedy = f"add it again under that name, or run `pail rules remove {constant_text(name)}`"
                 self.unreadable.append(Refused(f"the stored rule {excerpt(name)}: {error.message}", remedy, error.code))
-        self.program = Program(rules)
+        self.rules = [renamed_rule(rule, lambda atom: without_alias(view, atom)) for rule in rules]
+        self.program = Program(self.rules)
 
     @property
     def problems(self) -> list[Refused]:

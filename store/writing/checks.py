@@ -21,10 +21,12 @@ from pail.format.records import (
 )
 from pail.format.secrets import check_no_secret
 from pail.format.segment import terms
+from pail.format.starter import STARTER
 from pail.format.times import NEVER, TIME_HINT, Time, parse_time
 from pail.format.values import is_number
+from pail.store.reading.renames import current_names, has_renames, last_copy
 from pail.store.reading.snapshot import Span
-from pail.store.reading.view import View
+from pail.store.reading.view import View, by_subject
 
 STATEMENT_OPS = (None, "assert", "retract", "propose")
 MIN_UNIX_SECONDS = 10**8  # A smaller number is a year, a date without dashes or a spreadsheet's day.
@@ -39,6 +41,7 @@ class Checks:
         self.view, self.schema, self.agent = view, view.schema, agent
         # For each id given earlier in this write that the view may lack, its statement. Hashes take less memory.
         self._given: dict[int, int] = {}
+        self._has_renames = has_renames(view)
 
     def record(self, draft: Mapping[str, Any], *, allow_secret: bool, is_export: bool = False) -> Record:
         """The draft in stored form, or a refusal. A record from an export keeps its type and citations as they are."""
@@ -55,9 +58,29 @@ class Checks:
             record["agent"] = self.agent
         if is_export:
             return record
+        if record.get("op") == "define":
+            Definition.from_record(record, is_new=True)
+        elif self._has_other_names and has_subject(record):
+            self._follow_renames(record)
         if record.get("op") in (None, "propose") and "value" in record:
             record["value"] = self.schema.admit(record["predicate"], record["value"])
         return record
+
+    @property
+    def _has_other_names(self) -> bool:
+        return self._has_renames or bool(self.schema.aliases)
+
+    def _follow_renames(self, record: Record) -> None:
+        """A record with a target belongs where that is, which is under an old name if a replica wrote it there."""
+        if "target" not in record:
+            record.update(current_names(self.view, self.schema, record))
+            return
+        for target in self.view.snapshot.with_id(record["target"])[:1]:
+            if (moved := last_copy(self.view, target)) is not target:
+                record["target"] = moved["id"]
+            if has_subject(moved) and agent_of(moved) == agent_of(record):
+                place = {field: moved[field] for field in ("subject", "predicate", "value") if field in moved}
+                record.update({field: value for field, value in place.items() if field in record})
 
     def _spelled_out(self, given: object) -> Record:
         """`text` is short for a note, a retraction needs only its target, and a time may be an age or local."""
@@ -86,6 +109,9 @@ class Checks:
             return True
         if is_export:
             return finish(record) in twins  # Clashing ids are copied as the other store had them.
+        if self._has_other_names:
+            twins += [twin | current_names(self.view, self.schema, twin) for twin in twins if has_subject(twin)]
+            twins += [record for twin in twins if "target" in twin and last_copy(self.view, twin) is not twin][:1]
         earlier = {hash(statement(twin)) for twin in twins} | {self._given.get(hash(record["id"]))} - {None}
         if earlier and hash(statement(record)) not in earlier:
             cause = f"the id {excerpt(record['id'])} already belongs to another statement"
@@ -107,7 +133,7 @@ class Checks:
 
     def _reason(self, agent: str, given: str) -> str:
         """The newest record of the belief that an id names: a backdated statement cannot cut that one off."""
-        belief = self.view.belief_of(self.view.record_named(given, (agent, SHARED)))
+        belief = self.view.belief_of(last_copy(self.view, self.view.record_named(given, (agent, SHARED))))
         if belief is None or belief.status != ACTIVE:
             raise reason_ended(given)
         return str(belief.records[-1]["id"])
@@ -151,11 +177,42 @@ def check_reasons(before: View, after: View, record: Record) -> None:
         raise Refused("this statement would end its own reason", hint, "ends_own_reason")
 
 
+def _check_aliases(view: View, definition: Definition) -> None:
+    """An alias moves nothing, so it must be a name that means nothing yet."""
+    name, schema = definition.predicate, view.schema
+    if name in schema.aliases:
+        owner = schema.aliases[name]
+        hint = f"change {owner}, or free the name with `pail schema set {owner} --no-aliases`"
+        raise Refused(f"{name} is an alias of {owner}", hint, "alias_taken", predicate=name)
+    for alias in sorted(set(definition.aliases) - set(schema[name].aliases)):
+        hint = f"to merge the two, run `pail rename predicate {schema.resolve(alias)} {name}`"
+        if alias in schema.aliases:
+            raise Refused(f"{alias} is an alias of {schema.aliases[alias]}", hint, "alias_taken", predicate=alias)
+        # An unused starter predicate gives way, or the dump of a store that renamed one would load into no other.
+        is_declared = alias == NOTE or (alias in schema.declared and schema[alias] not in STARTER)
+        if is_declared or has_values(view, alias):
+            cause = f"{alias} is a declared predicate" if is_declared else f"{alias} has stored values"
+            raise Refused(cause, hint, "alias_taken", predicate=alias)
+
+
+def has_values(view: View, predicate: str) -> bool:
+    """Whether any agent has a belief under this very name that was not forgotten."""
+    for agent, counts in view.snapshot.predicate_counts().items():
+        if predicate in counts:
+            for subject, _ in by_subject(
+                view.snapshot.find([Span(terms.time_term(agent, predicate))], key_prefix(agent))
+            ):
+                if not all(belief.forgotten for belief in view.beliefs(agent, subject, predicate, past=True)):
+                    return True
+    return False
+
+
 def check_definition(before: View, after: View, definition: Definition, *, force: bool = False) -> None:
     """Definitions govern old records too, so a new one must not make notes replace each other, or hide values."""
     name, old = definition.predicate, before.schema[definition.predicate]
     if name == NOTE and (definition.type, definition.cardinality) != ("string", "many"):
         raise Refused("notes always hold many strings", "declare a predicate of your own", "bad_definition")
+    _check_aliases(before, definition)
     if force or definition.type is None or (old.type, old.allowed) == (definition.type, definition.allowed):
         return
     quiet = View(after.snapshot, after.now)

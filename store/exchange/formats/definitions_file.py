@@ -24,9 +24,9 @@ class _GivenDefinition(BaseModel, extra="forbid", strict=True):
     description: str | None = None
     allowed: list[str] | None = None
     excludes: list[str] | None = None
+    aliases: list[str] | None = None
     # Polign's.
     value_type: str | None = None
-    aliases: list[str] | None = None
     historical: bool | None = None
 
 
@@ -35,9 +35,8 @@ def definition_of(name: str, given: object, warn: Callable[[str], None]) -> Defi
     fields = checked(_GivenDefinition, given, what, "bad_definition")
     if fields.predicate not in (None, name) or (fields.type and fields.value_type not in (None, fields.type)):
         raise Refused(f"{what} has two names or two types", "keep one of each", "bad_definition")
-    for key in ("aliases", "historical"):
-        if getattr(fields, key):
-            warn(f'{what} is loaded without "{key}", which Pail has no use for')
+    if fields.historical:
+        warn(f'{what} is loaded without "historical", which Pail has no use for')
     cardinality = text_key(fields.cardinality or "one")
     # In a Polign registry, a predicate without a type holds strings.
     kind = fields.type or fields.value_type or ("string" if cardinality in _POLIGN_CARDINALITIES else "any")
@@ -47,7 +46,8 @@ def definition_of(name: str, given: object, warn: Callable[[str], None]) -> Defi
             "predicate": name,
             "type": text_key(kind),
             "cardinality": _POLIGN_CARDINALITIES.get(cardinality, cardinality),
-        }
+        },
+        is_new=True,
     )
 
 

@@ -82,14 +82,17 @@ def _definitions(source: Source, dates: Dates, renamed: dict[str, str]) -> Itera
             changes.append((time, number, fields.auto, fields.aliases or [], definition))
         except Refused as error:
             yield Item(number, error)
-    latest: dict[str, Item] = {}
+    latest: dict[str, tuple[int, Definition]] = {}
     for _, number, is_automatic, aliases, definition in sorted(changes):
         # Of two clients that met a new predicate at once, the first one's guess holds.
         if not (is_automatic and definition.predicate in latest):
-            latest[definition.predicate] = Item(number, definition)
+            latest[definition.predicate] = number, definition
             renamed.pop(definition.predicate, None)
             renamed.update(dict.fromkeys(aliases, definition.predicate))
-    yield from (item for name, item in latest.items() if name not in renamed)
+    for name, (number, definition) in latest.items():
+        if name not in renamed:
+            own = [alias for alias, owner in renamed.items() if owner == name]
+            yield Item(number, Definition.from_record(definition.as_dict() | {"aliases": own}))
 
 
 class _Change(BaseModel, extra="allow"):

@@ -1,0 +1,161 @@
+"""The records that move statements to another name, so that a reader who knows nothing of renames agrees.
+
+Each statement gets a copy with the same times. The original is then withdrawn: of two records with one id and one
+statement only the earlier counts, so an earlier twin makes it a guess, and a verdict rejects that guess.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from pail.format.beliefs import Belief
+from pail.format.fold import Fold
+from pail.format.hashing import hex_digest
+from pail.format.records import (
+    AGENT_INFERRED,
+    ID_BYTES,
+    Record,
+    agent_of,
+    cited_ids,
+    finish,
+    fold_order,
+    key_prefix,
+    observed,
+)
+from pail.format.schema import Schema
+from pail.format.segment import terms
+from pail.format.times import later
+from pail.format.values import text_key
+from pail.store.reading.renames import copy_id, last_copy
+from pail.store.reading.snapshot import Span
+from pail.store.reading.view import View
+
+# The fields that a record has under the new name. Empty if it stays, and None if it is withdrawn without a copy.
+Rename = Callable[[Record], Record | None]
+
+
+def _place(record: Record) -> Record:
+    return {field: record[field] for field in ("agent", "subject", "predicate") if field in record}
+
+
+def _is_wide(record: Record) -> bool:
+    return record.get("op") == "retract" and "value" not in record and "target" not in record
+
+
+class Move:
+    """`schema` is the one that will govern the copies."""
+
+    def __init__(self, view: View, schema: Schema, rename: Rename) -> None:
+        self._view, self._schema, self._rename = view, schema, rename
+        self._copies: list[Record] = []
+        self._withdrawals: list[Record] = []
+        self._ids: dict[str, str] = {}
+        self.beliefs: list[Belief] = []  # Those that move, ended ones too.
+
+    def add(self, agent: str, subject: str, predicate: str | None) -> None:
+        """Move what has to move in a subject, or in one predicate of it."""
+        view, owner = self._view, (agent, text_key(subject))
+        fold = view.fold(view.unit(agent, subject, predicate, past=True))
+        own = [r for r in fold.records if "subject" in r and (agent_of(r), text_key(r["subject"])) == owner]
+        done = {record["target"] for record in own if record.get("op") == "reject" and "withdraws" in record}
+        for record in own:
+            if predicate not in (None, record.get("predicate")) or record["id"] in done or "withdraws" in record:
+                continue
+            names = self._rename(record)
+            is_affected = names != {} or record.get("target") in self._ids
+            if not is_affected or record.get("op") == "erased" or _is_wide(record):
+                continue
+            if "op" not in record and not view.schema.fits(record["predicate"], record["value"]):
+                continue  # It is not believed, and must not become so.
+            if record.get("op") in (None, "propose"):
+                self._withdrawals += _withdrawal(record)
+            elif last_copy(view, record) is not record:
+                continue
+            moved = record | (names or {})
+            if names is not None and ("op" in moved or self._schema.fits(moved["predicate"], moved["value"])):
+                self._ids[record["id"]] = copy_id(record["id"])
+                self._copies.append(moved | {"id": copy_id(record["id"]), "moved_from": record["id"]})
+        enders: dict[str, list[Record]] = {}
+        for record in own:
+            enders.setdefault(observed(record), []).append(record)
+        for belief in self._moving(fold, owner, predicate):
+            self.beliefs.append(belief)
+            self._copies += self._ending(belief, enders.get(belief.ended_at or "", []))
+
+    def _moving(self, fold: Fold, owner: tuple[str, str], predicate: str | None) -> Iterator[Belief]:
+        for belief in fold.beliefs:
+            is_own = (belief.agent, text_key(belief.subject)) == owner and predicate in (None, belief.predicate)
+            if is_own and self._rename(belief.records[0]):
+                yield belief
+
+    def _ending(self, belief: Belief, then: list[Record]) -> Iterator[Record]:
+        """A retraction of the copy, if what ended the belief would not end it under the new name.
+
+        A retraction of a whole subject or predicate is not copied, since it would end what the new name holds too.
+        """
+        last, successor = belief.records[-1], belief.successor
+        moved = last | (self._rename(last) or {})
+        is_in_place = _place(moved) == _place(last)
+        if belief.status not in ("replaced", "retracted") or is_in_place or last["id"] not in self._ids:
+            return
+        is_followed = successor and successor.id in self._ids and successor.identity[:3] == belief.identity[:3]
+        if is_followed and not self._schema.holds_many(moved["predicate"]):
+            return
+        ids = {record["id"] for record in belief.records}
+        for record in then:
+            is_named = record.get("target") in ids or record.get("value") == belief.value
+            if record.get("op") == "retract" and record["id"] in self._ids and is_named:
+                return
+        after = (record["recorded_at"] for record in then if fold_order(record) > fold_order(last))
+        ending = {"id": hex_digest("ended", last["id"], size_bytes=ID_BYTES), "op": "retract", **_place(moved)}
+        ending |= {"target": last["id"], "observed_at": belief.ended_at}
+        ending["recorded_at"] = next(after, None) or max(belief.ended_at or "", later(last["recorded_at"]))
+        if successor and "value" in successor.records[0]:
+            ending |= {"replaced_by": successor.id, "because": [successor.id]}
+        yield ending
+
+    def records(self) -> list[Record]:
+        copies = [self._citing_copies(record) for record in self._copies]
+        for copy in copies:
+            copy.pop("saw", None)  # The writers of the two names never saw each other, and that is no conflict.
+            # A purge under the new name was about what that name held then.
+            if (cutoff := self._view.snapshot.erasures.cutoff(copy)) >= copy["recorded_at"]:
+                copy.update(observed_at=observed(copy), recorded_at=later(cutoff))
+        written = [*copies, *self._withdrawals, *self._dependents()]
+        return [finish(record | {"renamed_at": self._view.now}) for record in written]
+
+    def _citing_copies(self, record: Record) -> Record:
+        def moved(cited: str) -> str:
+            return self._ids.get(cited, cited)
+
+        changed = {field: moved(record[field]) for field in ("target", "replaced_by") if type(record.get(field)) is str}
+        record = record | changed
+        if "because" in record:
+            record["because"] = list(map(moved, record["because"]))
+        if "evidence" in record:
+            record["evidence"] = record["evidence"] | {"id": moved(record["evidence"]["id"])}
+        return record
+
+    def _dependents(self) -> Iterator[Record]:
+        """For each record that stays and cites one that moves, an earlier twin that cites the copy."""
+        snapshot = self._view.snapshot
+        seen = {record["id"] for record in self._withdrawals} | self._ids.keys()
+        for agent in snapshot.agents() if snapshot.has_citations and self._ids else ():
+            for _, _, record in snapshot.find([Span(terms.citing_term(agent))], key_prefix(agent)):
+                if record["id"] not in seen and any(cited in self._ids for cited in cited_ids(record)):
+                    seen.add(record["id"])
+                    first = _earliest(twin for twin in snapshot.with_id(record["id"]) if twin["id"] == record["id"])
+                    if (twin := self._citing_copies(first)) != first:
+                        yield twin | {"observed_at": observed(first), "recorded_at": later(first["recorded_at"], -1)}
+
+
+def _earliest(twins: Iterable[Record]) -> Record:
+    return min(twins, key=fold_order)
+
+
+def _withdrawal(record: Record) -> Iterator[Record]:
+    time = min(observed(record), record["recorded_at"])
+    times = {"recorded_at": record["recorded_at"], "observed_at": time}
+    if "op" not in record:
+        guess = {"id": record["id"], **_place(record), "value": record["value"], "source": AGENT_INFERRED}
+        yield guess | {field: later(value, -1) for field, value in times.items()}
+    verdict = {"id": hex_digest("withdrawn", record["id"], size_bytes=ID_BYTES), "op": "reject", **_place(record)}
+    yield verdict | {"target": record["id"], **times, "withdraws": True}
