@@ -10,6 +10,7 @@ from pail.cli.tools.arguments import parse
 from pail.cli.tools.replies import Reply
 from pail.cli.tools.tool import Setting, Tool
 from pail.format.errors import PailError, Refused, excerpt
+from pail.format.notices import Notice
 from pail.store.librarian.models import Model
 from pail.store.reading.prompt_lines import cut, line_tokens, one_line, tokens
 from pail.store.reading.store import Warn
@@ -26,6 +27,7 @@ _CUT_NOTICE = "\nThe rest of this reply is left out."
 _HINTS = {
     "secret": "never store a credential; store where it is kept instead",
     "unknown_id": "look the memory up, and use the id in square brackets; one marked shared cannot be changed",
+    "holds_one": "leave out add to replace its value, or use another predicate",
     "reason_ended": "look the reason up, and cite the id of a memory that holds",
 }
 
@@ -52,6 +54,7 @@ class Toolbox:
         self.memory = open_memory(self._warn)
 
     def _warn(self, message: str) -> None:
+        message = message.cause if isinstance(message, Notice) else message
         with self._lock:
             warnings = getattr(self._in_call, "warnings", self._unsaid)
             if message not in warnings:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.errors import Refused, excerpt
 from pail.format.hashing import hex_digest
+from pail.format.notices import Notice
 from pail.format.records import ID_BYTES, NOTE, Record, observed
 from pail.format.schema import related
 from pail.format.times import NEVER, Time, later
@@ -271,5 +272,6 @@ def file_statements(
     result = filing.result(ceased)
     if not dry_run:
         for name in sorted({fact["predicate"] for fact in result.facts} - plan.view.schema.declared.keys()):
-            store.warn_once(f"{name} is undeclared, so it holds one value; declare it with `pail schema set {name}`")
+            cause = f"{name} is undeclared, so it holds one value"
+            store.warn_once(Notice(cause, f"declare it with `pail schema set {name}`"))
     return result

@@ -1,16 +1,11 @@
 """What ties a note to the facts that were taken from it."""
 
 from pail.format.beliefs import Belief
-from pail.format.records import Record, agent_of, finish, observed
+from pail.format.records import Record, finish, observed
 from pail.format.times import later
 from pail.store.reading.view import View
+from pail.store.writing.keeping import taken_from as taken_from
 from pail.store.writing.plan import Effect, Plan
-
-
-def taken_from(view: View, note: Belief) -> list[Record]:
-    """The statements and proposals that cite the note as their evidence."""
-    citing = (other for record in note.records for other in view.snapshot.citing(record["id"]))
-    return [record for record in citing if "evidence" in record and agent_of(record) == note.agent]
 
 
 def is_unread(view: View, note: Belief) -> bool:

@@ -1,7 +1,7 @@
-"""The sentences and clauses of a note, and which of them a correction speaks of. It goes by words, with no model."""
+"""The sentences and clauses of a note, and which of them a correction speaks of."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pail.format.phrases import words
@@ -75,11 +75,17 @@ def repeated(among: Sequence[Clause], said: str) -> list[Clause]:
     return [clause for clause in among if f" {' '.join(words(clause.text))} " in whole]
 
 
-def corrected_by(among: Sequence[Clause], said: str) -> list[Clause]:
-    """The clauses that a new statement corrects. None, if its words do not tell."""
+def says_only(clause: Clause, said: str) -> bool:
+    return _stems(clause.text) <= _stems(said)
+
+
+def corrected_by(
+    among: Sequence[Clause], said: str, by_meaning: Callable[[Sequence[Clause], str], list[Clause]]
+) -> list[Clause]:
+    """The clauses that a new statement corrects, if any stand out. `by_meaning` is asked when its words do not tell."""
     same = set(repeated(among, said))
     others = [clause for clause in among if clause not in same]
-    corrected = others if len(among) == 1 else closest(others, said)
+    corrected = others if len(among) == 1 or not others else closest(others, said) or by_meaning(others, said)
     # A name or a number that the correction drops is likely the old value, wherever else it stands.
     dropped = {tuple(words(name)) for clause in corrected for name in _NAME.findall(clause.text)}
     dropped_words = {name[0] for name in dropped if name} - set(words(said)) - _FILLER

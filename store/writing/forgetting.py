@@ -16,6 +16,7 @@ from pail.store.reading.view import View
 from pail.store.system import clock
 from pail.store.writing.keeping import keep_rest_of_outdated, kept_parts_to_purge
 from pail.store.writing.plan import Plan, commit
+from pail.store.writing.replacing import call_off_replacements
 
 MAX_HOLDING_SHOWN = 20
 
@@ -88,6 +89,7 @@ def forget(store: Store, agent: str, choice: Choice, *, source: str | None, purg
 
     def build(plan: Plan) -> list[Value]:
         retract(plan, choice, source)
+        call_off_replacements(plan)
         if "predicate" in plan.effects[0].record:  # Of a whole subject, nothing is meant to stay.
             keep_rest_of_outdated(plan)
         return _still_holding(plan)

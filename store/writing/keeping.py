@@ -10,7 +10,7 @@ from pail.format.records import NOTE, Record, agent_of, observed
 from pail.format.times import NEVER, Time, later
 from pail.format.values import value_text
 from pail.store.reading.view import View
-from pail.store.writing.clauses import Clause, clauses, closest
+from pail.store.writing.clauses import Clause, clauses, closest, says_only
 from pail.store.writing.plan import Plan
 
 
@@ -42,7 +42,8 @@ def keep_rest(plan: Plan, note: Belief, corrected: Sequence[Clause] = (), starts
         fact = plan.view.belief_of(record)
         if fact and fact.status == ACTIVE and fact.predicate != NOTE:
             for clause in clauses_of(record, among):
-                if names(clause.text, fact.value):
+                is_redundant = says_only(clause, f"{fact.subject} {fact.predicate} {value_text(fact.value)}")
+                if names(clause.text, fact.value) and not is_redundant:
                     reasons[clause].append(fact.records[-1])  # So the clause ends when that fact does.
                 else:
                     left_out.add(clause)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from pail.format.beliefs import Belief
 from pail.format.errors import Refused, Remedy
+from pail.format.notices import Notice
 from pail.format.records import NOTE, Record
 from pail.format.values import Value
 from pail.store.reading.store import Store
@@ -13,7 +14,7 @@ from pail.store.system import clock
 from pail.store.writing.checks import check_not_future
 from pail.store.writing.keeping import keep_rest_of_outdated
 from pail.store.writing.plan import Effect, Plan, commit
-from pail.store.writing.replacing import belief_named, replace, waiting_if_it_must
+from pail.store.writing.replacing import belief_named, call_off_replacements, replace, waiting_if_it_must
 
 # Gives the beliefs that a record, which is in the view, may replace.
 Nominate = Callable[[View, Record], list[Belief]]
@@ -112,6 +113,7 @@ def remember_with(
 
     def build(plan: Plan) -> Effect:
         effect = add(plan)
+        call_off_replacements(plan)
         keep_rest_of_outdated(plan)
         return effect
 
@@ -121,8 +123,9 @@ def remember_with(
         addable = None if is_decided else next((old.value for old in ended if old.predicate == predicate), None)
         alike = [name for name in plan.view.schema.declared if _letters(name) == _letters(predicate)]
         doubt = f" (did you mean {alike[0]}?)" if alike else ""
-        remedy = f"; declare it with `pail schema set {predicate}`" if addable is None else ""
-        store.warn(f"{predicate} is undeclared{doubt}, so it holds one value{remedy}")
+        remedy, flag = ("to keep several values, run", " --many") if ended else ("declare it with", "")
+        cause = f"{predicate} is undeclared{doubt}, so it holds one value"
+        store.warn(Notice(cause, f"{remedy} `pail schema set {predicate}{flag}`"))
     said = (record["subject"], predicate, record["value"])
     candidates = (
         None if nominate is None else [] if change == "backdated" else _candidates(plan, record, nominate, dry_run)

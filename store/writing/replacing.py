@@ -1,18 +1,22 @@
 """Ending a belief as replaced by another, whatever their subjects and predicates."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from pail.format.beliefs import ACTIVE, SCHEDULED, Belief
-from pail.format.errors import Refused, Remedy, excerpt
-from pail.format.records import AGENT_INFERRED, NOTE, SHARED, USER_STATED, Record, agent_of, observed
-from pail.format.times import Time
+from pail.format.errors import Refused, Remedy, Unavailable, excerpt
+from pail.format.records import AGENT_INFERRED, NOTE, SHARED, USER_STATED, Record, agent_of, finish, observed, short_id
+from pail.format.times import Time, later
 from pail.format.values import value_text
 from pail.store.reading.view import View
 from pail.store.writing.checks import check_reasons
 from pail.store.writing.clauses import Clause, clauses, corrected_by, repeated
 from pail.store.writing.keeping import clauses_of, keep_rest, taken_from
 from pail.store.writing.plan import Effect, Plan
+
+# Of a clause to a correction: the least cosine, and the least share of the best clause's.
+MIN_LIKENESS, NEARLY_AS_LIKE = 0.15, 0.75
 
 
 def belief_named(plan: Plan, given: str) -> Belief:
@@ -85,14 +89,47 @@ def give_way(plan: Plan, old: Belief, new: Record, source: str | None) -> list[B
         return ended
     among = clauses(value_text(held.value))
     said = f"{new['predicate']} {value_text(new['value'])}"
-    corrected = corrected_by(among, said)
+    corrected = corrected_by(among, said, partial(_closest_in_meaning, plan))
     for fact in _facts_of(plan, held, among, corrected):
         is_new = any(record["id"] == new["id"] for record in fact.records)
         if not is_new and not (source == AGENT_INFERRED and fact.source == USER_STATED):
             ended += _retract(plan, fact, new, source, starts)
     if corrected:
         keep_rest(plan, held, corrected + repeated(among, said), starts)
+    elif len(repeated(among, said)) < len(among):
+        cause = f"it is not clear which part of the note {short_id(held.id)} was corrected, so none of it is kept"
+        plan.store.warn(f"{cause}; state again what is still true")
     return ended
+
+
+def _closest_in_meaning(plan: Plan, among: Sequence[Clause], said: str) -> list[Clause]:
+    from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
+
+    if (name := chosen_embedder(plan.view.snapshot)) == NO_EMBEDDER:
+        return []
+    from pail.store.indexes.embedders import cosines, open_embedder
+
+    try:
+        embedder = open_embedder(plan.store, name)
+        vectors = embedder.embed([said, *(clause.text for clause in among)])
+    except Unavailable:
+        return []
+    scores = (cosines(vectors[1:], vectors[0]) - embedder.zero) / (1 - embedder.zero)
+    least = max(MIN_LIKENESS, NEARLY_AS_LIKE * scores.max())
+    return [clause for clause, score in zip(among, scores, strict=True) if score >= least]
+
+
+def call_off_replacements(plan: Plan) -> None:
+    """When the plan cancels a scheduled statement, what that was to replace stays, and needs no kept parts."""
+    for cancelled in [belief for belief in plan.ended if belief.since > plan.now]:
+        for waiting in list(plan.view.snapshot.citing(cancelled.id)):
+            is_replacement = waiting.get("op") == "retract" and waiting.get("replaced_by") == cancelled.id
+            if is_replacement and (old := holding(plan.view, plan.agent, waiting.get("target"))):
+                # Of two records with one id the earlier counts, and before its target a retraction does nothing.
+                plan.include([finish({**waiting, "observed_at": later(old.since, -1)})])
+                for part in taken_from(plan.view, old):
+                    if part.get("predicate") == NOTE and observed(part) == cancelled.since:
+                        plan.add({"op": "retract", "target": part["id"]}, allow_secret=True)
 
 
 def _retract(plan: Plan, old: Belief, new: Record, source: str | None, starts: Time | None) -> list[Belief]:

@@ -25,7 +25,7 @@ from pail.store.reading.view import View, about, by_subject
 from pail.store.writing.keeping import keep_rest_of_outdated
 from pail.store.writing.plan import Effect, Plan, commit
 from pail.store.writing.remembering import with_kept
-from pail.store.writing.replacing import give_way, holding, replace
+from pail.store.writing.replacing import call_off_replacements, give_way, holding, replace
 
 # Source, confidence and times are not among them: what is accepted is the user's own word, as of now.
 _KEPT_IN_ASSERTION = ("subject", "predicate", "value", "kind", "valid_to", "thread", "because", "evidence")
@@ -223,6 +223,7 @@ def review(store: Store, agent: str, given: str, *, accept: bool) -> Reviewed:
             place = {"subject": other["subject"], "predicate": other.get("predicate"), "target": other["id"]}
             plan.add({"op": "accept" if accept else "reject", **place}, allow_secret=True)
         effect = _accept(plan, record) if accept else plan.effects[-1]
+        call_off_replacements(plan)
         if "predicate" in record:
             keep_rest_of_outdated(plan)
         return record, effect

@@ -115,7 +115,7 @@ def test_one_of_many_values_is_replaced_only_by_its_id(plain, memory):
         {"predicate": "lives_in", "value": "Bergen", "forget": True},
         {"predicate": "lives_in", "forget": True, "source": "agent_inferred"},
         {"subject": "user", "forget": True},
-        {"subject": "", "predicate": "lives_in", "forget": True},
+        {"subject": " ", "predicate": "lives_in", "forget": True},
         {"id": "nope", "value": "Bergen"},
         {"id": "old", "value": "Bergen"},
         {"id": "old", "forget": True},

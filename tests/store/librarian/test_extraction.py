@@ -191,7 +191,7 @@ def test_a_short_note_outlives_the_text_but_may_not_repeat_a_fact(memory):
     )
     assert [(one["statement"], one["code"]) for one in result.rejected] == [(2, "repeats_fact")]
     memory.forget("user", "allergic_to", "shellfish")
-    assert values(memory) == ["Knits"]
+    assert values(memory) == ["I'm vegan now", "Knits"]
 
 
 def test_a_short_note_that_is_the_whole_text_is_stored_once(memory):
@@ -211,7 +211,7 @@ def test_a_pending_fact_is_tied_to_its_note_once_accepted(memory):
     assert values(memory) == [VEGAN]
     memory.pending_accept(memory.pending_list()[0].id)
     memory.forget("user", "allergic_to", "shellfish")
-    assert values(memory) == []
+    assert values(memory) == ["I'm vegan now"]
 
 
 def test_a_retry_changes_nothing_and_revives_nothing(memory):

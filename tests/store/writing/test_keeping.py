@@ -111,3 +111,8 @@ def test_forgetting_a_note_keeps_nothing(memory):
     memory.remember("user", "lives_in", "Leeds", evidence=SAID)
     assert not memory.forget("user", "note", SAID).kept
     assert held(memory) == ["Leeds"]
+
+
+def test_when_no_clause_stands_out_nothing_is_kept_and_a_warning_says_so(memory, warnings):
+    assert not memory.remember(text="Moved to Bristol", replaces=[memory.remember(text=SAID).id]).kept
+    assert held(memory) == ["Moved to Bristol"] and "none of it is kept" in warnings[0]

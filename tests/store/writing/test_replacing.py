@@ -92,6 +92,17 @@ def test_a_scheduled_replacement_waits_for_its_day(memory):
     assert held(memory, as_of="+8d") == ["I work at Initech"]
 
 
+def test_forgetting_a_scheduled_replacement_calls_it_off(memory):
+    old = memory.remember(text="I work at Acme. My son is Finn.")
+    new = memory.remember(text="I work at Initech", starts="+7d", replaces=[old.id])
+    assert held(memory, as_of="+8d") == ["I work at Initech", "My son is Finn."]
+    memory.forget(id=new.id)
+    for _ in range(2):
+        assert held(memory) == held(memory, as_of="+8d") == [old.value]
+        memory.compact(full=True)
+    assert [finding for finding in memory.lint() if finding.severity == "error"] == []
+
+
 @pytest.mark.parametrize("how", [{"pending": True}, {"source": "agent_inferred"}])
 def test_both_halves_wait_and_one_accept_applies_them(memory, release, how):
     old = memory.remember(text="I work at Acme")
