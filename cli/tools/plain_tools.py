@@ -173,18 +173,19 @@ def _extracted(setting: Setting, text: str, details: dict[str, Any], *, must_cha
             return Reply("\n".join([*lines, "That is new and replaced nothing."]))
         call = arguments.MemoryUpdate(instruction=text)
         return _nothing_changed(setting, call, "\n".join(lines), but=result.id)
-    lines += _candidates_of_note(setting, text, details)
+    lines += _candidates_of_note(setting, text, details, result.id)
     return Reply("\n".join(lines))
 
 
-def _candidates_of_note(setting: Setting, text: str, details: dict[str, Any]) -> list[str]:
-    """What a note that is already stored may replace."""
+def _candidates_of_note(setting: Setting, text: str, details: dict[str, Any], note_id: str) -> list[str]:
+    """What a note that is already stored may replace, apart from the facts that were taken from it."""
     try:
         trial = setting.memory.remember(text=text, check=True, dry_run=True, **details)
     except PailError as error:
         setting.warn(f"what this may replace could not be looked up: {error}")
         return []
-    return candidates_text(setting, trial.candidates or [], "memory_add", {"content": text, **details})
+    others = [belief for belief in trial.candidates or () if (belief.evidence or {}).get("id") != note_id]
+    return candidates_text(setting, others, "memory_add", {"content": text, **details})
 
 
 TOOLS = (

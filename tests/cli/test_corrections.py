@@ -12,6 +12,7 @@ from pail import Memory
 from pail.cli.output.tables import print_tables
 from pail.store.reading.prompt_lines import belief_line
 from tests.cli.test_mcp_tools import caller, holding, id_in, toolbox
+from tests.conftest import ROOT
 
 
 @pytest.fixture
@@ -139,3 +140,12 @@ def test_the_newer_mark_is_shown_only_when_present(memory, capfd):
         sys.stdout.flush()
         assert ("NEWER" in capfd.readouterr().out) == bool(newer)
         assert ("outdated by [0123456789]" in belief_line(belief, "shared", 50).text(50)) == bool(newer)
+
+
+def test_the_guide_prints_what_it_shows(pail):
+    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs" / "corrections.md").read_text(), re.DOTALL)
+    steps = [step.partition("\n") for step in re.split(r"^\$ pail ", "".join(blocks), flags=re.MULTILINE)[1:]]
+    assert steps
+    for command, _, shown in steps:
+        printed = pail(*shlex.split(command)).out
+        assert not shown or sorted(printed.splitlines()) == sorted(shown.splitlines()), command
