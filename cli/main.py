@@ -20,6 +20,7 @@ COMMANDS = (
     "init", "remember", "recall", "list", "history", "forget", "show", "brief",
     "schema", "rename", "rules", "query", "why", "pending", "agent", "mcp", "chat",
     "import", "export", "lint", "compact", "maintain", "sync", "stats", "man", "completions",
+    "setup", "hook",
 )  # fmt: skip
 
 EXIT_USAGE, EXIT_UNAVAILABLE, EXIT_INTERRUPTED, EXIT_PIPE_CLOSED = 2, 5, 130, 141

@@ -293,6 +293,18 @@ class Memory:
         hits = self.recall(query) if query and not query.isspace() else []
         return self._read(lambda view: brief(view, self._agents, hits, budget))
 
+    def bearing_on(self, prompt: str, *, limit: int = 3) -> builtins.list[results.Belief]:
+        """At most `limit` beliefs that clearly bear on a `prompt`, and most often none. It downloads no model."""
+        from pail.store.search.bearing import bearing_on
+
+        return self._read(lambda view: bearing_on(self._store, view, self._agents, prompt, limit))
+
+    def fetch_model(self) -> bool:
+        """Download the model for search by meaning if it is missing. False if the store uses none."""
+        from pail.store.search.bearing import fetch_model
+
+        return fetch_model(self._store)
+
     def revision(self) -> object:
         """The same object for as long as the store's files are the same. Raises `NoStore` if there is none."""
         return self._store.read(lambda snapshot: snapshot, tolerant=True)
