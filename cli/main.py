@@ -123,11 +123,22 @@ def main() -> NoReturn:
     if code in (EXIT_PIPE_CLOSED, EXIT_UNAVAILABLE):
         # Or Python would try once more to flush what stdout refused, and print a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    if code and _command_name(sys.argv[1:]) == "hook":
+        # To a host, 2 means "discard the user's prompt", and any other failure is a notice on every turn.
+        code = 0
     if "atexit" not in sys.modules and threading.active_count() == 1 and not sys.getprofile():
         # All is flushed and nothing waits to clean up, so skip taking the interpreter apart: a twentieth of the time.
         os._exit(code)
     gc.freeze()  # At least it need not collect garbage on the way out.
     sys.exit(code)
+
+
+def _command_name(arguments: list[str]) -> str | None:
+    """The subcommand, even of a line that click refuses."""
+    for before, argument in zip(["", *arguments], arguments, strict=False):
+        if not argument.startswith("-") and before not in ("--store", "--agent"):
+            return argument
+    return None
 
 
 def _as_utf8(argument: str) -> str:

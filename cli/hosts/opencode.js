@@ -1,0 +1,61 @@
+// {{mark}}
+// opencode has plugins in place of hooks. This one passes its events to `pail hook`.
+import { execFile } from "node:child_process"
+
+const HOOK = ["{{hook}}"]
+const TIMEOUT_MS = 15000
+
+export const Pail = async ({ directory }) => {
+  const briefs = new Map()
+  const replies = new Map()
+
+  // The text to add to the conversation. Whatever goes wrong, it is only empty.
+  const hook = (name, session, fields) =>
+    new Promise((resolve) => {
+      const child = execFile(HOOK[0], HOOK.slice(1), { timeout: TIMEOUT_MS }, (_error, stdout) => {
+        try {
+          resolve(JSON.parse(stdout).hookSpecificOutput.additionalContext)
+        } catch {
+          resolve("")
+        }
+      })
+      child.stdin.on("error", () => {})
+      child.stdin.end(JSON.stringify({ hook_event_name: name, session_id: session, cwd: directory, ...fields }))
+    }).catch(() => "")
+
+  // Asked for once, so that the system prompt stays the same and the provider can cache it.
+  const brief = (session) => {
+    if (!briefs.has(session)) briefs.set(session, hook("SessionStart", session))
+    return briefs.get(session)
+  }
+
+  return {
+    "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
+      const text = sessionID && (await brief(sessionID))
+      if (text) system.push(text)
+    },
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      await brief(sessionID)
+      const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
+      if (!typed.length) return
+      const text = await hook("UserPromptSubmit", sessionID, { prompt: typed.map((part) => part.text).join("\n") })
+      // Parts are kept in the order of their ids.
+      const id = `${parts.at(-1).id}pail`
+      if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+    },
+    "experimental.text.complete": async ({ sessionID }, { text }) => {
+      if (HOOK.includes("--capture")) replies.set(sessionID, text)
+    },
+    event: async ({ event }) => {
+      const session = event.properties?.sessionID
+      if (event.type === "session.compacted") {
+        briefs.delete(session)
+        replies.delete(session) // The summary, which nobody said.
+      } else if (event.type === "session.idle" && replies.has(session)) {
+        const reply = replies.get(session)
+        replies.delete(session)
+        await hook("Stop", session, { last_assistant_message: reply })
+      }
+    },
+  }
+}
