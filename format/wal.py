@@ -13,6 +13,7 @@ from pail.format.times import Time, later
 SUFFIX = ".jsonl"
 # Not anchored at the end: a file that Syncthing renamed as a conflict keeps its checksum.
 _SEALED_NAME = re.compile(r"\d{8}T\d{12}Z-[0-9a-f]{16}-(\d+)-([0-9a-f]{8})\.")
+_CONFLICT_MARKER = re.compile(rb"([<|=>])\1{6}")
 
 
 class Wal(NamedTuple):
@@ -35,17 +36,40 @@ def is_sealed(name: str) -> bool:
     return _SEALED_NAME.match(name) is not None
 
 
-def sealed_size(name: str) -> int | None:
+def _broken_seal(name: str, data: bytes) -> str:
+    if seal := _SEALED_NAME.match(name):
+        if int(seal[1]) != len(data):
+            return f"it has {len(data)} bytes where its name says {seal[1]}"
+        if int(seal[2], 16) != crc32(data):
+            return "its checksum does not match its name"
+    return ""
+
+
+def proven_content(name: str, data: bytes) -> bytes | None:
+    """What a file held when it was sealed, if it was only appended to, given CRLF line ends, or left in a conflict."""
     seal = _SEALED_NAME.match(name)
-    return int(seal[1]) if seal else None
+    if seal is None:
+        return data
+    unix = data.removeprefix(BOM).replace(b"\r\n", b"\n")
+    candidates = (data, *(_side_of_conflicts(unix, marker) for marker in (b"<", b"|", b"=")))
+    return next((start for text in candidates if not _broken_seal(name, start := text[: int(seal[1])])), None)
+
+
+def _side_of_conflicts(data: bytes, marker: bytes) -> bytes:
+    """The text with each merge conflict settled for the side that starts with this marker."""
+    kept, section = [], b">"
+    for line in data.splitlines(keepends=True):
+        if _CONFLICT_MARKER.match(line):
+            section = line[:1]
+        elif section in (marker, b">"):
+            kept.append(line)
+    return b"".join(kept)
 
 
 def parse_wal(name: str, data: bytes) -> Wal:
-    if seal := _SEALED_NAME.match(name):
-        if int(seal[1]) != len(data):
-            return Wal([], [], [], f"it has {len(data)} bytes where its name says {seal[1]}")
-        if int(seal[2], 16) != crc32(data):
-            return Wal([], [], [], "its checksum does not match its name")
+    if damage := _broken_seal(name, data):
+        markers = [number for number, line in enumerate(split_lines(data), 1) if _CONFLICT_MARKER.match(line)]
+        return Wal([], [], [(number, "it is a marker of a merge conflict") for number in markers], damage)
     wal = Wal([], [], [])
     for number, line in enumerate(split_lines(data), 1):
         if line.strip():

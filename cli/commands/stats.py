@@ -16,4 +16,7 @@ def command(call: Call) -> None:
       pail stats --json
     """
     stats = call.memory().stats()
-    call.report(stats, *(f"{name:<12} {cell(value)}" for name, value in stats.items()))
+    lines = [f"{name:<12} {cell(value)}" for name, value in stats.items() if name != "unfinished_purge"]
+    if stats["unfinished_purge"]:
+        lines.append(f"{'purge':<12} unfinished; `pail lint` names what is left, and `pail compact` removes it")
+    call.report(stats, *lines)

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from stat import S_ISREG
+from stat import S_IRWXG, S_ISGID, S_ISREG, S_IWGRP
 from typing import IO
 
 from pail.format.errors import Unavailable
@@ -14,26 +14,31 @@ from pail.store.backends.interface import INDEXES, MARKER, QUARANTINE, SEGMENTS,
 from pail.store.system import clock
 
 EPOCH = f"{SEGMENTS}/.epoch"
+# Two branches that each compact both change the epoch. So git should not track it, or else merge it without a conflict.
+GIT_FILES = {f"{SEGMENTS}/.gitignore": b".epoch\n", f"{SEGMENTS}/.gitattributes": b".epoch merge=union\n"}
 MAX_LISTINGS = 50
 MAX_PUT_ATTEMPTS = 3
 COPY_BYTES = 1 << 20
 
+# The errors that say for certain that a call did nothing.
 _HINTS = {
     errno.ENOSPC: "free some space and try again",
     errno.EDQUOT: "free some space and try again",
     errno.EACCES: "check the owner and permissions of the store",
+    errno.EPERM: "check the owner and permissions of the store",
     errno.EROFS: "the store is on read-only media, where it can only be read",
 }
 
 
 @contextmanager
-def _failing_to(action: str, location: str) -> Iterator[None]:
-    """Turn an OSError into an error that says what could not be done."""
+def _failing_to(action: str, location: str, **facts: object) -> Iterator[None]:
+    """Turn an OSError into an error that says what could not be done. It gets `facts` if the cause is certain."""
     try:
         yield
     except OSError as error:
         hint = _HINTS.get(error.errno or 0, "check the disk and try again")
-        raise Unavailable(f"cannot {action} {location}: {error.strerror or error}", hint) from None
+        failure = Unavailable(f"cannot {action} {location}: {error.strerror or error}", hint)
+        raise failure.also(**facts if error.errno in _HINTS else {}) from None
 
 
 class _OpenFile:
@@ -82,10 +87,17 @@ class Directory:
         if not os.path.isdir(parent):
             self._make_folder(parent)
         with suppress(FileExistsError):
-            os.mkdir(path, self._mode() if parent == self.location else 0o700)
+            if parent == self.location:
+                self._make_inner_folder(path)
+            else:
+                os.mkdir(path, 0o700)
         # The folder above a store may be one that its user can enter but not open.
         with suppress(PermissionError):
             _sync_folder(parent)
+
+    def _make_inner_folder(self, path: str) -> None:
+        os.mkdir(path, mode := self._mode())
+        _share(path, mode & S_IRWXG)
 
     def _mode(self) -> int:
         """Files and folders follow the store's own folder: private, unless its owner has opened it to a group."""
@@ -126,7 +138,7 @@ class Directory:
 
     def put(self, key: str, data: bytes | IO[bytes]) -> None:
         folder = self._path(key.rpartition("/")[0])
-        with _failing_to("write to", self.location):
+        with _failing_to("write to", self.location, landed=False):
             for attempts_left in reversed(range(MAX_PUT_ATTEMPTS)):
                 try:
                     self._replace(folder, key, data, durable=True)
@@ -136,7 +148,8 @@ class Directory:
                     if not attempts_left:
                         raise
                     with suppress(FileExistsError):
-                        os.mkdir(folder, self._mode())
+                        self._make_inner_folder(folder)
+        with _failing_to("write to", self.location):
             _sync_folder(folder)
             if folder != self.location:
                 # Whoever made the folder may have died before syncing its name.
@@ -144,9 +157,10 @@ class Directory:
 
     def _replace(self, folder: str, key: str, data: bytes | IO[bytes], *, durable: bool) -> None:
         temp = f"{folder}/{TEMP_PREFIX}{clock.token()}"
-        descriptor = os.open(temp, os.O_WRONLY | os.O_CREAT | os.O_EXCL, self._mode() & 0o666)
+        descriptor = os.open(temp, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode := self._mode() & 0o666)
         try:
             _try_lock(descriptor)
+            _share(descriptor, mode & S_IRWXG)
             if not isinstance(data, bytes):
                 data.seek(0)
             for chunk in [data] if isinstance(data, bytes) else iter(lambda: data.read(COPY_BYTES), b""):
@@ -170,11 +184,17 @@ class Directory:
                     status = os.stat(self._path(file.key))
                     if status.st_size == file.size_bytes and file.version in ("", _version(status)):
                         if file.folder == SEGMENTS:
-                            self._replace(self._path(SEGMENTS), EPOCH, clock.token().encode(), durable=False)
+                            self._change_epoch()
                         os.unlink(self._path(file.key))
             for folder in sorted({file.folder for file in files}):
                 with suppress(FileNotFoundError):
                     _sync_folder(self._path(folder))
+
+    def _change_epoch(self) -> None:
+        self._replace(self._path(SEGMENTS), EPOCH, clock.token().encode(), durable=False)
+        for key, content in GIT_FILES.items():
+            if not os.path.lexists(self._path(key)):
+                self._replace(self._path(SEGMENTS), key, content, durable=False)
 
     def flush(self) -> None:
         with _failing_to("sync", self.location):
@@ -217,6 +237,13 @@ class Directory:
     def turn_to_tidy(self, wal_files: int) -> Iterator[bool]:
         with self._locked(MARKER) as mine:
             yield mine
+
+
+def _share(target: str | int, group_bits: int) -> None:
+    """In a store that its group may write to, give back what the umask took from the group."""
+    if group_bits & S_IWGRP:
+        with suppress(OSError):  # Some file systems have no permissions.
+            os.chmod(target, os.stat(target).st_mode & (0o777 | S_ISGID) | group_bits)
 
 
 def _version(status: os.stat_result) -> str:

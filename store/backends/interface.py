@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import IO, NamedTuple, Protocol
+from typing import IO, NamedTuple, Protocol, runtime_checkable
 
 from pail.format.segment.reader import RangeReader
 
@@ -51,7 +51,10 @@ class Backend(Protocol):
         """Either this or the reader raises `Gone` if the file is."""
 
     def put(self, key: str, data: bytes | IO[bytes]) -> None:
-        """Store all of `data` durably, from its start, or none of it. Safe to repeat."""
+        """Store all of `data` durably, from its start, or none of it. Safe to repeat.
+
+        An error has the fact `landed=False` if it is certain that nothing was stored.
+        """
 
     def delete_unchanged(self, files: Sequence[FileInfo]) -> None:
         """Durably delete each file, unless it has changed since it was listed or is already gone."""
@@ -64,3 +67,11 @@ class Backend(Protocol):
 
     def turn_to_tidy(self, wal_files: int) -> AbstractContextManager[bool]:
         """Whether this writer, of the many that find a long WAL, should compact it. Only saves duplicate work."""
+
+
+@runtime_checkable
+class MayKeepVersions(Protocol):
+    """Storage, or a client of it, that can tell whether deleted files live on as old versions."""
+
+    def keeps_versions(self) -> bool:
+        """Ask after a write. False also if the service will not say."""

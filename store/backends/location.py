@@ -2,13 +2,19 @@
 
 import os
 
-from pail.format.errors import Refused
+from pail.format.errors import NoStore, Refused
 from pail.store.backends.interface import Backend
-from pail.store.system.folders import xdg_folder
+from pail.store.system.folders import known_folder
 
 
 def default_location() -> str:
-    return os.path.join(xdg_folder("XDG_DATA_HOME", "~/.local/share"), "pail")
+    if (folder := known_folder("XDG_DATA_HOME", "~/.local/share")) is None:
+        raise _no_home("to keep the default store in")
+    return os.path.join(folder, "pail")
+
+
+def _no_home(purpose: str) -> NoStore:
+    return NoStore(f"this user has no home folder {purpose}", "set PAIL_STORE to a full path, or set HOME")
 
 
 def open_backend(location: str) -> Backend:
@@ -22,4 +28,7 @@ def open_backend(location: str) -> Backend:
     path = next((location[len(p) :] for p in ("file://", "local://", "fs:") if location.startswith(p)), location)
     if not path.strip() or "\0" in path:
         raise Refused("the name of the store is empty", "give a path or URL", "bad_store", is_empty=True)
-    return Directory(os.path.abspath(os.path.expanduser(path)))
+    path = os.path.expanduser(path)
+    if path.partition("/")[0] == "~":
+        raise _no_home("for ~ to stand for")
+    return Directory(os.path.abspath(path))

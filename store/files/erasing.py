@@ -2,29 +2,65 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 import orjson
 
 from pail.format import wal
 from pail.format.erasure import Erasures
-from pail.format.errors import Damaged, Refused, Unavailable
+from pail.format.errors import Damaged, PailError, Refused, Unavailable
 from pail.format.hashing import hex_digest
+from pail.format.segment import layout
 from pail.format.segment.reader import FRAME_MAGIC, salvage_lines
 from pail.format.values import text_key
-from pail.store.backends.interface import QUARANTINE, SEGMENTS, WAL, FileInfo
+from pail.store.backends.interface import QUARANTINE, SEGMENTS, WAL, FileInfo, MayKeepVersions
 from pail.store.files.merging import may_hold_erased, replace_files
-from pail.store.indexes.refresh import drop_orphans
+from pail.store.indexes.refresh import drop_orphans, orphan_keywords
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store, is_data
 
 MAX_REWRITE_ROUNDS = 5
+MAX_FILES_NAMED = 20
+_FINISH = "`pail compact` finishes any purge that was cut short"
+_HOLD_NO_RECORDS = (".epoch", ".gitignore", ".gitattributes")
 # Texts that, all in one line, suggest that it holds purged content.
 Clue = tuple[str, ...]
 
 
-def finish_erasure(store: Store, clues: Collection[Clue] = ()) -> None:
-    """Rewrite every file that still holds an erased record, and drop what was derived from those files."""
+class _Leftover(NamedTuple):
+    """A file that is no sound WAL file or segment, and that may hold purged content."""
 
+    file: FileInfo
+    is_temp: bool = False  # It can be deleted.
+    cleaned: bytes | None = None  # What it can be replaced with.
+    is_obstacle: bool = False  # Someone has to look at it.
+
+
+def finish_erasure(store: Store, clues: Collection[Clue] = ()) -> None:
+    """Rewrite every file that still holds an erased record, and drop what was derived from those files.
+
+    If something is left, the error names it.
+    """
+    try:
+        _finish(store, clues)
+    except Unavailable as error:
+        left: list[str] = []
+        with suppress(PailError):
+            left = store.read(lambda snapshot: _left_in_store(store, snapshot), tolerant=True)
+        if not left:
+            raise Unavailable(error.message, (*error.remedies, _FINISH), error.code) from None
+        raise Unavailable(
+            f"{error.message}; {_remains(left)}", (*error.remedies, _FINISH), error.code, files=left
+        ) from None
+
+
+def _remains(files: Sequence[str]) -> str:
+    more = f" and {len(files) - MAX_FILES_NAMED:,} more files" if len(files) > MAX_FILES_NAMED else ""
+    return f"the records are hidden, but their content may remain in {', '.join(files[:MAX_FILES_NAMED])}{more}"
+
+
+def _finish(store: Store, clues: Collection[Clue]) -> None:
     def rewrite(snapshot: Snapshot) -> tuple[Snapshot, bool]:
         inputs = list(holding_erased(store, snapshot))
         if inputs:
@@ -36,27 +72,49 @@ def finish_erasure(store: Store, clues: Collection[Clue] = ()) -> None:
         if not rewrote:
             break
         if round_number == MAX_REWRITE_ROUNDS - 1:
-            raise Unavailable("other work keeps writing erased records back", "they are hidden; run `pail compact`")
+            raise Unavailable("other work keeps writing erased records back")
     if not snapshot.erasures:
         return
     store.backend.sweep()
     drop_orphans(store)
+    if (round_number or clues) and isinstance(store.backend, MayKeepVersions) and store.backend.keeps_versions():
+        store.warn_once(
+            f"the bucket of {store.backend.location} keeps old versions of deleted files, and the purged content is"
+            " still in those; delete them, or have a lifecycle rule expire them"
+        )
     # The wipe leaves its mark last, so an interrupted purge is finished by the next call.
-    fingerprint = snapshot.erasures.fingerprint()
+    fingerprint, in_cache = snapshot.erasures.fingerprint(), list[str]()
     if round_number or clues or not store.cache.was_wiped_for(fingerprint):
         store.resources.clear()
-        store.cache.wipe(fingerprint)
+        in_cache = store.cache.wipe(fingerprint) or []
         for file in snapshot.segments:
             _mark_clean(store, snapshot, file)
-    if obstacles := _clean_other_files(store, snapshot, clues):
-        remedy = "check and delete the damaged file"
-        if any(map(is_data, obstacles)):
-            remedy = "run `pail lint --fix` to save what is intact, check and delete the file in quarantine/"
-        raise Damaged(
-            f"the records are hidden, but their content may remain in {', '.join(file.key for file in obstacles)}",
-            f"{remedy}, and purge again",
-            "purge_blocked",
-        )
+    obstacles = _clean_other_files(store, snapshot, clues)
+    remedies = ["make the cache writable or delete it"] if in_cache else []
+    if any(map(is_data, obstacles)):
+        remedies.append("run `pail lint --fix` to save what is intact, check and delete the file in quarantine/")
+    elif obstacles:
+        remedies.append("check and delete the damaged file")
+    if left := [*(file.key for file in obstacles), *in_cache]:
+        raise Damaged(_remains(left), f"{', '.join(remedies)}, and purge again", "purge_blocked", files=left)
+
+
+def left_by_purges(store: Store, snapshot: Snapshot) -> list[str]:
+    """The files of the store, and of this user's cache, that keep a purge from being finished."""
+    if not snapshot.erasures:
+        return []
+    live = {file.name for file in (*snapshot.wal, *snapshot.segments, *snapshot.damaged)}
+    in_cache = store.cache.left_behind(snapshot.erasures.fingerprint(), (wal.SUFFIX, layout.SUFFIX), live)
+    return _left_in_store(store, snapshot) + in_cache
+
+
+def _left_in_store(store: Store, snapshot: Snapshot) -> list[str]:
+    if not snapshot.erasures:
+        return []
+    others = (leftover.file for leftover in _leftovers(store, snapshot, ()))
+    return [
+        file.key for file in (*holding_erased(store, snapshot), *snapshot.damaged, *others, *orphan_keywords(store))
+    ]
 
 
 def holding_erased(store: Store, snapshot: Snapshot) -> Iterator[FileInfo]:
@@ -84,12 +142,22 @@ def _mark_clean(store: Store, snapshot: Snapshot, file: FileInfo) -> None:
 
 def _clean_other_files(store: Store, snapshot: Snapshot, clues: Collection[Clue]) -> list[FileInfo]:
     """Take erased lines out of quarantined text and delete temp files with them. Returns the files in the way."""
+    obstacles = list(snapshot.damaged)
+    for leftover in _leftovers(store, snapshot, clues):
+        if leftover.is_temp:
+            store.backend.delete_unchanged([leftover.file])
+        if leftover.cleaned is not None:
+            store.backend.put(leftover.file.key, leftover.cleaned)
+        if leftover.is_obstacle:
+            obstacles.append(leftover.file)
+    return obstacles
+
+
+def _leftovers(store: Store, snapshot: Snapshot, clues: Collection[Clue]) -> Iterator[_Leftover]:
     backend = store.backend
     strays = [file for folder in (WAL, SEGMENTS) for file in backend.list(folder) if not is_data(file)]
     unsound = [file for file, content in snapshot.wal.items() if not content.is_sound]
-    files = [*backend.list(QUARANTINE), *unsound, *(file for file in strays if file.name != ".epoch")]
-    obstacles = list(snapshot.damaged)
-    for file in files:
+    for file in [*backend.list(QUARANTINE), *unsound, *(file for file in strays if file.name not in _HOLD_NO_RECORDS)]:
         data = backend.read([file])[0] or b""
         is_packed = ".zst" in file.name or FRAME_MAGIC in data
         lines = list(salvage_lines(data)) if is_packed else wal.split_lines(data)
@@ -98,19 +166,15 @@ def _clean_other_files(store: Store, snapshot: Snapshot, clues: Collection[Clue]
         holds_erased = len(kept) < len(lines)
         if file.name.startswith(".") and file.folder != QUARANTINE:
             if holds_erased or suspect:
-                backend.delete_unchanged([file])
+                yield _Leftover(file, is_temp=True)
         elif is_packed:
             # Its damaged part cannot be read, so nobody can say what it holds.
             if data and (holds_erased or clues):
-                obstacles.append(file)
-        elif file.folder == QUARANTINE:
-            if holds_erased:
-                backend.put(file.key, b"\n".join(kept))
-            if suspect:
-                obstacles.append(file)
+                yield _Leftover(file, is_obstacle=True)
+        elif file.folder == QUARANTINE and holds_erased:
+            yield _Leftover(file, cleaned=b"\n".join(kept), is_obstacle=suspect)
         elif holds_erased or suspect:
-            obstacles.append(file)
-    return obstacles
+            yield _Leftover(file, is_obstacle=True)
 
 
 def _sift(

@@ -1,10 +1,12 @@
 """Merging: many files become one segment, and only then are deleted."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from pail.format.records import to_entry
+from pail.format.records import Entry, to_entry
 from pail.format.segment.layout import generation_of
+from pail.format.segment.reader import Segment
 from pail.store.backends.interface import SEGMENTS, FileInfo
 from pail.store.files.publish import publish_segment
 from pail.store.reading.snapshot import Snapshot, merge_entries
@@ -56,16 +58,55 @@ def may_hold_erased(snapshot: Snapshot, file: FileInfo) -> bool:
     return snapshot.erasures.hide_any(snapshot.wal[file].entries)
 
 
-def replace_files(store: Store, snapshot: Snapshot, inputs: Sequence[FileInfo]) -> None:
-    """Write one segment with all the records of `inputs`, less what is erased, and then delete them."""
+def _merged_entries(snapshot: Snapshot, inputs: Sequence[FileInfo]) -> Iterator[Entry]:
     recent = sorted(entry for file in inputs if file.folder != SEGMENTS for entry in snapshot.wal[file].entries)
     runs = [recent, *(snapshot.segments[file].checked_entries() for file in inputs if file.folder == SEGMENTS)]
     if any(may_hold_erased(snapshot, file) for file in inputs):
         # A stub never appears without its erasure, so a reader that listed the WAL before the purge sees all of it.
         runs.append(sorted(map(to_entry, snapshot.erasures.records)))
+    return merge_entries(runs)
+
+
+def _generation(file: FileInfo) -> int:
+    return generation_of(file.name) if file.folder == SEGMENTS else 0
+
+
+def _holds_all(segment: Segment, entries: Iterable[Entry]) -> bool:
+    held = None
+    for entry in entries:
+        held = held or iter(segment.between(entry[0], chr(sys.maxunicode)))
+        if next((other[1] for other in held if other[:2] >= entry[:2]), None) != entry[1]:
+            return False
+    return held is not None
+
+
+def _delete_already_merged(store: Store, snapshot: Snapshot, inputs: Sequence[FileInfo]) -> list[FileInfo]:
+    """Delete the inputs that an earlier merge copied and left behind, and return the others.
+
+    A writer that may not delete fails here, before it has made another copy.
+    """
+    remaining = list(inputs)
+    most_records = max(SMALL_SEGMENT_RECORDS, MERGE_RATIO * sum(records_in(snapshot, file) for file in inputs))
+    for copy, segment in snapshot.segments.items():
+        if segment.records > most_records or may_hold_erased(snapshot, copy):
+            continue
+        # Only an older generation, so that two processes never each delete a file in favour of the other's.
+        older = (file for file in remaining if _generation(file) < _generation(copy))
+        merged = [f for f in older if _holds_all(segment, snapshot.erasures.rewrite(_merged_entries(snapshot, [f])))]
+        if merged:
+            check_written(store, copy)
+            store.backend.flush()  # Its writer may have died before making it durable.
+            store.backend.delete_unchanged(merged)
+            remaining = [file for file in remaining if file not in merged]
+    return remaining
+
+
+def replace_files(store: Store, snapshot: Snapshot, inputs: Sequence[FileInfo]) -> None:
+    """Write one segment with all the records of `inputs`, less what is erased, and then delete them."""
+    inputs = _delete_already_merged(store, snapshot, inputs)
     if total := sum(records_in(snapshot, file) for file in inputs):
-        generation = 1 + max((generation_of(file.name) for file in inputs if file.folder == SEGMENTS), default=0)
-        check_written(store, publish_segment(store, merge_entries(runs), snapshot.erasures, generation, total))
+        entries, generation = _merged_entries(snapshot, inputs), 1 + max(map(_generation, inputs))
+        check_written(store, publish_segment(store, entries, snapshot.erasures, generation, total))
     # Delete last: a crash before this leaves duplicates, which readers drop.
     store.backend.delete_unchanged(inputs)
 

@@ -8,7 +8,7 @@ from pail.format.findings import WARNING, Finding
 from pail.format.records import Entry
 from pail.format.segment.layout import generation_of
 from pail.format.segment.reader import salvage_lines
-from pail.format.wal import is_sealed, parse_line, parse_wal, sealed_size
+from pail.format.wal import is_sealed, parse_line, parse_wal, proven_content
 from pail.store.backends.interface import QUARANTINE, SEGMENTS, FileInfo
 from pail.store.files.merging import check_written
 from pail.store.files.publish import publish, publish_segment
@@ -30,7 +30,7 @@ def repair(store: Store) -> list[Finding]:
         for file, content in snapshot.wal.items():
             # In a file that Pail wrote, a value was right when written: a definition changed, and may change back.
             if not (content.is_sound and is_sealed(file.name)) and (problems := wal_problems(content, snapshot)):
-                fixed.extend(_set_aside(store, snapshot, file, list(problems)))
+                fixed.extend(_set_aside(store, snapshot, file, sorted({*problems, *content.bad_lines})))
 
     store.check_marker()
     store.read(work, tolerant=True)
@@ -60,12 +60,13 @@ def _set_aside(store: Store, snapshot: Snapshot, file: FileInfo, problems: list[
 
 
 def _intact_lines(name: str, data: bytes, bad_numbers: set[int]) -> list[Entry]:
-    # The seal still proves the records of a file that was appended to, or whose line endings git converted.
-    for candidate in (data, data[: sealed_size(name)], data.replace(b"\r\n", b"\n")):
-        content = parse_wal(name, candidate)
-        if not content.damage:
-            return [e for number, e in zip(content.numbers, content.entries, strict=True) if number not in bad_numbers]
-    return []
+    proven = proven_content(name, data)
+    if proven is None:
+        return []
+    content = parse_wal(name, proven)
+    if proven != data:
+        return content.entries  # The numbers are of lines that were added.
+    return [entry for number, entry in zip(content.numbers, content.entries, strict=True) if number not in bad_numbers]
 
 
 def _save_blocks(store: Store, snapshot: Snapshot, file: FileInfo, data: bytes) -> int:

@@ -19,13 +19,18 @@ def merge_if_wal_is_long(store: Store, seen: Snapshot, *, new_segment: bool = Fa
         or sum(len(seen.wal[file].entries) for file in files) >= LONG_WAL_RECORDS
         or sum(file.size_bytes for file in files) >= LONG_WAL_BYTES
     ):
-        from pail.store.files.merging import merge_files
-        from pail.store.indexes.refresh import drop_orphan_keywords
+        from pail.store.files.merging import choose, may_hold_erased, merge_files
+        from pail.store.indexes.refresh import drop_orphan_keywords, drop_orphans, orphan_keywords
 
         try:
             with store.backend.turn_to_tidy(len(files)) as mine:
-                # This loads no model, and leaves old vectors for reuse.
-                if mine and merge_files(store, bounded=True).files_merged:
-                    drop_orphan_keywords(store)
+                if not mine:
+                    return
+                # This loads no model. It leaves old vectors for reuse, unless they may be of purged text.
+                after_purge = bool(seen.erasures) and (
+                    any(may_hold_erased(seen, file) for file in choose(seen, bounded=True)) or orphan_keywords(store)
+                )
+                if merge_files(store, bounded=True).files_merged:
+                    (drop_orphans if after_purge else drop_orphan_keywords)(store)
         except PailError as error:
             store.warn_once(f"the write is stored, but the store could not be compacted: {error}")

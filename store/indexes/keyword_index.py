@@ -1,8 +1,8 @@
 """Each segment's tantivy index: its assertions by their words, each under its ordinal in the segment."""
 
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from math import log
 from typing import Self
@@ -13,13 +13,14 @@ from tantivy import Occur, Query
 from pail.format.errors import Unavailable
 from pail.format.records import Entry
 from pail.format.segment.reader import Segment
-from pail.store.backends.interface import INDEXES, Gone
+from pail.store.backends.interface import INDEXES, FileInfo, Gone
 from pail.store.indexes import keyword_pack, words
-from pail.store.indexes.index_files import BadIndex, keywords_name, list_indexes
+from pail.store.indexes.index_files import BadIndex, keywords_name, list_indexes, segment_of
 from pail.store.reading.store import Store
 from pail.store.system import cache as local_cache
 
 _HEAP_BYTES = 96_000_000
+_MIN_FREE_BYTES = 1 << 20
 _FOLDER = "keywords"  # Within the segment's group in the cache.
 
 
@@ -36,21 +37,30 @@ def _schema() -> tantivy.Schema:
     return builder.build()
 
 
-def _new_folder(store: Store) -> str:
-    """In the cache if it can be written, or else among the temporary files."""
-    try:
-        folder = store.cache.path("building", os.urandom(8).hex())
-        local_cache.make_private(folder)
-    except OSError:
-        import tempfile
+@contextmanager
+def _new_folder(store: Store, *, in_cache: bool = True) -> Iterator[str]:
+    """An empty folder, deleted afterwards. It is in the cache if that has room, or else among the temporary files."""
+    with ExitStack() as cleanup:
+        folder = store.cache.path(local_cache.BUILDING, os.urandom(8).hex())
+        cleanup.callback(local_cache.remove, folder)
+        try:
+            local_cache.make_private(folder)
+            if (descriptor := local_cache.lock(folder)) is not None:
+                cleanup.callback(os.close, descriptor)
+            disk = os.statvfs(folder)
+            in_cache &= descriptor is not None and disk.f_bavail * disk.f_frsize >= _MIN_FREE_BYTES
+        except OSError:
+            in_cache = False
+        if not in_cache:
+            import tempfile
 
-        folder = tempfile.mkdtemp(prefix="pail-")
-    return folder
+            folder = tempfile.mkdtemp(prefix="pail-")
+            cleanup.callback(local_cache.remove, folder)
+        yield folder
 
 
 class KeywordIndex:
-    def __init__(self, folder: str) -> None:
-        index = tantivy.Index.open(folder)
+    def __init__(self, index: tantivy.Index) -> None:
         # The searcher maps every file now, so the folder may be deleted under it.
         self._searcher = index.searcher()
         self.documents = self._searcher.num_docs
@@ -92,16 +102,18 @@ class KeywordIndex:
 class KeywordIndexWriter:
     """Builds an index while its segment is written. It never fails that write: an index can be built later."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, *, in_cache: bool = True, in_memory: bool = False) -> None:
+        self._store, self._in_cache, self._in_memory = store, in_cache, in_memory
+        self._cleanup = ExitStack()
         self._writer: tantivy.IndexWriter | None = None
         self.folder = ""
         self.failure: Exception | None = None
 
     def __enter__(self) -> Self:
         try:
-            self.folder = _new_folder(self._store)
-            index = tantivy.Index(_schema(), self.folder)
+            if not self._in_memory:
+                self.folder = self._cleanup.enter_context(_new_folder(self._store, in_cache=self._in_cache))
+            self._index = index = tantivy.Index(_schema(), self.folder or None)
             index.register_tokenizer("pail", words.stemming())
             # One thread keeps the documents in order, so that a rebuilt index breaks ties in the same way.
             self._writer = index.writer(_HEAP_BYTES, 1)
@@ -111,7 +123,7 @@ class KeywordIndexWriter:
 
     def __exit__(self, *exception: object) -> None:
         self._writer = None
-        local_cache.remove(self.folder)
+        self._cleanup.close()
 
     def add(self, first_ordinal: int, block: Sequence[Entry]) -> None:
         if self._writer is None:
@@ -126,12 +138,13 @@ class KeywordIndexWriter:
         except ValueError as error:
             self._writer, self.failure = None, error
 
-    def finish(self) -> None:
+    def finish(self) -> tantivy.Index:
         if self._writer is None:
             raise OSError(str(self.failure))
         self._writer.commit()
         self._writer.wait_merging_threads()
         self._writer = None
+        return self._index
 
     def publish(self, segment_name: str) -> None:
         from pail.store.system.scratch import scratch_file
@@ -155,48 +168,70 @@ def open_keywords(store: Store, segment: Segment) -> KeywordIndex:
     cached_folder = store.cache.path(segment.name, _FOLDER)
     if keyword_pack.is_intact(cached_folder):
         with suppress(ValueError, OSError):
-            return KeywordIndex(cached_folder)
+            return _open(cached_folder)
     local_cache.remove(cached_folder)
-    failure = None
-    # Twice, since a purge in another process wipes the cache, and with it a folder that is being filled.
-    for _ in range(2):
-        try:
-            return _fetch(store, segment, cached_folder) or _build(store, segment, cached_folder)
-        except (OSError, ValueError) as error:
-            failure = error
-    raise Unavailable(f"cannot open a keyword index: {failure}", "free some space under XDG_CACHE_HOME or TMPDIR")
+    # The cache's disk may fill, or a purge in another process wipe the folder that is being filled.
+    for in_cache in (True, False):
+        with suppress(OSError, ValueError):
+            return _fetch(store, segment, in_cache=in_cache) or _build(store, segment, in_cache=in_cache)
+    with KeywordIndexWriter(store, in_memory=True) as writer:
+        writer.add_segment(segment)
+        index = writer.finish()
+        index.reload()
+        return KeywordIndex(index)
 
 
-def _fetch(store: Store, segment: Segment, cached_folder: str) -> KeywordIndex | None:
+def _open(folder: str) -> KeywordIndex:
+    return KeywordIndex(tantivy.Index.open(folder))
+
+
+def _unpack_and_open(store: Store, file: FileInfo, folder: str) -> KeywordIndex:
+    keyword_pack.unpack(file, store.backend.open(file, cached=False), segment_of(file.name), folder)
+    try:
+        return _open(folder)
+    except ValueError:
+        os.stat(folder)  # If a purge has wiped the folder, the index is not to blame.
+        raise BadIndex("this version of tantivy cannot open it") from None
+
+
+def check_keywords(store: Store, file: FileInfo) -> None:
+    """Raises `BadIndex` unless the file is whole and tantivy opens it. With no room to unpack it, only the first."""
+    try:
+        with _new_folder(store) as folder:
+            _unpack_and_open(store, file, folder)
+    except OSError:
+        keyword_pack.unpack(file, store.backend.open(file, cached=False), segment_of(file.name), None)
+
+
+def _fetch(store: Store, segment: Segment, *, in_cache: bool) -> KeywordIndex | None:
     file = list_indexes(store).get(keywords_name(segment.name))
     if file is None:
         return None
-    folder = _new_folder(store)
     try:
-        keyword_pack.unpack(file, store.backend.open(file, cached=False), segment.name, folder)
-        return _open_and_cache(store, segment, folder, cached_folder)
+        with _new_folder(store, in_cache=in_cache) as folder:
+            index = _unpack_and_open(store, file, folder)
+            _keep(store, segment, folder)
+            return index
     except Gone:
         return None
-    except (BadIndex, ValueError) as error:
+    except BadIndex as error:
         store.warn_once(f"{file.key} is damaged ({error}) and was not used; `pail compact` will replace it")
         return None
-    finally:
-        local_cache.remove(folder)
 
 
-def _build(store: Store, segment: Segment, cached_folder: str) -> KeywordIndex:
-    with KeywordIndexWriter(store) as writer:
+def _build(store: Store, segment: Segment, *, in_cache: bool) -> KeywordIndex:
+    with KeywordIndexWriter(store, in_cache=in_cache) as writer:
         writer.add_segment(segment)
         writer.finish()
-        return _open_and_cache(store, segment, writer.folder, cached_folder)
+        index = _open(writer.folder)
+        _keep(store, segment, writer.folder)
+        return index
 
 
-def _open_and_cache(store: Store, segment: Segment, folder: str, cached_folder: str) -> KeywordIndex:
-    index = KeywordIndex(folder)
-    # This fails if the cache is unwritable, or if another process was first.
+def _keep(store: Store, segment: Segment, folder: str) -> None:
+    """Move an index into the cache, unless that is unwritable or another process was first."""
     with suppress(OSError):
         keyword_pack.seal(folder)
-        local_cache.make_private(os.path.dirname(cached_folder))
-        os.rename(folder, cached_folder)
+        local_cache.make_private(store.cache.path(segment.name))
+        os.rename(folder, store.cache.path(segment.name, _FOLDER))
         store.cache.grew(segment.name, segment.size_bytes // 2)
-    return index

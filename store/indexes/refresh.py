@@ -7,7 +7,6 @@ from pail.format.errors import Unavailable
 from pail.format.findings import WARNING, Finding
 from pail.format.records import Record
 from pail.store.backends.interface import INDEXES, SEGMENTS, FileInfo, Gone
-from pail.store.indexes import keyword_pack
 from pail.store.indexes.index_files import (
     KEYWORDS,
     VECTORS,
@@ -33,7 +32,9 @@ _COPY_BYTES = 8 << 20
 def _is_intact(store: Store, file: FileInfo) -> bool:
     try:
         if file.name.endswith(KEYWORDS):
-            keyword_pack.unpack(file, store.backend.open(file, cached=False), segment_of(file.name), None)
+            from pail.store.indexes.keyword_index import check_keywords
+
+            check_keywords(store, file)
         else:
             from pail.store.indexes.vector_sources import open_vectors
 
@@ -54,7 +55,8 @@ def index_findings(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
     live = {file.name for file in (*snapshot.segments, *snapshot.damaged)}
     in_use = [file for name, file in list_indexes(store).items() if segment_of(name) in live]
     for file in _damaged(store, in_use, thorough=True):
-        yield Finding("damaged_index", WARNING, "no record is affected; run `pail lint --fix` to replace it", file.key)
+        message = "damaged, or in a format that this version cannot open; no record is affected"
+        yield Finding("damaged_index", WARNING, f"{message}; run `pail lint --fix` to replace it", file.key)
 
 
 def _orphans(store: Store) -> list[FileInfo]:
@@ -64,9 +66,14 @@ def _orphans(store: Store) -> list[FileInfo]:
     return [file for name, file in files.items() if segment_of(name) not in live]
 
 
+def orphan_keywords(store: Store) -> list[FileInfo]:
+    """The keyword indexes of segments that are gone. Only work that was cut short leaves any."""
+    return [file for file in _orphans(store) if file.name.endswith(KEYWORDS)]
+
+
 def drop_orphan_keywords(store: Store) -> None:
     """The vectors of merged segments stay, since they are costly, until `pail compact` has reused them."""
-    store.backend.delete_unchanged([file for file in _orphans(store) if file.name.endswith(KEYWORDS)])
+    store.backend.delete_unchanged(orphan_keywords(store))
 
 
 def drop_orphans(store: Store) -> None:
@@ -75,7 +82,9 @@ def drop_orphans(store: Store) -> None:
     keys = {model_key_of(file.name) for file in orphans if file.name.endswith(VECTORS)}
     for key in sorted(keys):
         _build_vectors(store, key, None)
-    store.backend.delete_unchanged(orphans)
+    # Keywords go last, since they are the sign that this is unfinished.
+    for is_keywords in (False, True):
+        store.backend.delete_unchanged([file for file in orphans if file.name.endswith(KEYWORDS) == is_keywords])
 
 
 def _build_vectors(

@@ -1,6 +1,7 @@
 """The local cache of what was read or derived from stores. Deleting it changes no answer, and it may be unwritable."""
 
 import os
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from zlib import crc32
 
@@ -9,6 +10,7 @@ from pail.store.system.folders import xdg_folder
 from pail.store.system.whole_files import replacing
 
 DEFAULT_LIMIT_MIB = 1024
+BUILDING = "building"  # The group of folders that are being filled. Whoever fills one holds a lock on it.
 # Walking the cache is slow, so it is measured about once for every this many bytes written.
 _TRIM_EVERY_BYTES = 8 << 20
 
@@ -32,6 +34,59 @@ def remove(path: str) -> None:
     else:
         with suppress(OSError):
             os.unlink(path)
+
+
+def lock(folder: str) -> int | None:
+    """A descriptor that holds a folder's lock until it is closed, or None if the lock is taken."""
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    except OSError:
+        pass  # Some network file systems have no locks.
+    return descriptor
+
+
+def _is_being_filled(path: str) -> bool:
+    if os.path.basename(os.path.dirname(path)) != BUILDING:
+        return False
+    with suppress(OSError):
+        if (descriptor := lock(path)) is None:
+            return True
+        os.close(descriptor)
+    return False
+
+
+def _walk(path: str) -> Iterator[str]:
+    """The files under a path, but for those of a folder that is being filled. A folder that cannot be listed is one."""
+    if _is_being_filled(path):
+        return
+    try:
+        entries = list(os.scandir(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except OSError:
+        yield path
+        return
+    for entry in entries:
+        yield from _walk(entry.path) if entry.is_dir(follow_symlinks=False) else [entry.path]
+
+
+def _is_deleted(path: str) -> bool:
+    try:
+        os.unlink(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return True
+
+
+def _all_files() -> list[str]:
+    """Of every store. A user who cannot even reach the cache has put nothing in it."""
+    return sorted(_walk(_stores())) if os.path.isdir(cache_root()) else []
 
 
 def _stores() -> str:
@@ -79,13 +134,30 @@ class Cache:
     def _wipe_mark(self) -> str:
         return os.path.join(cache_root(), "wiped", os.path.basename(self.folder))
 
-    def wipe(self, reason: str) -> None:
-        """Forget all that came from any store: one store may have been reached under many names. Models stay."""
-        remove(_stores())
+    def wipe(self, reason: str) -> list[str]:
+        """Forget all that came from any store, as one may have many names, and return the files that would not go.
+
+        Models stay, and so does an index that is being built for another store.
+        """
+        remove(self.path(BUILDING))
+        if left := [path for path in _all_files() if not _is_deleted(path)]:
+            return left
+        for store in names_in(_stores()):
+            for group in set(names_in(os.path.join(_stores(), store))) - {BUILDING}:
+                remove(os.path.join(_stores(), store, group))
         # The mark survives a wipe. Otherwise two stores with erasures would keep wiping out each other's mark.
         remove(self._wipe_mark())
         with suppress(OSError):
             make_private(os.path.join(self._wipe_mark(), reason))
+        return []
+
+    def left_behind(self, reason: str, suffixes: tuple[str, ...], live: Collection[str]) -> list[str]:
+        """Unless a wipe succeeded: the files that one could not delete, and those of groups that should have gone."""
+        if self.was_wiped_for(reason):
+            return []
+        gone = [group for group in names_in(self.folder) if group.endswith(suffixes) and group not in live]
+        stuck = (path for path in _all_files() if not os.access(os.path.dirname(path), os.W_OK))
+        return sorted({*stuck, *(path for group in gone for path in _walk(self.path(group)))})
 
     def was_wiped_for(self, reason: str) -> bool:
         return reason in names_in(self._wipe_mark())
@@ -120,5 +192,6 @@ def _trim(limit_bytes: int, spare: str) -> None:
     for _, size_bytes, path in sorted(entries):
         if excess_bytes <= 0:
             break
-        remove(path)
-        excess_bytes -= size_bytes
+        if not _is_being_filled(path):
+            remove(path)
+            excess_bytes -= size_bytes

@@ -21,7 +21,9 @@ def scratch_space() -> Iterator[None]:
         yield
     except OSError as error:
         raise Unavailable(
-            f"cannot use a temporary file: {error.strerror or error}", "free some space, or set TMPDIR to another disk"
+            f"cannot use a temporary file: {error.strerror or error}",
+            "free some space, or set TMPDIR to another disk",
+            landed=False,
         ) from None
 
 

@@ -9,12 +9,14 @@ from pail.format.findings import ERROR, WARNING, Finding
 from pail.format.fold import Fold
 from pail.format.records import Record, changes_slot, key_prefix, observed, statement
 from pail.store.backends.interface import QUARANTINE, FileInfo
+from pail.store.files.erasing import MAX_FILES_NAMED, left_by_purges
 from pail.store.files.repair import damaged_segments, repair
 from pail.store.indexes.refresh import index_findings
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
 from pail.store.reading.view import View, by_subject
 from pail.store.system import clock
+from pail.store.upkeep.fast_clocks import FastClocks
 from pail.store.upkeep.links.reading import link_findings
 from pail.store.upkeep.similar_predicates import similar_predicates
 
@@ -42,6 +44,7 @@ def _findings(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
         message = "set aside as damaged; sync with a backup to fetch what it held, check it, and delete it"
         yield Finding("quarantined", WARNING, message, file.key)
     snapshot = Snapshot(snapshot.wal, {file: s for file, s in snapshot.segments.items() if file not in damaged})
+    yield from _purge_findings(left_by_purges(store, Snapshot(snapshot.wal, snapshot.segments, damaged)))
     yield from index_findings(store, snapshot)
     view = View(snapshot, clock.now())
     in_use: set[str] = set()
@@ -59,6 +62,14 @@ def _findings(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
         yield from rule_findings(view)
 
 
+def _purge_findings(left: list[str]) -> Iterator[Finding]:
+    message = "a purge is unfinished, and what it hid may remain in {}; run `pail compact`"
+    for file in left[:MAX_FILES_NAMED]:
+        yield Finding("unfinished_purge", ERROR, message.format("this file"), file)
+    if more := left[MAX_FILES_NAMED:]:
+        yield Finding("unfinished_purge", ERROR, message.format(f"{len(more):,} more files"))
+
+
 def _record_findings(view: View, in_use: set[str]) -> Iterator[Finding]:
     snapshot = view.snapshot
     places = {
@@ -67,10 +78,12 @@ def _record_findings(view: View, in_use: set[str]) -> Iterator[Finding]:
         for number, entry in zip(content.numbers, content.entries, strict=True)
     }
     said: dict[int, int] = {}  # Hashes of each id and its statement, which take a third of the memory.
+    fast_clocks = FastClocks(view.now, snapshot.store_wide)
     for agent in snapshot.agents():
         for subject, group in by_subject(snapshot.scan(key_prefix(agent))):
             records = [record for _, _, record in group]
             fold = Fold(records, view.schema, view.now)
+            fast_clocks.see(fold.records)
             in_use.update(belief.predicate for belief in fold.beliefs if not belief.forgotten)
             for record in fold.misfits:
                 cause = view.schema[record["predicate"]].misfit(record["value"]).message
@@ -83,6 +96,7 @@ def _record_findings(view: View, in_use: set[str]) -> Iterator[Finding]:
                     message = f"the id {excerpt(record['id'])} belongs to two different statements, and both count"
                     yield Finding("duplicate_id", ERROR, message, None, None, agent, subject, record.get("predicate"))
             yield from _conflicts(view, agent, fold)
+    yield from fast_clocks.findings()
 
 
 def _conflicts(view: View, agent: str, fold: Fold) -> Iterator[Finding]:

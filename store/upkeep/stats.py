@@ -1,9 +1,10 @@
-"""The size of a store, from its listings and segment indexes alone."""
+"""The size of a store, from its listings and segment indexes, and whether its purges are finished."""
 
 from typing import Any
 
 from pail.format.segment.layout import FORMAT_VERSION
 from pail.store.backends.interface import INDEXES
+from pail.store.files.erasing import left_by_purges
 from pail.store.indexes.settings import chosen_embedder
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
@@ -24,4 +25,5 @@ def stats(store: Store, snapshot: Snapshot) -> dict[str, Any]:
         "erasures": len(snapshot.erasures.records),
         "strict": snapshot.schema.strict,
         "embedder": chosen_embedder(snapshot),
+        "unfinished_purge": bool(left_by_purges(store, snapshot)),
     }

@@ -14,7 +14,7 @@ from pail.format.hashing import hex_digest
 from pail.format.segment.reader import RangeReader
 from pail.store.backends.bucket.client import MAX_PARALLEL_REQUESTS, SILENCE_S, Client, NoBucket, Rejected
 from pail.store.backends.bucket.connecting import connect
-from pail.store.backends.interface import MARKER, SEGMENTS, WAL, Backend, FileInfo, Gone
+from pail.store.backends.interface import MARKER, SEGMENTS, WAL, Backend, FileInfo, Gone, MayKeepVersions
 from pail.store.system import clock
 from pail.store.system.cache import Cache
 
@@ -176,15 +176,31 @@ class Bucket:
     def put(self, key: str, data: bytes | IO[bytes]) -> None:
         size_bytes = len(data) if isinstance(data, bytes) else data.seek(0, os.SEEK_END)
 
+        may_have_landed = False
+
         def send(client: Client) -> None:
+            nonlocal may_have_landed
             if not isinstance(data, bytes):
                 data.seek(0)
-            client.put(key, data, size_bytes)
+            try:
+                client.put(key, data, size_bytes)
+            except Exception as error:
+                # An attempt that timed out may land, even if the next is denied.
+                may_have_landed |= not isinstance(error, PermissionError | Rejected)
+                raise
 
         try:
             self._request("write to", send)
         except FileNotFoundError:
             raise self._failure("write to", NoBucket()) from None
+        except Unavailable as error:
+            raise error if may_have_landed else error.also(landed=False) from None
+
+    def keeps_versions(self) -> bool:
+        client = self._clients.get(os.getpid())
+        with suppress(Exception):  # Few writers may read a bucket's settings, and not every service has them.
+            return isinstance(client, MayKeepVersions) and client.keeps_versions()
+        return False
 
     def delete_unchanged(self, files: Sequence[FileInfo]) -> None:
         def delete(file: FileInfo) -> None:

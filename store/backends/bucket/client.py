@@ -61,6 +61,11 @@ def s3_error(code: str, message: str) -> Exception:
     return OSError(f"{code}: {message}")
 
 
+def is_version(version_id: str | None) -> bool:
+    """Whether the reply to a PUT shows that the bucket keeps versions."""
+    return version_id not in (None, "", "null")
+
+
 def s3_endpoint() -> str:
     return os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", "")
 

@@ -16,6 +16,7 @@ from pail.store.backends.bucket.client import (
     Listed,
     NoBucket,
     Rejected,
+    is_version,
     s3_error,
     s3_region,
     upload_time_s,
@@ -57,6 +58,7 @@ class S3fsClient:
         self._bucket = bucket
         self._prefix = f"{prefix}/" if prefix else ""
         self._fs = _shared_s3fs()
+        self._wrote_version = False
 
     def _run(self, request: Callable[[Any], Awaitable[Any]], timeout_s: int | None = None) -> Any:
         from botocore import exceptions
@@ -103,7 +105,12 @@ class S3fsClient:
     def put(self, key: str, data: bytes | IO[bytes], size_bytes: int) -> None:
         # One streamed PUT: the parts of an interrupted multipart upload would stay where no purge sees them.
         options = {"Bucket": self._bucket, "Key": self._prefix + key, "Body": data, **self._fs.s3_additional_kwargs}
-        self._run(lambda s3: s3.put_object(**options), upload_time_s(size_bytes))
+        reply = self._run(lambda s3: s3.put_object(**options), upload_time_s(size_bytes))
+        self._wrote_version = is_version(reply.get("VersionId"))
+
+    def keeps_versions(self) -> bool:
+        # A bucket whose versioning is suspended makes no new versions, but keeps the old.
+        return self._wrote_version or "Status" in self._run(lambda s3: s3.get_bucket_versioning(Bucket=self._bucket))
 
     def delete(self, key: str) -> None:
         self._run(lambda s3: s3.delete_object(Bucket=self._bucket, Key=self._prefix + key))
@@ -178,6 +185,13 @@ class FsspecClient:
 
     def delete(self, key: str) -> None:
         self._call("rm_file", f"{self._root}/{key}")
+
+    def keeps_versions(self) -> bool:
+        if self._scheme != "gs":
+            return False
+        bucket = self._call("call", "GET", "b/{}", self._root.partition("/")[0], json_out=True)
+        soft_delete_s = int(bucket.get("softDeletePolicy", {}).get("retentionDurationSeconds", 0))
+        return bool(bucket.get("versioning", {}).get("enabled") or soft_delete_s)
 
 
 def _google_storage() -> Any:

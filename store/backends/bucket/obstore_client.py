@@ -14,6 +14,7 @@ from pail.store.backends.bucket.client import (
     SILENCE_S,
     Listed,
     Rejected,
+    is_version,
     s3_endpoint,
     s3_error,
     s3_region,
@@ -37,6 +38,7 @@ class ObstoreClient:
     def __init__(self, bucket: str, prefix: str) -> None:
         self._bucket = bucket
         self._prefix = f"{prefix}/" if prefix else ""
+        self._wrote_version = False
         config = {
             "access_key_id": os.environ["AWS_ACCESS_KEY_ID"],
             "secret_access_key": os.environ["AWS_SECRET_ACCESS_KEY"],
@@ -82,9 +84,14 @@ class ObstoreClient:
         time_s = upload_time_s(PARALLEL_PARTS * PART_BYTES if in_parts else size_bytes)
         with _translated():
             store = self._store if time_s == SILENCE_S else self._connect(time_s)
-            store.put(
+            reply = store.put(
                 self._prefix + key, data, use_multipart=in_parts, chunk_size=PART_BYTES, max_concurrency=PARALLEL_PARTS
             )
+
+        self._wrote_version = is_version(reply["version"])
+
+    def keeps_versions(self) -> bool:
+        return self._wrote_version
 
     def delete(self, key: str) -> None:
         with _translated():
