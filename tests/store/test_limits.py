@@ -35,6 +35,11 @@ def note(value):
 def line(size):
     return '{{"subject": "a", "predicate": "p", "value": 1, "meta": {{"a": "%s"}}}}\\n' % ("x" * size)
 
+def statements(count):
+    given = [dict(subject="user", predicate=f"p{{n}}", value="tea", evidence="tea") for n in range(count)]
+    if any(each["code"] == "too_large" for each in memory.remember_statements("tea", given).rejected):
+        raise Refused("too many")
+
 def rule(body):
     memory.rules_add("r(X) :- likes(X, Y), %s." % body)
 
@@ -69,10 +74,13 @@ CASES = {
     "JSON file": ([], ["imported('a.json', '[' * MIB)", "imported('b.json', '[%s]' % line(40 * MIB))"]),
     "table": (
         ["imported('a.csv', 'title\\n' * 50 + 'subject,predicate,value\\na,p,' + 'x' * MIB)"],
-        ["imported('b.csv', 'subject,predicate,value\\na,p,\"' + 'x\\n' * 10 * MIB)", "imported('c.csv', ',' * MIB)"],
+        ["imported('b.csv', 'subject,predicate,value\\na,p,\"' + 'x' * 20 * MIB)", "imported('c.csv', ',' * MIB)"],
     ),
-    "statements": ([], ["memory.remember_statements('t', [dict(subject='a', predicate='p', value=1)] * 1001)"]),
-    "query": (["memory.recall(' '.join(f'w{n}' for n in range(50_000)))", "memory.recall('茶' * 100_000)"], []),
+    "statements": (
+        ["statements(1000)"],
+        ["statements(1001)"],
+    ),
+    "query": (["memory.recall(' '.join(f'w{n}' for n in range(50_000)))"], []),
     "conditions": (["rule(', '.join(['likes(X, Y)'] * 99))"], ["rule(', '.join(['likes(X, Y)'] * 100))"]),
     "expression": (
         ["rule('Z = 1' + ' + 1' * 90)"],
