@@ -36,7 +36,7 @@ def line(size):
     return '{{"subject": "a", "predicate": "p", "value": 1, "meta": {{"a": "%s"}}}}\\n' % ("x" * size)
 
 def statements(count):
-    given = [dict(subject="user", predicate=f"p{{n}}", value="tea", evidence="tea") for n in range(count)]
+    given = [dict(subject=f"s{{n}}", predicate="likes", value="tea", evidence="tea") for n in range(count)]
     if any(each["code"] == "too_large" for each in memory.remember_statements("tea", given).rejected):
         raise Refused("too many")
 

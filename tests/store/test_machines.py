@@ -159,6 +159,23 @@ def test_two_git_branches_that_each_compacted_merge_cleanly(memory, store, relea
     assert memory.lint() == []
 
 
+def test_two_branches_with_large_similar_segments_merge_as_the_docs_advise(memory, store):
+    def commit(rows):
+        memory.remember_batch(rows)
+        memory.compact(full=True)
+        git(store, "add", "-A")
+        git(store, "commit", "-m", "more")
+
+    git(store, "init", "-b", "main")
+    commit(notes(3000))
+    git(store, "checkout", "-b", "other")
+    commit(notes(1, start=9998))
+    git(store, "checkout", "main")
+    commit(notes(1, start=9999))
+    git(store, "merge", "-X", "find-renames=100%", "other", "--no-edit")
+    assert len(list(memory.list())) == 3002
+
+
 OTHER = b'{"subject":"ben","predicate":"likes","value":"unproven"}\n'
 
 

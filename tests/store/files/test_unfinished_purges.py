@@ -126,6 +126,28 @@ def test_a_purge_warns_if_the_bucket_keeps_versions(s3_server, bucket_url, s3_cl
     assert sum("keeps old versions" in warning for warning in warnings) == versioned
 
 
+@pytest.mark.parametrize(
+    ("settings", "warns"),
+    [
+        ({"versioning": {"enabled": True}}, True),
+        ({"softDeletePolicy": {"retentionDurationSeconds": "604800"}}, True),
+        ({"softDeletePolicy": {"retentionDurationSeconds": "0"}}, False),
+    ],
+)
+def test_a_purge_warns_of_google_s_versions_and_soft_delete(gcs_url, monkeypatch, warnings, settings, warns):
+    from gcsfs.core import GCSFileSystem
+
+    call = GCSFileSystem._call
+
+    async def with_settings(self, method, path, *arguments, **options):
+        reply = await call(self, method, path, *arguments, **options)
+        return reply | settings if path == "b/{}" else reply
+
+    monkeypatch.setattr(GCSFileSystem, "_call", with_settings)
+    purge(with_secret(gcs_url, on_warning=warnings.append))
+    assert sum("keeps old versions" in warning for warning in warnings) == warns
+
+
 def test_a_purge_of_one_store_leaves_the_index_that_another_is_building(tmp_path, warnings):
     other, purges = with_secret(tmp_path / "other"), []
 
