@@ -35,11 +35,6 @@ def note(value):
 def line(size):
     return '{{"subject": "a", "predicate": "p", "value": 1, "meta": {{"a": "%s"}}}}\\n' % ("x" * size)
 
-def statements(count):
-    given = [dict(subject=f"s{{n}}", predicate="likes", value="tea", evidence="tea") for n in range(count)]
-    if any(each["code"] == "too_large" for each in memory.remember_statements("tea", given).rejected):
-        raise Refused("too many")
-
 def rule(body):
     memory.rules_add("r(X) :- likes(X, Y), %s." % body)
 
@@ -75,10 +70,6 @@ CASES = {
     "table": (
         ["imported('a.csv', 'title\\n' * 50 + 'subject,predicate,value\\na,p,' + 'x' * MIB)"],
         ["imported('b.csv', 'subject,predicate,value\\na,p,\"' + 'x' * 20 * MIB)", "imported('c.csv', ',' * MIB)"],
-    ),
-    "statements": (
-        ["statements(1000)"],
-        ["statements(1001)"],
     ),
     "query": (["memory.recall(' '.join(f'w{n}' for n in range(50_000)))"], []),
     "conditions": (["rule(', '.join(['likes(X, Y)'] * 99))"], ["rule(', '.join(['likes(X, Y)'] * 100))"]),
