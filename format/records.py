@@ -142,8 +142,16 @@ def _check_op(op: str, record: Record) -> None:
     for field in (*_TEXT_FIELDS.get(op, ()), *_REQUIRED[op]):
         if not isinstance(record.get(field, ""), str):
             raise Refused(f"{field} must be a string", "see pail-format(5)")
+    if op == "erase" and not _are_spans(record.get("spans", [])):
+        raise Refused("spans must be a list of pairs of times", "see pail-format(5)")
     if op == "define":
         Definition.from_record(record)
+
+
+def _are_spans(spans: object) -> bool:
+    return isinstance(spans, list) and all(
+        isinstance(span, list) and len(span) == 2 and span == list(map(_file_time, span)) for span in spans
+    )
 
 
 def finish(record: Record) -> Record:

@@ -12,8 +12,16 @@ TimeInput = str | int | float | datetime | date
 EARLIEST: Time = "0001-01-01T00:00:00.000000Z"
 NEVER: Time = "9999-12-31T23:59:59.999999Z"
 
+DAY_S = 86400
+YEAR_S = 365 * DAY_S
+
+# No right clock shows an earlier time, since this code is not older.
+EARLIEST_RIGHT_TIME: Time = "2026-12-01T00:00:00.000000Z"
+# A clock that shows an earlier time was never set, as after a power cut on a machine without a battery.
+EARLIEST_SET_TIME: Time = "2002-01-01T00:00:00.000000Z"
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
+_UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": DAY_S, "w": 7 * DAY_S, "y": YEAR_S}
 TIME_HINT = "give an RFC 3339 time (2026-03-01T09:30:00Z), a date (2026-03-01), an age (7d) or a time ahead (+7d)"
 
 
@@ -28,6 +36,10 @@ def from_microseconds(unix_us: int) -> Time:
 
 def to_seconds(time: Time) -> float:
     return datetime.fromisoformat(time).timestamp()
+
+
+def seconds_between(start: Time, end: Time) -> float:
+    return (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()
 
 
 def later(time: Time, by_us: int = 1) -> Time:

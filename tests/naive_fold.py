@@ -58,6 +58,7 @@ def random_records(seed, count):
         observed = dice.randrange(count) if happens("backdated") else recorded
         if happens("ahead") and dice.random() < 0.2:
             observed += DAYS_AHEAD
+            recorded += dice.choice([0, DAYS_AHEAD])  # It starts later, or a fast clock wrote it.
         record = {"id": f"r{number}", "subject": dice.choice(subjects), "predicate": predicate}
         record["value"] = dice.choice(VALUES[predicate])
         if happens("agent"):
@@ -127,18 +128,33 @@ def naive_fold(records, now=NOW, as_of=None, known_at=None):
                 by_subject.setdefault(owner, []).append(record)
     beliefs, pending = [], []
     for own in by_subject.values():
-        mine = []
+        mine, horizon = [], as_of or known_at or now
         for record in own:
             if "op" not in record and not fits(schema.get(record["predicate"], {}), record["value"]):
                 continue
-            expire(mine, order(record)[0])
+            is_cancelled = "op" not in record and any(cancels(other, record) for other in own)
+            if is_cancelled or order(record)[0] > max(record["recorded_at"], horizon):
+                if "op" not in record:
+                    state(alone := [], record, schema)
+                    beliefs.append({**alone[0], "status": "retracted" if is_cancelled else "scheduled"})
+                continue
+            expire(mine, min(order(record)[0], horizon))
             if not (retract(mine, record) if record.get("op") == "retract" else state(mine, record, schema)):
                 pending.append(record["id"])
-        expire(mine, as_of or known_at or now)
+        expire(mine, horizon)
         beliefs += mine
     for belief in beliefs:
         belief["before"] = [old["value"] for old in belief["replaced"] if not old["forgotten"]]
     return beliefs, pending
+
+
+def cancels(retraction, record):
+    """Whether it came while the record waited for its day, and would have ended its belief."""
+    came = order(retraction)[0]
+    if retraction.get("op") != "retract" or not record["recorded_at"] < came < order(record)[0]:
+        return False
+    state(alone := [], record, {})
+    return came <= retraction["recorded_at"] and retract(alone, retraction) and alone[0]["status"] == "retracted"
 
 
 def expire(beliefs, time):

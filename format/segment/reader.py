@@ -14,6 +14,8 @@ import zstandard
 from pail.format.errors import Damaged
 from pail.format.records import Entry, Record, sort_key
 from pail.format.segment import layout
+from pail.format.segment.long_slots import MIN_BLOCKS, LongSlot
+from pail.format.times import Time
 
 FRAME_MAGIC = zstandard.MAGIC_NUMBER.to_bytes(4, "little")
 TAIL_BYTES = 64 << 10
@@ -59,6 +61,16 @@ def _parse_summary(data: bytes) -> dict[str, dict[str, Any]]:
     return summary
 
 
+def _parse_long_slots(data: bytes) -> dict[str, LongSlot]:
+    slots = {prefix: LongSlot(*parts) for prefix, parts in orjson.loads(data).items()}
+    for prefix, slot in slots.items():
+        _rows([slot.blocks, *slot.repeating, *slot.plain], int, int)
+        _rows(slot.expiring, int, int, str)
+        if prefix.count("\0") != 3:
+            raise ValueError("no slot")
+    return slots
+
+
 class Segment:
     """Every byte is checked against a CRC-32 before it is used. Safe to share between threads."""
 
@@ -87,6 +99,10 @@ class Segment:
         self.newest, self.erasures = str(root["newest"]), str(root["erasures"])
         self._directory = _rows(root["directory"], str, int, int, int, int, int)
         self._postings_at, self._summary_at = _rows([root["postings"], root["summary"]], int, int, int)
+        self._long_slots_at = _rows([root["long_slots"]], int, int, int)[0] if root.get("long_slots") else None
+        # Written before long slots were summed up and targets indexed. It gives the same answers, at a higher cost.
+        self.is_outdated = "long_slots" not in root and self.blocks >= MIN_BLOCKS
+        self.has_target_terms = "long_slots" in root
         if not 0 <= self.blocks <= self.size_bytes or bool(self.blocks) != bool(self._directory):
             raise ValueError("a wrong number of blocks")
         return True
@@ -132,6 +148,17 @@ class Segment:
     def summary(self) -> dict[str, dict[str, Any]]:
         """For each agent: `subjects` (a count), and records by `predicates` and by `top_subjects`."""
         return self._page(self._summary_at, _parse_summary)
+
+    @cached_property
+    def long_slots(self) -> dict[str, LongSlot]:
+        """By the prefix of their keys, in order."""
+        return self._page(self._long_slots_at, _parse_long_slots) if self._long_slots_at else {}
+
+    def idle_blocks(self, prefix: str, time: Time, *, repeats: bool) -> list[list[int]]:
+        """Runs of a slot's blocks that have expired by `time`; with `repeats`, the insides of repeating runs too."""
+        if (slot := self.long_slots.get(prefix)) is None:
+            return []
+        return slot.expired_by(time) + [[first + 1, last - 1] for first, last in slot.repeating if repeats]
 
     # Blocks. A row of the directory is the block's first key, first ordinal, offset, size and checksum.
 
@@ -266,7 +293,7 @@ class Segment:
 
     def check_index(self) -> None:
         """Read every page of the index."""
-        self.summary  # noqa: B018
+        self.summary, self.long_slots  # noqa: B018
         pages = self._page(self._postings_at, _parse_posting_pages)
         for row in pages:
             self._page(row[2:], _parse_postings)

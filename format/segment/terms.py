@@ -51,6 +51,15 @@ def valueless_term(agent: str, predicate: str) -> int:
     return _term(f"x{agent}\0{predicate}")
 
 
+def wide_term(agent: str, predicate: str) -> int:
+    """Those of the records above that have no target."""
+    return _term(f"w{agent}\0{predicate}")
+
+
+def target_term(record_id: str) -> int:
+    return _term("r" + record_id)
+
+
 def guess_term(agent: str) -> int:
     """Records that may be pending: proposals and inferences."""
     return _term("g" + agent)
@@ -101,6 +110,7 @@ def block_postings(records: Sequence[Record]) -> set[Posting]:
 def _rare_postings(agent: str, predicate: str, record: Record) -> Iterator[Posting]:
     if "op" in record and ("value" not in record or "target" in record):
         yield valueless_term(agent, predicate), 0.0
+        yield target_term(record["target"]) if "target" in record else wide_term(agent, predicate), 0.0
     if "valid_to" in record:
         yield expiry_term(agent), to_seconds(record["valid_to"])
     if "thread" in record:

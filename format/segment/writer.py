@@ -13,6 +13,7 @@ import zstandard
 
 from pail.format.records import NAMELESS_PREFIX, Entry, Record
 from pail.format.segment import layout
+from pail.format.segment.long_slots import LongSlotFinder
 from pail.format.segment.terms import block_postings
 from pail.format.times import Time
 
@@ -59,6 +60,7 @@ class SegmentWriter:
         self._subject, self._owner, self._summary = "", NAMELESS_PREFIX, _AgentSummary()
         self._subject_records = 0
         self._last_key = ""
+        self._long_slots = LongSlotFinder()
 
     def write(self, entries: Iterable[Entry]) -> Iterator[list[Entry]]:
         """Write entries that come in sort-key order, and yield each block of them once it is written."""
@@ -83,6 +85,7 @@ class SegmentWriter:
         first, stop = bisect_left(keys, "\1"), bisect_left(keys, NAMELESS_PREFIX)
         self._store_wide += first
         self._count(keys[first:stop], records[first:stop])
+        self._long_slots.add(len(self._blocks), keys[0], keys[-1], records)
         terms, orders = zip(*block_postings(records), strict=True)
         self._terms.extend(terms)
         self._orders.extend(orders)
@@ -152,6 +155,7 @@ class SegmentWriter:
             [*self._blocks[first][:2], first, *page(orjson.dumps(self._blocks[first : first + BLOCKS_PER_PAGE]))]
             for first in range(0, len(self._blocks), BLOCKS_PER_PAGE)
         ]
+        long_slots = self._long_slots.as_dict()
         root = {
             "format": layout.FORMAT_VERSION,
             "records": self.records,
@@ -162,6 +166,7 @@ class SegmentWriter:
             "newest": self._newest,
             "erasures": erasures,
             "directory": directory,
+            "long_slots": page(orjson.dumps(long_slots)) if long_slots else None,
             "postings": page(orjson.dumps(postings)),
             "summary": page(orjson.dumps({agent: summary.as_dict() for agent, summary in self._summaries.items()})),
         }

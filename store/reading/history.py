@@ -1,22 +1,38 @@
 """The changes that `history` shows."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from pail.format.beliefs import Event
-from pail.format.records import key_prefix, observed
+from pail.format.records import Record, key_prefix, observed
 from pail.format.segment import terms
 from pail.format.times import Time, to_seconds
-from pail.format.values import text_key
+from pail.format.values import Value, text_key, value_key
 from pail.store.reading.selection import Filter
 from pail.store.reading.snapshot import Span
+from pail.store.reading.units import ALWAYS
 from pail.store.reading.view import View
+
+# A subject's key and a predicate, or None for all of them.
+_Slot = tuple[str, str | None]
 
 
 def history(view: View, agents: Sequence[str], wanted: Filter) -> list[Event]:
-    if wanted.subject is not None:
+    if wanted.subject is not None and wanted.since is None:
         return [event for agent in agents for event in view.events(agent, wanted.subject, wanted.predicate)]
-    slots = [(agent, *slot) for agent in agents for slot in changed_slots(view, agent, wanted.since or "")]
-    return [event for slot in slots for event in view.events(*slot) if wanted.predicate in (None, event.predicate)]
+    since, events = wanted.since or ALWAYS, []
+    for agent in agents:
+        changed = _changed_slots(view, agent, wanted.subject, since)
+        for (subject, predicate), values in changed.items():
+            is_wanted = None in (predicate, wanted.predicate) or predicate == wanted.predicate
+            if (
+                is_wanted
+                and wanted.subject in (None, subject)
+                and (predicate is None or (subject, None) not in changed)
+            ):
+                found = view.events(agent, subject, predicate, list(values.values()) if values else (), since)
+                events += [event for event in found if wanted.predicate in (None, event.predicate)]
+    return events
 
 
 def in_order(events: Iterable[Event], wanted: Filter) -> list[Event]:
@@ -28,16 +44,30 @@ def in_order(events: Iterable[Event], wanted: Filter) -> list[Event]:
     return sorted(recent, key=lambda event: (event.at, "" if wanted.subject else event.recorded_at))
 
 
-def changed_slots(view: View, agent: str, since: Time) -> list[tuple[str, str | None]]:
-    """The subjects and predicates whose history may have an event at or after `since`."""
-    snapshot = view.snapshot
-    spans = [Span(terms.time_term(agent), to_seconds(since)), Span(terms.expiry_term(agent), to_seconds(since))]
-    spans += [Span(terms.citing_term(agent))] if snapshot.has_citations else []
-    slots: set[tuple[str, str | None]] = set()
-    for _, _, record in snapshot.find(spans, key_prefix(agent)):
-        if max(observed(record), record.get("valid_to", "")) >= since or "because" in record:
-            slots.add((text_key(record["subject"]), record.get("predicate")))
+def _changed_slots(view: View, agent: str, subject: str | None, since: Time) -> dict[_Slot, dict[str, Value] | None]:
+    """The slots whose history may have an event at or after `since`, each with the values, or None for any."""
+    snapshot, seconds = view.snapshot, to_seconds(since)
+    spans = [Span(terms.time_term(agent), seconds), Span(terms.expiry_term(agent), seconds, to_seconds(view.now))]
+    found = chain(snapshot.find(spans, key_prefix(agent, subject)))
+    if snapshot.has_citations:
+        found = chain(found, snapshot.find([Span(terms.citing_term(agent))], key_prefix(agent)))
+    slots: dict[_Slot, dict[str, Value] | None] = {}
+
+    def add(record: Record) -> None:
+        name = record.get("predicate")
+        targets = [r for r in snapshot.with_id(record["target"]) if "value" in r] if "target" in record else []
+        for predicate in view.schema.family(name) if name else [None]:
+            values = slots.setdefault((text_key(record["subject"]), predicate), {})
+            if values is not None and ("value" in record or targets):
+                values.update((value_key(r["value"]), r["value"]) for r in targets or [record])
+            else:
+                slots[text_key(record["subject"]), predicate] = None
+
+    for _, _, record in found:
+        rests_on_others = "because" in record and "op" not in record
+        if observed(record) >= since or since <= record.get("valid_to", "") <= view.now or rests_on_others:
+            add(record)
         for note in snapshot.with_id(record["evidence"]["id"]) if "evidence" in record else ():
             if "subject" in note:
-                slots.add((text_key(note["subject"]), note.get("predicate")))
-    return [slot for slot in slots if slot[1] is None or (slot[0], None) not in slots]
+                add(note)
+    return slots

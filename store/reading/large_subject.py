@@ -7,6 +7,7 @@ from itertools import islice
 from pail.format.beliefs import Belief
 from pail.format.records import Record, fold_order, key_prefix
 from pail.format.values import value_key
+from pail.store.reading.units import is_wide_guess
 from pail.store.reading.view import View, about
 
 MAX_SUBJECT_RECORDS = 50_000
@@ -18,7 +19,8 @@ def stream_subject(view: View, agent: str, subject: str, predicate: str | None, 
     """In order of predicate and start. It may give ended beliefs too."""
     for name in view.snapshot.predicates(agent) if predicate is None else [predicate]:
         stands_alone = view.schema.holds_many(name) and len(view.schema.family(name)) == 1
-        values = _value_by_value(view, agent, subject, name) if stands_alone else None
+        is_large = past or view.known_at or view.units.blocks_that_may_hold(agent, subject, name) > MAX_SUBJECT_BLOCKS
+        values = _value_by_value(view, agent, subject, name) if stands_alone and is_large else None
         yield from view.beliefs(agent, subject, name, past=past) if values is None else values
 
 
@@ -34,14 +36,12 @@ def _value_by_value(view: View, agent: str, subject: str, predicate: str) -> Ite
     others = list(records(""))  # All but the assertions: any of these may bear on any value.
     seen: set[int] = set()
     repeated: set[int] = set()
-    expiring: list[Record] = []
     for record in records():
         if "op" in record:
             others.append(record)
         else:
             (repeated if (hashed := value_hash(record)) in seen else seen).add(hashed)
-            expiring += [record] if "valid_to" in record and not expiring else []
-    if view.needs_whole_subject([*others, *expiring], others):
+    if any(map(is_wide_guess, others)):
         return None
 
     def folded(assertions: list[Record]) -> list[Belief]:

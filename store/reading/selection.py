@@ -53,13 +53,24 @@ def _candidates(view: View, agent: str, wanted: Filter, past: bool) -> Iterator[
     if wanted.subject is not None:
         yield of_subject(wanted.subject, wanted.predicate)
         return
-    spans = wanted.spans(view, agent)
+    snapshot, spans, is_present = view.snapshot, wanted.spans(view, agent), not (past or view.known_at)
     if spans is not None and is_narrow(view, agent, spans):
-        for subject, group in by_subject(view.snapshot.find(spans, key_prefix(agent))):
-            for predicate in sorted({record["predicate"] for _, _, record in group if wanted.may_admit(record)}):
+        sampling = is_present and bool(wanted.predicate or wanted.values)
+        for subject, group in by_subject(snapshot.find(spans, key_prefix(agent), sampling=sampling)):
+            names = {record["predicate"] for _, _, record in group if wanted.may_admit(record)}
+            if sampling:
+                names.update(
+                    p
+                    for p in snapshot.long_predicates(key_prefix(agent, subject))
+                    if p and wanted.predicate in (None, p)
+                )
+            for predicate in sorted(names):
                 yield of_subject(subject, predicate)
         return
-    for subject, group in by_subject(view.snapshot.scan(key_prefix(agent))):
+    for subject, group in by_subject((snapshot.sample if is_present else snapshot.scan)(key_prefix(agent))):
+        if is_present and snapshot.long_predicates(f"{agent}\0{subject}\0"):
+            yield of_subject(subject, wanted.predicate)
+            continue
         records = [record for _, _, record in islice(group, MAX_SUBJECT_RECORDS + 1)]
         if len(records) > MAX_SUBJECT_RECORDS:
             yield stream_subject(view, agent, subject, wanted.predicate, past=past)

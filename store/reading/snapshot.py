@@ -24,6 +24,7 @@ from pail.format.records import (
 )
 from pail.format.schema import Schema
 from pail.format.segment import terms
+from pail.format.segment.long_slots import without
 from pail.format.segment.reader import Segment
 from pail.format.times import Time
 from pail.format.wal import Wal
@@ -143,10 +144,32 @@ class Snapshot:
     def recent_between(self, low: str, high: str) -> list[Entry]:
         return self.recent[bisect_left(self.recent, (low,)) : bisect_left(self.recent, (high,))]
 
+    def long_predicates(self, prefix: str) -> set[str]:
+        """The predicates of the long slots of the subject with this prefix."""
+        return self._long_predicates.get(prefix, set())
+
+    @cached_property
+    def _long_predicates(self) -> dict[str, set[str]]:
+        by_subject: dict[str, set[str]] = {}
+        for slot in (slot for segment in self.segments.values() for slot in segment.long_slots):
+            agent, subject, predicate, _ = slot.split("\0")
+            by_subject.setdefault(f"{agent}\0{subject}\0", set()).add(predicate)
+        return by_subject
+
     def scan(self, prefix: str) -> Iterator[Entry]:
         """The records whose sort keys start with `prefix`, streamed in that order."""
         low, high = key_range(prefix)
-        runs: list[Iterable[Entry]] = [segment.between(low, high) for segment in self.segments.values()]
+        return self._with_recent(prefix, [segment.between(low, high) for segment in self.segments.values()])
+
+    def sample(self, prefix: str) -> Iterator[Entry]:
+        """As `scan`, but of each long slot only some records."""
+        blocks = ((s, _sampled(s, s.blocks_between(*key_range(prefix)))) for s in self.segments.values())
+        return self._with_recent(
+            prefix, [(e for e in s.entries(some) if e[0].startswith(prefix)) for s, some in blocks]
+        )
+
+    def _with_recent(self, prefix: str, runs: list[Iterable[Entry]]) -> Iterator[Entry]:
+        low, high = key_range(prefix)
         if recent := self.recent_between(low, high):
             runs.append(recent)
         return self.visible(merge_entries(runs))
@@ -182,10 +205,15 @@ class Snapshot:
             return list(within)
         return sorted({number for span in spans for _, number in segment.postings(*span) if number in within})
 
-    def find(self, spans: Sequence[Span], prefix: str = "") -> Iterator[Entry]:
-        """In order, the records under `prefix` with a posting in one of the spans, among others from their blocks."""
+    def find(self, spans: Sequence[Span], prefix: str = "", *, sampling: bool = False) -> Iterator[Entry]:
+        """In order, the records under `prefix` with a posting in one of the spans, among others from their blocks.
+
+        With `sampling`, only some of those of each long slot.
+        """
         runs: list[Iterable[Entry]] = [sorted(entry for span in spans for entry in self.recent_with(*span))]
-        runs += [segment.entries(self.blocks_with(segment, spans, prefix)) for segment in self.segments.values()]
+        for segment in self.segments.values():
+            numbers = self.blocks_with(segment, spans, prefix)
+            runs.append(segment.entries(_sampled(segment, numbers) if sampling else numbers))
         return self.visible(entry for entry in merge_entries(runs) if entry[0].startswith(prefix))
 
     def _mentioning(self, term: int, text: str) -> Iterator[Record]:
@@ -205,3 +233,11 @@ class Snapshot:
         """The records that name this id in `because` or `evidence`."""
         found = map(self.erasures.apply, self._mentioning(terms.cites_term(record_id), record_id))
         return [record for record in found if has_subject(record) and record_id in cited_ids(record)]
+
+
+def _sampled(segment: Segment, numbers: Sequence[int]) -> list[int]:
+    """These blocks, but only the first of those in each long slot."""
+    firsts = ((bisect_left(numbers, slot.blocks[0]), slot.blocks[1]) for slot in segment.long_slots.values())
+    return without(
+        numbers, [(numbers[at] + 1, last) for at, last in firsts if at < len(numbers) and numbers[at] < last]
+    )

@@ -7,7 +7,6 @@ from pail.format.beliefs import ACTIVE, Belief, Event
 from pail.format.errors import Refused, excerpt
 from pail.format.fold import Fold
 from pail.format.records import (
-    AGENT_INFERRED,
     NOTE,
     SHARED,
     Entry,
@@ -21,15 +20,13 @@ from pail.format.records import (
 )
 from pail.format.schema import Schema
 from pail.format.segment import terms
-from pail.format.times import NEVER, Time
+from pail.format.times import EARLIEST_SET_TIME, NEVER, Time
 from pail.format.values import Value, check_name, text_key, value_key
 from pail.store.reading.snapshot import Snapshot, Span
+from pail.store.reading.units import ALWAYS, Units
 
-# A slot (one predicate of one subject) that spans more blocks than this is not read whole if part of it will do.
-MAX_WHOLE_SLOT_BLOCKS = 4
 # After following this many citations, a scan folds all the citing subjects once, or a chain would cost its square.
 MAX_CITATIONS_FOLLOWED = 2000
-_TURNS_IN_TAIL = 3
 
 
 def by_subject(entries: Iterable[Entry]) -> Iterator[tuple[str, Iterator[Entry]]]:
@@ -56,10 +53,14 @@ class View:
         if known_at:
             self.store_wide = [record for record in self.store_wide if record["recorded_at"] <= known_at]
             self.schema = Schema(self.store_wide)
+        self._present = now if now >= EARLIEST_SET_TIME else max(now, snapshot.newest)
+        self.horizon = as_of or known_at or self._present
+        self.units = Units(snapshot, self.schema, self.horizon, as_of)
         self._citations_followed = self._lookups = 0
         self._replacements: dict[str, dict[str, list[Record]]] = {}
         self._linked: dict[str, tuple[Fold, dict[str, list[Belief]]]] = {}
         self._linked_events: dict[str, dict[str, list[Event]]] = {}
+        self._plain_ends: dict[tuple[str, str, str], tuple[Record, list[Record]] | None] = {}
         self._slot_folds: dict[tuple[str, str], Fold] = {}
 
     def plus(self, records: Iterable[Record]) -> "View":
@@ -67,9 +68,6 @@ class View:
         return View(self.snapshot.plus(records), self.now, self.as_of, self.known_at, self.warn)
 
     # What to read.
-
-    def _scan(self, agent: str, subject: str, predicate: str | None = None) -> list[Record]:
-        return [record for _, _, record in self.snapshot.scan(key_prefix(agent, subject, predicate))]
 
     def unit(
         self,
@@ -79,85 +77,24 @@ class View:
         values: Sequence[Value] = (),
         *,
         past: bool = False,
+        since: Time = NEVER,
     ) -> list[Record]:
         """Records whose fold is right about the subject, one predicate of it, or some values of that.
 
-        Right about the beliefs that hold, that is; with `past`, about the ended ones too.
+        Right about the beliefs that hold, that is, and what changed from `since` on; with `past`, about all that did.
         """
+        since = ALWAYS if past or self.known_at else since
         if predicate is None:
-            return self._scan(agent, subject)
-        family = self.schema.family(predicate)
-        records = None
-        if any(self.snapshot.blocks_spanned(key_prefix(agent, subject, p)) > MAX_WHOLE_SLOT_BLOCKS for p in family):
-            if values and all(map(self.schema.holds_many, family)):
-                records = [r for member in family for r in self._with_values(agent, subject, member, values)]
-            elif len(family) == 1 and not (past or self.known_at or self.schema.holds_many(predicate)):
-                records = self._tail(agent, subject, predicate)
-            if records and any(map(_is_wide_guess, records)):
-                records = None
-        if records is None:
-            records = [record for member in family for record in self._scan(agent, subject, member)]
-        subject_wide = self._scan(agent, subject, "")
-        if self.needs_whole_subject(records, subject_wide):
-            return self._scan(agent, subject)
-        return records + subject_wide
-
-    def needs_whole_subject(self, records: Sequence[Record], retractions: Sequence[Record]) -> bool:
-        """Whether a wide guess is held back, and how far a record dated ahead moves time, depend on all of it."""
-        return any(map(_is_wide_guess, retractions)) or (
-            any("valid_to" in record for record in records)
-            and not self.as_of
-            and self.snapshot.newest > (self.known_at or self.now)
-        )
-
-    def _with_values(self, agent: str, subject: str, predicate: str, values: Sequence[Value]) -> list[Record]:
-        postings = [terms.value_posting(agent, predicate, value) for value in values]
-        spans = [Span(terms.valueless_term(agent, predicate)), *(Span(term, at, at) for term, at in postings)]
-        keys = set(map(value_key, values))
-        found = self.snapshot.find(spans, key_prefix(agent, subject, predicate))
-        return [r for _, _, r in found if "value" not in r or "target" in r or value_key(r["value"]) in keys]
-
-    def _tail(self, agent: str, subject: str, predicate: str) -> list[Record] | None:
-        """The end of a one-valued slot, back to three statements in a row that each replaced the one before.
-
-        Whatever came earlier, the second of them starts a belief, and so all is known from the third on.
-        """
-        prefix = key_prefix(agent, subject, predicate)
-        guesses_hold: bool | None = None
-        tail: list[Record] = []
-        turns: list[str] = []
-        for _, _, record in self.snapshot.scan_backwards(prefix, prefix + (self.as_of or NEVER) + "~"):
-            tail.append(record)
-            if record.get("op") in ("accept", "reject"):
-                guesses_hold = False
-            if guesses_hold is None and record.get("source") == AGENT_INFERRED:
-                stated = self.snapshot.find([Span(terms.stated_term(agent, predicate))], prefix)
-                guesses_hold = all("source" in other for _, _, other in stated)
-            forceful = (
-                not {"op", "because"}.intersection(record)
-                and (guesses_hold or record.get("source") != AGENT_INFERRED)
-                and self.schema.fits(predicate, record["value"])
-            )
-            key = value_key(record["value"]) if forceful else ""
-            turns = [] if not key else [key] if turns[-1:] == [key] else [*turns, key]
-            if len(turns) == _TURNS_IN_TAIL:
-                # Of two records with one id the earliest counts, and that one may lie before the tail.
-                twins = (twin for each in tail for twin in self.snapshot.with_id(each["id"]))
-                return None if any(fold_order(twin) < fold_order(record) for twin in twins) else tail[::-1]
-        return tail
+            return self.units.of_subject(agent, subject, since)
+        return self.units.of_slot(agent, subject, predicate, values, since)
 
     def unit_of(self, record: Record) -> list[Record]:
         """Records whose fold is right about the belief that `record` is part of."""
-        values = [record["value"]] if "value" in record else []
-        place = (agent_of(record), record["subject"], record.get("predicate"), values)
-        records = self.unit(*place)
-        earlier = sum(fold_order(r) < fold_order(record) for r in records if r.get("predicate") == place[2])
-        is_heavy = self.snapshot.blocks_spanned(key_prefix(*place[:3])) > MAX_WHOLE_SLOT_BLOCKS
-        # A tail ends at the as-of time, and a later record that is cited must still be tied to its belief.
-        outside_tail = earlier < _TURNS_IN_TAIL - 1 or observed(record) > (self.as_of or NEVER)
-        if is_heavy and outside_tail and not self.schema.holds_many(place[2] or ""):
-            return self.unit(*place, past=True)
-        return records
+        agent, subject, values = agent_of(record), record["subject"], [record["value"]] if "value" in record else []
+        # A later record that is cited must still be tied to its belief, and reading from the end stops at `as_of`.
+        if "predicate" not in record or self.known_at or observed(record) > (self.as_of or NEVER):
+            return self.unit(agent, subject, record.get("predicate"), values, past=True)
+        return self.units.of_slot(agent, subject, record["predicate"], values, NEVER, record)
 
     def _with_reasons(self, records: list[Record]) -> list[Record]:
         """Add all that decides whether these stand: the beliefs that they cite, and the facts taken from notes."""
@@ -172,7 +109,7 @@ class View:
                 if (agent, cited) not in followed:
                     followed.add((agent, cited))
                     needed += [r for r in self.snapshot.with_id(cited) if agent_of(r) in (agent, SHARED)]
-            if record.get("predicate") == NOTE:
+            if record.get("predicate") == NOTE and "op" not in record:
                 needed += [r for r in self.snapshot.citing(record["id"]) if "evidence" in r and agent_of(r) == agent]
             for reason in filter(has_subject, needed):
                 self._citations_followed += 1
@@ -210,7 +147,7 @@ class View:
     def fold(self, records: list[Record]) -> Fold:
         """Fold one or more units, with whatever they rest on."""
         fold = Fold(
-            self._with_reasons(self._with_replacements(records)), self.schema, self.now, self.as_of, self.known_at
+            self._with_reasons(self._with_replacements(records)), self.schema, self._present, self.as_of, self.known_at
         )
         for misfit in fold.misfits:
             self.warn(f"a stored value breaks the type of {misfit['predicate']} and is not believed; see `pail lint`")
@@ -240,9 +177,11 @@ class View:
             and (not keys or value_key(belief.value) in keys)
         ]
 
-    def events(self, agent: str, subject: str, predicate: str | None = None) -> list[Event]:
-        """The history of a subject, or of one predicate of it."""
-        key, records = text_key(subject), self.unit(agent, subject, predicate, past=True)
+    def events(
+        self, agent: str, subject: str, predicate: str | None = None, values: Sequence[Value] = (), since: Time = ALWAYS
+    ) -> list[Event]:
+        """The history of a subject, or of one predicate of it. It is whole from `since` on, and for any `values`."""
+        key, records = text_key(subject), self.unit(agent, subject, predicate, values, since=since)
         if not self._is_linked(records):
             events = self.fold(records).history()
         else:
@@ -265,7 +204,7 @@ class View:
             if agent not in self._linked:
                 citing = self.snapshot.find([Span(terms.citing_term(agent))], key_prefix(agent))
                 subjects = {key for key, group in by_subject(citing) if any("because" in e[2] for e in group)}
-                fold = self.fold([record for key in subjects for record in self._scan(agent, key)])
+                fold = self.fold([record for key in subjects for record in self.unit(agent, key, past=True)])
                 grouped: dict[str, list[Belief]] = {}
                 for belief in fold.beliefs:
                     if belief.agent == agent:
@@ -281,17 +220,44 @@ class View:
         if "op" in record:
             return None
         slot = (key_prefix(agent_of(record), record["subject"], record["predicate"]), "")
-        if (
-            self.schema.holds_many(record["predicate"])
-            and self.snapshot.blocks_spanned(slot[0]) > MAX_WHOLE_SLOT_BLOCKS
+        if any(
+            self.units.is_long(agent_of(record), record["subject"], p) for p in self.schema.family(record["predicate"])
         ):
-            slot = (slot[0], value_key(record["value"]))
+            slot = (slot[0], record["id"] + value_key(record["value"]))  # The fold of a part is right only about this.
         fold = self._slot_folds.get(slot)
         if fold is None or (record["id"] not in fold.holders and record not in fold.records):
             records, owner = self.unit_of(record), (agent_of(record), text_key(record["subject"]))
             fold = self.subject_fold(*owner, records)[0] if self._is_linked(records) else self.fold(records)
             self._slot_folds[slot] = fold
         return fold.belief_of(record)
+
+    def holding_in_place_of(self, record: Record) -> Belief | None:
+        """The belief that an assertion is part of if that holds, or else what replaced it in the end, if that does."""
+        belief = self._leading_on(record)
+        seen: set[str] = set()
+        while belief and belief.status == "replaced" and belief.id not in seen:
+            # A forgotten value leads nowhere, nor does one that would have expired by now.
+            if not seen and (belief.forgotten or (belief.valid_to or NEVER) <= self.horizon):
+                return None
+            seen.add(belief.id)
+            successor = belief.successor
+            # A fold has only the belief that replaced one of its own directly, and not what became of that.
+            is_elsewhere = successor and successor.status == "replaced" and not successor.successor
+            belief = self.belief_of(successor.records[-1]) if successor and is_elsewhere else successor
+        return belief if belief and belief.status == ACTIVE else None
+
+    def _leading_on(self, record: Record) -> Belief | None:
+        """The record's belief; in a long slot, perhaps without the corrections between it and the last few."""
+        slot = (agent_of(record), text_key(record["subject"]), record["predicate"])
+        is_single = self.schema.family(slot[2]) == [slot[2]] and not self.schema.holds_many(slot[2])
+        if is_single and not (self.as_of or self.known_at) and self.units.is_long(*slot):
+            if slot not in self._plain_ends:
+                end = self.unit(*slot)
+                start = min((r for r in end if r.get("predicate") == slot[2]), key=fold_order)
+                self._plain_ends[slot] = (start, end) if self.units.is_plain_before(*slot, start) else None
+            if (plain := self._plain_ends[slot]) and fold_order(record) < fold_order(plain[0]):
+                return self.fold([record, *plain[1]]).belief_of(record)
+        return self.belief_of(record)
 
     def record_named(self, given: str, agents: Sequence[str]) -> Record:
         """The record of one of these agents that an id, or its short form, names."""
@@ -313,12 +279,6 @@ def about(fold: Fold, agent: str, subject: str, predicate: str | None = None) ->
     return [
         b for b in fold.beliefs if predicate in (None, b.predicate) and (b.agent, text_key(b.subject)) == (agent, key)
     ]
-
-
-def _is_wide_guess(record: Record) -> bool:
-    """An inferred retraction of a whole predicate or subject."""
-    retracts = "retract" in (record.get("op"), record.get("was"))
-    return retracts and record.get("source") == AGENT_INFERRED and not {"value", "mark", "target"}.intersection(record)
 
 
 def _is_replacement(record: Record) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from heapq import nlargest
 from itertools import islice, pairwise
 
 from pail.format.beliefs import Belief
@@ -19,7 +20,7 @@ Place = tuple[str, int]
 # A filter that leads to no more blocks than this is not searched for: all that it admits is ranked.
 MAX_RANKED_BLOCKS = 32
 _MAX_THREAD_BLOCKS = 8
-_LONG_SLOT_BLOCKS = 4
+_MAX_IDLE_RUNS = 64
 
 
 class Document:
@@ -43,8 +44,9 @@ class Document:
 class Corpus:
     """The documents that one search has met. It admits those of the right agent, subject, predicate and time."""
 
-    def __init__(self, view: View, agents: Sequence[str], wanted: Filter) -> None:
-        self.view, self.agents, self.wanted = view, agents, wanted
+    def __init__(self, view: View, agents: Sequence[str], wanted: Filter, *, past: bool = False) -> None:
+        """With `past`, the search is for ended beliefs too."""
+        self.view, self.agents, self.wanted, self._past = view, agents, wanted, past
         self.snapshot = view.snapshot
         self.segments = {segment.name: segment for segment in view.snapshot.segments.values() if segment.assertions}
         self._documents: dict[Place, Document | None] = {}
@@ -84,22 +86,34 @@ class Corpus:
 
         if segment.name not in self._ranges:
             subject, ranges = self.wanted.subject, None
-            if subject is not None or self._settled or not set(self.agents).issuperset(segment.summary):
+            cuts = [*map(ordinals, self._settled), *self._idle(segment)]
+            if subject is not None or cuts or not set(self.agents).issuperset(segment.summary):
                 ranges = [ordinals(key_prefix(agent, subject, self.wanted.predicate)) for agent in self.agents]
-                for cut in map(ordinals, self._settled):
+                for cut in cuts:
                     before = [range(r.start, min(r.stop, cut.start)) for r in ranges]
                     ranges = [r for r in (*before, *(range(max(r.start, cut.stop), r.stop) for r in ranges)) if r]
                 ranges = [r for r in ranges if r]
             self._ranges[segment.name] = ranges
         return self._ranges[segment.name]
 
+    def _idle(self, segment: Segment) -> list[range]:
+        """The longest runs of records that have expired, or only repeat another."""
+        view = self.view
+        if self._past or view.known_at:
+            return []
+        runs = (
+            run
+            for slot in segment.long_slots
+            for run in segment.idle_blocks(slot, view.horizon, repeats=not view.as_of)
+        )
+        longest = nlargest(_MAX_IDLE_RUNS, runs, key=lambda run: run[1] - run[0])
+        return [range(segment.first_ordinal(first), segment.first_ordinal(last + 1)) for first, last in longest]
+
     def settle(self, belief: Belief) -> None:
         """A fact that was found needs no more candidates. If it was corrected very often, they would crowd out all."""
         prefix = key_prefix(belief.agent, belief.subject, belief.predicate)
-        if (
-            not self.view.schema.holds_many(belief.predicate)
-            and self.snapshot.blocks_spanned(prefix) > _LONG_SLOT_BLOCKS
-        ):
+        is_long = self.view.units.is_long(belief.agent, belief.subject, belief.predicate)
+        if is_long and not self.view.schema.holds_many(belief.predicate):
             self._settled.add(prefix)
             self._ranges.clear()
 

@@ -43,7 +43,7 @@ ROWS_PER_PROGRESS = 1024
 MAX_ROWS_CHAINED_AT_ONCE = 128  # Few enough that as many of the largest values fit in memory.
 _NEW, _COPY = b"n", b"c"
 _ROW_TIME = "\0row"  # Only in a preview: the time that a row was given, which tells its place in the batch.
-_KNOWN_FIELDS = frozenset({*FIELDS, "proposes", "replaced_by"})
+_KNOWN_FIELDS = frozenset({*FIELDS, "proposes", "replaced_by", "redates"})
 
 Place = int | str  # A line's number, or any label.
 Row = tuple[Place, Mapping[str, Any] | Refused]
@@ -248,6 +248,8 @@ class Batch:
             entries = self._stamped(View(snapshot, self._now, warn=self._store.warn_once), self._sorted())
             return snapshot, publish(self._store, entries, snapshot.erasures, self._accepted) is not None
         except Unavailable as error:
+            if error.facts.get("landed") is False:
+                raise error.also("nothing was stored") from None
             raise error.also("the whole batch may have landed; give its lines ids to make a retry harmless") from None
 
     def _stamped(self, view: View, rows: Iterator[tuple[bool, Entry]]) -> Iterator[Entry]:
@@ -281,20 +283,21 @@ class Batch:
         snapshot, late = view.snapshot, {"", *self._late}
         for agent in snapshot.agents():
             found = snapshot.find([Span(time_term(agent), to_seconds(self._now))], key_prefix(agent))
-            late.update(key_prefix(agent, record["subject"]) for _, _, record in found if touched(record) >= self._now)
+            late.update(key_prefix(agent, r["subject"]) for _, _, r in found if r["recorded_at"] >= self._now)
         is_purged_later = any(record["recorded_at"] >= self._now for record in snapshot.erasures.records)
         for subject, group in groupby(rows, key=lambda row: _subject_prefix(row[1][2])):
             if subject not in late and not is_purged_later:
                 yield from group
                 continue
-            own, moved = list(group), dict[object, Record]()
+            own, moved, copies = list(group), dict[object, Record](), list[Record]()
             for record in sorted((entry[2] for is_new, entry in own if is_new), key=itemgetter("recorded_at")):
                 time, is_dated = record["recorded_at"], "observed_at" in record
-                stamp(view, record, time, [*records_near(view, record), *moved.values()])
+                copies += stamp(view, record, time, [*records_near(view, record), *copies, *moved.values()])
                 if touched(record) > time:
                     said = statement(record)
                     moved[said.fact if view.schema.holds_many(said.predicate or "") else said.slot, is_dated] = record
-            yield from sorted(((new, to_entry(finish(entry[2]))) for new, entry in own), key=lambda row: row[1][:2])
+            stamped = [(new, to_entry(finish(entry[2]))) for new, entry in own] + [(False, to_entry(c)) for c in copies]
+            yield from sorted(stamped, key=lambda row: row[1][:2])
 
 
 def _subject_prefix(record: Record) -> str:

@@ -29,5 +29,5 @@ def test_any_order_gives_the_naive_beliefs_at_any_time(first_seed):
 def test_the_random_records_reach_every_outcome():
     folds = [naive_fold(random_records(seed, 40)) for seed in range(50)]
     statuses = {belief["status"] for beliefs, _ in folds for belief in beliefs}
-    assert statuses == {"active", "replaced", "retracted", "expired"}
+    assert statuses == {"active", "replaced", "retracted", "expired", "scheduled"}
     assert any(pending for _, pending in folds)

@@ -106,7 +106,7 @@ def sort_key(record):
     return ("\U0010ffff" if record["op"] == "erased" else "\0") + order
 
 
-def terms_of(record):
+def terms_of(record, with_targets):
     is_random = len(record["id"]) == 20 and set(record["id"]) <= set("0123456789abcdef")
     yield "i" + (record["id"][:10] if is_random else record["id"]), 0
     if not is_about_a_subject(record):
@@ -117,6 +117,8 @@ def terms_of(record):
         yield ("d" + column, seconds(value)) if value[4:8:3] == "--" else (f"v{column}\0s{key(value)}", 0)
     else:
         yield ("x" + column, 0) if value is None else ("n" + column, value)
+    if value is None and with_targets:
+        yield "r" + record["target"] if "target" in record else "w" + column, 0
     if "valid_to" in record:
         yield "e" + agent, seconds(record["valid_to"])
     if "thread" in record:
@@ -132,8 +134,8 @@ def terms_of(record):
     )
 
 
-def postings_of(block, number):
-    terms = sorted({term for record in block for term in terms_of(record)})
+def postings_of(block, number, with_targets):
+    terms = sorted({term for record in block for term in terms_of(record, with_targets)})
     latest = dict(terms)
     return {(crc32(text.encode()), order, number) for text, order in terms if text[0] != "t" or order == latest[text]}
 
@@ -158,7 +160,7 @@ def test_a_segment_is_what_the_specification_says(frozen):
         for first_key, first_number, *place in rows:
             block = [json.loads(line) for line in frame(*place).splitlines()]
             assert (first_key, first_number) == (sort_key(block[0]), len(records))
-            expected |= postings_of(block, blocks)
+            expected |= postings_of(block, blocks, "long_slots" in root)
             records, blocks, end = records + block, blocks + 1, place[0] + place[1]
     assert struct.unpack_from("<II", data, end) == (0x184D2A50, len(data) - end - 8)
     assert (root["records"], root["blocks"]) == (len(records), blocks)

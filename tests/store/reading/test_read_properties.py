@@ -17,7 +17,7 @@ from pail.format.fold import Fold
 from pail.format.records import check_fields, finish, touched
 from pail.format.schema import Schema
 from pail.format.segment import writer
-from pail.store.reading import large_subject, selection, view
+from pail.store.reading import large_subject, selection, units, view
 from pail.store.reading.newest import newest_first
 from pail.store.system import clock
 from tests.naive_fold import NOW, SUBJECTS, VALUES, comparable, day, key, naive_fold, order, random_records
@@ -31,7 +31,7 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr(writer, "BLOCK_BYTES", 350)
     monkeypatch.setattr(writer, "BLOCKS_PER_PAGE", 3)
     monkeypatch.setattr(writer, "POSTINGS_PER_PAGE", 8)
-    monkeypatch.setattr(view, "MAX_WHOLE_SLOT_BLOCKS", 1)
+    monkeypatch.setattr(units, "MAX_WHOLE_SLOT_BLOCKS", 1)
     monkeypatch.setattr(clock, "now", lambda: NOW)
 
 
