@@ -89,7 +89,7 @@ def _end_of_secret(kind: str, match: re.Match[str]) -> int:
     elif kind == _URL_PASSWORD:
         rest = r"[^\s/\"]{0,400}(?=@)"  # The password may hold an @ of its own.
     else:
-        rest = r"(?:\.*+[\w~+/=-])*+"
+        rest = r"(?:[\w.~+/=-]*[\w~+/=-])?"
     tail = re.compile(rest).match(match.string, match.end("password" if kind == _URL_PASSWORD else 0))
     return tail.end() if tail else match.end()
 

@@ -6,7 +6,7 @@ from pail.cli.inputs import path_or_stdin
 from pail.cli.options import Call, standard
 from pail.cli.output import console
 
-_FORMATS = ("jsonl", "csv", "tsv", "okf", "markdown", "mcp", "mem0", "agnt", "polign", "lemmalog", "schema")
+_FORMATS = ("jsonl", "csv", "tsv", "okf", "markdown", "mcp", "mem0", "agnt", "polign", "lemmalog", "chat", "schema")
 
 
 @click.command("import")
@@ -29,13 +29,15 @@ def command(call: Call, path: str, **options: Any) -> None:
     """Bring in memory from a file, a folder or another tool.
 
     Reads Pail's own exports, CSV and TSV, OKF bundles, markdown notes, the MCP reference server's file, mem0, AGNT,
-    `polign list` and Lemmalog lines. All rows are stored, or none. Importing a file again adds nothing, and does
-    not bring back what was forgotten.
+    `polign list`, Lemmalog, and past conversations: transcripts of Claude Code, Codex and Gemini CLI, and exports of
+    ChatGPT and Claude. All rows are stored, or none. Importing a file again adds nothing, and does not bring back
+    what was forgotten.
 
     \b
     Example:
       pail import facts.csv --dry-run
       pail import ~/notes
+      pail import chatgpt-export.zip
       pail export --store old | pail import -
     """
     result = call.memory().import_(path_or_stdin(path), **options)

@@ -9,6 +9,7 @@ from unicodedata import normalize
 from pail.format.errors import Refused, Remedy, excerpt
 from pail.format.times import parse_time
 from pail.format.values import date_seconds, is_number
+from pail.store.system import clock as system_clock
 
 DATE_ORDERS = ("dmy", "mdy")
 SERIAL_DAYS = range(20_000, 80_000)  # 1954 to 2119, as a spreadsheet counts days.
@@ -22,6 +23,7 @@ _CLOCK = re.compile(
 )
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,2})[日.]?|(\d\d)(\d\d))")
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d\d)")
+_LEADING_DAY = re.compile(r"((?:19|20)\d\d)([-_./]?)(\d\d)\2(\d\d)(?!\d)", re.ASCII)
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
 _DAY_THEN_MONTH = re.compile(
     r"(?P<d>\d\d?)(?:st|nd|rd|th|er)?\W*(?:de |of )?(?P<m>[a-z]{3,})\W*(?:de )?(?P<y>\d{4}|\d\d)"
@@ -113,6 +115,18 @@ class Dates:
                 "ambiguous_date",
             )
         return min(self._evident_orders)
+
+
+def is_past(time: str) -> bool:
+    """A page may be dated by a plan, and its notes must not wait for that day."""
+    return parse_time(time) <= system_clock.now()
+
+
+def past_day(name: str) -> str | None:
+    """The day that a file's name or a heading starts with, unless it is still to come."""
+    match = _LEADING_DAY.match(name)
+    day = f"{match[1]}-{match[3]}-{match[4]}" if match else None
+    return day if day and date_seconds(day) is not None and is_past(day) else None
 
 
 @cache

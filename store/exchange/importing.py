@@ -8,7 +8,7 @@ import orjson
 
 from pail.format.definition import Definition
 from pail.format.errors import Refused, excerpt
-from pail.format.hashing import digest
+from pail.format.hashing import digest, hex_digest
 from pail.format.records import DEFAULT_SUBJECT, ID_BYTES, NOTE, SHARED, Record, agent_of, has_subject, statement
 from pail.format.secrets import find_secret
 from pail.format.values import (
@@ -29,6 +29,7 @@ from pail.store.exchange.formats import jsonl
 from pail.store.exchange.json_stream import json_rows
 from pail.store.exchange.numbers import DECIMAL_MARKS
 from pail.store.exchange.source import Item, Source
+from pail.store.exchange.source_names import from_file, source_name
 from pail.store.reading.store import Store
 from pail.store.writing.batch import Batch, FreshId, Row
 
@@ -44,8 +45,11 @@ _READERS = {
     "agnt": ("agnt", "read"),
     "polign": ("polign", "read"),
     "lemmalog": ("lemmalog", "read"),
+    "chat": ("chats", "read"),
     "schema": ("definitions_file", "read"),
 }
+# Rows of these formats are marked with their file. Pages mark their own, and the other formats spell out their meta.
+_MARKED_WITH_FILE = ("mcp", "mem0", "agnt", "lemmalog")
 _CIRCUMSTANCES = ("observed_at", "valid_to", "recorded_at", "thread")
 
 
@@ -75,6 +79,8 @@ def import_(
     module, function = _READERS[name]
     rows = _Rows(store, agent)
     items = getattr(import_module(f"pail.store.exchange.formats.{module}"), function)(source, rows.schema)
+    if name in _MARKED_WITH_FILE and source.is_named:
+        items = from_file(items, source_name(source.name))
     loaded = Batch(store, agent, allow_secret=allow_secret, skip_bad=skip_bad).load(rows.of(items), dry_run=dry_run)
     if not rows.read:
         store.warn(f"{source.name} holds nothing to import")
@@ -116,18 +122,44 @@ class _Rows:
         if record.get("op") == "define":
             self._declarations.note_own(record)
         if record.get("id") is not None:
-            return [record]
+            return self._new_turn(item, record) if item.is_turn else [record]
         said = self._statement(record)
-        derived = self._derived_id([*said, *map(record.get, _CIRCUMSTANCES if item.dated else ())])
+        derived = self._derived_id(said, record, item.dated)
         record["id"] = FreshId(self._kept_id(item.wanted_id, said, record) or derived)
         needed = []
         if not said[0] and said[3] and record.get("value") is not None:
             needed = list(self._declarations.needed(said[3], item, record["value"], said[1:4]))
         # The id itself is proof: a change of type since then may have made the same row another statement.
-        if self._twins(derived) or (record["id"] != derived and self._twins(record["id"])):
+        is_known = self._was_stored_formerly(item) or self._twins(derived)
+        if is_known or (record["id"] != derived and self._twins(record["id"])):
             self.known += 1
             return needed
         return [*needed, record]
+
+    def _new_turn(self, item: Item, record: Record) -> list[Record]:
+        """A turn keeps the id that a hook would give it, unless another agent's copy of it has that."""
+
+        def is_own(twin: Record) -> bool:
+            return agent_of(twin) == self._agent or not has_subject(twin)
+
+        twins = self._twins(turn_id := record["id"])
+        if twins and not any(map(is_own, twins)):
+            twins = self._twins(turn_id := hex_digest(turn_id, self._agent, size_bytes=ID_BYTES))
+        whole = self._twins(item.whole_reply_id) if item.whole_reply_id else []
+        if self._was_stored_formerly(item) or twins or any(map(is_own, whole)) or hash(turn_id) in self._seen:
+            self.known += 1
+            return []
+        self._seen.add(hash(turn_id))
+        return [{**record, "id": FreshId(turn_id)}]
+
+    def _was_stored_formerly(self, item: Item) -> bool:
+        if item.formerly is None or self._is_empty:
+            return False
+        try:
+            said = self._statement(item.formerly)
+            return bool(self._twins(self._derived_id(said, item.formerly, item.dated, is_former=True)))
+        except Refused:
+            return False
 
     def _statement(self, record: Record) -> tuple[Any, ...]:
         """As `records.statement`, but for a draft, and the same under any schema."""
@@ -148,13 +180,14 @@ class _Rows:
             record.get("target"),
         )
 
-    def _derived_id(self, identity: list[Any]) -> str:
+    def _derived_id(self, said: tuple[Any, ...], record: Record, is_dated: bool, *, is_former: bool = False) -> str:
         """A hash of what a row says, and of how often the file said just that before: cat, dog, cat ends with cat."""
+        identity = [*said, *map(record.get, _CIRCUMSTANCES if is_dated else ())]
         try:
             text = orjson.dumps(identity, option=orjson.OPT_SORT_KEYS)
         except TypeError:
             raise Refused("the row is not valid Unicode", "save the file as UTF-8", "bad_encoding") from None
-        key, repeats = hash(text), 0
+        key, repeats = hash(text) + is_former, 0
         if key in self._seen:
             repeats = self._repeats[key] = self._repeats.get(key, 0) + 1
         self._seen.add(key)

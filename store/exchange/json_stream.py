@@ -49,9 +49,10 @@ def _repeated(name: str) -> Refused:
 class Document:
     """Reads JSON values that follow one another, and holds only one row of them in memory."""
 
-    def __init__(self, blocks: Iterable[bytes]) -> None:
+    def __init__(self, blocks: Iterable[bytes], max_row_chars: int = MAX_LINE_BYTES) -> None:
         import json
 
+        self._max_row_chars = max_row_chars
         self._decoder = json.JSONDecoder(object_pairs_hook=_no_repeats, parse_int=exact_integer)
         self._filler = re.compile(r"(?:[ \t\r\n\ufeff\x1a]+|```\w*)*")
         self._blocks = iter(blocks)
@@ -97,12 +98,17 @@ class Document:
         while self._expect("," + closing) == ",":
             yield
 
-    def _read_block(self) -> bool:
-        block = next(self._blocks, None)
-        if block is not None:
-            text = block.decode(errors="surrogateescape").replace("\r\n", "\n").replace("\r", "\n")
-            self._text, self._position = self._text[self._position :] + text, 0
-        return block is not None
+    def _read_more(self) -> bool:
+        """At least doubles the unread text, so that a long row is parsed only a few times."""
+        unread, data = self._text[self._position :], bytearray()
+        for block in self._blocks:
+            data += block
+            if len(data) > min(len(unread), self._max_row_chars - len(unread)):
+                break
+        if data:
+            text = data.decode(errors="surrogateescape").replace("\r\n", "\n").replace("\r", "\n")
+            self._text, self._position = unread + text, 0
+        return bool(data)
 
     def _advance(self, position: int) -> None:
         self._line += self._text.count("\n", self._position, position)
@@ -112,7 +118,7 @@ class Document:
         while True:
             if filler := self._filler.match(self._text, self._position):
                 self._advance(filler.end())
-            if self._position < len(self._text) or not self._read_block():
+            if self._position < len(self._text) or not self._read_more():
                 return self._text[self._position : self._position + 1]
 
     def _expect(self, signs: str) -> str:
@@ -130,10 +136,12 @@ class Document:
             try:
                 value, end = self._decoder.raw_decode(self._text, self._position)
             except JSONDecodeError as error:
-                if len(self._text) - self._position <= MAX_LINE_BYTES and self._read_block():
+                is_too_long = len(self._text) - self._position > self._max_row_chars
+                if not is_too_long and self._read_more():
                     continue
                 self._advance(error.pos)
-                raise self._invalid(error.msg.lower()) from None
+                other_cause = f", or the row is over {self._max_row_chars >> 20} MiB" if is_too_long else ""
+                raise self._invalid(error.msg.lower() + other_cause) from None
             except RecursionError:
                 raise self._invalid("it is nested too deep") from None
             except Refused as error:

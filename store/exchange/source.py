@@ -34,6 +34,9 @@ class Item(NamedTuple):
     shape: Shape | None = None
     wanted_id: str | None = None  # Its id in the source, which is kept unless another record already has it.
     dated: bool = True  # Whether its times and thread count when looking for a duplicate.
+    formerly: Record | None = None  # The row as the first release read it, if that differs. Its id counts too.
+    is_turn: bool = False  # Its id is from `turn_record`.
+    whole_reply_id: str | None = None  # Of a turn: the id that a hook gave the reply of which it is a part.
 
 
 class Source:
@@ -74,11 +77,19 @@ class Source:
             self._warned.add(message)
             self.warn(message)
 
-    def _chunks(self) -> Iterator[bytes]:
+    @property
+    def file(self) -> IO[bytes]:
         if self._file is None:
             raise Refused(f"{self.name} is a folder", Remedy("name a file in it, or use {from} markdown"), "bad_file")
+        return self._file
+
+    @property
+    def is_zip(self) -> bool:
+        return not self.is_folder and os.pread(self.file.fileno(), 4, 0) == b"PK\3\4"
+
+    def _chunks(self) -> Iterator[bytes]:
         offset = 0
-        while chunk := os.pread(self._file.fileno(), decoding.BLOCK_BYTES, offset):
+        while chunk := os.pread(self.file.fileno(), decoding.BLOCK_BYTES, offset):
             offset += len(chunk)
             yield chunk
 
@@ -93,6 +104,21 @@ class Source:
         for number, line in enumerate(decoding.lines_of(self.blocks()), 1):
             if not decoding.is_filler(line):
                 yield number, line.decode(errors="surrogateescape").lstrip("\ufeff").strip()
+
+
+def paths_under(folder: str, is_wanted: Callable[[str], bool]) -> list[str]:
+    """The sorted, relative paths of the wanted files under a folder, except hidden ones."""
+
+    def fail(error: OSError) -> None:
+        raise Refused(f"cannot read {error.filename}: {error.strerror}", "give a folder that you can read", "bad_file")
+
+    paths = []
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        folders[:] = [name for name in folders if not name.startswith(".") and name != "node_modules"]
+        prefix = os.path.relpath(parent, folder) + "/"
+        paths += [(prefix + name).removeprefix("./") for name in names if is_wanted(name) and not name.startswith(".")]
+    # Whatever the locale, file names are taken for UTF-8.
+    return sorted(os.fsencode(path).decode(errors="surrogateescape") for path in paths)
 
 
 def read_row(place: Place, read: Callable[..., Iterator[Item]], *arguments: Any) -> list[Item]:

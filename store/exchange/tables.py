@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -90,7 +91,7 @@ def checked_header(source: Source) -> Header:
             "bad_header",
         )
     names = [_column_name(title) or title for title in header.titles if title]
-    if repeated := [name for name in names if names.count(name) > 1]:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise Refused(f"line {header.line}: two columns are named {excerpt(repeated[0])}", "rename one", "bad_header")
     return header
 

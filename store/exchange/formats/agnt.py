@@ -1,5 +1,6 @@
 """AGNT's memories: notes of some type, each kept for one agent."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,8 @@ from pail.store.exchange.dates import Dates
 from pail.store.exchange.formats.mem0 import listed_rows
 from pail.store.exchange.shapes import checked
 from pail.store.exchange.source import Item, Place, Source, meta_of, read_row
+
+DEFAULT_CAP = 50  # How many of one agent's memories AGNT lists.
 
 
 class _Memory(BaseModel):
@@ -28,8 +31,16 @@ class _Memory(BaseModel):
 
 def read(source: Source, schema: Schema) -> Iterator[Item]:
     dates = Dates(source.date_order, source.warn_once)
+    counts = Counter[str]()
     for place, _, row in listed_rows(source, ("memories",)):
+        if isinstance(row, dict):
+            counts[str(row.get("agent_id") or row.get("agentId"))] += 1
         yield from read_row(place, _items, row, dates)
+    if DEFAULT_CAP in counts.values():
+        source.warn(
+            f"{source.name} has exactly {DEFAULT_CAP} memories of one agent, where AGNT's list for an agent stops; "
+            "if there are more, export the list of all your memories"
+        )
 
 
 def _items(place: Place, row: Any, dates: Dates) -> Iterator[Item]:

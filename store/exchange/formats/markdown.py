@@ -5,19 +5,29 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from pail.format.errors import Refused
 from pail.format.records import DEFAULT_SUBJECT, NOTE, Record
 from pail.format.schema import Schema
-from pail.format.values import check_name, text_key, value_text
-from pail.store.exchange.dates import Dates
+from pail.format.values import (
+    Untyped,
+    Value,
+    check_name,
+    check_value,
+    predicate_name,
+    text_key,
+    value_text,
+)
+from pail.store.exchange.dates import Dates, is_past, past_day
 from pail.store.exchange.formats import okf_page
 from pail.store.exchange.formats.mcp_memory import link
 from pail.store.exchange.formats.pages import (
     Block,
     Body,
     Link,
+    bare_link,
+    front_matter_links,
     is_page,
     is_reserved,
     link_path,
@@ -26,31 +36,52 @@ from pail.store.exchange.formats.pages import (
     wiki_targets,
 )
 from pail.store.exchange.source import LINKS, Item, Shape, Source, meta_of
+from pail.store.exchange.source_names import from_file, source_label, source_name
 from pail.store.system import decoding
 from pail.store.system.whole_files import on_disk
 
 LINKS_TO = "links_to"
 MAX_NOTE_CHARS = 2000  # A longer block, such as a table, is cut between lines, so that a search finds the part.
+MAX_HEADING_CHARS = 300  # Of a heading, as each note under it repeats it.
+MAX_NESTED_ITEMS = 8  # Each level is parsed again.
 
 _TIME_KEYS = ("timestamp", "created", "date", "modified", "updated")
+# Front matter that is about the file or its display, and so stays in meta.
+_FILE_KEYS = frozenset({
+    *_TIME_KEYS, "title", "permalink", "id", "uid", "slug", "layout", "cssclass", "cssclasses", "publish",
+    "okf_version", "stale_after",
+})  # fmt: skip
+# Every project has files of these names, so only the folder tells them apart.
+_COMMON_NAMES = frozenset({
+    "memory", "claude", "claude.local", "agents", "agents.override", "gemini", "copilot-instructions", "skill",
+    "readme", "contributing", "changelog", "todo", "notes",
+})  # fmt: skip
 _GENERIC_HEADINGS = ("observations", "relations", "memory")
 _CHECKBOX = re.compile(r"\[[ xX/>-]\](\s|$)")
 _OBSERVATION = re.compile(r"\[([^\[\]()^\n]{1,64})\]\s+(\S.*)", re.DOTALL)
-_RELATION = re.compile(r'(?:"([^"\n]+)"|([\w -]{1,64}?))\s*(\[\[[^\[\]\n]+\]\])\s*(?:\((.*)\))?')
+_RELATION = re.compile(
+    r"""(?:(?P<quoted>"[^"\n]+"|'[^'\n]+')|(?P<bare>[\w -]{1,64}?))"""
+    r"\s*(?P<link>\[\[[^\[\]\n]+\]\])\s*(?:\((?P<context>.*)\))?"
+)
+
+
+class _Heading(NamedTuple):
+    level: int
+    text: str
 
 
 def read(source: Source, schema: Schema) -> Iterator[Item]:
-    return _Folder(source, is_bundle=False).items()
+    return _Folder(source, is_bundle=False).items(schema)
 
 
 def read_bundle(source: Source, schema: Schema) -> Iterator[Item]:
-    return _Folder(source, is_bundle=True).items()
+    return _Folder(source, is_bundle=True).items(schema)
 
 
 def looks_like_bundle(source: Source) -> bool:
-    """Whether the index has an okf_version, or there is an index or a log and most early pages have a type."""
+    """Whether the index has an okf_version, or there is an index and most early pages have a type."""
     folder = _Folder(source, is_bundle=False)
-    if not any(map(is_reserved, folder.paths)):
+    if not any(posixpath.basename(path) == "index.md" for path in folder.paths):
         return False
     if "index.md" in folder.paths and "okf_version" in folder.front_matter("index.md"):
         return True
@@ -69,15 +100,25 @@ def _text(value: object) -> str:
 class _Folder:
     def __init__(self, source: Source, *, is_bundle: bool) -> None:
         self.source, self._is_bundle = source, is_bundle
+        self._left_out: list[str] = []
         if source.is_folder:
-            self.paths = [path for path in page_paths(source.name) if not (is_bundle and is_reserved(path))]
+            paths = page_paths(source.name)
+            self.paths = [path for path in paths if not (is_bundle and is_reserved(path))]
+            self._left_out = [path for path in paths if is_bundle and is_reserved(path)]
         else:
             name = os.fsencode(os.path.basename(source.name)).decode(errors="surrogateescape")
             self.paths = [name if source.is_named else "MEMORY.md"]
         self.dates = Dates(source.date_order, source.warn_once, self._times)
         self.subjects: dict[str, str] = {}
+        self.former_subjects: dict[str, str] = {}  # As the first release named the pages.
+        self.threads: dict[str, str] = {}
         self._by_name: dict[str, str] = {}
         self.checkboxes = 0
+
+    def file_of(self, path: str) -> str | None:
+        if not self.source.is_named:
+            return None
+        return os.fsdecode(on_disk(self.source.name, path)) if self.source.is_folder else self.source.name
 
     def _page_text(self, path: str) -> str:
         if not self.source.is_folder:
@@ -97,12 +138,14 @@ class _Folder:
 
     def _name_pages(self) -> None:
         """A page's subject is its title, or else its file's name; if another page has that too, its path."""
-        exported, permalinks = set(), {}
+        exported, permalinks, untitled = set(), {}, set()
         for count, path in enumerate(self.paths, 1):
             self.source.progress("reading titles", count, len(self.paths))
             fields, name = self.front_matter(path), posixpath.basename(_stem(path))
             title = _text(fields.get("title"))
             self.subjects[path] = title if title.strip() else DEFAULT_SUBJECT if name.lower() == "memory" else name
+            if not title.strip():
+                untitled.add(path)
             if okf_page.is_exported(fields):
                 exported.add(path)
             if permalink := _text(fields.get("permalink")):
@@ -111,10 +154,37 @@ class _Folder:
         for path, subject in self.subjects.items():
             if uses[text_key(subject)] > 1 and path not in exported and subject != DEFAULT_SUBJECT:
                 self.subjects[path] = _stem(path)
+        self._tell_common_names_apart(untitled)
         for name, path in permalinks.items():
             self._by_name[text_key(name)] = self.subjects[path]
         for name_of in (lambda path: self.subjects[path], lambda path: posixpath.basename(_stem(path)), _stem):
             self._by_name.update({text_key(name_of(path)): self.subjects[path] for path in reversed(self.paths)})
+
+    def _tell_common_names_apart(self, untitled: set[str]) -> None:
+        """`shop/CLAUDE.md` is `shop/CLAUDE`, so that a later import of `blog/CLAUDE.md` stays apart from it."""
+        self.former_subjects = dict(self.subjects)
+        self.threads = {path: _stem(path) for path in self.paths}
+        common = [path for path in self.paths if posixpath.basename(_stem(path)).lower() in _COMMON_NAMES]
+        labels = {path: _stem(source_label(file)) for path in common if (file := self.file_of(path))}
+        uses = Counter(labels.values())
+        for path, label in labels.items():
+            if uses[label] == 1 and not self._is_bundle:
+                self.threads[path] = label
+                if path in untitled and self.subjects[path] != DEFAULT_SUBJECT:
+                    self.subjects[path] = label
+
+    def _warn_of_left_out(self) -> None:
+        """The index and log of Pail's own export repeat its pages. Anyone else's may be the user's own notes."""
+
+        def is_sealed(path: str) -> bool:
+            try:
+                return bool(okf_page.SEAL.search(self._page_text(path)))
+            except Refused:
+                return False
+
+        if paths := sorted((path for path in self._left_out if not is_sealed(path)), key=lambda path: "index" in path):
+            named = ", ".join(paths[:8]) + (f" and {len(paths) - 8:,} more" if len(paths) > 8 else "")
+            self.source.warn(f"a bundle's indexes and logs are left out: {named}; --from markdown imports them too")
 
     def target(self, page: str, found: Link) -> str | None:
         """The subject that a link leads to. One to a page that is not written yet keeps its name."""
@@ -126,18 +196,19 @@ class _Folder:
             return None
         return self.subjects.get(path) or self._by_name.get(text_key(_stem(path)), _stem(path))
 
-    def items(self) -> Iterator[Item]:
+    def items(self, schema: Schema) -> Iterator[Item]:
         self._name_pages()
+        self._warn_of_left_out()
         for count, path in enumerate(self.paths, 1):
             self.source.progress("reading pages", count, len(self.paths))
             try:
-                yield from self._page_items(path)
+                yield from self._page_items(path, schema)
             except Refused as error:
                 yield Item(path, error)
         if self.checkboxes:
             self.source.warn(f"checkboxes are tasks and not statements, so they are left out: {self.checkboxes:,}")
 
-    def _page_items(self, path: str) -> Iterator[Item]:
+    def _page_items(self, path: str, schema: Schema) -> Iterator[Item]:
         text = self._page_text(path)
         if is_reserved(path) and okf_page.SEAL.search(text):
             return  # The index or log of an export that was saved among the notes.
@@ -153,37 +224,51 @@ class _Folder:
             beliefs, text = okf_page.parse(path, subject, text)
             yield from beliefs
             fields = okf_page.added_fields(fields)
-        yield from _Page(self, path, fields).items(Body(text))
+        body, file = Body(text), self.file_of(path)
+        items = _Page(self, path, fields, schema).items(body)
+        yield from from_file(items, source_name(file)) if file else items
+        if body.tangled_lines:
+            self.source.warn(f"{path} line {body.tangled_lines[0]}: brackets nest too deep to look for links there")
 
 
 class _Page:
-    def __init__(self, folder: _Folder, path: str, fields: dict[str, Any]) -> None:
-        self._folder, self._path, self._fields = folder, path, fields
+    def __init__(self, folder: _Folder, path: str, fields: dict[str, Any], schema: Schema) -> None:
+        self._folder, self._path, self._fields, self._schema = folder, path, fields, schema
         self._subject = folder.subjects[path]
         self._linked = {text_key(self._subject)}
+        self._headings: list[_Heading] = []  # Those above the block that is being read, outermost first.
 
     def _time(self) -> str | None:
         generated = self._fields.get("generated")
         times = [generated.get("at") if isinstance(generated, dict) else None, *map(self._fields.get, _TIME_KEYS)]
         # A value that is not a date, such as a template's placeholder, stays in meta.
-        return next((iso for time in times if time and (iso := self._folder.dates.iso(_text(time)))), None)
+        stated = next((iso for time in times if time and (iso := self._folder.dates.iso(_text(time)))), None)
+        # A daily note is 2025-02-12.md or 2025/02/12.md. It is about that day, whenever it was last edited.
+        folders = os.path.abspath(self._folder.file_of(self._path) or self._path).split(os.sep)
+        day = past_day(folders[-1]) or past_day("/".join(folders[-3:]) if len(_stem(folders[-1])) == 2 else "")
+        stated = stated if stated and is_past(stated) else None
+        return day if day and not (stated or "").startswith(day) else stated
 
     def items(self, body: Body) -> Iterator[Item]:
         time, rest = self._time(), dict(self._fields)
         if _text(rest.get("title")) == self._subject:
             del rest["title"]
-        items = [*self._front_matter_facts(rest), *self._statements(body), *self._links(body)]
+        facts = [*self._front_matter_facts(rest), *self._other_facts(rest)]
+        items = [*facts, *self._statements(body), *self._links(body)]
         if not items and self._fields:
             items = [self._item(1, NOTE, self._subject)]
+        former_subject = self._folder.former_subjects[self._path]
         for index, item in enumerate(items):
+            formerly = None
             if isinstance(record := item.content, dict):
-                record["observed_at"] = time
+                record["observed_at"] = record.get("observed_at") or time
                 if index == 0 and meta_of(rest):
-                    record["meta"] = (record.get("meta") or {}) | (meta_of(rest) or {})
+                    record["meta"] = (meta_of(rest) or {}) | (record.get("meta") or {})
+                formerly = None if former_subject == self._subject else {**record, "subject": former_subject}
             # Editing a page changes its time, which must not make its unchanged statements look new.
-            yield item._replace(dated=False)
+            yield item._replace(dated=False, formerly=formerly)
 
-    def _item(self, line: int, predicate: str, value: str, shape: Shape | None = None, **more: Any) -> Item:
+    def _item(self, line: int, predicate: str, value: Value, shape: Shape | None = None, **more: Any) -> Item:
         record: Record = {"subject": self._subject, "predicate": predicate, "value": value, **more}
         return Item(f"{self._path} line {line}", record, shape)
 
@@ -199,74 +284,98 @@ class _Page:
                 del fields[key]
                 yield from (self._item(1, predicate, value, Shape("string", many=True)) for value in values)
 
+    def _other_facts(self, fields: dict[str, Any]) -> Iterator[Item]:
+        """A fact for each plain value. One that the store's definitions would refuse is only kept in meta."""
+        for key, given in fields.items():
+            # On a page about the user, `name` is the page's.
+            if key.lower() in _FILE_KEYS or (key.lower(), self._subject) == ("name", DEFAULT_SUBJECT):
+                continue
+            # Without quotes, YAML reads [[Ines Vale]] as a list in a list.
+            is_many = isinstance(given, list) and not bare_link(given)
+            for member in given if is_many else [given]:
+                text = bare_link(member) or _text(member).strip()
+                target = self._wiki_target(text) if re.fullmatch(r"\[\[[^\[\]]+\]\]", text) else None
+                value = target or (text if isinstance(member, str) else Untyped(text))
+                try:
+                    self._schema.admit(predicate := predicate_name(key), check_value(value))
+                except Refused:
+                    continue
+                if target:
+                    self._linked.add(text_key(target))
+                yield self._item(1, predicate, value, Shape("ref" if target else None, is_many))
+
+    def _wiki_target(self, text: str) -> str | None:
+        targets = wiki_targets(text)
+        return (self._folder.target(self._path, Link(1, targets[0], True)) or targets[0]) if targets else None
+
+    def _says_nothing(self, heading: str) -> bool:
+        names = (self._subject, self._folder.former_subjects[self._path], *_GENERIC_HEADINGS)
+        return text_key(heading) in map(text_key, names)
+
     def _statements(self, body: Body) -> Iterator[Item]:
-        section, pending_heading = "", None
+        """A heading with nothing at all under it is a note. The first paragraph under one starts with it."""
+        unused: Block | None = None
         for block in body.blocks():
             if block.kind == "heading":
-                if pending_heading:
-                    yield from self._notes(pending_heading, "")
-                section = block.text
-                pending_heading = None if text_key(section) in (text_key(self._subject), *_GENERIC_HEADINGS) else block
+                if unused and block.level <= unused.level:
+                    yield from self._notes(unused)
+                outer = [heading for heading in self._headings if heading.level < block.level]
+                self._headings = [*outer, _Heading(block.level, block.text[:MAX_HEADING_CHARS])]
+                unused = None if self._says_nothing(block.text) else block
                 continue
             if block.kind == "item":
-                yield from self._list_item(block, section)
+                yield from self._list_item(block)
             else:
-                yield from self._notes(
-                    block._replace(text=f"{section}\n\n{block.text}") if pending_heading else block, section
-                )
-            pending_heading = None
-        if pending_heading:
-            yield from self._notes(pending_heading, "")
+                yield from self._notes(block._replace(text=f"{unused.text}\n\n{block.text}") if unused else block)
+            unused = None
+        if unused:
+            yield from self._notes(unused)
 
-    def _list_item(self, block: Block, section: str) -> Iterator[Item]:
-        first, *others = block.text.split("\n")
+    def _relation_name(self, relation: re.Match[str]) -> str | None:
+        """A relation is quoted, one word in lower case, or under a Relations heading. `Met [[Bo]]` is a sentence."""
+        if relation["quoted"]:
+            return relation["quoted"][1:-1]
+        is_listed = self._headings and text_key(self._headings[-1].text) == "relations"
+        return relation["bare"] if is_listed or re.fullmatch(r"[a-z_][a-z_-]*", relation["bare"]) else None
+
+    def _list_item(self, block: Block, depth: int = 1) -> Iterator[Item]:
+        first, _, others = block.text.partition("\n")
         relation = _RELATION.fullmatch(first)
-        # "Met [[Bo]]" is a sentence. A relation is quoted, in snake_case, or under a Relations heading.
-        is_named = relation and (
-            relation[1] or text_key(section) == "relations" or re.fullmatch(r"[a-z_]+", relation[2])
-        )
         if _CHECKBOX.match(first):
             self._folder.checkboxes += 1
-        elif relation and is_named and (targets := wiki_targets(relation[3])):
-            target = self._folder.target(self._path, Link(block.line, targets[0], True)) or targets[0]
+        elif relation and (name := self._relation_name(relation)) and (target := self._wiki_target(relation["link"])):
             self._linked.add(text_key(target))
-            place, name = f"{self._path} line {block.line}", relation[1] or relation[2]
-            yield link(place, self._subject, name, target, meta_of({"context": relation[4]}))
+            place = f"{self._path} line {block.line}"
+            yield link(place, self._subject, name, target, meta_of({"context": relation["context"]}))
         elif (observation := _OBSERVATION.fullmatch(block.text)) and re.search(r"[^\W\d]", observation[1]):
             tags = re.findall(r"(?<!\S)#([^\W\d][\w/-]*)", observation[2])
-            yield from self._notes(block._replace(text=observation[2]), section, observation[1], tags)
+            yield from self._notes(block._replace(text=observation[2]), observation[1], tags)
             return
         else:
-            yield from self._notes(block, section)
+            yield from self._notes(block)
             return
-        for inner in Body("\n" * block.line + "\n".join(others)).blocks():
-            yield from self._list_item(inner, section) if inner.kind == "item" else self._notes(inner, section)
+        for inner in Body(others, block.line + 1).blocks():
+            is_item = inner.kind == "item" and depth < MAX_NESTED_ITEMS
+            yield from self._list_item(inner, depth + 1) if is_item else self._notes(inner)
 
-    def _notes(self, block: Block, section: str, kind: str | None = None, tags: Any = None) -> Iterator[Item]:
-        meta, thread = meta_of({"section": section, "tags": tags}), _stem(self._path)
+    def _notes(self, block: Block, kind: str | None = None, tags: list[str] | None = None) -> Iterator[Item]:
+        headings = [heading.text for heading in self._headings]
+        # A heading that is a note is not under itself.
+        section = headings[-1] if headings and not block.level else None
+        outer = [heading for heading in headings[:-1] if not self._says_nothing(heading)]
+        day = next(filter(None, map(past_day, reversed(headings))), None)
+        more = {"kind": kind, "thread": self._folder.threads[self._path], "observed_at": day}
         for part in _split_note(block.text):
-            yield self._item(block.line, NOTE, part, kind=kind, thread=thread, meta=meta)
+            meta = meta_of({"section": section, "outer_sections": outer, "tags": tags})
+            yield self._item(block.line, NOTE, part, None, meta=meta, **more)
+            tags = None
 
     def _links(self, body: Body) -> Iterator[Item]:
-        for found in [*_front_matter_links(self._fields, self._path), *body.links()]:
+        for found in [*front_matter_links(self._fields, self._path), *body.links()]:
             target = self._folder.target(self._path, found)
             if target and text_key(target) not in self._linked:
                 self._linked.add(text_key(target))
                 yield self._item(found.line, LINKS_TO, target, LINKS)
-
-
-def _front_matter_links(value: object, page: str, key: str = "") -> Iterator[Link]:
-    if isinstance(value, dict):
-        for name, member in value.items():
-            yield from _front_matter_links(member, page, name)
-    elif isinstance(value, list):
-        for member in value:
-            yield from _front_matter_links(member, page, key)
-    elif isinstance(value, str):
-        yield from (Link(1, target, True) for target in wiki_targets(value))
-        if key == "resource" and is_page(value) and link_path(page, value):
-            # OKF's own bundles give these paths from the root, though without a slash.
-            yield Link(1, value if value.startswith((".", "/")) or "/" not in value else "/" + value)
 
 
 def _split_note(text: str) -> Iterator[str]:

@@ -3,23 +3,31 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field
 
 from pail.format.errors import Refused, excerpt
-from pail.format.records import NOTE
+from pail.format.records import NOTE, Record
 from pail.format.schema import Schema
+from pail.store.exchange.dates import Dates
 from pail.store.exchange.json_stream import Document, json_rows
 from pail.store.exchange.shapes import checked
 from pail.store.exchange.source import LINKS, Item, Place, Shape, Source, meta_of, read_row
 
 # The server's `read_graph` tool gives the same rows in two lists.
 LISTS = {"entities": "entity", "relations": "relation"}
+MAX_REPEATED_META_CHARS = 4096  # An entity's other fields go with each of its records, or if longer with the first.
+# The reference server keeps no times. Its forks do, under these names.
+_TIME_KEYS = ("createdAt", "created_at", "timestamp")
 
 
 class _Entity(BaseModel, extra="allow"):
     name: str
     entityType: str | None = None
-    observations: list[str] | None = None
+    observations: list[str | dict[str, Any]] | None = None
+
+
+class _Observation(BaseModel, extra="allow"):
+    content: str = Field(validation_alias=AliasChoices("content", "text", "observation"))
 
 
 class _Relation(BaseModel, extra="allow"):
@@ -37,22 +45,49 @@ def read(source: Source, schema: Schema) -> Iterator[Item]:
         rows = ((n, key, row) for n, key, row in Document(source.blocks()).rows(LISTS) if key)
     else:
         rows = ((number, "", row) for number, row in json_rows(source.blocks()))
+    dates = Dates(source.date_order, source.warn_once)
     for number, key, row in rows:
-        yield from read_row(number, _items, LISTS.get(key), row)
+        yield from read_row(number, _items, LISTS.get(key), row, dates)
 
 
-def _items(place: Place, kind: object, row: Any) -> Iterator[Item]:
-    kind = row.pop("type", kind) if isinstance(row, dict) else "entity"
+def _dated(item: Item, dates: Dates, *extras: dict[str, Any] | None) -> Item:
+    """With the first time that the extra fields give. One that is no date only stays in meta."""
+    given = (str(fields[key]) for fields in extras if fields for key in _TIME_KEYS if fields.get(key))
+    time = next(filter(None, map(dates.iso, given)), None)
+    if time is None or not isinstance(item.content, dict):
+        return item
+    return item._replace(content={**item.content, "observed_at": dates.time(time, utc=True)}, formerly=item.content)
+
+
+def _entity_items(place: Place, entity: _Entity, dates: Dates) -> Iterator[Item]:
+    extra = meta_of(entity.model_extra)
+    repeated = extra if len(str(extra)) <= MAX_REPEATED_META_CHARS else None
+    given = ({"content": one} if isinstance(one, str) else one for one in entity.observations or ())
+    notes = [note for one in given if (note := checked(_Observation, one, "an observation")).content.strip()]
+    if (entity.entityType or "").strip() or not notes or extra is not repeated:
+        record: Record = {"subject": entity.name, "predicate": "type", "value": entity.entityType or "entity"}
+        yield _dated(Item(place, record | {"meta": extra}, Shape("string")), dates, extra)
+    for note in notes:
+        meta = meta_of((repeated or {}) | (note.model_extra or {}))
+        record = {"subject": entity.name, "predicate": NOTE, "value": note.content, "meta": meta}
+        yield _dated(Item(place, record), dates, note.model_extra, extra)
+
+
+def _items(place: Place, kind: object, row: Any, dates: Dates) -> Iterator[Item]:
+    if not isinstance(row, dict):
+        kind = "entity"
+    elif "_type" in row and row["_type"] in LISTS.values():
+        kind = row.pop("_type")
+    else:
+        kind = row.pop("type", kind or ("relation" if "relationType" in row else "entity"))
     if kind == "relation":
         relation = checked(_Relation, row, "the relation")
-        yield link(place, relation.origin, relation.relationType, relation.to, meta_of(relation.model_extra))
+        extra = meta_of(relation.model_extra)
+        yield _dated(link(place, relation.origin, relation.relationType, relation.to, extra), dates, extra)
     elif kind == "entity":
-        entity = checked(_Entity, row, "the entity")
-        about = {"subject": entity.name, "meta": meta_of(entity.model_extra)}
-        notes = [note for note in entity.observations or () if note.strip()]
-        if (entity.entityType or "").strip() or not notes:
-            yield Item(place, about | {"predicate": "type", "value": entity.entityType or "entity"}, Shape("string"))
-        yield from (Item(place, about | {"predicate": NOTE, "value": note}) for note in notes)
+        yield from _entity_items(place, checked(_Entity, row, "the entity"), dates)
+    elif kind == "_aim":
+        return  # The line with which mcp-knowledge-graph marks its files.
     else:
         raise Refused(f"a row cannot have the type {excerpt(kind)}", "use entity or relation", "bad_row")
 

@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 from unicodedata import normalize
 
@@ -91,12 +91,16 @@ def _log_findings(path: str, text: str, body: Body) -> Iterator[Finding]:
         previous = day
 
 
+def _has_offset(time: Any) -> bool:
+    return date_seconds(time) is not None and datetime.fromisoformat(time).tzinfo is not None
+
+
 def _field_problems(fields: dict[str, Any]) -> Iterator[str]:
     """The optional families, which a producer should follow and a consumer must not insist on."""
     if fields.get("status") not in (None, "draft", "stable", "deprecated"):
         yield "status should be draft, stable or deprecated"
-    if fields.get("stale_after") is not None and date_seconds(fields["stale_after"]) is None:
-        yield "stale_after should be a date in the form YYYY-MM-DD"
+    if fields.get("stale_after") is not None and not _has_offset(fields["stale_after"]):
+        yield "stale_after should be a time with an offset, such as 2026-09-23T00:00:00Z"
     for family, key in (("generated", "by"), ("verified", "by"), ("sources", "resource")):
         given = fields.get(family) or []
         if not all(isinstance(one, dict) and one.get(key) for one in (given if isinstance(given, list) else [given])):

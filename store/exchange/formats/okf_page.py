@@ -32,7 +32,7 @@ _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#(\d{1,7});|<br>(?:\n {0,2})?|\n +")
 _ITEM = re.compile(r"^- \*\*([^*\n]+)\*\*: (.*(?:\n  .*)*)", re.MULTILINE)
 _DETAILS = re.compile(r" ?<!-- (\{[^<\n]*\}) -->")
 _LINK = re.compile(r"\[((?:\\.|[^\\\]])*)\]\([^()\s]*\.md\)", re.DOTALL)
-_BACKLINK = re.compile(r"^- \[.*\]\(\S+\.md\) \(\S+\)$", re.MULTILINE)
+_BACKLINK = re.compile(r"^- \[.*\]\([^\s()]+\.md\) \([^\s()]+\)$", re.MULTILINE)
 
 
 def file_name(subject_key: str) -> str:

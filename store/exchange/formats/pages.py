@@ -1,10 +1,10 @@
 """Markdown pages: finding them, and their front matter, blocks and links."""
 
-import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import accumulate, islice
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -15,13 +15,18 @@ from markdown_it.token import Token
 from pail.format.errors import Refused
 from pail.format.jsonlines import MAX_DEPTH
 from pail.format.values import guess_value
+from pail.store.exchange.source import paths_under
 
 RESERVED_NAMES = ("index.md", "log.md")
 MAX_FRONT_MATTER_NODES = 20_000  # YAML's aliases let a few lines stand for millions of values.
-MAX_NATIVE_YAML_CHARS = 4096  # libyaml is quicker, but overflows the stack on very deep nesting.
+CHARS_PER_NODE = 64  # A longer value counts as several.
+# Finding links costs the length of a text times the depth of its brackets, and for some signs its length squared.
+MAX_BRACKET_DEPTH = 16
+MAX_INLINE_CHARS = 16_000
 
+_YAML_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
-_WIKI_LINK = re.compile(r"(?<!!)\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]")
+_WIKI_LINK = re.compile(r"(?<!!)\[\[([^\[\]|#\n]+)(?:[|#][^\[\]\n]*)?\]\]")
 
 
 class Link(NamedTuple):
@@ -34,21 +39,11 @@ class Block(NamedTuple):
     kind: str  # heading, item or text.
     line: int
     text: str  # As written, less the marks of a heading or a list item.
+    level: int = 0  # Of a heading.
 
 
 def page_paths(folder: str) -> list[str]:
-    """The sorted, relative paths of the markdown files under a folder, except hidden ones."""
-
-    def fail(error: OSError) -> None:
-        raise Refused(f"cannot read {error.filename}: {error.strerror}", "give a folder that you can read", "bad_file")
-
-    paths = []
-    for parent, folders, names in os.walk(folder, onerror=fail):
-        folders[:] = [name for name in folders if not name.startswith(".") and name != "node_modules"]
-        prefix = os.path.relpath(parent, folder) + "/"
-        paths += [(prefix + name).removeprefix("./") for name in names if is_page(name) and not name.startswith(".")]
-    # Whatever the locale, file names are taken for UTF-8.
-    return sorted(os.fsencode(path).decode(errors="surrogateescape") for path in paths)
+    return paths_under(folder, is_page)
 
 
 def is_page(name: str) -> bool:
@@ -64,9 +59,9 @@ def split_page(text: str) -> tuple[dict[str, Any] | None, str]:
     match = _FRONT_MATTER.match(text)
     if match is None:
         return None, text
-    is_short = len(match[1]) <= MAX_NATIVE_YAML_CHARS and yaml.__with_libyaml__
     try:
-        node = yaml.compose(match[1], yaml.CBaseLoader if is_short else yaml.BaseLoader)
+        _check_size(match[1])
+        node = yaml.compose(match[1], _YAML_LOADER)
         fields = {} if node is None else _as_json(node, iter(range(MAX_FRONT_MATTER_NODES)))
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
@@ -77,9 +72,19 @@ def split_page(text: str) -> tuple[dict[str, Any] | None, str]:
     return fields, "\n" * match[0].count("\n") + text[match.end() :]
 
 
+def _check_size(front_matter: str) -> None:
+    """Stops at the first event over a limit. Building the nodes first is slow, and overflows libyaml's stack."""
+    depth = 0
+    for count, event in enumerate(yaml.parse(front_matter, _YAML_LOADER)):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth >= MAX_DEPTH or count > 2 * MAX_FRONT_MATTER_NODES:
+            raise _bad_front_matter("is too large or nested too deep")
+
+
 def _as_json(node: yaml.Node, allowance: Iterator[int], depth: int = 1) -> Any:
     """A node as JSON. Unlike YAML's own rules, this leaves `no`, `007`, `3.10` and dates as they were written."""
-    if next(allowance, None) is None or depth >= MAX_DEPTH:
+    more = len(node.value) // CHARS_PER_NODE if isinstance(node, yaml.ScalarNode) else 0
+    if next(islice(allowance, more, None), None) is None or depth >= MAX_DEPTH:
         raise _bad_front_matter("is too large or nested too deep")
     if isinstance(node, yaml.ScalarNode):
         return node.value if node.style else None if node.value in ("", "~", "null") else guess_value(node.value)
@@ -97,14 +102,17 @@ def _bad_front_matter(cause: str) -> Refused:
 @cache
 def _parser() -> MarkdownIt:
     # Without text_join, an escaped bracket stays apart from the text around it, and so starts no wiki link.
-    return MarkdownIt("commonmark").disable("text_join", ignoreInvalid=True)
+    # The text within blocks is parsed only where links are looked for.
+    return MarkdownIt("commonmark").disable(["text_join", "inline"], ignoreInvalid=True)
 
 
 class Body:
-    def __init__(self, text: str) -> None:
-        self._lines = re.split(r"\r\n?|\n", text)
+    def __init__(self, text: str, first_line: int = 1) -> None:
+        self._lines, self._first_line = re.split(r"\r\n?|\n", text), first_line
+        self._references: dict[str, Any] = {}
         # CommonMark has no footnotes, and would take `[^1]: Policy` for a link to a file named Policy.
-        self._tokens = _parser().parse(text.replace("[^", "\\[^")) if text.strip() else []
+        self._tokens = _parser().parse(text.replace("[^", "\\[^"), self._references) if text.strip() else []
+        self.tangled_lines: list[int] = []  # Where `links` passed over text whose brackets nest too deep.
 
     def blocks(self) -> Iterator[Block]:
         """The headings, list items and other text. Every line with content is in exactly one block."""
@@ -118,7 +126,8 @@ class Body:
             if is_item:
                 yield from self._block("item", start, end, _item_text)
             elif token.type == "heading_open":
-                yield from self._block("heading", start, end - (token.markup in "-="), _heading_text)
+                headings = self._block("heading", start, end - (token.markup in "-="), _heading_text)
+                yield from (heading._replace(level=int(token.tag[1])) for heading in headings)
             elif token.type != "hr":
                 yield from self._block("text", start, end, str)
             done = end
@@ -126,14 +135,39 @@ class Body:
 
     def _block(self, kind: str, start: int, end: int, clean: Callable[[str], str]) -> Iterator[Block]:
         text = clean("\n".join(line.rstrip() for line in self._lines[start:end])).strip()
-        if text and not re.fullmatch(r"<!--((?!-->).)*-->", text, re.DOTALL):
-            yield Block(kind, start + 1, text)
+        is_comment = text.startswith("<!--") and text.find("-->", 4) == len(text) - 3
+        if text and not is_comment:
+            yield Block(kind, start + self._first_line, text)
 
     def links(self) -> Iterator[Link]:
         """Links and images, but none within code."""
         for token in self._tokens:
-            if token.map is not None:
-                yield from _inline_links(token.children or [], token.map[0] + 1)
+            if token.type != "inline" or token.map is None:
+                continue
+            line = token.map[0] + self._first_line
+            for piece in _pieces(token.content):
+                if "[" in piece and _bracket_depth(piece) > MAX_BRACKET_DEPTH:
+                    self.tangled_lines.append(line)
+                elif "[" in piece:
+                    yield from _inline_links(_parser().inline.parse(piece, _parser(), self._references, []), line)
+                line += piece.count("\n")
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut after a line, or else after a word."""
+    start = 0
+    while start < len(text):
+        end = start + MAX_INLINE_CHARS
+        if end < len(text):
+            end = text.rfind("\n", start, end) + 1 or text.rfind(" ", start, end) + 1 or end
+        yield text[start:end]
+        start = end
+
+
+def _bracket_depth(text: str) -> int:
+    """Of square brackets, and of the round ones that follow them."""
+    steps = (-1 if sign in "])" else 1 for sign in re.findall(r"(?<!\\)[\[\])]|(?<=\])\(", text))
+    return max(accumulate(steps, lambda depth, step: max(depth + step, 0), initial=0))
 
 
 def _item_text(text: str) -> str:
@@ -167,3 +201,24 @@ def link_path(page: str, target: str) -> str | None:
     if not path:
         return None
     return posixpath.normpath(path.lstrip("/") if path[0] == "/" else posixpath.join(posixpath.dirname(page), path))
+
+
+def bare_link(value: object) -> str | None:
+    match value:
+        case [[str(name)]]:
+            return f"[[{name}]]"
+    return None
+
+
+def front_matter_links(value: object, page: str, key: str = "") -> Iterator[Link]:
+    if isinstance(value, dict):
+        for name, member in value.items():
+            yield from front_matter_links(member, page, name)
+    elif isinstance(value, list):
+        for member in value:
+            yield from front_matter_links(member, page, key)
+    elif isinstance(value, str):
+        yield from (Link(1, target, True) for target in wiki_targets(value))
+        if key == "resource" and is_page(value) and link_path(page, value):
+            # OKF's own bundles give these paths from the root, though without a slash.
+            yield Link(1, value if value.startswith((".", "/")) or "/" not in value else "/" + value)

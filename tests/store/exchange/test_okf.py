@@ -4,6 +4,7 @@ import pytest
 
 from pail import Refused
 from pail.store.exchange.formats.okf_lint import lint_bundle
+from pail.store.exchange.source_names import source_name
 
 
 def contents(folder):
@@ -208,6 +209,7 @@ def test_a_vault_of_notes(memory, facts, tmp_path, warnings):
     assert facts() == [
         ("ana", "note", "title: Ana Silva\ndescription: a: b"),
         ("bo", "alias", "Robert"),
+        ("bo", "boss", "ana"),
         ("bo", "links_to", "Cy"),
         ("bo", "mentors", "ana"),
         ("bo", "mentors", "Di"),
@@ -216,8 +218,9 @@ def test_a_vault_of_notes(memory, facts, tmp_path, warnings):
         ("user", "note", "Use uv\n- never pip"),
         ("user", "note", "```\n- [code] no observation\n```"),
     ]
-    assert memory.recall(kind="drink")[0].meta == {"tags": ["hot"]}
-    assert memory.recall(predicate="mentors")[0].meta == {"context": "since May"}
+    source = {"imported_from": source_name(str(tmp_path / "vault/people/bo.md"))}
+    assert memory.recall(kind="drink")[0].meta == {"tags": ["hot"], **source}
+    assert memory.recall(predicate="mentors")[0].meta == {"context": "since May", **source}
     assert "people/ana.md" in warnings[0] and "checkboxes" in warnings[1]
 
 
