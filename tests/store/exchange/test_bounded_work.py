@@ -48,7 +48,7 @@ def test_deep_front_matter_is_refused_at_the_limit(unit):
         return calls(lambda: split_page(f"---\na:\n {unit * count}\n---\n"))
 
     assert cost(50_000) <= cost(5_000) + 100
-    with pytest.raises(Refused, match="nested too deep|nesting depth"):
+    with pytest.raises(Refused, match=r"nested too deep|nesting depth"):
         split_page(f"---\na:\n {unit * 50_000}\n---\n")
 
 
@@ -68,9 +68,11 @@ def test_nested_tasks_are_parsed_only_so_deep(load, warnings):
     assert warnings[0].endswith(f"left out: {MAX_NESTED_ITEMS}")
 
 
-def test_a_long_row_is_parsed_a_few_times():
+def test_a_long_row_is_parsed_a_few_times(monkeypatch):
+    parses, parse = [], json.JSONDecoder.raw_decode
+    monkeypatch.setattr(json.JSONDecoder, "raw_decode", lambda *given: parses.append(1) or parse(*given))
     blocks = [b"[[", *[b'"a",' * 250] * 1000, b"1]]"]
-    assert calls(lambda: list(Document(blocks).rows())) < 4 * len(blocks)
+    assert len(next(Document(blocks).rows())[2]) == 250_001 and len(parses) < 15
 
 
 def test_patterns_do_not_backtrack():
