@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 @model_options
 @standard
 def command(call: Call, apply: bool, model: str | None, model_url: str | None) -> None:
-    """Link orphans, find duplicates, file unread notes and compact.
+    """Link orphans, find duplicates and updates, file unread notes and compact.
 
     Made for cron. What it finds waits in `pail pending` unless --apply is given, and nothing is proposed twice.
-    Notes are filed only if a model is chosen. Covers all agents, unless --agent names one.
+    Likely updates and renames always wait. Notes are filed only if a model is chosen. Covers all agents, unless --agent names one.
 
     \b
     Example:
@@ -32,6 +32,8 @@ def command(call: Call, apply: bool, model: str | None, model_url: str | None) -
     def report(action: "Action") -> None:
         proposed = "retraction of " if (action.op, action.change) == ("retract", "pending") else ""
         said = proposed + statement_text(action.as_dict())
+        if action.op == "rename":
+            said = f"rename of {action.predicate} to {action.value}"
         owner = "" if action.agent == SHARED else f"{action.agent}: "
         call.report(action.as_dict(), f"{owner}{action.change} {said}: {action.reason}  [{short_id(action.id)}]")
         console.flush()
@@ -41,6 +43,6 @@ def command(call: Call, apply: bool, model: str | None, model_url: str | None) -
     changes = [action.change for action in actions]
     # Cron mails whatever is printed, so a run that found nothing says so only to a person.
     if call.for_people and "pending" in changes:
-        console.tell("review these with `pail pending list`, or run `pail maintain --apply`")
+        console.tell("review these with `pail pending list`" + ("" if apply else ", or run `pail maintain --apply`"))
     elif call.for_people and not changes and sys.stderr.isatty():
         console.tell("nothing new")

@@ -72,6 +72,8 @@ class Checks:
 
     def _follow_renames(self, record: Record) -> None:
         """A record with a target belongs where that is, which is under an old name if a replica wrote it there."""
+        if "renames_to" in record:
+            return
         if "target" not in record:
             record.update(current_names(self.view, self.schema, record))
             return

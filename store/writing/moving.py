@@ -70,7 +70,12 @@ class Move:
             elif last_copy(view, record) is not record:
                 continue
             moved = record | (names or {})
-            if names is not None and ("op" in moved or self._schema.fits(moved["predicate"], moved["value"])):
+            is_done = "renames_to" in record and moved["predicate"] != record["predicate"]
+            if (
+                names is not None
+                and not is_done
+                and ("op" in moved or self._schema.fits(moved["predicate"], moved["value"]))
+            ):
                 self._ids[record["id"]] = copy_id(record["id"])
                 self._copies.append(moved | {"id": copy_id(record["id"]), "moved_from": record["id"]})
         enders: dict[str, list[Record]] = {}
@@ -128,8 +133,9 @@ class Move:
 
         changed = {field: moved(record[field]) for field in ("target", "replaced_by") if type(record.get(field)) is str}
         record = record | changed
-        if "because" in record:
-            record["because"] = list(map(moved, record["because"]))
+        for field in ("because", "replaces"):
+            if isinstance(record.get(field), list):
+                record[field] = [moved(one) if isinstance(one, str) else one for one in record[field]]
         if "evidence" in record:
             record["evidence"] = record["evidence"] | {"id": moved(record["evidence"]["id"])}
         return record

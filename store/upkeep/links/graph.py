@@ -154,6 +154,21 @@ def duplicate_subjects(view: View, agent: str, alike: list[Node]) -> Iterator[tu
         yield from ((main, node) for node in alike if text_key(node.name) not in tied)
 
 
+def clashes(view: View, agent: str) -> Iterator[tuple[Belief, Belief]]:
+    """An older and the newest value of a one-valued predicate, held under names that `same_as` ties together."""
+    seen: set[str] = set()
+    for link in select(view, [agent], Filter({"predicate": SAME_AS}, view.now)):
+        if text_key(link.subject) not in seen:
+            seen.update(names := _other_names(view, agent, link.subject))
+            newest: dict[str, Belief] = {}
+            beliefs = (
+                b for name in names for b in view.beliefs(agent, name) if not view.schema.holds_many(b.predicate)
+            )
+            for belief in sorted(beliefs, key=lambda belief: belief.since, reverse=True):
+                if (newer := newest.setdefault(belief.predicate, belief)).key != belief.key:
+                    yield belief, newer
+
+
 def _other_names(view: View, agent: str, name: str) -> list[str]:
     keys = [text_key(name)]
     for key in keys:

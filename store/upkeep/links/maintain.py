@@ -1,7 +1,8 @@
 """Upkeep while idle: file the notes that no model has read, mend duplicates and orphans, and compact."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import Belief
@@ -19,7 +20,16 @@ from pail.store.reading.selection import Filter, select
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.upkeep.links.graph import SAME_AS, LinkGraph
-from pail.store.upkeep.links.mends import MENTIONS, Mend, duplicate_mends, orphan_mends, predicate_mends
+from pail.store.upkeep.links.mends import (
+    MENTIONS,
+    Mend,
+    PredicatePairs,
+    duplicate_mends,
+    orphan_mends,
+    predicate_mends,
+    rename_mends,
+    update_mends,
+)
 from pail.store.writing.agents import ACTIVE, agents
 from pail.store.writing.plan import Plan, commit
 
@@ -114,14 +124,7 @@ class Upkeep:
 
     # Duplicates and links.
 
-    def mend(self) -> None:
-        """In this order, since each step changes what the next one finds."""
-        self._carry_out(lambda view: predicate_mends(view, self.agent))
-        self._carry_out(lambda view: duplicate_mends(LinkGraph(view, self.agent)))
-        self._carry_out(lambda view: orphan_mends(LinkGraph(view, self.agent)))
-
-    def _carry_out(self, find: Callable[[View], Iterator[Mend]]) -> None:
-        mends = self._read(lambda view: (mend for mend in find(view) if self._is_due(view, mend)))
+    def carry_out(self, mends: list[Mend]) -> None:
         for start in range(0, len(mends), MENDS_PER_WRITE):
             self.store.progress("mending", start, len(mends))
             some = mends[start : start + MENDS_PER_WRITE]
@@ -130,10 +133,11 @@ class Upkeep:
 
     def _ids(self, mend: Mend, draft: Record) -> tuple[str, str]:
         """The id of its proposal, and of the record that `--apply` writes."""
-        parts = (self.agent, draft.get("op", "assert"), *mend.identity)
+        # A rename is store-wide, so it is asked once, whoever uses the name.
+        parts = (SHARED if "renames_to" in draft else self.agent, draft.get("op", "assert"), *mend.identity)
         return derived_id("proposed", *parts), derived_id("applied", *parts)
 
-    def _is_due(self, view: View, mend: Mend) -> bool:
+    def is_due(self, view: View, mend: Mend) -> bool:
         """Nothing is proposed or applied twice, so what the user rejected or undid stays that way."""
         is_new = False
         for draft in mend.drafts:
@@ -143,7 +147,7 @@ class Upkeep:
             is_new |= not proposed
             if "op" not in draft and not self._may_state(view, draft):
                 return False
-        return is_new or self.apply
+        return is_new or (self.apply and not mend.is_guess)
 
     def _may_state(self, view: View, draft: Record) -> bool:
         name = draft["predicate"]
@@ -164,7 +168,7 @@ class Upkeep:
             view, count = plan.view, len(plan.effects)
             try:
                 # Asked again, since the store may have changed while it was surveyed.
-                if self._is_due(view, mend):
+                if self.is_due(view, mend):
                     actions.extend([self._add(plan, mend, draft) for draft in mend.drafts])
             except Refused as error:
                 plan.view = view
@@ -177,7 +181,7 @@ class Upkeep:
         op, predicate = draft.get("op", "assert"), draft["predicate"]
         if predicate in (SAME_AS, MENTIONS) and predicate not in plan.view.schema.declared:
             plan.add(next(record for record in starter_records() if record["predicate"] == predicate))
-        if self.apply:
+        if self.apply and not mend.is_guess:
             for proposal in plan.view.snapshot.with_id(proposal_id)[:1]:
                 _settle(plan, proposal)
             record = {**draft, "id": applied_id}
@@ -190,16 +194,16 @@ class Upkeep:
         if self.apply and op == "assert" and (effect.ended or effect.change == "pending"):
             raise Refused(f"another value of {predicate} was stated meanwhile")
         change = effect.change if effect.is_new else "unchanged"
-        said = (draft["subject"], predicate, draft["value"])
+        said = (draft["subject"], predicate, draft["value"] if mend.value is None else mend.value)
+        op = "rename" if "renames_to" in draft else op
         return Action(record["id"], mend.code, change, self.agent, op, *said, mend.reason)
 
 
 def _is_pending(view: View, proposal: Record) -> bool:
     if proposal.get("op") != "propose":
         return False
-    unit = view.unit(
-        proposal.get("agent", SHARED), proposal["subject"], proposal["predicate"], [proposal["value"]], past=True
-    )
+    values = [proposal["value"]] if "value" in proposal else []
+    unit = view.unit(proposal.get("agent", SHARED), proposal["subject"], proposal["predicate"], values, past=True)
     return any(record["id"] == proposal["id"] for record in view.fold(unit).pending)
 
 
@@ -223,6 +227,35 @@ def _file_proposals(note: Record, proposals: list[Record], plan: Plan) -> Filing
     return filing
 
 
+# Given an agent, its mends of one kind.
+_Finder = Callable[[str], Iterable[Mend]]
+
+
+def _predicates(store: Store, view: View) -> _Finder:
+    pairs = PredicatePairs(store, view)
+    return lambda agent: chain(predicate_mends(view, agent, pairs), rename_mends(view, agent, pairs))
+
+
+def _duplicates(store: Store, view: View) -> _Finder:
+    return lambda agent: duplicate_mends(LinkGraph(view, agent))
+
+
+def _orphans(store: Store, view: View) -> _Finder:
+    return lambda agent: orphan_mends(LinkGraph(view, agent))
+
+
+def _updates(store: Store, view: View) -> _Finder:
+    return partial(update_mends, store, view)
+
+
+def _survey(
+    store: Store, upkeeps: list[Upkeep], step: Callable[[Store, View], _Finder], view: View
+) -> list[tuple[Upkeep, list[Mend]]]:
+    """All agents in one view, so that what is store-wide is worked out once."""
+    find = step(store, view)
+    return [(upkeep, [mend for mend in find(upkeep.agent) if upkeep.is_due(view, mend)]) for upkeep in upkeeps]
+
+
 def maintain(
     store: Store, agent: str, model: Model | None, on_action: Callable[[Action], None], *, apply: bool
 ) -> list[Action]:
@@ -236,13 +269,16 @@ def maintain(
         actions.append(action)
         on_action(action)
 
-    for name in names:
-        upkeep = Upkeep(store, name, apply, report)
+    upkeeps = [Upkeep(store, name, apply, report) for name in names]
+    for upkeep in upkeeps:
         if apply:
             upkeep.apply_filed()
         if model and (failure is None or failure.code in _FAULTS_OF_ONE_NOTE):
             failure = upkeep.file_notes(model) or failure
-        upkeep.mend()
+    # In this order, since each step changes what the next one finds.
+    for step in (_predicates, _duplicates, _orphans, _updates):
+        for upkeep, mends in store.view(partial(_survey, store, upkeeps, step)):
+            upkeep.carry_out(mends)
     compact(store)
     if failure:
         raise failure.also("all other upkeep is done, and the next run files the notes that are left")

@@ -7,15 +7,21 @@ from typing import NamedTuple
 
 from pail.format.beliefs import Belief
 from pail.format.phrases import words
-from pail.format.records import NOTE, Record, short_id
+from pail.format.records import NOTE, Record, key_prefix, short_id
 from pail.format.schema import related
-from pail.format.values import text_key, value_key
+from pail.format.segment.terms import time_term
+from pail.format.values import Value, text_key, value_key
 from pail.store.reading.selection import Filter, select
+from pail.store.reading.snapshot import Span
+from pail.store.reading.store import Store
 from pail.store.reading.view import View
+from pail.store.search.updates import likely_updates
 from pail.store.upkeep.links.graph import SAME_AS, LinkGraph, duplicate_subjects, is_relied_on
-from pail.store.upkeep.similar_predicates import similar_predicates
+from pail.store.upkeep.similar_predicates import meaning_alike, rename_command, spelled_alike
+from pail.store.writing.checks import has_values
 
 MENTIONS = "mentions"
+LIKELY_UPDATE = "likely_update"
 MAX_LINKS_PER_ORPHAN = 5
 # Each further batch of orphans costs one more pass over the beliefs.
 MAX_ORPHANS_PER_PASS = 100_000
@@ -35,6 +41,8 @@ class Mend(NamedTuple):
     reason: str  # Stored with the proposal, so it quotes no value that the proposal itself lacks.
     identity: tuple[str, ...]  # The same whenever and wherever this mend is found.
     drafts: list[Record]
+    is_guess: bool = False  # Found by similarity, so it is only ever proposed.
+    value: Value | None = None  # To report, if the draft names its belief by id alone.
 
 
 def _retraction(belief: Belief) -> Record:
@@ -85,10 +93,50 @@ def _is_telling(name: str) -> bool:
     return len(parts) <= MAX_NAME_WORDS and len(joined.encode()) >= MIN_NAME_BYTES and not joined.isdigit()
 
 
-def predicate_mends(view: View, agent: str) -> Iterator[Mend]:
+def update_mends(store: Store, view: View, agent: str) -> Iterator[Mend]:
+    for older, newer in likely_updates(store, view, agent):
+        ids = {record["id"] for record in older.records}
+        # By what it names and not only by its id, which a rename changes.
+        asked = (other for record in newer.records for other in view.snapshot.citing(record["id"]))
+        if not any(other.get("op") == "propose" and other.get("target") in ids for other in asked):
+            draft = {"op": "retract", "subject": older.subject, "predicate": older.predicate, "target": older.id}
+            draft |= {"replaced_by": newer.id, "because": [newer.id], **_UPKEEP}
+            reason = f"the later {newer.predicate} {short_id(newer.id)} seems to update it"
+            yield Mend(LIKELY_UPDATE, reason, (older.id, newer.id), [draft], True, older.value)
+
+
+class PredicatePairs:
+    """The predicates of one view that look alike. They are store-wide, so they are compared once for all agents."""
+
+    def __init__(self, store: Store, view: View) -> None:
+        self.counts = view.snapshot.predicate_counts()
+        names = {name for own in self.counts.values() for name in own if name} | view.schema.declared.keys()
+        self.misspelled = [
+            pair for pair in spelled_alike(names - view.schema.aliases.keys(), view) if _is_misspelling(*pair)
+        ]
+        names = {name for name in names if name in view.schema.declared or has_values(view, name)}
+        self.to_rename = {
+            old: new
+            for old, new in meaning_alike(names, view, store)
+            if old in view.schema.aliases or not _is_misspelling(old, new)
+        }
+
+
+def rename_mends(view: View, agent: str, pairs: PredicatePairs) -> Iterator[Mend]:
+    """To a release that knows no renames, the proposal is to retract a value that is not held, and so harmless."""
+    for old in sorted(pairs.to_rename.keys() & pairs.counts.get(agent, {}).keys()):
+        found = view.snapshot.find([Span(time_term(agent, old))], key_prefix(agent))
+        if sample := next((record for _, _, record in found if record.get("predicate") == old), None):
+            new = pairs.to_rename.pop(old)
+            command = rename_command(old, new)
+            draft = {"op": "retract", "subject": sample["subject"], "predicate": old, "value": command}
+            reason = f"{old} may be another name for {new}; `{command}` merges them"
+            yield Mend("similar_predicates", reason, (old, new), [draft | {"renames_to": new, **_UPKEEP}], True, new)
+
+
+def predicate_mends(view: View, agent: str, pairs: PredicatePairs) -> Iterator[Mend]:
     """Move the values of an undeclared, misspelled predicate to the right spelling, where nothing is in their way."""
-    counts, declared = view.snapshot.predicate_counts(), view.schema.declared
-    in_use = {name for own in counts.values() for name in own if name}
+    own, declared = pairs.counts.get(agent, {}), view.schema.declared
     rules = [record.get("text", "") for record in view.store_wide if record["op"] == "rule"]
 
     def standing(name: str) -> tuple[bool, int, str]:
@@ -97,8 +145,8 @@ def predicate_mends(view: View, agent: str) -> Iterator[Mend]:
         return name in declared, held, name
 
     right: dict[str, tuple[bool, int, str]] = {}
-    for pair in similar_predicates(in_use | declared.keys(), view):
-        if _is_misspelling(*pair):
+    for pair in pairs.misspelled:
+        if pair[0] in own or pair[1] in own:
             worse, better = sorted(map(standing, pair))
             if not worse[0] and better[2] != NOTE and not any(worse[2] in rule for rule in rules):
                 right[worse[2]] = max(better, right.get(worse[2], better))

@@ -1,5 +1,6 @@
 """Links: a `ref` value ties two subjects together, and is read from both ends."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -7,11 +8,12 @@ from typing import Any, NamedTuple
 from pail.format.beliefs import Belief
 from pail.format.errors import excerpt
 from pail.format.findings import WARNING, Finding
-from pail.format.records import NOTE, short_id
+from pail.format.records import NOTE, SHARED, short_id
 from pail.format.values import check_name
+from pail.store.reading.renames import subject_for_reading
 from pail.store.reading.selection import Filter, select
 from pail.store.reading.view import View
-from pail.store.upkeep.links.graph import LinkGraph, backlinks, duplicate_subjects
+from pail.store.upkeep.links.graph import LinkGraph, backlinks, clashes, duplicate_subjects
 
 # For each kind and agent. A store of unlinked subjects would otherwise bury every other finding.
 MAX_FINDINGS_LISTED = 200
@@ -31,7 +33,8 @@ class Shown(NamedTuple):
 
 
 def show(view: View, agents: Sequence[str], subject: str) -> Shown:
-    own = list(select(view, agents, Filter({"subject": check_name(subject, "subject")}, view.now)))
+    subject = subject_for_reading(view, agents, check_name(subject, "subject"))
+    own = list(select(view, agents, Filter({"subject": subject}, view.now)))
     beliefs = [belief for belief in own if view.schema[belief.predicate].type != "ref"]
     links = [belief for belief in own if view.schema[belief.predicate].type == "ref"]
     return Shown(own[0].subject if own else subject, beliefs, links, list(backlinks(view, agents, subject)))
@@ -57,6 +60,12 @@ def _findings(view: View, agent: str) -> Iterator[Finding]:
     for kept, copy in graph.duplicate_notes():
         message = f"the note {short_id(copy.id)} says the same as {short_id(kept.id)}; run `pail maintain`"
         yield warning("duplicate_note", message, copy.subject, NOTE)
+    for older, newer in clashes(view, agent):
+        one, other = (f"{excerpt(belief.subject)} has {excerpt(belief.value)}" for belief in (older, newer))
+        whose = [] if agent == SHARED else ["--agent", agent]
+        command = shlex.join(["pail", "rename", "subject", *whose, older.subject, newer.subject])
+        message = f"{one} and {other}, though they are the same; to keep the later, run `{command}`"
+        yield warning("same_as_clash", message, older.subject, older.predicate)
     for alike in graph.names():
         for main, other in duplicate_subjects(view, agent, alike):
             if other.beliefs:
