@@ -20,7 +20,8 @@ def command(call: Call, apply: bool, model: str | None, model_url: str | None) -
     """Link orphans, find duplicates and updates, file unread notes and compact.
 
     Made for cron. What it finds waits in `pail pending` unless --apply is given, and nothing is proposed twice.
-    Likely updates and renames always wait. Notes are filed only if a model is chosen. Covers all agents, unless --agent names one.
+    Likely updates and renames always wait. Notes are filed only if a model is chosen.
+    Covers all agents, unless --agent names one.
 
     \b
     Example:

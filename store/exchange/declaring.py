@@ -33,7 +33,7 @@ class Declarations:
     def stated(self, definition: Definition) -> Iterator[Record]:
         """For a definition that the file spells out."""
         name, old = definition.predicate, self._declared.get(definition.predicate)
-        taken = self._owned | self._declared.keys() | self._aliases.keys()
+        taken = self._owned | self._declared.keys() | self._aliases.keys() | self._used_untyped
         free = [alias for alias in definition.aliases if alias not in taken]
         for alias in definition.aliases:
             if alias not in free and self._aliases.get(alias) != name:

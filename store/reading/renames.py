@@ -1,37 +1,17 @@
-"""Following renames: from an old name or id to today's. docs/names.md says what a rename stores."""
+"""Following renames: from an old name to today's. docs/names.md says what a rename stores."""
 
 from collections.abc import Sequence
 
 from pail.format.hashing import hex_digest
-from pail.format.records import ID_BYTES, Record, agent_of
+from pail.format.records import Record, agent_of
 from pail.format.schema import Schema
-from pail.format.times import NEVER
 from pail.format.values import text_key
+from pail.store.reading.copies import HAS_RENAMES, written_by_rename
 from pail.store.reading.view import View
-
-# Set by the first rename, so that other stores need no look-up.
-HAS_RENAMES = "renames"
 
 
 def has_renames(view: View) -> bool:
     return HAS_RENAMES in view.snapshot.settings
-
-
-def copy_id(record_id: str) -> str:
-    """The id that a rename gives a record's copy. Two replicas that make the same rename agree on it."""
-    return hex_digest("moved", record_id, size_bytes=ID_BYTES)
-
-
-def last_copy(view: View, record: Record) -> Record:
-    """What renames have made of a record; the record itself if none has moved it."""
-    while has_renames(view) and (copies := _known(view, copy_id(record["id"]))):
-        record = copies[0]
-    return record
-
-
-def _known(view: View, record_id: str) -> list[Record]:
-    found = view.snapshot.with_id(record_id)
-    return [r for r in found if "subject" in r and str(r.get("renamed_at", "")) <= (view.known_at or NEVER)]
 
 
 def subject_setting(agent: str, subject: str) -> str:
@@ -45,9 +25,9 @@ def current_subject(view: View, agent: str, subject: str) -> str:
     while HAS_RENAMES in settings and isinstance(pointer := settings.get(subject_setting(agent, subject)), str):
         if pointer in passed:  # Two replicas each renamed one to the other.
             return str(max(passed.values(), key=lambda record: (record["recorded_at"], record["id"]))["subject"])
-        if not (found := _known(view, pointer)):
+        if not (found := written_by_rename(view.snapshot, pointer, view.known_at)):
             break
-        passed[pointer], subject = found[0], found[0]["subject"]
+        passed[pointer], subject = found, found["subject"]
     return subject
 
 

@@ -1,6 +1,6 @@
 """Every rule that a new record must meet. Single writes, batches, imports and the librarian all come through here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pail.format.beliefs import ACTIVE
@@ -24,7 +24,8 @@ from pail.format.segment import terms
 from pail.format.starter import STARTER
 from pail.format.times import NEVER, TIME_HINT, Time, parse_time
 from pail.format.values import is_number
-from pail.store.reading.renames import current_names, has_renames, last_copy
+from pail.store.reading.copies import last_copy
+from pail.store.reading.renames import current_names, has_renames
 from pail.store.reading.snapshot import Span
 from pail.store.reading.view import View, by_subject
 
@@ -78,7 +79,7 @@ class Checks:
             record.update(current_names(self.view, self.schema, record))
             return
         for target in self.view.snapshot.with_id(record["target"])[:1]:
-            if (moved := last_copy(self.view, target)) is not target:
+            if (moved := last_copy(self.view.snapshot, target)) is not target:
                 record["target"] = moved["id"]
             if has_subject(moved) and agent_of(moved) == agent_of(record):
                 place = {field: moved[field] for field in ("subject", "predicate", "value") if field in moved}
@@ -113,7 +114,9 @@ class Checks:
             return finish(record) in twins  # Clashing ids are copied as the other store had them.
         if self._has_other_names:
             twins += [twin | current_names(self.view, self.schema, twin) for twin in twins if has_subject(twin)]
-            twins += [record for twin in twins if "target" in twin and last_copy(self.view, twin) is not twin][:1]
+            twins += [record for twin in twins if "target" in twin and last_copy(self.view.snapshot, twin) is not twin][
+                :1
+            ]
         earlier = {hash(statement(twin)) for twin in twins} | {self._given.get(hash(record["id"]))} - {None}
         if earlier and hash(statement(record)) not in earlier:
             cause = f"the id {excerpt(record['id'])} already belongs to another statement"
@@ -135,7 +138,7 @@ class Checks:
 
     def _reason(self, agent: str, given: str) -> str:
         """The newest record of the belief that an id names: a backdated statement cannot cut that one off."""
-        belief = self.view.belief_of(last_copy(self.view, self.view.record_named(given, (agent, SHARED))))
+        belief = self.view.belief_of(last_copy(self.view.snapshot, self.view.record_named(given, (agent, SHARED))))
         if belief is None or belief.status != ACTIVE:
             raise reason_ended(given)
         return str(belief.records[-1]["id"])
@@ -197,15 +200,14 @@ def _check_aliases(view: View, definition: Definition) -> None:
             raise Refused(cause, hint, "alias_taken", predicate=alias)
 
 
-def has_values(view: View, predicate: str) -> bool:
-    """Whether any agent has a belief under this very name that was not forgotten."""
-    for agent, counts in view.snapshot.predicate_counts().items():
-        if predicate in counts:
-            for subject, _ in by_subject(
-                view.snapshot.find([Span(terms.time_term(agent, predicate))], key_prefix(agent))
-            ):
-                if not all(belief.forgotten for belief in view.beliefs(agent, subject, predicate, past=True)):
-                    return True
+def has_values(view: View, predicate: str, agents: Iterable[str] | None = None) -> bool:
+    """Whether one of the agents, or of all, has a belief under this very name that was not forgotten."""
+    if agents is None:
+        agents = (agent for agent, counts in view.snapshot.predicate_counts().items() if predicate in counts)
+    for agent in agents:
+        for subject, _ in by_subject(view.snapshot.find([Span(terms.time_term(agent, predicate))], key_prefix(agent))):
+            if not all(belief.forgotten for belief in view.beliefs(agent, subject, predicate, past=True)):
+                return True
     return False
 
 

@@ -24,7 +24,7 @@ from pail.format.schema import Schema
 from pail.format.segment import terms
 from pail.format.times import later
 from pail.format.values import text_key
-from pail.store.reading.renames import copy_id, last_copy
+from pail.store.reading.copies import copy_id, last_copy
 from pail.store.reading.snapshot import Span
 from pail.store.reading.view import View
 
@@ -67,7 +67,7 @@ class Move:
                 continue  # It is not believed, and must not become so.
             if record.get("op") in (None, "propose"):
                 self._withdrawals += _withdrawal(record)
-            elif last_copy(view, record) is not record:
+            elif last_copy(view.snapshot, record) is not record:
                 continue
             moved = record | (names or {})
             is_done = "renames_to" in record and moved["predicate"] != record["predicate"]

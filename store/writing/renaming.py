@@ -1,20 +1,20 @@
 """Renaming a predicate or a subject: one write that merges it into another, and leaves the old name pointing there."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.definition import Definition
-from pail.format.erasure import Selector, selector_of
 from pail.format.errors import Refused, Unavailable, excerpt
-from pail.format.records import NOTE, SHARED, Record, agent_of, finish, has_subject, key_prefix, to_entry, touched
+from pail.format.records import NOTE, SHARED, Record, agent_of, finish, key_prefix, to_entry, touched
 from pail.format.secrets import check_no_secret
 from pail.format.segment import terms
 from pail.format.times import Time, later
 from pail.format.values import check_name, predicate_name, text_key, value_key
 from pail.store.files.publish import publish
 from pail.store.files.tidying import merge_if_wal_is_long
-from pail.store.reading.renames import HAS_RENAMES, current_subject, has_renames, last_copy, subject_setting
+from pail.store.reading.copies import HAS_RENAMES
+from pail.store.reading.renames import current_subject, has_renames, subject_setting
 from pail.store.reading.snapshot import Snapshot, Span
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
@@ -238,32 +238,3 @@ def _ended(before: View, records: list[Record], slots: list[_Slot]) -> list[Beli
             seen |= fresh
             queue += sorted(fresh)
     return list(ended.values())
-
-
-def under_other_names(view: View, selector: Selector) -> Iterator[Selector]:
-    """For a purge: the same records under today's names, and under those that they had before a rename."""
-    if len(selector) < 2 or not (has_renames(view) or view.schema.aliases):
-        return
-    agent, snapshot, size = selector[0], view.snapshot, len(selector)
-    subject, *rest = selector[1:]
-    yield agent, text_key(current_subject(view, agent, subject)), *rest
-    if rest:
-        name = view.schema.resolve(rest[0])
-        in_use = snapshot.predicates(agent)
-        yield from (
-            (agent, subject, p, *rest[1:]) for p in (name, *view.schema[name].aliases) if p == name or p in in_use
-        )
-        if size == 4 and view.schema[name].type == "ref":
-            yield *selector[:3], value_key(current_subject(view, agent, selector[3][1:]))
-    for _, _, marker in snapshot.scan(key_prefix(agent, subject, _SAME_AS)):
-        for former in (
-            snapshot.with_id(str(marker["moved_from"])) if {"withdraws", "moved_from"} <= marker.keys() else ()
-        ):
-            if has_subject(former) and agent_of(former) == agent:
-                yield agent, text_key(former["subject"]), *rest
-    for _, _, record in snapshot.scan(key_prefix(*selector[:3])):
-        if "op" not in record and selector_of(record)[:size] == selector:
-            others = snapshot.with_id(str(record["moved_from"])) if "moved_from" in record else []
-            for other in (*others, last_copy(view, record)):
-                if "value" in other and agent_of(other) == agent:
-                    yield selector_of(other)[:size]

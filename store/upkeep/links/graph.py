@@ -143,7 +143,8 @@ def _node(sightings: Iterable[bytes]) -> Node:
 
 def is_relied_on(view: View, belief: Belief) -> bool:
     """Whether ending the belief would touch another: one that cites it, or the note that it was taken from."""
-    return bool(belief.evidence) or any(view.snapshot.citing(record["id"]) for record in belief.records)
+    citing = (other for record in belief.records for other in view.snapshot.citing(record["id"]))
+    return bool(belief.evidence) or any("replaced_by" not in other for other in citing)
 
 
 def duplicate_subjects(view: View, agent: str, alike: list[Node]) -> Iterator[tuple[Node, Node]]:

@@ -99,7 +99,12 @@ def update_mends(store: Store, view: View, agent: str) -> Iterator[Mend]:
         # By what it names and not only by its id, which a rename changes.
         asked = (other for record in newer.records for other in view.snapshot.citing(record["id"]))
         if not any(other.get("op") == "propose" and other.get("target") in ids for other in asked):
-            draft = {"op": "retract", "subject": older.subject, "predicate": older.predicate, "target": older.id}
+            draft: Record = {
+                "op": "retract",
+                "subject": older.subject,
+                "predicate": older.predicate,
+                "target": older.id,
+            }
             draft |= {"replaced_by": newer.id, "because": [newer.id], **_UPKEEP}
             reason = f"the later {newer.predicate} {short_id(newer.id)} seems to update it"
             yield Mend(LIKELY_UPDATE, reason, (older.id, newer.id), [draft], True, older.value)
@@ -114,7 +119,9 @@ class PredicatePairs:
         self.misspelled = [
             pair for pair in spelled_alike(names - view.schema.aliases.keys(), view) if _is_misspelling(*pair)
         ]
-        names = {name for name in names if name in view.schema.declared or has_values(view, name)}
+        names = set(view.schema.declared)
+        for agent, own in self.counts.items():
+            names.update([name for name in own if name and name not in names and has_values(view, name, [agent])])
         self.to_rename = {
             old: new
             for old, new in meaning_alike(names, view, store)

@@ -61,10 +61,10 @@ def _findings(view: View, agent: str) -> Iterator[Finding]:
         message = f"the note {short_id(copy.id)} says the same as {short_id(kept.id)}; run `pail maintain`"
         yield warning("duplicate_note", message, copy.subject, NOTE)
     for older, newer in clashes(view, agent):
-        one, other = (f"{excerpt(belief.subject)} has {excerpt(belief.value)}" for belief in (older, newer))
+        first, second = (f"{excerpt(belief.subject)} has {excerpt(belief.value)}" for belief in (older, newer))
         whose = [] if agent == SHARED else ["--agent", agent]
         command = shlex.join(["pail", "rename", "subject", *whose, older.subject, newer.subject])
-        message = f"{one} and {other}, though they are the same; to keep the later, run `{command}`"
+        message = f"{first} and {second}, though they are the same; to keep the later, run `{command}`"
         yield warning("same_as_clash", message, older.subject, older.predicate)
     for alike in graph.names():
         for main, other in duplicate_subjects(view, agent, alike):

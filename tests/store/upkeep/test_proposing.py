@@ -1,0 +1,83 @@
+"""What `lint` and `maintain` do for corrections."""
+
+import pytest
+
+from pail import Memory
+from pail.store.indexes import model_files
+from pail.store.search.updates import Update
+from pail.store.upkeep.links import mends
+from pail.store.upkeep.similar_predicates import similar_predicates
+
+
+def renames(actions):
+    return [(action.predicate, action.value, action.change) for action in actions if action.op == "rename"]
+
+
+def test_three_names_for_an_editor_are_found_and_never_merged_unasked(memory, release):
+    for predicate, value in (("editor", "vim"), ("preferred_editor", "zed"), ("uses_editor", "helix")):
+        memory.remember("user", predicate, value)
+    names = ["editor", "preferred_editor", "uses_editor"]
+    assert sorted({f.predicate for f in memory.lint() if f.code == "similar_predicates"}) == names
+    actions = memory.maintain(apply=True)
+    assert renames(actions) == [(name, "prefers_editor", "pending") for name in names]
+    assert "`pail rename predicate editor prefers_editor`" in actions[0].reason
+    assert memory.maintain() == memory.maintain(apply=True) == []
+    release("pending", "accept", actions[0].id)
+    assert len(memory.recall()) == 3
+    for name in names:
+        memory.rename_predicate(name, "prefers_editor")
+    assert [belief.value for belief in memory.recall()] == ["helix"]
+    assert memory.lint() == renames(memory.maintain()) == []
+
+
+def test_different_things_are_not_proposed(memory):
+    for name in ("start_date", "end_date", "works_on", "email", "work_email", "address_1", "address_2", "lived_in"):
+        memory.remember("user", name, name)
+    assert renames(memory.maintain()) == []
+
+
+def test_the_embedder_finds_names_that_share_no_word(memory, endpoint):
+    endpoint.synonyms["physician"] = "doctor"
+    for name in ("doctor", "physician", "dentist"):
+        memory.remember("user", name, name.upper())
+    assert renames(memory.maintain()) == [("physician", "doctor", "pending")]
+
+
+def test_comparing_names_downloads_no_model(memory, monkeypatch, warnings):
+    monkeypatch.delenv("PAIL_EMBEDDER")
+    monkeypatch.setattr(model_files, "_fetch", lambda *arguments: pytest.fail("a download was started"))
+    pairs = memory._store.view(lambda view: similar_predicates(["car", "my_car", "boat"], view, memory._store))
+    assert (pairs, warnings) == ([("my_car", "car")], [])
+
+
+def test_lint_reports_a_clash_between_names_that_are_the_same(memory):
+    for fact in [("robert", "lives_in", "Oslo"), ("bob", "lives_in", "Lima"), ("robert", "same_as", "bob")]:
+        memory.remember(*fact)
+    for name in ("robert", "bob"):
+        memory.remember(name, "diet", "vegan")
+        memory.remember(name, "likes", name)
+    (clash,) = memory.lint()
+    assert (clash.code, clash.subject, clash.predicate) == ("same_as_clash", "robert", "lives_in")
+    assert "`pail rename subject robert bob`" in clash.message
+    memory.rename_subject("robert", "bob")
+    assert memory.lint() == []
+
+
+@pytest.mark.parametrize("verdict", [Memory.pending_accept, Memory.pending_reject])
+def test_a_likely_update_is_only_proposed_and_only_once(memory, monkeypatch, verdict):
+    def first_two(store, view, agent):
+        notes = view.beliefs(agent, "user", "note") + view.beliefs(agent, "me", "note")
+        return [Update(*notes)] if len(notes) == 2 else []
+
+    monkeypatch.setattr(mends, "likely_updates", first_two)
+    memory.remember(text="We deploy to Fly.io")
+    newer = memory.remember(text="We deploy to GKE now")
+    (action,) = memory.maintain(apply=True)
+    assert (action.code, action.change, action.value) == ("likely_update", "pending", "We deploy to Fly.io")
+    assert memory.maintain(apply=True) == [] and len(memory.recall()) == 2
+    assert [one.replaced_by["id"] for one in memory.pending_list()] == [newer.id]
+    verdict(memory, action.id)
+    memory.rename_subject("user", "me")
+    assert memory.maintain() == memory.pending_list() == []
+    before = [["We deploy to Fly.io"]] if verdict is Memory.pending_accept else [[], []]
+    assert [belief.before for belief in memory.recall()] == before
