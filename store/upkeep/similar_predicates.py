@@ -33,7 +33,8 @@ def similar_predicates(names: Iterable[str], view: View, store: Store | None = N
     """Pairs that may be two names for one predicate, by spelling or meaning. An undeclared one comes first."""
     names = set(names)
     pairs = {frozenset(pair): pair for pair in (*spelled_alike(names, view), *meaning_alike(names, view, store))}
-    return sorted(pairs.values())
+    curated = set(usual_names().values()) & view.schema.declared.keys()
+    return sorted(pair for both, pair in pairs.items() if not both <= curated)
 
 
 def meaning_alike(names: Iterable[str], view: View, store: Store | None) -> list[tuple[str, str]]:

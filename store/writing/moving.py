@@ -7,11 +7,11 @@ statement only the earlier counts, so an earlier twin makes it a guess, and a ve
 from collections.abc import Callable, Iterable, Iterator
 
 from pail.format.beliefs import Belief
-from pail.format.fold import Fold
 from pail.format.hashing import hex_digest
 from pail.format.records import (
     AGENT_INFERRED,
     ID_BYTES,
+    NOTE,
     Record,
     agent_of,
     cited_ids,
@@ -22,7 +22,7 @@ from pail.format.records import (
 )
 from pail.format.schema import Schema
 from pail.format.segment import terms
-from pail.format.times import later
+from pail.format.times import NEVER, Time, later
 from pail.format.values import text_key
 from pail.store.reading.copies import copy_id, last_copy
 from pail.store.reading.snapshot import Span
@@ -48,6 +48,7 @@ class Move:
         self._copies: list[Record] = []
         self._withdrawals: list[Record] = []
         self._ids: dict[str, str] = {}
+        self._first_starts: dict[tuple[str, str, str | None], Time] = {}
         self.beliefs: list[Belief] = []  # Those that move, ended ones too.
 
     def add(self, agent: str, subject: str, predicate: str | None) -> None:
@@ -56,12 +57,16 @@ class Move:
         fold = view.fold(view.unit(agent, subject, predicate, past=True))
         own = [r for r in fold.records if "subject" in r and (agent_of(r), text_key(r["subject"])) == owner]
         done = {record["target"] for record in own if record.get("op") == "reject" and "withdraws" in record}
+        wide: list[Record] = []
         for record in own:
             if predicate not in (None, record.get("predicate")) or record["id"] in done or "withdraws" in record:
                 continue
             names = self._rename(record)
             is_affected = names != {} or record.get("target") in self._ids
-            if not is_affected or record.get("op") == "erased" or _is_wide(record):
+            if not is_affected or record.get("op") == "erased":
+                continue
+            if _is_wide(record) and self._would_end_others(record | (names or {})):
+                wide += [] if record in fold.pending else [record]
                 continue
             if "op" not in record and not view.schema.fits(record["predicate"], record["value"]):
                 continue  # It is not believed, and must not become so.
@@ -78,44 +83,41 @@ class Move:
             ):
                 self._ids[record["id"]] = copy_id(record["id"])
                 self._copies.append(moved | {"id": copy_id(record["id"]), "moved_from": record["id"]})
-        enders: dict[str, list[Record]] = {}
+        by_time: dict[str, list[Record]] = {}
         for record in own:
-            enders.setdefault(observed(record), []).append(record)
-        for belief in self._moving(fold, owner, predicate):
-            self.beliefs.append(belief)
-            self._copies += self._ending(belief, enders.get(belief.ended_at or "", []))
-
-    def _moving(self, fold: Fold, owner: tuple[str, str], predicate: str | None) -> Iterator[Belief]:
+            by_time.setdefault(observed(record), []).append(record)
         for belief in fold.beliefs:
             is_own = (belief.agent, text_key(belief.subject)) == owner and predicate in (None, belief.predicate)
-            if is_own and self._rename(belief.records[0]):
-                yield belief
+            if is_own and (names := self._rename(belief.records[0])):
+                self.beliefs.append(belief)
+                # A link that only gets another value stays within reach of what ended it.
+                if names.keys() != {"value"} and belief.records[-1]["id"] in self._ids:
+                    self._copies += self._replacement(belief, names, by_time.get(belief.ended_at or "", []))
+                    self._copies += _forgetting(belief, names, wide)
 
-    def _ending(self, belief: Belief, then: list[Record]) -> Iterator[Record]:
-        """A retraction of the copy, if what ended the belief would not end it under the new name.
+    def _would_end_others(self, retraction: Record) -> bool:
+        """Whether a retraction of a whole subject or predicate would end what the new name holds of its own."""
+        place = (agent_of(retraction), retraction["subject"], retraction.get("predicate"))
+        if place not in self._first_starts:
+            starts = (min(b.since, b.records[0]["recorded_at"]) for b in self._view.beliefs(*place, past=True))
+            self._first_starts[place] = min(starts, default=NEVER)
+        return self._first_starts[place] <= observed(retraction)
 
-        A retraction of a whole subject or predicate is not copied, since it would end what the new name holds too.
-        """
-        last, successor = belief.records[-1], belief.successor
-        moved = last | (self._rename(last) or {})
-        is_in_place = _place(moved) == _place(last)
-        if belief.status not in ("replaced", "retracted") or is_in_place or last["id"] not in self._ids:
+    def _replacement(self, belief: Belief, names: Record, then: list[Record]) -> Iterator[Record]:
+        """A retraction of the copy of a replaced belief, unless a copy of one of the records of `then` ends it too."""
+        successor, last = belief.successor, belief.records[-1]
+        ids = {record["id"] for record in belief.records}
+        replacing = (record for record in then if record.get("op") == "retract" and "replaced_by" in record)
+        if belief.status != "replaced" or any(record.get("target") in ids for record in replacing):
             return
         is_followed = successor and successor.id in self._ids and successor.identity[:3] == belief.identity[:3]
-        if is_followed and not self._schema.holds_many(moved["predicate"]):
+        if is_followed and not self._schema.holds_many(names.get("predicate", belief.predicate)):
             return
-        ids = {record["id"] for record in belief.records}
-        for record in then:
-            is_named = record.get("target") in ids or record.get("value") == belief.value
-            if record.get("op") == "retract" and record["id"] in self._ids and is_named:
-                return
-        after = (record["recorded_at"] for record in then if fold_order(record) > fold_order(last))
-        ending = {"id": hex_digest("ended", last["id"], size_bytes=ID_BYTES), "op": "retract", **_place(moved)}
-        ending |= {"target": last["id"], "observed_at": belief.ended_at}
-        ending["recorded_at"] = next(after, None) or max(belief.ended_at or "", later(last["recorded_at"]))
-        if successor and "value" in successor.records[0]:
-            ending |= {"replaced_by": successor.id, "because": [successor.id]}
-        yield ending
+        starts = successor.records if successor else then
+        after = (record["recorded_at"] for record in starts if fold_order(record) > fold_order(last))
+        ending = _retraction("replaced", belief, names) | {"observed_at": belief.ended_at}
+        ending["recorded_at"] = later(next(after, None) or max(belief.ended_at or "", last["recorded_at"]))
+        yield ending | ({"replaced_by": successor.id, "because": [successor.id]} if successor else {})
 
     def records(self) -> list[Record]:
         copies = [self._citing_copies(record) for record in self._copies]
@@ -155,6 +157,24 @@ class Move:
 
 def _earliest(twins: Iterable[Record]) -> Record:
     return min(twins, key=fold_order)
+
+
+def _retraction(why: str, belief: Belief, names: Record) -> Record:
+    last = belief.records[-1]
+    # At one time, notes end first: a fact that ended before its note would leave that outdated, and not forgotten.
+    own_id = ("0" if belief.predicate == NOTE else "f") + hex_digest(why, last["id"], size_bytes=ID_BYTES)[1:]
+    return {"id": own_id, "op": "retract", **_place(last | names), "target": last["id"]}
+
+
+def _forgetting(belief: Belief, names: Record, wide: list[Record]) -> Iterator[Record]:
+    """A retraction of this belief alone, in place of one of the `wide` ones, which were not copied."""
+    for record in wide if belief.forgotten else ():
+        last = belief.records[-1]
+        is_after = fold_order(record) > fold_order(last) or last["recorded_at"] < observed(record) < observed(last)
+        if is_after and record.get("predicate") in (None, belief.predicate):
+            times = {"observed_at": observed(record), "recorded_at": record["recorded_at"]}
+            yield _retraction("forgotten", belief, names) | times
+            return
 
 
 def _withdrawal(record: Record) -> Iterator[Record]:

@@ -136,24 +136,25 @@ def test_a_renamed_store_survives_export_and_a_repeated_import(memory, tmp_path)
 
 @pytest.mark.parametrize("seed", range(12))
 def test_renaming_there_and_back_changes_no_belief(memory, seed):
-    dice, ids = random.Random(seed), []
+    dice = random.Random(seed)
     memory.schema_set("knows", type="ref", cardinality=dice.choice(["one", "many"]))
     for _ in range(20):
         subject, predicate = dice.choice("ab"), dice.choice(["knows", "knows", "likes", "dislikes", "diet"])
         value, holding = dice.choice("abc"), [belief.id for belief in memory.list()]
         cited = [dice.choice(holding)] if holding else []
         extras = [{}, {"at": f"202{dice.randrange(3)}-01-01"}, {"evidence": f"it is {value}"}, {"because": cited}]
-        extras += [{"source": "agent_inferred"}, {"replaces": cited}]
+        extras += [{"source": "agent_inferred"}, {"replaces": cited}, {"starts": "+7d"}, {"pending": True}]
         try:
             if dice.random() < 0.8:
-                ids.append(memory.remember(subject, predicate, value, **dice.choice(extras)).id)
+                memory.remember(subject, predicate, value, **dice.choice(extras))
             else:
-                memory.forget(subject, *dice.choice([(predicate, value), (predicate,), ()]), all=dice.random() < 0.7)
+                named = dice.choice([(predicate, value), (predicate,), ()])
+                memory.forget(subject, *named, all=len(named) < 2)
         except Refused:
             continue
 
     def state():
-        return sorted((b.subject, b.predicate, b.value, b.status, b.since) for b in memory.list(ended=True))
+        return sorted((*said([b])[0], b.status, b.since, sorted(b.before)) for b in memory.list(ended=True))
 
     before, waiting = state(), len(memory.pending_list())
     for rename, old, new in (memory.rename_subject, "a", "z"), (memory.rename_predicate, "knows", "met"):
