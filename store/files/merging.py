@@ -35,7 +35,10 @@ def records_in(snapshot: Snapshot, file: FileInfo) -> int:
 
 
 def choose(snapshot: Snapshot, *, full: bool = False, bounded: bool = False) -> list[FileInfo]:
-    """The undamaged WAL files, and the segments that are not much larger than what is merged with them."""
+    """The undamaged WAL files, and the segments that are not much larger than what is merged with them.
+
+    Unless `bounded`, also those that an earlier release wrote without the summaries of long histories.
+    """
     wal = [file for file, content in snapshot.wal.items() if content.is_sound]
     segments = sorted(snapshot.segments, key=lambda file: (records_in(snapshot, file), file.name))
     records, size_bytes, taken = sum(records_in(snapshot, file) for file in wal), 0, 0
@@ -46,7 +49,9 @@ def choose(snapshot: Snapshot, *, full: bool = False, bounded: bool = False) -> 
             break
         if joins:
             taken = count
-    return wal + segments[:taken] if wal or taken > 1 else []
+    outdated = [] if bounded else [file for file in segments if snapshot.segments[file].is_outdated]
+    merged = wal + segments[:taken] if wal or taken > 1 else []
+    return merged + [file for file in outdated if file not in merged]
 
 
 def may_hold_erased(snapshot: Snapshot, file: FileInfo) -> bool:
