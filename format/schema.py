@@ -82,7 +82,7 @@ class Schema:
 
     def admit(self, predicate: str, value: Value) -> Value:
         """The value as it is to be stored, or a refusal."""
-        definition = self.declared.get(predicate)
+        definition = self.declared.get(self.resolve(predicate))
         if self.strict and definition is None:
             raise Refused(
                 f"this store is strict and {predicate} is not declared",

@@ -44,6 +44,13 @@ def test_a_name_that_means_something_cannot_become_an_alias(memory):
     assert memory.schema_set("gadget", cardinality="many").predicate == "tool"
 
 
+def test_a_strict_store_takes_an_alias_from_the_librarian(store):
+    memory = Memory.init(store, strict=True)
+    memory.schema_set("prefers_editor", aliases=["ide"])
+    memory.remember_statements("Cy: ed", [{"subject": "cy", "predicate": "ide", "value": "ed", "evidence": "ed"}])
+    assert said(memory.recall(subject="cy")) == [("prefers_editor", "ed")]
+
+
 def test_the_command_adds_clears_dumps_and_loads_aliases(pail, memory, tmp_path):
     pail("schema", "set", "tool", "--alias", "gadget")
     pail("schema", "set", "tool", "--alias", "device")
