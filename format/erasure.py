@@ -122,8 +122,8 @@ class Erasures:
         """Whether an erasure covers this record, or the same statement at a later time."""
         return any(last >= min(times_of(record)) for _, one in self._matches(record) for _, last in _spans(one))
 
-    def first_safe_time(self, record: Record, time: Time) -> Time:
-        """The earliest time from `time` on at which this record would not be erased."""
+    def first_safe_time(self, record: Record, time: Time, step_us: int) -> Time:
+        """`time`, or else a step after whatever would erase this record if it were recorded then."""
         spans = []
         for _, erasure in self._matches(record):
             spans += _spans(erasure)
@@ -131,7 +131,7 @@ class Erasures:
             if time < EARLIEST_RIGHT_TIME or seconds_between(time, erasure["recorded_at"]) < YEAR_S:
                 spans.append([EARLIEST, erasure["recorded_at"]])
         for first, last in sorted(spans):
-            time = later(last) if first <= time <= last else time
+            time = later(last, step_us) if first <= time <= last else time
         return time
 
     def apply(self, record: Record) -> Record:

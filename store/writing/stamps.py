@@ -7,6 +7,7 @@ fast clock's error on for years, or cannot be done, the other is stored again un
 
 from collections.abc import Sequence
 from itertools import islice
+from zlib import crc32
 
 from pail.format.errors import Refused
 from pail.format.fold import distinct
@@ -19,6 +20,7 @@ MAX_SAW = 8
 CLOCK_WARNING_S = 300
 # With more records than this ahead of it, it is this clock that is wrong.
 MAX_REDATED = 64
+MAX_STEP_US = 10_000
 
 
 def _focus(view: View, record: Record) -> Record:
@@ -72,8 +74,10 @@ def stamp(view: View, record: Record, time: Time, near: Sequence[Record]) -> lis
         last_observed = view.horizon  # A belief may have expired by then, and a restatement must come after that.
     if "observed_at" not in record:
         last_recorded = max(last_recorded, last_observed)
-    in_order = time if time > last_recorded else later(last_recorded)
-    record["recorded_at"] = stamped = view.snapshot.erasures.first_safe_time(record, in_order)
+    # Two writers that follow one record must not get one time, or a purge that saw one would erase the other too.
+    step_us = 1 + crc32(record["id"].encode()) % MAX_STEP_US
+    in_order = time if time > last_recorded else later(last_recorded, step_us)
+    record["recorded_at"] = stamped = view.snapshot.erasures.first_safe_time(record, in_order, step_us)
     if "observed_at" not in record and record.get("valid_to", NEVER) <= stamped:
         if record["valid_to"] <= in_order and in_order > later(time, CLOCK_WARNING_S * 10**6):
             cause = f"this clock ({time[:19]}Z) is behind the fact's records, and the expiry would come before them"

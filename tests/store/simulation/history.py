@@ -6,7 +6,7 @@ from pail import Memory
 from pail.format.errors import Refused, Unavailable
 from pail.format.segment.reader import salvage_lines
 from pail.store.files.publish import create_store
-from tests.store.simulation.world import Killed
+from tests.store.simulation.world import YEAR_US, Killed
 
 SUBJECTS = ("ana", "ben", "cho")
 
@@ -15,6 +15,8 @@ class Write(NamedTuple):
     subject: str
     value: str  # No two writes have the same.
     after: frozenset  # The names of the writes and purges that its replica was sure to have when it began.
+    outlasts: frozenset  # The purges that were done anywhere before it began, if its clock is right.
+    starts: str | None
 
 
 class Purge(NamedTuple):
@@ -31,6 +33,7 @@ class History:
         self.world, self.replicas = world, replicas
         self.writes, self.purges, self.batches = {}, {}, []
         self.promised = {replica: set() for replica in replicas}  # Acknowledged there, or brought by a finished sync.
+        self._done_purges = set()
         self._open = {}
         for replica in replicas:
             create_store(self._memory(replica)._store, [])
@@ -68,17 +71,20 @@ class History:
             raise Killed
         self.promised[replica].update(names)
 
-    def new_write(self, replica, subject=None):
+    def new_write(self, replica, subject=None, starts=None):
         value = f"value-{len(self.writes):03d}"
         subject = subject or self.world.dice.choice(SUBJECTS)
-        self.writes[value] = Write(subject, value, frozenset(self.promised[replica]))
+        outlasts = frozenset(self._done_purges if self.world.current.skew_us == 0 else ())
+        self.writes[value] = Write(subject, value, frozenset(self.promised[replica]), outlasts, starts)
         return self.writes[value]
 
     def write(self, replica, write=None):
         """Given a write again, this is a retry by id."""
         write = write or self.new_write(replica)
         try:
-            self._memory(replica).remember(write.subject, "state", write.value, id=write.value.replace("value", "id"))
+            self._memory(replica).remember(
+                write.subject, "state", write.value, id=write.value.replace("value", "id"), starts=write.starts
+            )
         except Refused as error:
             assert error.code == "id_taken" and self._may_be_erased(write), error
         else:
@@ -103,6 +109,9 @@ class History:
         self.purges[name] = Purge(write.subject, value, frozenset(self.promised[replica]))
         self._memory(replica).forget(write.subject, value and "state", value, all=whole_subject, purge=True)
         self._promise(replica, [name])
+        # A clock that is only a little fast cannot be told from a right one, and its purge reaches that far ahead.
+        if not 0 < self.world.current.skew_us < YEAR_US:
+            self._done_purges.add(name)
 
     def sync(self, here, there, push=True, pull=True):
         offered, wanted = set(self.promised[here]), set(self.promised[there])
@@ -111,7 +120,9 @@ class History:
         self._promise(here, wanted if pull else ())
 
     def _may_be_erased(self, write):
-        return any(purge.selects(write) and name not in write.after for name, purge in self.purges.items())
+        return any(
+            purge.selects(write) and name not in write.after | write.outlasts for name, purge in self.purges.items()
+        )
 
     def _erased(self, promised):
         purges = [self.purges[name] for name in promised & self.purges.keys()]
@@ -129,10 +140,23 @@ class History:
         for batch in self.batches:
             assert len({w.value in seen for w in batch if not self._may_be_erased(w)}) < 2, "a batch is half visible"
         for belief in beliefs:
-            if belief.status == "active":
+            if belief.status == "active" and not self.writes[belief.value].starts:
                 corrections = [w for w in writes if w.subject == belief.subject and belief.value in w.after]
+                corrections = [w for w in corrections if not w.starts]
                 assert not corrections, f"{belief.value} holds although {corrections[0].value} corrected it"
+        if self.world.has_indexes:
+            self._search(replica, promised)
         return beliefs
+
+    def _search(self, replica, promised):
+        """What holds both before and after a search is found by it, and what was purged is not."""
+        memory = self._memory(replica)
+        before, found, after = (
+            {b.value for b in memory.recall(query, mode="keyword")} for query in (None, "value", None)
+        )
+        self._promise(replica, ())
+        assert before & after <= found, "a search missed what holds"
+        assert not found & self._erased(promised), "a search found a purged value"
 
     def settle(self):
         """With no more faults: every promise has outlasted a power cut, replicas converge, and purges finish."""
@@ -152,6 +176,10 @@ class History:
             self.read(replica)
             contents.append(self._memory(replica)._store.read(lambda snapshot: [e[1] for e in snapshot.everything()]))
             if erased := self._erased(self.promised[replica]):
+                indexed, live = (
+                    {f.name.split(".")[0] for f in replica.backend().list(name)} for name in ("indexes", "segments")
+                )
+                assert indexed <= {"", *live}, "the index of a rewritten segment is still there"
                 text = b"".join(data + b"".join(salvage_lines(data)) for data in replica.files())
                 assert not [value for value in erased if value.encode() in text], "a purged value is still in a file"
         assert all(content == contents[0] for content in contents), "the replicas differ"

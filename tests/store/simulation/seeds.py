@@ -9,12 +9,13 @@ from tests.store.simulation.stage import staged
 from tests.store.simulation.world import FAULTS
 
 PROCESSES, ACTIONS_EACH = 4, 4
+INDEXES_EVERY = 10  # One seed in this many has real keyword indexes.
 ACTIONS = {"write": 6, "batch": 2, "read": 5, "compact": 4, "sync": 2, "purge": 1}
 
 
 def run(seed):
     """Raises if a promise is broken. Returns every storage call that was made."""
-    with staged(seed) as world:
+    with staged(seed, with_indexes=seed % INDEXES_EVERY == INDEXES_EVERY - 1) as world:
         dice = world.dice
         replicas = [world.system.add_disk("a"), Objects(world, "b")]
         replicas.append(world.system.add_disk("c") if dice.random() < 0.5 else Objects(world, "c"))
@@ -28,7 +29,7 @@ def run(seed):
                 # Races need a crowd, so most of the work is on one replica.
                 replica = replicas[0] if dice.random() < 0.75 else dice.choice(replicas)
                 if action == "write":
-                    write = history.new_write(replica)
+                    write = history.new_write(replica, starts=dice.choice([None, None, None, "+60d"]))
                     any(history.attempt(history.write, replica, write=write) for _ in range(2))
                 elif action == "sync":
                     other = dice.choice([each for each in replicas if each is not replica])

@@ -1,8 +1,10 @@
 """Puts the simulated parts in the place of the real ones, and shrinks the limits so that small stores meet them."""
 
 import io
+import os
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import pytest
@@ -13,9 +15,13 @@ from pail.store.backends.bucket import backend as bucket
 from pail.store.files import compaction, erasing, merging, publish, sync, tidying
 from pail.store.indexes import keyword_index, refresh
 from pail.store.reading import snapshot, store
+from pail.store.search.keywords import Keywords
 from pail.store.system import clock, scratch
 from tests.store.simulation.replicas import System
 from tests.store.simulation.world import World
+
+LAZY = (snapshot.Snapshot, reader.Segment, Keywords)
+IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
 
 class CacheInMemory:
@@ -47,8 +53,6 @@ class CacheInMemory:
 
 
 class NoKeywords:
-    """Indexes only propose candidates and are tested apart; building them would take most of the time."""
-
     def __init__(self, *arguments, **options):
         pass
 
@@ -66,36 +70,44 @@ def _nothing(*arguments, **options):
 
 
 @contextmanager
-def staged(seed):
+def staged(seed, *, with_indexes=False):
+    """Real keyword indexes need a real cache, and take most of the time."""
     world = World(seed)
-    world.system = System(world)
-    with pytest.MonkeyPatch.context() as patch:
-        for module, replacements in {
-            clock: {"now": world.now, "token": world.token},
-            directory: {"os": world.system, "_try_lock": world.system.try_lock, "_sync": world.system.fsync},
-            bucket: {
-                "Cache": lambda location: CacheInMemory(world.cache, location),
-                "time": SimpleNamespace(monotonic=lambda: 0, sleep=lambda wait_s: None),
-                "MAX_PARALLEL_REQUESTS": 1,
-                "PAGE_BYTES": 256,
-            },
-            store: {"Cache": lambda location: CacheInMemory(world.cache, location)},
-            scratch: {"scratch_file": io.BytesIO},
-            keyword_index: {"KeywordIndexWriter": NoKeywords},
-            refresh: {"drop_orphan_keywords": _nothing},
-            erasing: {"drop_orphans": _nothing},
-            compaction: {"refresh_indexes": _nothing},
-            sync: {"carry_indexes": _nothing},
-            reader: {"TAIL_BYTES": 700},
-            writer: {"BLOCK_BYTES": 600},
-            publish: {"MAX_WAL_FILE_RECORDS": 2},
-            tidying: {"LONG_WAL_FILES": 3},
-            merging: {"SMALL_SEGMENT_RECORDS": 1, "MERGE_RATIO": 1},
-        }.items():
+    world.system, world.has_indexes = System(world), with_indexes
+    simulated = {
+        clock: {"now": world.now, "token": world.token},
+        directory: {"os": world.system, "_try_lock": world.system.try_lock, "_sync": world.system.fsync},
+        bucket: {
+            "time": SimpleNamespace(monotonic=lambda: 0, sleep=lambda wait_s: None),
+            "MAX_PARALLEL_REQUESTS": 1,
+            "PAGE_BYTES": 256,
+        },
+        scratch: {"scratch_file": io.BytesIO},
+        reader: {"TAIL_BYTES": 700},
+        writer: {"BLOCK_BYTES": 600},
+        publish: {"MAX_WAL_FILE_RECORDS": 2},
+        tidying: {"LONG_WAL_FILES": 3},
+        merging: {"SMALL_SEGMENT_RECORDS": 1, "MERGE_RATIO": 1},
+    }
+    without_indexes = {
+        bucket: {"Cache": lambda location: CacheInMemory(world.cache, location)},
+        store: {"Cache": lambda location: CacheInMemory(world.cache, location)},
+        keyword_index: {"KeywordIndexWriter": NoKeywords},
+        refresh: {"drop_orphan_keywords": _nothing},
+        erasing: {"drop_orphans": _nothing},
+        compaction: {"refresh_indexes": _nothing},
+        sync: {"carry_indexes": _nothing},
+    }
+    cache = TemporaryDirectory(dir=IN_MEMORY) if with_indexes else nullcontext()
+    with pytest.MonkeyPatch.context() as patch, cache as cache_folder:
+        if with_indexes:
+            patch.setenv("XDG_CACHE_HOME", cache_folder)
+            patch.setenv("PAIL_EMBEDDER", "none")
+        for module, replacements in [*simulated.items(), *({} if with_indexes else without_indexes).items()]:
             for name, replacement in replacements.items():
                 patch.setattr(module, name, replacement)
         # Python 3.11 holds one lock for all instances while it computes such a property, and a process may sleep there.
-        for member in [*vars(snapshot.Snapshot).values(), *vars(reader.Segment).values()]:
+        for member in [member for owner in LAZY for member in vars(owner).values()]:
             if isinstance(member, cached_property) and hasattr(member, "lock"):
                 patch.setattr(member, "lock", nullcontext())
         yield world

@@ -5,10 +5,12 @@ from itertools import count
 
 import pytest
 
+from pail.format.times import EARLIEST, later
 from pail.store.backends import directory
 from pail.store.backends.directory import Directory
 from pail.store.files import erasing, merging
 from pail.store.reading.store import Store
+from pail.store.writing import purge
 from tests.store.simulation import seeds
 from tests.store.simulation.history import History
 from tests.store.simulation.replicas import Objects
@@ -228,11 +230,18 @@ def list_segments_before_the_wal(patch):
     patch.setattr(Store, "read", mutated)
 
 
+def purge_all_time_up_to_a_cut_off(patch):
+    """All time up to the clock, or up to just after the latest match."""
+    patch.setattr(purge, "spans_to_erase", lambda now, seen: [[EARLIEST, max([now, *map(later, seen)])]])
+
+
 def never_sync_a_folder(patch):
     patch.setattr(directory, "_sync_folder", lambda path: None)
 
 
-@pytest.mark.parametrize("mutate", [delete_before_writing, list_segments_before_the_wal, never_sync_a_folder])
+@pytest.mark.parametrize(
+    "mutate", [delete_before_writing, list_segments_before_the_wal, never_sync_a_folder, purge_all_time_up_to_a_cut_off]
+)
 def test_random_schedules_catch_a_mutation(mutate, monkeypatch):
     mutate(monkeypatch)
     with pytest.raises(Exception, match=r"a read missed|there is no store"):

@@ -6,7 +6,10 @@ import threading
 from pail.format.times import from_microseconds
 
 CRASH, POWER_CUT, ERROR, LOST_REPLY, LATE = FAULTS = ("crash", "power cut", "error", "lost reply", "late")
-START_US = 1_800_000_000_000_000
+START_US = 2_000_000_000_000_000
+HOUR_US = 3600 * 10**6
+YEAR_US = 365 * 24 * HOUR_US
+SKEWS_US = (0, 0, 0, 0, 5000, -5000, HOUR_US, 3 * YEAR_US, 7 * YEAR_US, -3 * YEAR_US, -20 * YEAR_US, -START_US)
 
 
 class Killed(BaseException):
@@ -31,6 +34,7 @@ class World:
         self.trace = []
         self.late = []  # Requests that were given up, and are still on their way.
         self.cache = {}
+        self.has_indexes = False
         self.switch_chance = 0
         self.fault = lambda call, key: None  # Says which fault strikes a call. A directed schedule also acts here.
         self._running = []
@@ -82,7 +86,7 @@ class World:
             self.current.turn.release()
 
         for program in programs:
-            process = Process(self.dice.choice([0, 0, 5000, -5000, 3600 * 10**6, -START_US]))
+            process = Process(self.dice.choice(SKEWS_US))
             self._running.append(process)
             self.processes.append(process)
             threading.Thread(target=body, args=(process, program), daemon=True).start()
