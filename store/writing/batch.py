@@ -37,6 +37,7 @@ from pail.store.system.scratch import Sorter, sortable, unsortable
 from pail.store.writing.checks import Checks, check_batch_op, check_definition, check_reasons, lost_reason
 from pail.store.writing.stamps import latest_seen, needs_saw, records_near, stamp
 
+MAX_PROBLEMS = 1000
 MAX_PROBLEMS_IN_MESSAGE = 20
 MAX_NAMES_IN_WARNING = 8
 ROWS_PER_PROGRESS = 1024
@@ -109,6 +110,9 @@ class Batch:
                     self._add_again(place, draft, time)
             except Refused as error:
                 self._reject(place, error)
+                if self._bad >= MAX_PROBLEMS and not self._skip_bad:
+                    store.warn(f"stopped reading after {MAX_PROBLEMS:,} bad rows")
+                    break
             if count % ROWS_PER_PROGRESS == 0:
                 store.progress("checking records", count, 0)
         if self._citing or self._is_export:

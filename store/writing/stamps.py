@@ -75,9 +75,10 @@ def stamp(view: View, record: Record, time: Time, near: Sequence[Record]) -> lis
     if "observed_at" not in record:
         last_recorded = max(last_recorded, last_observed)
     # Two writers that follow one record must not get one time, or a purge that saw one would erase the other too.
-    step_us = 1 + crc32(record["id"].encode()) % MAX_STEP_US
+    own_step_us = 1 + crc32(record["id"].encode()) % MAX_STEP_US
+    step_us = own_step_us if last_recorded > later(time, MAX_STEP_US) else 1
     in_order = time if time > last_recorded else later(last_recorded, step_us)
-    record["recorded_at"] = stamped = view.snapshot.erasures.first_safe_time(record, in_order, step_us)
+    record["recorded_at"] = stamped = view.snapshot.erasures.first_safe_time(record, in_order, own_step_us)
     if "observed_at" not in record and record.get("valid_to", NEVER) <= stamped:
         if record["valid_to"] <= in_order and in_order > later(time, CLOCK_WARNING_S * 10**6):
             cause = f"this clock ({time[:19]}Z) is behind the fact's records, and the expiry would come before them"

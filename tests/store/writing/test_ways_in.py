@@ -122,12 +122,13 @@ def test_the_statements_of_a_text_agree_with_single_writes(new_memory, monkeypat
         del row["id"]
         single, filed = new_memory(seed), new_memory(seed)
         result = filed.remember_statements(TEXT, [{**row, "evidence": TEXT}])
+        row["id"] = result.facts[0]["id"] if result.facts else None
         monkeypatch.setattr(clock, "now", lambda: later(START))  # The note comes first.
         assert [one["code"] for one in result.rejected] == list(filter(None, [refusal(alone, single, row)]))
         one, other = (
             [r for r in stored(m).values() if r["id"] not in ("old", "zone", result.id)] for m in (single, filed)
         )
-        assert [{**r, "id": "", "evidence": ""} for r in one] == [{**r, "id": "", "evidence": ""} for r in other]
+        assert [{**record, "evidence": ""} for record in one] == [{**record, "evidence": ""} for record in other]
 
 
 @pytest.mark.parametrize("way", ["batch", "import", "export"])
@@ -191,3 +192,8 @@ def test_a_caller_may_fill_one_dict_again_and_again(memory):
 
     memory.remember_batch(rows())
     assert [(belief.value, belief.meta["number"]) for belief in memory.list()] == [(f"note {n}", n) for n in range(3)]
+
+
+def test_a_file_that_is_all_bad_is_not_read_to_its_end(memory, warnings):
+    assert refusal(memory.remember_batch, ({"subject": number} for number in count())) == "bad_subject"
+    assert "stopped reading" in warnings[-1]
