@@ -109,7 +109,9 @@ def restated(data: Path, work: Path, mode: str) -> Iterator[Result]:
     for subject, predicate in random.Random(1).sample(sorted(turns), RESTATED_QUESTIONS):
         own = turns[subject, predicate]
         hits = memory.recall(TOPICS[predicate].questions[0].format(subject), mode=mode)
-        first[len(own) > 1].append([said[turn]["value"] for turn in labels(hits[:1]) if turn in own] == [said[own[-1]]["value"]])
+        first[len(own) > 1].append(
+            [said[turn]["value"] for turn in labels(hits[:1]) if turn in own] == [said[own[-1]]["value"]]
+        )
         marked += [bool(hit.newer) for hit in hits if labels([hit]) == own[-1:]]
     yield Result("one-line notes: the first hit is current", first[True] + first[False])
     yield Result("... of the restated ones alone", first[True])
@@ -133,7 +135,7 @@ def story_drafts(topics: list[Topic]) -> Iterator[Draft]:
 
 
 def stories(work: Path, mode: str, *, aside: bool) -> Iterator[Result]:
-    ordered, marked = [], []
+    ordered, marked, first = [], [], []
     for path in sorted(STORIES.glob("*.txt")):
         topics = read_story(path)
         memory = stored(work / path.stem, story_drafts(topics))
@@ -143,9 +145,11 @@ def stories(work: Path, mode: str, *, aside: bool) -> Iterator[Result]:
                 ordered.append(is_current_first(labels(hits), statements[-1:], statements[:-1]))
             else:
                 marked.append(any(hit.newer for hit in hits if labels([hit]) == statements))
+                first.append(labels(hits[:1]) == statements)
     part = "kept aside" if aside else "tuned on"
     yield Result(f"stories, {part}: current before stale", ordered)
     yield Result("... facts that never changed and are wrongly marked", marked)
+    yield Result("... facts that never changed and are the first hit", first)
 
 
 MEASURES = {

@@ -18,6 +18,7 @@ from pail.store.reading.prompt_lines import (
     tokens,
 )
 from pail.store.reading.view import View
+from pail.store.search.updates import mark_updates_among
 
 # Each part's share of the budget. What one does not use goes to the others, in this order.
 TASK_SHARE, RELEVANT_SHARE, CHANGES_SHARE, MAP_SHARE = 0.6, 0.45, 0.35, 0.2
@@ -182,9 +183,18 @@ def _footer(left_out: int, any_cut: bool, records: int | None) -> str:
     return f"Left out: {' and '.join(parts)}." if parts else ""
 
 
+def _mark(view: View, changes: Sequence[Belief], hits: Sequence[Belief]) -> None:
+    """Set `newer` on the changes. The hits have it from their search, which saw the whole store."""
+    mark_updates_among(view, changes)
+    marked = {hit.identity: hit.newer for hit in hits if hit.newer}
+    for belief in changes:
+        belief.newer = marked.get(belief.identity, belief.newer)
+
+
 def brief(view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int) -> Brief:
     """`hits` are the beliefs that bear on the query, the best first."""
     overview = Overview(view, agents, budget // MIN_LINE_TOKENS + MIN_LINE_TOKENS)
+    _mark(view, overview.changes, hits)
     known = overview.found.keys() | {hit.identity for hit in hits}
     records = None if overview.is_complete else overview.records
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 from pail.format.records import NOTE
 from pail.format.values import text_key
@@ -168,6 +169,24 @@ class Keywords:
         places += [place for _, place in sorted(ranked, key=lambda hit: (-hit[0], hit[1]))[:limit]]
         documents = map(self._corpus.document, sorted(set(places)))
         return [document for document in documents if document], len(ranked) >= limit
+
+    def index_words(self, stem: str) -> list[str]:
+        """The stem, and what stands in the index for each predicate that has it in its name."""
+        return [stem, *(words.predicate_word(predicate) for predicate, name, _ in self._predicates if stem in name)]
+
+    def holding(self, weights: dict[str, float], limit: int) -> list[Place]:
+        """The documents with the most of these stems, by weight: at most `limit` from each index."""
+        held: dict[int, float] = {}
+        for stem, weight in weights.items():
+            for position in self._recent.positions.get(stem, ()):
+                held[position] = held.get(position, 0.0) + weight
+        ranked = (("", at) for at in sorted(held, key=lambda at: (held[at], at), reverse=True))
+        places: list[Place] = list(islice(filter(self._corpus.document, ranked), limit))
+        for name, index in self._indexes.items():
+            ranges = self._corpus.ranges(self._corpus.segments[name])
+            if ranges != []:
+                places += [(name, at) for _, at in index.best(weights, ranges or (), None, limit)]
+        return places
 
 
 def _index_words(word: Word) -> Iterator[tuple[str, float]]:

@@ -1,6 +1,8 @@
 """A query's meaning: the documents whose vectors are nearest to its own."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import islice
 
 import numpy
 
@@ -20,6 +22,9 @@ from pail.store.search.documents import Corpus, Document, Place
 MAX_EMBED_CHARS = 200_000
 # A larger segment without vectors is not even read: it waits for `pail compact`.
 MAX_UNCOVERED_RECORDS = 40_000
+# A record's neighbours are in its own cluster or the next few, and are looked for by the start of a long text.
+NEAR_CLUSTERS = 3
+NEAR_PASSAGES = 3
 _MAX_REUSED_FILE_BYTES = 32 << 20
 
 
@@ -50,6 +55,14 @@ class _Coverage:
             uncovered += self._uncovered(corpus, segment, file, MAX_UNCOVERED_RECORDS - len(uncovered))
         store.resources[SegmentVectors] = {sources.files[one.file.name]: one for one in self.files.values()}
         self.places, self.vectors = self._embed(embedder, sources, uncovered)
+
+    @cached_property
+    def rows(self) -> dict[Place, list[int]]:
+        """For each document whose vectors are in memory, their rows."""
+        rows: dict[Place, list[int]] = {}
+        for row, place in enumerate(self.places):
+            rows.setdefault(place, []).append(row)
+        return rows
 
     def _uncovered(
         self, corpus: Corpus, segment: Segment, file: VectorFile | None, room: int
@@ -168,3 +181,63 @@ class Meanings:
                     self._without(damage)
                     cosine = self._cosines_in_memory.get(document.place)
                 document.similarity = None if cosine is None else self._similarity(cosine)
+
+    # Comparing records with each other.
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        return self._embedder.embed(texts)
+
+    def between(self, some: Vectors, others: Vectors) -> float:
+        """The similarity of the closest two rows."""
+        rows, columns = some.astype(numpy.float32), others.astype(numpy.float32)
+        squares = numpy.outer((rows * rows).sum(axis=1), (columns * columns).sum(axis=1))
+        return self._similarity(float((rows @ columns.T / numpy.sqrt(numpy.maximum(squares, 1))).max()))
+
+    def vectors_of(self, record: Record, place: Place | None) -> Vectors | None:
+        """Of its passages, or None if they wait for a compaction. A record without a place is embedded now."""
+        if place is None:
+            return self.embed(passages.passages(record, self._corpus.snapshot.schema)[:NEAR_PASSAGES])
+        if place in self._coverage.rows:
+            return self._coverage.vectors[self._coverage.rows[place]]
+        stored, ordinal = self._coverage.files.get(place[0]), place[1]
+        if stored is None:
+            return None
+        found = []
+        try:
+            file = stored.file
+            for number in range(len(file.part_rows)) if file.centroids is None else [file.part_of(ordinal)]:
+                if number is not None:
+                    ordinals, vectors = stored.part(number)
+                    start, stop = ordinals.searchsorted(numpy.array([ordinal, ordinal + 1], numpy.uint32)).tolist()
+                    found += [vectors[start:stop]] if start < stop else []
+        except BadIndex as damage:
+            self._without(damage)
+            return self.vectors_of(record, place)
+        return numpy.concatenate(found) if found else None
+
+    def near(self, vectors: Vectors, corpus: Corpus, limit: int, floor: float) -> list[Place]:
+        """The documents of `corpus` that are nearest to any of these vectors, and above `floor`."""
+        coverage, hits = self._coverage, dict[Place, float]()
+        try:
+            for vector in vectors[:NEAR_PASSAGES]:
+                in_memory = cosines(coverage.vectors, vector)
+                rows = (row for row in numpy.argsort(-in_memory).tolist() if corpus.document(coverage.places[row]))
+                found = [(coverage.places[row], float(in_memory[row])) for row in islice(rows, limit)]
+                for name, stored in coverage.files.items():
+                    nearest = _NearScan(stored, vector).nearest(limit, 1, corpus.ranges(corpus.segments[name]))[0]
+                    found += [((name, ordinal), cosine) for ordinal, cosine in nearest]
+                for place, cosine in found:
+                    hits[place] = max(cosine, hits.get(place, -1.0))
+        except BadIndex as damage:
+            self._without(damage)
+            return self.near(vectors, corpus, limit, floor)
+        best = sorted(hits, key=lambda place: (-hits[place], place))[:limit]
+        return [place for place in best if self._similarity(hits[place]) >= floor]
+
+
+class _NearScan(Scan):
+    def _promising(self, effort: int, ranges: Sequence[range] | None) -> tuple[list[int], bool]:
+        if self._file.centroids is None:
+            return super()._promising(effort, ranges)
+        order = numpy.argsort(-cosines(self._file.centroids, self._query), kind="stable")
+        return order[:NEAR_CLUSTERS].tolist(), True

@@ -2,23 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from typing import TYPE_CHECKING
 
 from pail.format.beliefs import ACTIVE, Belief, Event
-from pail.format.errors import Refused, Unavailable, excerpt
+from pail.format.errors import Refused, excerpt
 from pail.format.records import fold_order
 from pail.format.values import check_text, text_key, value_key, value_text
 from pail.store.indexes import words
-from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
 from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search.documents import Corpus, Document
 from pail.store.search.keywords import SAME_AS, Keywords
+from pail.store.search.newest_first import CLOSE_HITS, newest_first
+from pail.store.search.opening import open_meanings
 from pail.store.search.ranking import Ranking
-
-if TYPE_CHECKING:
-    from pail.store.search.meanings import Meanings
+from pail.store.search.updates import open_updates
 
 MODES = ("hybrid", "keyword", "vector")
 FIRST_CANDIDATES = 48
@@ -39,12 +37,18 @@ def search(
         current = _successor(belief)
         return current if current and wanted.admits(current) else None
 
-    found = _Search(store, view, agents, query, wanted, mode).best(holding, limit)
+    searching = _Search(store, view, agents, query, wanted, mode)
+    # A short list must start as a longer one would, and the first few hits may change places.
+    count = max(limit, CLOSE_HITS) if limit else 0
+    found = searching.best(holding, count)
     if wanted.predicate is not None and view.snapshot.has_rules:
         from pail.store.reasoning.answers import with_derived
 
         found += _matching(query, with_derived(view, agents, wanted, iter(())))
-    return sorted(found, key=lambda belief: -(belief.score or 0))[:limit]
+    found = sorted(found, key=lambda belief: -(belief.score or 0))[:count]
+    meanings = searching.meanings
+    updates = {a: open_updates(store, view, a, by_meaning=bool(meanings), meanings=meanings) for a in agents}
+    return newest_first(found, query, updates, wanted.admits)[:limit]
 
 
 def _matching(query: str, derived: Iterator[Belief]) -> Iterator[Belief]:
@@ -100,11 +104,11 @@ class _Search:
         self._corpus = Corpus(view, agents, wanted)
         self._keywords = Keywords(store, self._corpus, query)
         self._add_aliases()
-        self._meanings = None
+        self.meanings = None
         if mode != "keyword" and self._keywords.documents and self._keywords.words:
-            self._meanings = _open_meanings(store, self._corpus, " ".join([query, *self._keywords.aliases]), mode)
+            self.meanings = open_meanings(store, self._corpus, " ".join([query, *self._keywords.aliases]), mode)
         self._ranking = Ranking(
-            query, self._keywords, by_keyword=mode != "vector" or not self._meanings, by_meaning=bool(self._meanings)
+            query, self._keywords, by_keyword=mode != "vector" or not self.meanings, by_meaning=bool(self.meanings)
         )
 
     def _add_aliases(self) -> None:
@@ -147,7 +151,7 @@ class _Search:
 
     def _rounds(self, count: int) -> Iterator[list[Document]]:
         """Ever more candidates."""
-        corpus, keywords, meanings, ranking = self._corpus, self._keywords, self._meanings, self._ranking
+        corpus, keywords, meanings, ranking = self._corpus, self._keywords, self.meanings, self._ranking
         if not keywords.words:
             yield self._holding_symbols()
             return
@@ -170,9 +174,9 @@ class _Search:
 
     def _measured(self, documents: list[Document]) -> list[Document]:
         """In order of what each has by itself."""
-        if self._meanings:
+        if self.meanings:
             documents.sort(key=self._ranking.keyword_score, reverse=True)
-            self._meanings.measure(documents, max_reads=MAX_VECTOR_READS)
+            self.meanings.measure(documents, max_reads=MAX_VECTOR_READS)
         scored = zip(self._ranking.own_scores(documents), documents, strict=True)
         return [each[1] for each in sorted(scored, key=lambda e: (e[0], fold_order(e[1].record)), reverse=True)]
 
@@ -189,22 +193,3 @@ class _Search:
 
 def _scores(results: dict[object, Belief]) -> list[float]:
     return sorted((belief.score or 0 for belief in results.values()), reverse=True)
-
-
-def _open_meanings(store: Store, corpus: Corpus, query: str, mode: str) -> "Meanings | None":
-    name = chosen_embedder(corpus.snapshot)
-    if name == NO_EMBEDDER:
-        if mode == "vector":
-            store.warn_once("the embedder is none, so this answer is by keyword; see `pail compact --embedder`")
-        return None
-    from pail.store.indexes.embedders import open_embedder
-    from pail.store.search.meanings import Meanings
-
-    try:
-        return Meanings(store, corpus, open_embedder(store, name), query)
-    except Unavailable as error:
-        if error.code != "model_unavailable":
-            raise
-        if store.resources.setdefault("told of the model", error) is error:
-            store.warn(f"searching by keyword only: {error}")
-        return None
