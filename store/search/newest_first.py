@@ -12,7 +12,11 @@ MAX_CHAIN = 32
 CLOSE_HITS = 4
 POSSIBLE = -3.0
 ODDS_PER_SCORE = 4.0  # What the odds must gain as the newer's score falls from the older's to nothing.
-SHORT_NOTE_SENTENCES = 2
+# Long notes on one topic are all a little alike, so the newer must have nearly the older's score.
+LONG_NOTE_SHARE = 0.85
+LONG_NOTE_CHARS = 200
+# Of what the best sentence of a long note has of the question, the updated one must have this share.
+MIN_SENTENCE_SHARE = 0.5
 
 
 def newest_first(
@@ -21,12 +25,13 @@ def newest_first(
     """A chain of updates stands where its best hit stood, and has that score. `admits` is the search's filter."""
     if not hits or not any(each.are_possible for each in updates.values()):
         return list(hits)
-    from pail.store.search.wording import Sentence, asks_about_the_past
+    from pail.store.search.wording import Sentence, asks_about_the_past, is_in_past_tense
 
     if asks_about_the_past(question):
         return list(hits)
     asked = Sentence(question).content
-    hits = _close_hits_by_time(hits, updates)
+    if not is_in_past_tense(question):
+        hits = _close_hits_by_time(hits, updates)
     found = {hit.id: hit for hit in hits}
     before: dict[str, str] = {}  # For a belief's id, that of the next in its chain which passes the filter.
     for hit in hits:
@@ -59,14 +64,11 @@ def _chain(newest: str, before: dict[str, str]) -> Iterator[str]:
 
 def _bears_on(asked: set[str], older: Belief, later: Later, updates: Updates) -> bool:
     """A long note says many things, and the question may be about one that was not updated."""
-    if later.sentence is None:
+    if later.sentence is None or not (wording := updates.neighbours.wording(last_statement(older))).is_long:
         return True
-    neighbours = updates.neighbours
-    sentences = neighbours.wording(last_statement(older)).sentences
-    if len(sentences) <= SHORT_NOTE_SENTENCES and len(neighbours.wording(last_statement(older)).content) < 20:
-        return True
-    matched = [sum(map(neighbours.weight, asked & each.content)) for each in (later.sentence, *sentences)]
-    return matched[0] >= 0.5 * max(matched)
+    sentences = (later.sentence, *wording.sentences)
+    matched = [sum(map(updates.neighbours.weight, asked & sentence.content)) for sentence in sentences]
+    return matched[0] >= MIN_SENTENCE_SHARE * max(matched)
 
 
 def _close_hits_by_time(hits: Sequence[Belief], updates: Mapping[str, Updates]) -> list[Belief]:
@@ -74,8 +76,11 @@ def _close_hits_by_time(hits: Sequence[Belief], updates: Mapping[str, Updates]) 
     for position in range(1, min(CLOSE_HITS, len(ordered))):
         newer = ordered[position]
         for place, older in enumerate(ordered[:position]):
-            least = POSSIBLE + ODDS_PER_SCORE * max(0.0, 1 - (newer.score or 0) / (older.score or 1))
-            if older.agent == newer.agent and updates[older.agent].judge(older, newer, least).odds >= least:
+            share = min(1.0, (newer.score or 0) / (older.score or 1))
+            if older.agent != newer.agent or (len(str(older.value)) > LONG_NOTE_CHARS and share < LONG_NOTE_SHARE):
+                continue
+            least = POSSIBLE + ODDS_PER_SCORE * (1 - share)
+            if updates[older.agent].judge(older, newer, least).odds >= least:
                 ordered.insert(place, ordered.pop(position))
                 break
     for hit, score in zip(ordered, scores, strict=True):

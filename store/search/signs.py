@@ -21,7 +21,6 @@ RESTATED = 3.0
 # One more of a kind, such as another hobby. It is no update, but may as well come first.
 ADDED = -2.5
 SENTENCE_PAIRS = 3
-LONG_NOTE_WORDS = 20
 CROWD = 4
 LEAST_LIKENESS = 0.1
 TOGETHER_S = 2
@@ -63,7 +62,7 @@ def _by_likeness(pair: SentencePair, neighbours: Neighbours) -> float:
 
 def _by_wording(pair: SentencePair, neighbours: Neighbours) -> float:
     older, newer, was, says = pair.older, pair.newer, pair.was, pair.says
-    is_long = len(older.content) + len(newer.content) > 2 * LONG_NOTE_WORDS
+    is_long = older.is_long and newer.is_long
     change = says.tells_of_change
     attributes = set() if is_long else was.attributes.keys() & says.attributes.keys()
     names = pair.shared & (was.leading_name | says.leading_name | was.names | says.names)

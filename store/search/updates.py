@@ -93,31 +93,30 @@ class Updates:
             self._later[older.id] = sorted(likely, key=lambda later: (stated_at(later.belief), later.belief.id))
         return self._later[older.id]
 
-    def _later_by_wording(self, older: Belief) -> list[Later]:
-        if not self.has_notes:
-            return []
+    def _later_by_wording(self, older: Belief) -> Iterator[Later]:
+        record = last_statement(older)
+        for other in self._later_neighbours(record) if self.has_notes else ():
+            # The fold comes last, as it costs the most.
+            if self.odds(record, other, LIKELY) >= LIKELY and (newer := self._view.belief_of(other)):
+                yield self.judge(older, newer, LIKELY)
+
+    def _later_neighbours(self, record: Record) -> list[Record]:
         from pail.store.search.neighbours import NEIGHBOURS
         from pail.store.search.signs import RESTATED
 
-        record, count = last_statement(older), NEIGHBOURS
-        wording = self.neighbours.wording(record)
-        around = self.neighbours.of(wording)
-        # What was said over and over, such as a daily weight, fills the list, and the last of it must be found.
-        while (
-            len(around) == count < MAX_NEIGHBOURS
-            and self._odds(record, around[-1].wording.record, RESTATED).odds >= RESTATED
-        ):
+        wording, count = self.neighbours.wording(record), NEIGHBOURS
+        while True:
+            around = [each.wording.record for each in self.neighbours.of(wording, count)]
+            # A note that was said over and over, such as a daily weight, fills the list. Its last form must be found.
+            is_full = len(around) == count < MAX_NEIGHBOURS and around[-1]["predicate"] == NOTE
+            if not is_full or self.odds(record, around[-1], RESTATED) < RESTATED:
+                break
             count *= 4
-            around = self.neighbours.of(wording, count)
-        later = [each.wording.record for each in around if fold_order(each.wording.record) > fold_order(record)]
-        if count > NEIGHBOURS:
-            later.sort(key=fold_order, reverse=True)
-        found = []
-        for other in later[: JUDGED_NEIGHBOURS + (count > NEIGHBOURS) * NEIGHBOURS]:
-            # The fold comes last, as it costs the most.
-            if self._odds(record, other, LIKELY).odds >= LIKELY and (newer := self._view.belief_of(other)):
-                found.append(self.judge(older, newer, LIKELY))
-        return found
+        later = [other for other in around if fold_order(other) > fold_order(record)]
+        if count == NEIGHBOURS:
+            return later[:JUDGED_NEIGHBOURS]
+        newest = sorted(later, key=fold_order, reverse=True)
+        return list(islice((other for other in newest if self.odds(record, other, RESTATED) >= RESTATED), NEIGHBOURS))
 
     def rival_facts(self, record: Record) -> Iterator[Belief]:
         """The current facts that may say what this fact says, under another name for its subject or its predicate."""

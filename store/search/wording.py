@@ -16,6 +16,7 @@ from pail.store.search.dates import NamedDates
 MAX_CHARS = 2000
 MAX_SENTENCES = 12
 MAX_TOPIC_WORDS = 9
+LONG_NOTE_WORDS = 18
 
 
 def _any_of(phrases: str) -> re.Pattern[str]:
@@ -62,7 +63,8 @@ _PAST = _any_of("""
     used? to(?<!use to)|did \\w+ use to|before|previous(?:ly)?|former(?:ly)?|earlier|earliest|original(?:ly)?
     initial(?:ly)?|at first|old|prior|ago|back (?:then|in|when)|in the past(?! \\w+ (?:days|weeks|months))|history
     (?:did|was|were)\\b.*\\b(?:first|when|until|last (?:year|month|week|spring|summer|autumn|fall|winter))
-    when (?:did|was|were)|order of|in what order
+    when (?:did|was|were)|order of|in what order|when (?:i|we) \\w+ed|the (?:day|time) (?:i|we)
+    (?:days|weeks|months|years) (?:ha\\w+ )?passed|did it take
 """)
 _PRESENT = _any_of("now|current(?:ly)?|still|these days|latest|most recent(?:ly)?|so far")
 _KINDS_OF_VALUE = {
@@ -101,7 +103,12 @@ def asks_about_the_past(question: str) -> bool:
     lowered = question.lower()
     if _PRESENT.search(lowered):
         return False
-    return bool(_PAST.search(lowered) or (NamedDates(question) and re.search(r"\b(?:did|was|were|had)\b", lowered)))
+    return bool(_PAST.search(lowered) or (NamedDates(question) and is_in_past_tense(question)))
+
+
+def is_in_past_tense(question: str) -> bool:
+    """Such a question may be about one occasion, or about how things turned out."""
+    return bool(re.search(r"\b(?:did|was|were|had)\b", question.lower())) and not _PRESENT.search(question.lower())
 
 
 class Sentence:
@@ -253,6 +260,11 @@ class Wording:
     def content(self) -> set[str]:
         """The stems of its words, less the stop words."""
         return {stem for plain, stem in words.word_pairs(self.text) if plain not in _EMPTY_WORDS}
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it is likely to say several things."""
+        return len(self.content) > LONG_NOTE_WORDS
 
     @cached_property
     def subject_stems(self) -> set[str]:
