@@ -116,8 +116,8 @@ def test_the_last_of_many_restatements_comes_first(memory):
 def test_a_rejected_pair_is_never_marked_again(memory):
     say(memory, FLY, GKE)
     memory.maintain()
-    (proposal,) = memory.pending()
-    memory.reject(proposal.id)
+    (proposal,) = memory.pending_list()
+    memory.pending_reject(proposal.id)
     for _ in ("in the WAL", "in a segment"):
         assert marks(memory.recall("where do alerts go?")) == [(FLY, None)]
         assert pairs(memory) == []
