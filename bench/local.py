@@ -20,7 +20,7 @@ def question(count: int, number: int) -> str:
     return questions[number * 7 % len(questions)].format(somebody(count, number * 37))
 
 
-def _writing(store: Path, *arguments: object) -> Cost:
+def writing(store: Path, *arguments: object) -> Cost:
     """Take the new file out again, so that every round starts from the same store."""
     before = set(store.glob("wal/*"))
     cost = pail(store, *arguments)
@@ -33,8 +33,8 @@ def _exact(store: Path, subject: str) -> Contenders:
     return {
         "recall": lambda _: pail(store, "recall", "-s", subject, "-p", "lives_in"),
         "history": lambda _: pail(store, "history", subject, "lives_in"),
-        "remember": lambda _: _writing(store, "remember", subject, "lives_in", "Tromsø"),
-        "forget": lambda _: _writing(store, "forget", subject, "lives_in", "--all"),
+        "remember": lambda _: writing(store, "remember", subject, "lives_in", "Tromsø"),
+        "forget": lambda _: writing(store, "forget", subject, "lives_in", "--all"),
     }
 
 
@@ -58,8 +58,8 @@ def skewed(setting: Setting) -> Iterator[Row]:
     notes, corrections = stores.in_use(stores.many_notes(count)), stores.in_use(stores.many_corrections(count))
     note = Memory(notes).recall("Note 77", mode="keyword")[0]
     contenders = {f"`{name}`, its subject has {count:,} notes": c for name, c in _exact(notes, "user").items()}
-    contenders["`remember` one more of those notes"] = lambda _: _writing(notes, "remember", "One more note")
-    contenders["`forget --id` one of those notes"] = lambda _: _writing(notes, "forget", "--id", note.id)
+    contenders["`remember` one more of those notes"] = lambda _: writing(notes, "remember", "One more note")
+    contenders["`forget --id` one of those notes"] = lambda _: writing(notes, "forget", "--id", note.id)
     for name, contender in _exact(corrections, "user").items():
         if name != "history":
             contenders[f"`{name}` of a fact with {count:,} corrections"] = contender

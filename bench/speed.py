@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 from tabulate import tabulate
 
-from bench import local, meaning, remote
+from bench import histories, local, meaning, remote
 from bench.peer import peer
 from bench.rows import Row, Setting
 from bench.stores import Stores
@@ -21,6 +21,7 @@ SECTIONS = {
     for section in (
         local.exact,
         local.skewed,
+        histories.long_past,
         local.filters,
         meaning.hybrid,
         meaning.staying_open,

@@ -49,7 +49,7 @@ class Stores:
             path.with_suffix(".part").rename(path)
         return path
 
-    def _made(self, name: str, records: Iterable[Draft], finish: Callable[[Memory], object] = id) -> Path:
+    def made(self, name: str, records: Iterable[Draft], finish: Callable[[Memory], object] = id) -> Path:
         path, part = self.work / name, self.work / f"{name}.part"
         if not path.exists():
             memory = Memory.init(part)
@@ -62,21 +62,21 @@ class Stores:
 
     def plain(self, count: int) -> Path:
         """Compacted, without vectors."""
-        return self._made(f"plain-{count}", people(count))
+        return self.made(f"plain-{count}", people(count))
 
     def many_notes(self, count: int) -> Path:
         notes = ({"subject": "user", "text": f"Note {n}: met {name_of(n)} for coffee"} for n in range(count))
-        return self._made(
+        return self.made(
             f"notes-{count}", chain(notes, [{"subject": "user", "predicate": "lives_in", "value": "Oslo"}])
         )
 
     def many_corrections(self, count: int) -> Path:
         changes = ({"subject": "user", "predicate": "lives_in", "value": f"City {n}"} for n in range(count))
-        return self._made(f"corrections-{count}", changes)
+        return self.made(f"corrections-{count}", changes)
 
     def with_vectors(self, count: int) -> Path:
         """Real vectors up to 100,000 facts, and clustered synthetic ones above that."""
-        return self._made(
+        return self.made(
             f"vectors-{count}", people(count), Memory.compact if count <= MAX_REAL_VECTORS else _synthesise
         )
 
