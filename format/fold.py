@@ -14,6 +14,7 @@ from pail.format.records import (
     Record,
     fold_order,
     has_subject,
+    known_from,
     observed,
     starts_later,
     statement,
@@ -85,7 +86,7 @@ class Fold:
         self._has_stubs = self._has_replacements = False
 
         if as_of or known_at:
-            known = [record for record in records if record["recorded_at"] <= (known_at or NEVER)]
+            known = [record for record in records if known_from(record) <= (known_at or NEVER)]
             records = [record for record in known if observed(record) <= (as_of or NEVER)]
             cited = {one for record in records for one in record.get("because", ())}
             if cited and any(record["id"] in cited and observed(record) > (as_of or NEVER) for record in known):

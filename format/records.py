@@ -196,6 +196,11 @@ def observed(record: Record) -> Time:
     return time
 
 
+def known_from(record: Record) -> Time:
+    """When a record came into the store. What a rename writes keeps the `recorded_at` of what it moves."""
+    return str(record.get("renamed_at", record["recorded_at"]))
+
+
 def starts_later(record: Record) -> bool:
     """Whether the record was written before the time that it is about, and so has to wait for that time."""
     return bool(record.get("observed_at", "") > record["recorded_at"])

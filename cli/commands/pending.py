@@ -62,6 +62,8 @@ def accept(call: Call, id: str) -> None:
     said, ended = statement_text(result.as_dict()), ", ".join(map(quoted, result.ended))
     if result.change in ("retracted", "unchanged"):
         line = f"accepted forgetting {said} ({f'ended {ended}' if ended else 'nothing ended'})"
+    elif result.change == "renamed":
+        line = f"renamed {result.predicate} to {result.value}{f' (ended {ended})' if ended else ''}"
     elif result.id == result.proposal:
         line = f"accepted the replacement of {ended}"
     else:

@@ -37,7 +37,7 @@ def context(view: View, note: Record, text: str, found: Sequence[Belief]) -> Con
         shared = len(said.intersection(words(f"{name} {schema[name].description}")))
         return name != NOTE, name not in hit, -shared, -counts.get(name, 0), name
 
-    known = schema.declared.keys() | (() if schema.strict else filter(None, counts))
+    known = schema.declared.keys() | (() if schema.strict else counts.keys() - {"", *schema.aliases})
     names = sorted(known, key=relevance)[:MAX_PREDICATES]
     slots = [name for name in names if name in counts and not schema.holds_many(name)]
     own = [belief for name in slots for belief in view.beliefs(agent, note["subject"], name)]

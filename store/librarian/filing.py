@@ -13,6 +13,7 @@ from pail.format.times import NEVER, Time, later
 from pail.format.values import Value, text_key, value_key
 from pail.store.librarian.notes import mark_read
 from pail.store.librarian.statements import CheckedStatement, check_short_note, check_statement
+from pail.store.reading.renames import current_names
 from pail.store.reading.store import Store
 from pail.store.writing.keeping import keep_rest_of_outdated
 from pail.store.writing.plan import Effect, Plan, commit
@@ -117,6 +118,7 @@ class Filing:
                 if len(statements) >= MAX_STATEMENTS:
                     raise Refused(f"a text takes at most {MAX_STATEMENTS:,} statements", "split it", "too_large")
                 fields = check_statement(proposed, self.note.record, self.plan.now, allow_secret=self.allow_secret)
+                fields |= current_names(self.plan.view, self.plan.view.schema, {**fields, "agent": self.plan.agent})
                 if "op" not in fields:
                     fields["value"] = self.plan.view.schema.admit(fields["predicate"], fields["value"])
                 said = (fields.get("op", ""), *_fact_key(fields), fields.get("observed_at", ""))

@@ -18,6 +18,7 @@ _Slot = tuple[str, str | None]
 
 
 def history(view: View, agents: Sequence[str], wanted: Filter) -> list[Event]:
+    wanted.follow_renames(view, agents)
     if wanted.subject is not None and wanted.since is None:
         return [event for agent in agents for event in view.events(agent, wanted.subject, wanted.predicate)]
     since, events = wanted.since or ALWAYS, []

@@ -34,6 +34,7 @@ def belief_order(belief: Belief) -> tuple[str, str, Time]:
 
 def select(view: View, agents: Sequence[str], wanted: Filter, *, past: bool = False) -> Iterator[Belief]:
     """Stream the beliefs that pass, in order of subject, predicate and start. With `past`, the ended ones too."""
+    wanted.follow_renames(view, agents)
     wanted.bind(view.schema)
 
     def of_agent(agent: str) -> Iterator[Belief]:

@@ -113,6 +113,10 @@ class Snapshot:
 
     def predicate_counts(self) -> dict[str, dict[str, int]]:
         """For each agent, how many records each predicate has. Ended ones count, and duplicates may."""
+        return self._predicate_counts
+
+    @cached_property
+    def _predicate_counts(self) -> dict[str, dict[str, int]]:
         counts: dict[str, dict[str, int]] = {}
         for segment in self.segments.values():
             for agent, summary in segment.summary.items():

@@ -22,6 +22,7 @@ from pail.format.schema import Schema
 from pail.format.segment import terms
 from pail.format.times import EARLIEST_SET_TIME, NEVER, Time
 from pail.format.values import Value, check_name, text_key, value_key
+from pail.store.reading.copies import last_copy
 from pail.store.reading.snapshot import Snapshot, Span
 from pail.store.reading.units import ALWAYS, Units
 
@@ -271,7 +272,8 @@ class View:
             raise Refused(f"no record in this memory has the id {excerpt(given)}", hint, "unknown_id")
         if len(ids := sorted({record["id"] for record in found})) > 1:
             raise Refused(f"{excerpt(given)} is short for {' and '.join(ids)}", "give the full id", "ambiguous_id")
-        return min((record for record in found if record.get("op") != "erased"), key=fold_order)
+        first = min((record for record in found if record.get("op") != "erased"), key=fold_order)
+        return last_copy(self.snapshot, first, self.known_at)
 
 
 def about(fold: Fold, agent: str, subject: str, predicate: str | None = None) -> list[Belief]:

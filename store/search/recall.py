@@ -99,6 +99,7 @@ class _Search:
         if not isinstance(query, str) or not query.strip():
             raise Refused("the query is empty", "give some words, or leave it out to see everything", "bad_query")
         check_text(query, "query")
+        wanted.follow_renames(view, agents)
         wanted.bind(view.schema)
         self._view, self._query, self._mode = view, query, mode
         self._corpus = Corpus(view, agents, wanted)

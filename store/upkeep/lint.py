@@ -18,7 +18,7 @@ from pail.store.reading.view import View, by_subject
 from pail.store.system import clock
 from pail.store.upkeep.fast_clocks import FastClocks
 from pail.store.upkeep.links.reading import link_findings
-from pail.store.upkeep.similar_predicates import similar_predicates
+from pail.store.upkeep.similar_predicates import rename_command, similar_predicates
 
 
 def lint(store: Store, *, fix: bool = False) -> list[Finding]:
@@ -49,11 +49,12 @@ def _findings(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
     view = View(snapshot, clock.now())
     in_use: set[str] = set()
     yield from _record_findings(view, in_use)
-    for name in sorted(in_use - view.schema.declared.keys()):
+    for name in sorted(in_use - view.schema.declared.keys() - view.schema.aliases.keys()):
         message = f"{name} is not declared, so it holds one value of any type; run `pail schema set {name}`"
         yield Finding("undeclared_predicate", WARNING, message, predicate=name)
-    for one, other in similar_predicates(in_use | view.schema.declared.keys(), view):
+    for one, other in similar_predicates(in_use | view.schema.declared.keys(), view, store):
         message = f"{one} and {other} may mean the same, and a value of one does not replace a value of the other"
+        message += f"; if they do, run `{rename_command(one, other)}`"
         yield Finding("similar_predicates", WARNING, message, predicate=one)
     yield from link_findings(view)
     if snapshot.has_rules:

@@ -178,6 +178,7 @@ class Batch:
         if record["op"] == "define" and not self._is_export:
             definition, view = Definition.from_record(record), self._checks.view
             may_hide_rows = definition.type and definition.predicate in self._predicates
+            may_hide_rows = may_hide_rows or not self._predicates.isdisjoint(definition.aliases)
             before = self._with_rows(view.snapshot) if may_hide_rows else view.plus(self._store_wide)
             check_definition(before, before.plus([record]), definition)
             self._checks.schema = self._checks.schema.plus(definition)

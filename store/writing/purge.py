@@ -14,6 +14,7 @@ from pail.store.reading.selection import Filter, select
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.system import clock
+from pail.store.writing.other_names import under_other_names
 from pail.store.writing.stamps import CLOCK_WARNING_S, redated
 
 # A shorter value, such as 1, turns up in any debris, so it is looked for only beside its subject.
@@ -30,6 +31,7 @@ class Purge:
         selected: list[Record] = []
         seen: set[bytes] = set()
         for selector in self.selectors:
+            self.selectors += [other for other in under_other_names(view, selector) if other not in self.selectors]
             if len(selector) == 4 and selector[2] != NOTE:
                 notes = dict.fromkeys(map(selector_of, correcting_notes(view, selector)))
                 self.selectors += [note for note in notes if note not in self.selectors]

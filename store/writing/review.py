@@ -18,13 +18,14 @@ from pail.format.records import (
 )
 from pail.format.segment import terms
 from pail.format.times import NEVER, Time
-from pail.format.values import Value, value_key
+from pail.format.values import Value, predicate_name, value_key
 from pail.store.reading.snapshot import Span
 from pail.store.reading.store import Store
 from pail.store.reading.view import View, about, by_subject
 from pail.store.writing.keeping import keep_rest_of_outdated
 from pail.store.writing.plan import Effect, Plan, commit
 from pail.store.writing.remembering import with_kept
+from pail.store.writing.renaming import plan_predicate
 from pail.store.writing.replacing import call_off_replacements, give_way, holding, replace
 
 # Source, confidence and times are not among them: what is accepted is the user's own word, as of now.
@@ -38,7 +39,7 @@ class Proposal(NamedTuple):
 
     id: str
     agent: str
-    proposes: str  # `assert` or `retract`.
+    proposes: str  # `assert`, `retract`, or `rename`: of the predicate, to the value.
     subject: str
     predicate: str | None
     value: Value | None
@@ -86,6 +87,11 @@ def _successor(view: View, record: Record) -> Belief | None:
     return next(filter(None, (view.belief_of(one) for one in named if agent_of(one) == agent_of(record))), None)
 
 
+def _renames_to(record: Record) -> str | None:
+    new = record.get("renames_to")
+    return new if isinstance(new, str) and "predicate" in record else None
+
+
 def _retracts(record: Record) -> bool:
     return "retract" in (record.get("op"), record.get("proposes") if record.get("op") == "propose" else None)
 
@@ -116,13 +122,14 @@ def _proposal(view: View, fold: Fold, record: Record) -> Proposal:
     else:
         ended = [belief for belief in same if predicate in (None, belief.predicate)]
     reason = record.get("meta", {}).get("reason")
+    renames_to = _renames_to(record)
     return Proposal(
         id=record["id"],
         agent=agent_of(record),
-        proposes="retract" if _retracts(record) else "assert",
+        proposes="rename" if renames_to else "retract" if _retracts(record) else "assert",
         subject=record["subject"],
         predicate=predicate,
-        value=value,
+        value=renames_to or value,
         would_end=[belief.value for belief in ended],
         source=record.get("source", USER_STATED),
         confidence=record.get("confidence", 1),
@@ -183,6 +190,10 @@ def _replace(plan: Plan, record: Record) -> Effect:
 
 
 def _accept(plan: Plan, record: Record) -> Effect:
+    if new := _renames_to(record):
+        renamed = plan_predicate(plan.view, record["predicate"], predicate_name(new))
+        plan.effects += [Effect(one, "renamed", [], True) for one in renamed.records]
+        return Effect(record, "renamed", renamed.result.ended, True)
     if _retracts(record) and "replaced_by" in record:
         return _replace(plan, record)
     olds = _to_replace(plan.view, record)
@@ -236,7 +247,7 @@ def review(store: Store, agent: str, given: str, *, accept: bool) -> Reviewed:
         change=last.change if accept else "unchanged",
         subject=record["subject"],
         predicate=record.get("predicate"),
-        value=record.get("value"),
+        value=_renames_to(record) or record.get("value"),
         ended=[belief.value for belief in last.ended],
         ceased=ceased,
         kept=tuple(plan.kept),
