@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy
 
 from pail.format.records import Record
 from pail.format.segment.reader import Segment
 from pail.store.indexes import passages
-from pail.store.indexes.embedders import Embedder, Vectors, cosines, same_model
+from pail.store.indexes.embedders import Embedder, Floats, Vectors, cosines, same_model
 from pail.store.indexes.index_files import BadIndex, vectors_name
 from pail.store.indexes.nearest import Scan, SegmentVectors
 from pail.store.indexes.vector_build import reuse, standalone_file
@@ -26,6 +27,13 @@ MAX_UNCOVERED_RECORDS = 40_000
 NEAR_CLUSTERS = 3
 NEAR_PASSAGES = 3
 _MAX_REUSED_FILE_BYTES = 32 << 20
+
+
+class Directions(NamedTuple):
+    """The vectors of a record's passages: as they are stored, and with a length of 1."""
+
+    stored: Vectors
+    unit: Floats
 
 
 class _Coverage:
@@ -184,19 +192,21 @@ class Meanings:
 
     # Comparing records with each other.
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        return self._embedder.embed(texts)
+    def between(self, some: Directions, others: Directions) -> float:
+        """The similarity of their closest two passages."""
+        return self._similarity(max(some.unit.dot(others.unit.T).ravel().tolist()))
 
-    def between(self, some: Vectors, others: Vectors) -> float:
-        """The similarity of the closest two rows."""
-        rows, columns = some.astype(numpy.float32), others.astype(numpy.float32)
-        squares = numpy.outer((rows * rows).sum(axis=1), (columns * columns).sum(axis=1))
-        return self._similarity(float((rows @ columns.T / numpy.sqrt(numpy.maximum(squares, 1))).max()))
+    def directions(self, record: Record, place: Place | None) -> Directions | None:
+        stored = self._vectors_of(record, place)
+        if stored is None:
+            return None
+        rows = stored.astype(numpy.float32)
+        return Directions(stored, rows / numpy.sqrt(numpy.einsum("ij,ij->i", rows, rows) + 1e-9)[:, None])
 
-    def vectors_of(self, record: Record, place: Place | None) -> Vectors | None:
+    def _vectors_of(self, record: Record, place: Place | None) -> Vectors | None:
         """Of its passages, or None if they wait for a compaction. A record without a place is embedded now."""
         if place is None:
-            return self.embed(passages.passages(record, self._corpus.snapshot.schema)[:NEAR_PASSAGES])
+            return self._embedder.embed(passages.passages(record, self._corpus.snapshot.schema)[:NEAR_PASSAGES])
         if place in self._coverage.rows:
             return self._coverage.vectors[self._coverage.rows[place]]
         stored, ordinal = self._coverage.files.get(place[0]), place[1]
@@ -212,7 +222,7 @@ class Meanings:
                     found += [vectors[start:stop]] if start < stop else []
         except BadIndex as damage:
             self._without(damage)
-            return self.vectors_of(record, place)
+            return self._vectors_of(record, place)
         return numpy.concatenate(found) if found else None
 
     def near(self, vectors: Vectors, corpus: Corpus, limit: int, floor: float) -> list[Place]:

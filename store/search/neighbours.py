@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from heapq import nlargest
-from math import sqrt
+from math import fsum, sqrt
 from typing import TYPE_CHECKING, NamedTuple
 
 from pail.format.records import Record, fold_order, sort_key
@@ -17,8 +17,7 @@ from pail.store.search.opening import open_meanings
 from pail.store.search.wording import Wording
 
 if TYPE_CHECKING:
-    from pail.store.indexes.embedders import Vectors
-    from pail.store.search.meanings import Meanings
+    from pail.store.search.meanings import Directions, Meanings
 
 NEIGHBOURS = 12
 MAX_SEARCHED_WORDS = 12
@@ -48,6 +47,8 @@ class Neighbours:
     def __init__(self, records: Iterable[Record]) -> None:
         self._wordings: dict[str, Wording] = {}
         self._weights: dict[str, float] = {}
+        self._sizes: dict[frozenset[str], float] = {}
+        self._compared: dict[frozenset[Wording], tuple[float, float | None]] = {}
         self._found: dict[tuple[str, int], list[Neighbour]] = {}
         self._holding: dict[str, list[Record]] = {}
         for record in sorted(records, key=fold_order):
@@ -66,14 +67,19 @@ class Neighbours:
             self._weights[stem] = idf(max(1, self._holders(stem)), self._documents + UNSEEN_DOCUMENTS)
         return self._weights[stem]
 
-    def overlap(self, one: set[str], other: set[str]) -> float:
-        def size(stems: set[str]) -> float:
-            return sum(map(self.weight, sorted(stems)))
+    def _size(self, stems: frozenset[str]) -> float:
+        if stems not in self._sizes:
+            self._sizes[stems] = fsum(map(self.weight, stems))
+        return self._sizes[stems]
 
-        return size(shared) / sqrt(size(one) * size(other)) if (shared := one & other) else 0.0
+    def overlap(self, one: frozenset[str], other: frozenset[str]) -> float:
+        return self._size(shared) / sqrt(self._size(one) * self._size(other)) if (shared := one & other) else 0.0
 
     def compare(self, wording: Wording, other: Wording) -> Neighbour:
-        return Neighbour(other, self.overlap(wording.content, other.content), self._similarity(wording, other))
+        key = frozenset((wording, other))
+        if key not in self._compared:
+            self._compared[key] = self.overlap(wording.content, other.content), self._similarity(wording, other)
+        return Neighbour(other, *self._compared[key])
 
     def of(self, wording: Wording, count: int = NEIGHBOURS) -> list[Neighbour]:
         """The most alike first. Some may have ended."""
@@ -108,7 +114,7 @@ class IndexedNeighbours(Neighbours):
         if by_meaning and self._documents:
             self.meanings = meanings or open_meanings(store, self._corpus, "any", "hybrid")
         self._places: dict[str, Place] = {}
-        self._vectors: dict[str, Vectors | None] = {}
+        self._vectors: dict[str, Directions | None] = {}
 
     def _holders(self, stem: str) -> int:
         return sum(map(self._keywords.holders, self._keywords.index_words(stem)))
@@ -126,9 +132,9 @@ class IndexedNeighbours(Neighbours):
                 return name, ordinal
         return None
 
-    def _vectors_of(self, record: Record) -> "Vectors | None":
+    def _vectors_of(self, record: Record) -> "Directions | None":
         if self.meanings and record["id"] not in self._vectors:
-            self._vectors[record["id"]] = self.meanings.vectors_of(record, self._place(record))
+            self._vectors[record["id"]] = self.meanings.directions(record, self._place(record))
         return self._vectors.get(record["id"])
 
     def _similarity(self, wording: Wording, other: Wording) -> float | None:
@@ -143,7 +149,7 @@ class IndexedNeighbours(Neighbours):
         places = self._keywords.holding(weights, count + 1)
         vectors = self._vectors_of(wording.record)
         if self.meanings and vectors is not None:
-            places += self.meanings.near(vectors, self._corpus, count + 1, MIN_SIMILARITY)
+            places += self.meanings.near(vectors.stored, self._corpus, count + 1, MIN_SIMILARITY)
         documents = [document for place in places if (document := self._corpus.document(place))]
         self._places.update((document.record["id"], document.place) for document in documents)
         return [document.record for document in documents]

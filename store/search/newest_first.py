@@ -62,7 +62,7 @@ def _chain(newest: str, before: dict[str, str]) -> Iterator[str]:
             yield from _chain(older, before)
 
 
-def _bears_on(asked: set[str], older: Belief, later: Later, updates: Updates) -> bool:
+def _bears_on(asked: frozenset[str], older: Belief, later: Later, updates: Updates) -> bool:
     """A long note says many things, and the question may be about one that was not updated."""
     if later.sentence is None or not (wording := updates.neighbours.wording(last_statement(older))).is_long:
         return True

@@ -14,7 +14,7 @@ MAX_VALUE_WORDS = 4
 _VAGUE_VERBS = frozenset({"use", "go", "take", "keep", "make", "need", "run", "want", "see", "prefer", "think", "tri"})
 
 
-def lacking(stems: set[str], others: set[str]) -> set[str]:
+def _lacking(stems: frozenset[str], others: frozenset[str]) -> set[str]:
     """Those of `stems` that `others` has in no form. A word counts as its short form does: doc for document."""
 
     def is_form_of(one: str, other: str) -> bool:
@@ -32,8 +32,8 @@ class SentencePair:
         self.older, self.was, self.newer, self.says = older, was, newer, says
         self.shared = was.content & says.content
         # The words of each one's topic that the other assertion lacks.
-        self.lost = lacking(was.topic, newer.content | newer.subject_stems)
-        self.gained = lacking(says.topic, older.content | older.subject_stems)
+        self.lost = _lacking(was.topic, newer.content | newer.subject_stems)
+        self.gained = _lacking(says.topic, older.content | older.subject_stems)
 
     @cached_property
     def has_other_value(self) -> bool:

@@ -1,7 +1,7 @@
 """How likely it is that a later assertion updates an earlier one, where at least one of them is a note.
 
 The answer is in log odds: 0 is an even chance. It is a sum of signs, whose weights were fitted by logistic regression
-and rounded. docs/benchmarks.md says on what.
+and rounded. docs/search.md says on what.
 """
 
 from heapq import nlargest

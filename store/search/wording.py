@@ -119,7 +119,7 @@ class Sentence:
         self._lowered, self._topic = text.lower(), topic
         self._pairs = words.word_pairs(self.text)
         self.stems = [stem for _, stem in self._pairs]
-        self.content = {stem for plain, stem in self._pairs if plain not in _EMPTY_WORDS}
+        self.content = frozenset(stem for plain, stem in self._pairs if plain not in _EMPTY_WORDS)
 
     @cached_property
     def _capitals(self) -> int:
@@ -155,7 +155,7 @@ class Sentence:
         return self._capitals if self._found_verb is None else self._found_verb
 
     @cached_property
-    def topic(self) -> set[str]:
+    def topic(self) -> frozenset[str]:
         """What it is about: the words before its verb. Empty if that is the speaker, or nobody."""
         return self.content.intersection(self.stems[: self._verb_position])
 
@@ -185,20 +185,20 @@ class Sentence:
         return {word for word in found if _OTHER_PERSON.fullmatch(word)}
 
     @cached_property
-    def leading_name(self) -> set[str]:
+    def leading_name(self) -> frozenset[str]:
         """The name that it may start with. Any first word has a capital, so this is often no name."""
         if "s" in self.stems[: self._capitals]:
             return self.content.intersection(self.stems[: self.stems.index("s")])
         is_whole_topic = self._found_verb is not None and self._capitals >= self._found_verb
         is_name = self._topic is not None or is_whole_topic or self._capitals > 1
-        return self.topic if is_name and self.content.issuperset(self.stems[:1]) else set()
+        return self.topic if is_name and self.content.issuperset(self.stems[:1]) else frozenset()
 
     @cached_property
     def attributes(self) -> dict[int, set[str]]:
         return mentions(self.stems)
 
     @cached_property
-    def names(self) -> set[str]:
+    def names(self) -> frozenset[str]:
         """The words that are written with a capital, though they do not start the sentence."""
         return self.content.intersection(words.stems(" ".join(re.findall(r"(?<=\s)[A-Z]\w+", self.text))))
 
@@ -257,9 +257,9 @@ class Wording:
             self.text = f"{record['subject']} {self.predicate.replace('_', ' ')} {self.value}"
 
     @cached_property
-    def content(self) -> set[str]:
+    def content(self) -> frozenset[str]:
         """The stems of its words, less the stop words."""
-        return {stem for plain, stem in words.word_pairs(self.text) if plain not in _EMPTY_WORDS}
+        return frozenset(stem for plain, stem in words.word_pairs(self.text) if plain not in _EMPTY_WORDS)
 
     @property
     def is_long(self) -> bool:
