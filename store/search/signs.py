@@ -84,6 +84,7 @@ def _by_wording(pair: SentencePair, neighbours: Neighbours) -> float:
         (-0.7, bool(pair.lost or pair.gained) and pair.is_parallel),
         (-0.5, bool(pair.shared) and pair.shared <= was.topic | says.topic),
         (-0.6, bool(names) and pair.shared == names and not attributes),
+        (-0.8, bool(names) and pair.shared == names and not (attributes or change or pair.has_other_value)),
         (1.3, bool(attributes)),
         (1.5, any(was.attributes[one] and says.attributes[one] - was.attributes[one] for one in attributes)),
         (-1.0, not is_long and not attributes and bool(was.attributes or says.attributes)),

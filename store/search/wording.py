@@ -46,7 +46,7 @@ _ADDITION = _any_of("""
 _ONE_OF_MANY = _any_of("""
     likes?|loves?|enjoys?|hates?|dislikes?|adores?|fan of|interested|into|allergic|afraid|scared|can['’]?(?:no)?t
     speaks?|knows?|plays?|collects?|owns? an?|ha(?:ve|s) an?|needs? to|wants? to|should|must|never|don['’]t
-    do not|avoids?|supports|(?:friends?|works?|depends?) (?:with|on)(?! call)
+    do not|avoids?|supports|(?:friends?|works?) with|depends? on
     includes?|contains?|member of|been to|can \\w+|looking (?:for|to)|finished|completed
 """)
 _EVENT = _any_of("went|met|saw|bought|learnt|found|wrote|made|had|ate|sent|grew|spoke|told|said|won|built|paid")
@@ -195,7 +195,9 @@ class Sentence:
 
     @cached_property
     def attributes(self) -> dict[int, set[str]]:
-        return mentions(self.stems)
+        # What one joins is an employer if it has a name, and otherwise a club or a call.
+        has_joined = re.search(r"\b[Jj]oined [A-Z]", self.text)
+        return mentions([*self.stems, *(words.stems("employer") if has_joined else ())])
 
     @cached_property
     def names(self) -> frozenset[str]:
