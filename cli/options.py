@@ -25,6 +25,7 @@ class Call:
         self.agent: str | None = None
         self.json = False
         self.with_shared = False
+        self.personal = False
         self.format = "table"
         self.exit_status = False
 
@@ -39,14 +40,15 @@ class Call:
 
     def memory_options(self, on_warning: Callable[[str], None] = console.warn) -> dict[str, Any]:
         reports = {"on_warning": on_warning, "on_progress": console.progress}
-        return {"agent": self.agent, "with_shared": self.with_shared, **reports}
+        return {"agent": self.agent, "with_shared": self.with_shared, "personal": self.personal, **reports}
 
     def command_line(self, *words: str, agent: str | None = None) -> str:
         """A command to paste into a shell, for the same store and, unless another is given, the same agent."""
         import shlex
 
         flags = {"--store": self.store, "--agent": agent or self.agent}
-        line = ["pail", *(word for flag, name in flags.items() if name for word in (flag, name)), *words]
+        line = ["pail", *(word for flag, name in flags.items() if name for word in (flag, name))]
+        line += ["--personal", *words] if self.personal else words
         return " ".join(shlex.quote(word) if console.visible(word) == word else _escaped(word) for word in line)
 
     def belief_columns(self, *more: str) -> list[str]:
@@ -56,6 +58,8 @@ class Call:
 
     def show(self, results: "console.Results", columns: "console.Columns", value_field: str = "value") -> int:
         """Print results in the chosen format, and return how many there were."""
+        if self.for_people:
+            columns = [*columns, "store"]  # Outside a project it is empty, and so left out.
         count = show(results, columns, "json" if self.json else self.format, value_field)
         if self.exit_status and not count:
             raise click.exceptions.Exit(1)
@@ -111,6 +115,7 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
 global_options = together(
     _shared("--store", metavar="STORE", help="A path or URL. Default: PAIL_STORE, or else $XDG_DATA_HOME/pail."),
     _shared("--agent", metavar="NAME", help="Whose memory to use. Default: PAIL_AGENT, or else shared."),
+    _shared("--personal", is_flag=True, help="In a project, use the personal memory and not the project's."),
     _shared("--json", is_flag=True, help="Print JSON Lines."),
 )
 # For the function of every command: the shared flags, and the `Call` as its first argument.

@@ -23,8 +23,8 @@ class Belief:
 
     __slots__ = (
         "agent", "confidence", "derived", "ended_at", "forgotten", "id", "key", "kind", "meta", "newer",
-        "predicate", "records", "replaced", "score", "since", "source", "status", "subject", "successor", "thread",
-        "valid_to", "value",
+        "predicate", "records", "replaced", "score", "since", "source", "status", "store", "subject", "successor",
+        "thread", "valid_to", "value",
     )  # fmt: skip
 
     def __init__(self, record: Record, key: str) -> None:
@@ -46,6 +46,7 @@ class Belief:
         self.score: float | None = None
         self.derived = False
         self.newer: str | None = None  # Set by a search: the id of a later belief that probably updates this one.
+        self.store: str | None = None  # In a project: `project` or `personal`.
         # The rest is the fold's working state.
         self.key = key
         self.records = [record]
@@ -86,7 +87,7 @@ class Belief:
             "status": self.status,
             "before": self.before,
         }
-        for name in ("valid_to", "ended_at", "thread", "meta", "score", "evidence", "newer"):
+        for name in ("valid_to", "ended_at", "thread", "meta", "score", "evidence", "newer", "store"):
             if (value := getattr(self, name)) is not None:
                 fields[name] = value
         if because := self.because:

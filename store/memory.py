@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
-from pail.format.errors import NoStore, Refused
+from pail.format.errors import Refused
+from pail.format.notices import Notice
 from pail.format.records import SHARED
 from pail.format.times import TimeInput
 from pail.format.values import Value, agent_name
 from pail.store.backends.interface import Backend
-from pail.store.backends.location import default_location, open_backend
+from pail.store.projects import joining
+from pail.store.projects.stores import Stores, create_if_missing, start_team
 from pail.store.reading.selection import Filter, Filters, select
 from pail.store.reading.store import Progress, Store, Warn
 from pail.store.reading.view import View
@@ -21,6 +23,7 @@ from pail.store.system import clock
 
 if TYPE_CHECKING:
     from pail.store import results
+    from pail.store.writing.remembering import Nominate
 
 Location = str | os.PathLike[str]
 File = Location | IO[bytes]
@@ -34,12 +37,20 @@ def _log_warning(message: str) -> None:
     logging.getLogger("pail").warning("%s", message)
 
 
+def _look(**times: Unpack[Filters]) -> joining.Look:
+    wanted = Filter(times, clock.now())
+    return lambda store, work: store.view(work, wanted.as_of, wanted.known_at)
+
+
 class Memory:
     """One agent's memory in a store. It holds no lock, is never stale, and is safe to share between threads.
 
     `store` is a path or URL; without one, PAIL_STORE is used, or else the default store, which is made on first use.
     `agent` is by default PAIL_AGENT, or else shared. `with_shared` reads the shared memory too. `on_warning` takes
     each warning, and `on_progress` a task, how much of it is done, and its total.
+
+    With no store named, a project's memory may be in use beside the default one, which is then the personal memory.
+    Reads cover both and writes go to the project, unless `personal` leaves it out. Without `create`, nothing is made.
     """
 
     def __init__(
@@ -48,18 +59,18 @@ class Memory:
         *,
         agent: str | None = None,
         with_shared: bool = False,
+        personal: bool = False,
+        create: bool = True,
         on_warning: Warn = _log_warning,
         on_progress: Progress = lambda task, done, total: None,
     ) -> None:
         self.agent = agent_name(os.environ.get("PAIL_AGENT", SHARED) if agent is None else agent)
         self._agents = [self.agent, SHARED] if with_shared and self.agent != SHARED else [self.agent]
-        given = os.environ.get("PAIL_STORE") if store is None else store
-        location = default_location() if given is None else given
-        backend = open_backend(os.fspath(location)) if isinstance(location, str | os.PathLike) else location
-        self._store = Store(backend, on_warning, on_progress)
-        self.location, self.is_remote = backend.location, backend.remote
-        if given is None:
-            self._create_if_missing()
+        self._stores = Stores(store, self.agent, personal, on_warning, on_progress)
+        self._store = self._stores.default  # The one that is written to.
+        self.location, self.is_remote = self._store.backend.location, self._store.backend.remote
+        if create and not self._stores.is_named:
+            create_if_missing(self._stores.personal)
 
     @classmethod
     def init(
@@ -68,34 +79,29 @@ class Memory:
         *,
         strict: bool = False,
         embedder: str | None = None,
+        project: bool = False,
         **options: Any,
     ) -> Self:
         """Create `store` if it is missing, and open it with the `options` of `Memory`.
 
         `strict` refuses undeclared predicates from now on, and `embedder` names the model for search by meaning.
+        `project` makes `.pail/` in this git repository, or accepts the one that is there, as the project's memory.
         """
         from pail.store.indexes.settings import embedder_setting
         from pail.store.writing.definitions import apply_settings
 
         settings = [{"op": "setting", "name": "strict", "value": True}] if strict else []
         settings += [] if embedder is None else [embedder_setting(embedder)]
+        if project:
+            store = start_team(store, options.get("on_warning", _log_warning), lambda task, done, total: None)
         memory = cls(store, **options)
-        memory._create_if_missing()
+        create_if_missing(memory._store)
         apply_settings(memory._store, settings)
         return memory
 
-    def _create_if_missing(self) -> None:
-        try:
-            self._store.check_marker()
-        except NoStore:
-            from pail.format.starter import starter_records
-            from pail.store.files.publish import create_store
-
-            create_store(self._store, starter_records())
-
     def _read(self, work: Callable[[View], _T], **times: Unpack[Filters]) -> _T:
-        wanted = Filter(times, clock.now())
-        return self._store.view(work, wanted.as_of, wanted.known_at)
+        result: _T = _look(**times)(self._store, work)
+        return result
 
     # Writing.
 
@@ -123,6 +129,7 @@ class Memory:
         add: bool = False,
         check: bool = False,
         dry_run: bool = False,
+        personal: bool = False,
     ) -> results.Remembered:
         """Store the fact that `subject` has `value` for `predicate`, or the note `text`. It is durable on return.
 
@@ -134,6 +141,7 @@ class Memory:
         it. `pending` only proposes it, and `allow_secret` stores what looks like a credential.
         It ends the beliefs with the ids in `replaces`, and with `add` keeps the predicate's other values.
         `check` looks for beliefs that it may replace, and `dry_run` stores nothing.
+        In a project it goes to the personal memory if it is `personal`, or if what it replaces is there.
         """
         from pail.store.writing.remembering import draft_of, remember
 
@@ -144,60 +152,89 @@ class Memory:
         draft = draft_of(id=id, subject=subject, at=at, starts=starts, until=until, because=because, **details) | said
         draft |= {"op": "propose"} if pending else {}
         how: dict[str, Any] = {"allow_secret": allow_secret, "replaces": replaces or (), "add": add, "dry_run": dry_run}
-        return remember(self._store, self.agent, draft, evidence, nominate=self._nominate if check else None, **how)
+        store = self._stores.to_write(personal=personal, ids=replaces, because=because)
+        done = remember(store, self.agent, draft, evidence, nominate=self._nominator(store, check), **how)
+        return self._stores.label(store, done)
 
-    def _nominate(self, view: View, record: dict[str, Any]) -> builtins.list[results.Belief]:
-        from pail.store.search.nominating import candidates
+    def _nominator(self, store: Store, check: bool) -> Nominate | None:
+        if not check:
+            return None
+        from pail.store.projects.searching import nominated
 
-        return candidates(self._store, view, self.agent, record)
+        return lambda view, record: nominated(self._stores, store, view, self.agent, record)
 
-    def correct(self, id: str | None = None, *, check: bool = False, **fields: Any) -> results.Remembered:
+    def correct(
+        self, id: str | None = None, *, check: bool = False, personal: bool = False, **fields: Any
+    ) -> results.Remembered:
         """In one write, end the belief with this `id` and state another in its place.
 
         `fields` are keywords of `remember`; the old belief gives the subject, predicate or value that they lack.
-        Without an id, it is the one value of that subject and predicate that is corrected. `check` is as there.
+        Without an id, it is the one value of that subject and predicate that is corrected.
+        `check` and `personal` are as there.
         """
         from pail.store.writing.correcting import correct
         from pail.store.writing.remembering import draft_of
 
-        return correct(self._store, self.agent, id, draft_of(**fields), self._nominate if check else None)
+        store = self._stores.to_write(personal=personal, ids=id or (), because=fields.get("because", ()))
+        done = correct(store, self.agent, id, draft_of(**fields), self._nominator(store, check))
+        return self._stores.label(store, done)
 
-    def remember_batch(self, records: Objects, *, allow_secret: bool = False) -> results.Loaded:
-        """Store all of the `records`, or none: dicts, or a file of JSON Lines. `allow_secret` is as in `remember`."""
+    def remember_batch(self, records: Objects, *, allow_secret: bool = False, personal: bool = False) -> results.Loaded:
+        """Store all of the `records`, or none: dicts, or a file of JSON Lines.
+
+        `allow_secret` and `personal` are as in `remember`.
+        """
         from pail.store.exchange.objects import numbered_objects
         from pail.store.writing.batch import Batch
 
         rows = numbered_objects(records, self._store.warn)
-        return Batch(self._store, self.agent, allow_secret=allow_secret).load(rows)
+        return self._stores.write(
+            lambda store: Batch(store, self.agent, allow_secret=allow_secret).load(rows), personal=personal
+        )
 
     def remember_statements(
-        self, text: str, statements: Objects, *, pending: bool = False, allow_secret: bool = False, **details: Any
+        self,
+        text: str,
+        statements: Objects,
+        *,
+        pending: bool = False,
+        allow_secret: bool = False,
+        personal: bool = False,
+        **details: Any,
     ) -> results.Extracted:
         """Store the note `text` and the facts taken from it, in one write.
 
         `statements` are dicts, or a file of JSON Lines. Each has subject, predicate, value and evidence, a quote from
         the text; and perhaps op, observed_at and valid_to. One that fails its checks is listed as rejected.
-        `pending`, `allow_secret` and the note's `details` are as in `remember`.
+        `pending`, `allow_secret`, `personal` and the note's `details` are as in `remember`.
         """
         from pail.store.exchange.objects import numbered_objects
         from pail.store.librarian.filing import file_statements
 
         rows = builtins.list(numbered_objects(statements, self._store.warn))
-        return file_statements(
-            self._store, self.agent, (text, details), rows, pending=pending, allow_secret=allow_secret
-        )
+        store = self._stores.to_write(personal=personal, because=details.get("because", ()))
+        done = file_statements(store, self.agent, (text, details), rows, pending=pending, allow_secret=allow_secret)
+        return self._stores.label(store, done)
 
     def extract(
-        self, text: str, *, model: str | None = None, model_url: str | None = None, **details: Any
+        self,
+        text: str,
+        *,
+        model: str | None = None,
+        model_url: str | None = None,
+        personal: bool = False,
+        **details: Any,
     ) -> results.Extracted:
-        """As `remember_statements` with these `details`, but a language model takes the facts from `text`.
+        """As `remember_statements` with `personal` and `details`, but a language model takes the facts from `text`.
 
         `model` and `model_url` choose it, and are by default PAIL_MODEL and PAIL_MODEL_URL.
         """
         from pail.store.librarian.extract import extract
         from pail.store.librarian.models import configured_model
 
-        return extract(self._store, self.agent, text, configured_model(model, model_url), **details)
+        store = self._stores.to_write(personal=personal, because=details.get("because", ()))
+        done = extract(store, self.agent, text, configured_model(model, model_url), **details)
+        return self._stores.label(store, done)
 
     def forget(
         self,
@@ -210,15 +247,22 @@ class Memory:
         purge: bool = False,
         dry_run: bool = False,
         source: str | None = None,
+        personal: bool = False,
     ) -> results.Forgotten:
         """End one `value`, the belief with an `id`, or with `all` a whole `predicate` or `subject`.
 
-        `purge` erases its history too. `dry_run` changes nothing, and `source` is as in `remember`.
+        `purge` erases its history too. `dry_run` changes nothing. `source` and `personal` are as in `remember`.
         """
         from pail.store.writing.forgetting import Choice, forget
 
         choice = Choice.checked(subject, predicate, value, id, all)
-        return forget(self._store, self.agent, choice, source=source, purge=purge, dry_run=dry_run)
+        store = self._stores.to_write(personal=personal, ids=id or ())
+        done = forget(store, self.agent, choice, source=source, purge=purge, dry_run=dry_run)
+        if store is self._stores.project and id is None:
+            joining.warn_if_still_personal(
+                self._stores, lambda other: forget(other, self.agent, choice, source=None, purge=purge, dry_run=True)
+            )
+        return self._stores.label(store, done)
 
     # Reading.
 
@@ -231,24 +275,31 @@ class Memory:
         """
         if limit is not None and (not isinstance(limit, int) or limit < 0):
             raise Refused("the limit is not a whole number", "give one such as 10", "bad_limit")
-        wanted = Filter(filters, clock.now())
+        wanted, look = Filter(filters, clock.now()), _look(**filters)
+        if query is None:
+            held = self._stores.each(lambda s: look(s, lambda v: [*islice(self._select(v, filters, False), limit)]))
+            return builtins.list(islice(joining.by_slot(held), limit))
+        from pail.store.projects.searching import ranked
+        from pail.store.search.recall import search
 
-        def work(view: View) -> builtins.list[results.Belief]:
-            if query is None:
-                return builtins.list(islice(self._select(view, wanted, False), limit))
-            from pail.store.search.recall import search
-
-            return search(self._store, view, self._agents, query, wanted, mode, 10 if limit is None else limit)
-
-        return self._store.view(work, wanted.as_of, wanted.known_at)
+        most = 10 if limit is None else limit
+        found = self._stores.each(
+            lambda s: look(s, lambda v: search(s, v, self._agents, query, Filter(filters, v.now), mode, most))
+        )
+        return ranked(self._stores, found, query, mode, most, wanted)
 
     def list(self, *, ended: bool = False, **filters: Unpack[Filters]) -> Iterator[results.Belief]:
         """Stream every belief that passes the `filters`. With `ended`, those that no longer hold too."""
         wanted = Filter(filters, clock.now())
         times = (clock.now(), wanted.as_of, wanted.known_at)
-        return self._store.stream(lambda files: self._select(View(files, *times, self._store.warn_once), wanted, ended))
 
-    def _select(self, view: View, wanted: Filter, ended: bool) -> Iterator[results.Belief]:
+        def stream(store: Store) -> Iterator[results.Belief]:
+            return store.stream(lambda files: self._select(View(files, *times, store.warn_once), filters, ended))
+
+        return joining.by_slot(self._stores.each(stream))
+
+    def _select(self, view: View, filters: Filters, ended: bool) -> Iterator[results.Belief]:
+        wanted = Filter(filters, view.now)  # One for each store, since it is bound to that one's definitions.
         stored = select(view, self._agents, wanted, past=ended)
         if wanted.predicate is None or not view.snapshot.has_rules:
             return stored
@@ -272,48 +323,63 @@ class Memory:
             raise Refused("it is not clear whose history to show", "give a subject, a query or a time", "bad_selector")
         wanted = Filter({"subject": subject, "predicate": predicate, "since": since}, clock.now())
         if query is None:
-            return in_order(self._read(lambda view: history(view, self._agents, wanted)), wanted)
+            return in_order(self._stores.gather(lambda s: s.view(lambda v: history(v, self._agents, wanted))), wanted)
+        from pail.store.projects.searching import timelines
         from pail.store.search.recall import search_history
 
-        place = Filter({"subject": subject, "predicate": predicate}, clock.now())
-        return in_order(self._read(lambda v: search_history(self._store, v, self._agents, query, place, mode)), wanted)
+        place: Filters = {"subject": subject, "predicate": predicate}
+        found = self._stores.each(
+            lambda s: s.view(lambda v: search_history(s, v, self._agents, query, Filter(place, v.now), mode))
+        )
+        return in_order(timelines(self._stores, found, query, mode), wanted)
 
     def show(self, subject: str, *, as_of: TimeInput | None = None, known_at: TimeInput | None = None) -> results.Shown:
         """The beliefs of a `subject`, its links, and the links to it. `as_of` and `known_at` are as in the filters."""
         from pail.store.upkeep.links.reading import show
 
-        return self._read(lambda view: show(view, self._agents, subject), as_of=as_of, known_at=known_at)
+        look = _look(as_of=as_of, known_at=known_at)
+        return joining.shown(self._stores.each(lambda store: look(store, lambda v: show(v, self._agents, subject))))
 
     def brief(self, query: str | None = None, *, budget: int = 500) -> results.Brief:
         """Markdown for a prompt, in at most `budget` tokens: task state, changes, what bears on `query`, a map."""
-        from pail.store.brief.compose import brief, check_budget
+        from pail.store.brief.compose import check_budget
+        from pail.store.projects.briefs import joint_brief
 
         check_budget(budget)
         # A start-up hook often passes a variable that is empty.
         hits = self.recall(query) if query and not query.isspace() else []
-        return self._read(lambda view: brief(view, self._agents, hits, budget))
+        return joint_brief(self._stores, self._agents, hits, budget)
 
     def bearing_on(self, prompt: str, *, limit: int = 3) -> builtins.list[results.Belief]:
         """At most `limit` beliefs that clearly bear on a `prompt`, and most often none. It downloads no model."""
+        from pail.store.projects.searching import ranked
         from pail.store.search.bearing import bearing_on
 
-        return self._read(lambda view: bearing_on(self._store, view, self._agents, prompt, limit))
+        found = self._stores.each(lambda s: s.view(lambda view: bearing_on(s, view, self._agents, prompt, limit)))
+        # Each has passed a test of its own, so words are enough to order them.
+        return ranked(self._stores, found, prompt.encode(errors="replace").decode(), "keyword", limit)
+
+    def names(self, of: str, prefix: str = "") -> builtins.list[str]:
+        """The names `of` subjects, predicates or agents that start with `prefix`. Of many subjects, only some."""
+        from pail.store.reading.names import names
+
+        return sorted(set(self._stores.gather(lambda s: s.read(lambda files: names(files, self._agents, of, prefix)))))
 
     def fetch_model(self) -> bool:
         """Download the model for search by meaning if it is missing. False if the store uses none."""
         from pail.store.search.bearing import fetch_model
 
-        return fetch_model(self._store)
+        return any(self._stores.each(fetch_model))
 
     def revision(self) -> object:
         """The same object for as long as the store's files are the same. Raises `NoStore` if there is none."""
-        return self._store.read(lambda snapshot: snapshot, tolerant=True)
+        return self._stores.revision()
 
     # Definitions and rules, which are store-wide.
 
     def schema(self) -> builtins.list[results.Definition]:
         """The declared predicates, by name."""
-        return self._read(lambda view: sorted(view.schema.declared.values(), key=lambda one: one.predicate))
+        return joining.definitions(self._stores)
 
     def schema_set(
         self,
@@ -349,7 +415,8 @@ class Memory:
         """Declare the predicates of these `vocabularies`, such as personal, and return those that were new."""
         from pail.store.writing.definitions import add_vocabularies
 
-        return add_vocabularies(self._store, vocabularies)
+        added = (one for store in self._stores.to_read() for one in add_vocabularies(store, vocabularies))
+        return builtins.list({one.predicate: one for one in added}.values())
 
     def rename_predicate(self, old: str, new: str, *, dry_run: bool = False) -> results.Renamed:
         """Merge the predicate `old` into `new`, where later writes to it land too. `dry_run` changes nothing."""
@@ -399,9 +466,8 @@ class Memory:
         from pail.store.reasoning.answers import query
         from pail.store.reasoning.whatif import supposing
 
-        return self._read(
-            lambda view: query(supposing(view, self._agents, assume, without), goal), as_of=as_of, known_at=known_at
-        )
+        look = _look(as_of=as_of, known_at=known_at)
+        return joining.answers(self._stores, look, lambda v: query(supposing(v, self._agents, assume, without), goal))
 
     def why(
         self,
@@ -421,8 +487,9 @@ class Memory:
         from pail.store.reasoning.proofs import why
         from pail.store.reasoning.whatif import supposing
 
-        return self._read(
-            lambda v: why(supposing(v, self._agents, assume, without), atom, id, depth), as_of=as_of, known_at=known_at
+        look = _look(as_of=as_of, known_at=known_at)
+        return joining.proof(
+            self._stores, look, lambda v: why(supposing(v, self._agents, assume, without), atom, id, depth)
         )
 
     # Review.
@@ -431,7 +498,8 @@ class Memory:
         """The proposals and held guesses in this agent's own memory, oldest first."""
         from pail.store.writing.review import proposals
 
-        return self._read(lambda view: proposals(view, self.agent))
+        waiting = self._stores.gather(lambda store: store.view(lambda view: proposals(view, self.agent)))
+        return sorted(waiting, key=lambda proposal: proposal.recorded_at)
 
     def pending_counts(self) -> dict[str, int]:
         """How many proposals wait, for each agent that has any. An agent other than shared sees only its own."""
@@ -441,19 +509,19 @@ class Memory:
             agents = view.snapshot.agents() if self.agent == SHARED else [self.agent]
             return {agent: waiting for agent in agents if (waiting := len(proposals(view, agent)))}
 
-        return self._read(count)
+        return joining.summed(self._stores.each(lambda store: store.view(count)))
 
     def pending_accept(self, id: str) -> results.Reviewed:
         """Store what the proposal with this `id` says as the user's own statement, dated now."""
         from pail.store.writing.review import review
 
-        return review(self._store, self.agent, id, accept=True)
+        return self._stores.write(lambda store: review(store, self.agent, id, accept=True), ids=[id])
 
     def pending_reject(self, id: str) -> results.Reviewed:
         """Turn down the proposal with this `id`."""
         from pail.store.writing.review import review
 
-        return review(self._store, self.agent, id, accept=False)
+        return self._stores.write(lambda store: review(store, self.agent, id, accept=False), ids=[id])
 
     # Files.
 
@@ -461,6 +529,8 @@ class Memory:
         """Write to `path`, or to an open binary file. `to` is jsonl, csv or okf; by default, what the name ends in."""
         from pail.store.exchange.exporting import export
 
+        if self._store is self._stores.project:
+            self._store.warn(Notice("only the project's memory is exported", "--personal exports the other"))
         return export(self._store, self.agent, os.fspath(path) if isinstance(path, os.PathLike) else path, to)
 
     def import_(
@@ -516,7 +586,7 @@ class Memory:
         """Check files and records. `fix` first keeps what is intact of each damaged file, and sets the file aside."""
         from pail.store.upkeep.lint import lint
 
-        return lint(self._store, fix=fix)
+        return self._stores.gather(lambda store: lint(store, fix=fix))
 
     @staticmethod
     def lint_okf(path: Location) -> builtins.list[results.Finding]:
@@ -543,17 +613,16 @@ class Memory:
         chosen = configured_model(model, model_url) if model or model_url else None
         return maintain(self._store, self.agent, chosen, on_action, apply=apply)
 
-    def compact(self, *, full: bool = False, vectors: bool = True, embedder: str | None = None) -> results.Compacted:
+    def compact(
+        self, *, full: bool = False, vectors: bool = True, embedder: str | None = None, all: bool = False
+    ) -> results.Compacted:
         """Merge files, into one if `full`; finish purges; and index them, by meaning too if `vectors`.
 
-        `embedder` changes the store's model first.
+        `embedder` changes the model first. It covers the stores that are read, or `all` of the user's own.
         """
-        from pail.store.files.compaction import compact
-        from pail.store.indexes.refresh import checked_embedder_setting
-        from pail.store.writing.definitions import apply_settings
+        from pail.store.projects.upkeep import compact
 
-        apply_settings(self._store, [] if embedder is None else [checked_embedder_setting(self._store, embedder)])
-        return compact(self._store, full=full, vectors=vectors)
+        return compact(self._stores, embedder, all=all, full=full, vectors=vectors)
 
     def sync(
         self,
@@ -563,18 +632,21 @@ class Memory:
         pull: bool = False,
         create: bool = False,
         dry_run: bool = False,
+        project: bool = False,
+        all: bool = False,
     ) -> results.Synced:
         """Exchange records with the store `other`: both ways, unless only one of `push` and `pull` is set.
 
-        `create` makes whichever store is missing, and `dry_run` only counts.
+        `create` makes whichever store is missing, and `dry_run` only counts. In a project it is the personal store
+        that is synced, or else the `project`'s. With `all`, `other` holds a replica of each of the user's own stores.
         """
-        from pail.store.files.sync import sync
+        from pail.store.projects.upkeep import sync
 
-        there = Memory(other, agent=SHARED, on_warning=self._store.warn, on_progress=self._store.progress)._store
-        return sync(self._store, there, push=push or not pull, pull=pull or not push, create=create, dry_run=dry_run)
+        ways = {"push": push or not pull, "pull": pull or not push}
+        return sync(self._stores, other, project=project, all=all, create=create, dry_run=dry_run, **ways)
 
     def stats(self) -> dict[str, Any]:
-        """The size and settings of the store."""
+        """The size and settings of the store. A project's have the personal store's under `personal`."""
         from pail.store.upkeep.stats import stats
 
-        return self._store.read(lambda snapshot: stats(self._store, snapshot))
+        return joining.stats(self._stores, self._stores.each(lambda store: store.read(lambda s: stats(store, s))))

@@ -32,7 +32,7 @@ def command(call: Call, goal: str, **question: Any) -> None:
         call.show((answer.as_dict() for answer in answers), ())
         return
     # A goal without variables has one answer or none, and a row must show something.
-    rows = ({**(answer.bindings or {"holds": True}), "confidence": answer.confidence} for answer in answers)
+    rows = ({**answer.as_dict(), **(answer.bindings or {"holds": True})} for answer in answers)
     columns = names or ["holds"]
     if not answers and call.for_people:
         console.tell("no answers; `pail why ATOM` says which condition fails")

@@ -5,7 +5,7 @@ import click
 from pail.cli.inputs import path_or_stdin, read_text
 from pail.cli.options import Call, TextCommand, standard
 from pail.cli.output import console
-from pail.cli.output.wording import aftermath_lines, change_line, extracted_lines, statement_text
+from pail.cli.output.wording import aftermath_lines, change_line, extracted_lines, statement_text, store_mark
 from pail.format.errors import Refused
 from pail.format.jsonlines import parse_json
 from pail.format.records import short_id
@@ -63,7 +63,9 @@ def command(call: Call, words: tuple[str, ...], batch: str | None, extract: bool
             raise click.UsageError("--batch takes every field from its lines, and no other flag but --allow-secret")
         loaded = call.memory().remember_batch(path_or_stdin(batch), **details)
         known = f"; {loaded.already_stored:,} already stored" if loaded.already_stored else ""
-        call.report(loaded.as_dict(), f"stored {console.counted(loaded.stored, 'record')}{known}")
+        call.report(
+            loaded.as_dict(), f"stored {console.counted(loaded.stored, 'record')}{known}{store_mark(loaded.as_dict())}"
+        )
         return
     if is_filed and not {"replaces", "add", "check", "dry_run"}.isdisjoint(details):
         raise click.UsageError("--replaces, --add, --check and --dry-run do not go with --extract or --statements")
@@ -103,7 +105,7 @@ def _advice(call: Call, result: dict[str, Any], given: dict[str, Any]) -> list[s
         given = {**given, "id": result["id"]}  # In a thread, a note that is said again is a second note.
     for old in result.get("candidates", ()):
         replaces = (*(() if is_stored else given.get("replaces", ())), short_id(old["id"]))
-        lines.append(f"  may replace {statement_text(old)}  [{short_id(old['id'])}]")
+        lines.append(f"  may replace {statement_text(old)}  [{short_id(old['id'])}]{store_mark(old)}")
         lines.append(f"    if so: {_command(call, {**given, 'replaces': replaces})}")
     return lines
 

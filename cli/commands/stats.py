@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from pail.cli.options import Call, standard
@@ -10,13 +12,19 @@ def command(call: Call) -> None:
     """Show the size and settings of the store.
 
     Records are counted without reading them, so ended ones count, and duplicates may until the next compaction.
+    In a project both memories are shown; with --json, the personal one is under personal.
 
     \b
     Example:
       pail stats --json
     """
     stats = call.memory().stats()
-    lines = [f"{name:<12} {cell(value)}" for name, value in stats.items() if name != "unfinished_purge"]
+    call.report(stats, *_lines(stats), *(["", *_lines(stats["personal"])] if "personal" in stats else []))
+
+
+def _lines(stats: dict[str, Any]) -> list[str]:
+    names = sorted((name for name in stats if name not in ("unfinished_purge", "personal")), key="memory".__ne__)
+    lines = [f"{name:<12} {cell(stats[name])}" for name in names]
     if stats["unfinished_purge"]:
         lines.append(f"{'purge':<12} unfinished; `pail lint` names what is left, and `pail compact` removes it")
-    call.report(stats, *lines)
+    return lines

@@ -2,6 +2,7 @@ import click
 
 from pail.cli.options import Call, standard
 from pail.cli.output.console import counted
+from pail.cli.output.wording import store_mark
 
 
 @click.command("sync")
@@ -10,18 +11,22 @@ from pail.cli.output.console import counted
 @click.option("--pull", is_flag=True, help="Only fetch records from OTHER.")
 @click.option("--create", is_flag=True, help="Create whichever of the two stores is missing.")
 @click.option("--dry-run", is_flag=True, help="Count the records, and change nothing.")
+@click.option("--project", is_flag=True, help="Sync the project's memory, and not the personal one.")
+@click.option("--all", is_flag=True, help="Sync the personal store and every project's private one.")
 @standard
-def command(call: Call, other: str, push: bool, pull: bool, create: bool, dry_run: bool) -> None:
+def command(call: Call, other: str, dry_run: bool, **how: bool) -> None:
     """Exchange records with another store, both ways by default.
 
     Covers all agents and carries erasures. It is safe while both stores are in use, and an interrupted sync goes
-    on where it stopped.
+    on where it stopped. In a project it syncs the personal memory, unless --project or --all is given.
 
     \b
     Example:
       pail sync /mnt/backup/memory --push --create
       pail sync s3://bucket/memory
+      pail sync /mnt/backup/pail --all --push --create
     """
-    result = call.memory().sync(other, push=push, pull=pull, create=create, dry_run=dry_run)
+    result = call.memory().sync(other, dry_run=dry_run, **how)
     pushed, pulled = ("would push", "pull") if dry_run else ("pushed", "pulled")
-    call.report(result.as_dict(), f"{pushed} {counted(result.pushed, 'record')} and {pulled} {result.pulled:,}")
+    line = f"{pushed} {counted(result.pushed, 'record')} and {pulled} {result.pulled:,}"
+    call.report(result.as_dict(), line + store_mark(result.as_dict()))

@@ -39,6 +39,8 @@ def command(call: Call, depth: int | None, exit_status: bool, **question: Any) -
     proof = call.memory().why(depth=depth or (None if call.json else DEPTH_FOR_PEOPLE), **question)
     root = proof.as_dict()
     call.report(root, *([] if call.json else proof_lines(root)))
+    if "store" in root and not call.json:
+        console.tell(f"this is from the {root['store']} memory")
     if root.get("other_answers") and not call.json:
         console.tell(f"this is the best of {root['other_answers'] + 1:,} answers; `pail query` lists them")
     if exit_status and not proof.holds:

@@ -16,6 +16,11 @@ def quoted(value: Value) -> str:
     return f'"{text}"' if " " in text else text
 
 
+def store_mark(fields: Mapping[str, Any]) -> str:
+    """In a project, the memory that a result is from."""
+    return f" ({fields['store']})" if "store" in fields else ""
+
+
 def statement_text(fields: Mapping[str, Any]) -> str:
     if "atom" in fields:
         return shorten(fields["atom"])
@@ -24,7 +29,7 @@ def statement_text(fields: Mapping[str, Any]) -> str:
 
 def listed(label: str, statements: Sequence[Mapping[str, Any]]) -> list[str]:
     """A line for each statement, up to a screenful."""
-    lines = [f"{label} {statement_text(fields)}" for fields in statements[:MAX_LINES]]
+    lines = [f"{label} {statement_text(fields)}{store_mark(fields)}" for fields in statements[:MAX_LINES]]
     return lines + ([f"... and {len(statements) - MAX_LINES:,} more"] if len(statements) > MAX_LINES else [])
 
 
@@ -47,7 +52,7 @@ def change_line(fact: Mapping[str, Any]) -> str:
         said += f" (was {', '.join(map(quoted, fact['ended']))})"
     waits = ", until `pail pending accept`" if change == "pending" and "op" not in fact else ""
     waits = ", and does not hold until it starts" if change == "scheduled" else waits
-    return f"{change} {said}{waits}  [{short_id(fact['id'])}]"
+    return f"{change} {said}{waits}  [{short_id(fact['id'])}]{store_mark(fact)}"
 
 
 def extracted_lines(result: Mapping[str, Any], unit: str) -> list[str]:

@@ -32,6 +32,9 @@ Since = Annotated[str | None, Field(description=f"Only from this time on: {_TIME
 AsOf = Annotated[str | None, Field(description=f"What was true at this time: {_TIME}.")]
 KnownAt = Annotated[str | None, Field(description=f"What was believed at this time: {_TIME}.")]
 Because = Annotated[list[str] | None, Field(description="Ids of the memories that this rests on. It ends with them.")]
+Personal = Annotated[
+    bool | None, Field(description="True if it is about the user in every project, not just this one.")
+]
 Atoms = list[str] | None
 
 
@@ -65,6 +68,7 @@ class MemoryAdd(Arguments):
     because: Because = None
     replaces: Replaces = None
     add: Add = None
+    personal: Personal = None
 
 
 class MemoryUpdate(Arguments):
@@ -78,6 +82,7 @@ class MemoryUpdate(Arguments):
     at: At = None
     starts: Starts = None
     until: Until = None
+    personal: Personal = None
 
 
 class Remember(Arguments):
@@ -100,6 +105,7 @@ class Remember(Arguments):
     meta: dict[str, Any] | None = Field(default=None, description="A JSON object of your own, stored with it.")
     id: str | None = Field(default=None, description="An id of your own choice, which makes a retry harmless.")
     pending: bool | None = Field(default=None, description="True to only propose it, for the user to review.")
+    personal: Personal = None
 
 
 class Recall(Arguments):
@@ -135,6 +141,7 @@ class Forget(Arguments):
     value: _Value | None = Field(default=None, description="The value to end.")
     all: bool | None = Field(default=None, description="True to end every value of the predicate, or of the subject.")
     source: Source = None
+    personal: Personal = None
 
 
 class Query(Arguments):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
+from pail.cli.output.wording import store_mark
 from pail.cli.tools import arguments
 from pail.cli.tools.replies import (
     MAX_LISTED,
@@ -24,7 +25,7 @@ from pail.format.records import DEFAULT_SUBJECT, NOTE, short_id
 from pail.format.values import predicate_name
 from pail.store.reading.prompt_lines import tokens
 
-_DETAILS = ("source", "at", "starts", "until")
+_DETAILS = ("source", "at", "starts", "until", "personal")
 _HOW_TO_UPDATE = (
     "Call memory_update again with typed arguments:\n"
     '- to correct a memory: {"id": "ID", "value": "NEW VALUE"}\n'
@@ -82,12 +83,13 @@ def _forget(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
     if call.id is not None:
         if call.given("subject", "predicate", "value"):
             raise Refused("an id already says what to forget", "give only id and forget", "bad_selector")
-        return forget_reply(memory.forget(id=call.id, source=call.source))
+        return forget_reply(memory.forget(id=call.id, **call.given("source", "personal")))
     many = (one.predicate for one in memory.schema() if one.cardinality == "many")
     if call.value is None and predicate_name(call.predicate) in many:
         return _nothing_changed(setting, call, "That predicate holds several values, so say which to forget.")
     subject = DEFAULT_SUBJECT if call.subject is None else call.subject
-    return forget_reply(memory.forget(subject, call.predicate, call.value, all=call.value is None, source=call.source))
+    how = call.given("source", "personal")
+    return forget_reply(memory.forget(subject, call.predicate, call.value, all=call.value is None, **how))
 
 
 def _correct(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
@@ -158,8 +160,9 @@ def _nothing_changed(setting: Setting, call: arguments.MemoryUpdate, cause: str,
 
 def _extracted(setting: Setting, text: str, details: dict[str, Any], *, must_change: bool) -> Reply:
     assert setting.model is not None
-    result = setting.memory.extract(text, **setting.model.choice, **details)
-    lines = [f"Kept the text as the note [{short_id(result.id)}]."]
+    options: dict[str, Any] = {**setting.model.choice, **details}
+    result = setting.memory.extract(text, **options)
+    lines = [f"Kept the text as the note [{short_id(result.id)}]{store_mark(result.as_dict())}."]
     for fact in result.facts:
         if fact["change"] == "retracted":
             lines.append(f"Forgot {fact['subject']} {fact['predicate']}: {values_text(fact['ended'])}")

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from pail.cli.output.console import counted
-from pail.cli.output.wording import statement_text
+from pail.cli.output.wording import statement_text, store_mark
 from pail.format.beliefs import Belief
 from pail.format.values import Value
 from pail.store.reading.prompt_lines import MAX_BEFORE_TOKENS, Line, belief_line, common_limit, line_head, one_line
@@ -89,5 +89,8 @@ def call_text(tool: str, arguments: Mapping[str, Any]) -> str:
 
 
 def forgotten_text(ended: Sequence[Belief]) -> list[str]:
-    lines = [f"Forgot {statement_line(b.id, b.subject, b.predicate, b.value)}" for b in ended[:MAX_LISTED]]
+    lines = [
+        f"Forgot {statement_line(b.id, b.subject, b.predicate, b.value)}{store_mark(b.as_dict())}"
+        for b in ended[:MAX_LISTED]
+    ]
     return lines + ([f"and {len(ended) - MAX_LISTED:,} more"] if len(ended) > MAX_LISTED else [])

@@ -6,7 +6,7 @@ from typing import Any
 
 from pail import Answer, Forgotten, Remembered
 from pail.cli.output.proofs import proof_lines
-from pail.cli.output.wording import statement_text
+from pail.cli.output.wording import statement_text, store_mark
 from pail.cli.tools import arguments
 from pail.cli.tools.replies import (
     Reply,
@@ -33,9 +33,11 @@ CANDIDATES_TOKENS = 350
 def remembered_reply(setting: Setting, result: Remembered, tool: str, given: Mapping[str, Any]) -> Reply:
     """`given` are the arguments with which `tool` would state the same again."""
     statement = statement_line(result.id, result.subject, result.predicate, result.value)
+    statement += store_mark(result.as_dict())
     lines = [change_text(result.change, statement, result.ended), *ceased_text(result.ceased), *kept_text(result.kept)]
     if result.addable is not None:
         both = {"subject": result.subject, "predicate": result.predicate, "value": result.addable, "add": True}
+        both |= {"personal": True} if result.as_dict().get("store") == "personal" else {}
         lines.append(f"If both are true, call {call_text(tool, both)}")
     return Reply("\n".join(lines + candidates_text(setting, result.candidates or [], tool, given)))
 
@@ -93,7 +95,7 @@ def _event_line(event: Event, room: int) -> Line:
         if event.cause
         else ""
     )
-    return Line(head, "(erased)" if event.value is None else event.value, tail, room)
+    return Line(head, "(erased)" if event.value is None else event.value, tail + store_mark(event.as_dict()), room)
 
 
 def history(setting: Setting, call: arguments.History) -> Reply:
@@ -113,7 +115,7 @@ def query(setting: Setting, call: arguments.Query) -> Reply:
     def line(answer: Answer) -> Line:
         bindings = ", ".join(f"{name} = {value_text(value)}" for name, value in answer.bindings.items())
         tail = f" (confidence {answer.confidence:g})" if answer.confidence < 1 else ""
-        return Line("-", bindings or "It holds.", tail, setting.room)
+        return Line("-", bindings or "It holds.", tail + store_mark(answer.as_dict()), setting.room)
 
     lines = within(map(line, setting.memory.query(**call.given())), setting.room, "Bind a variable to narrow the goal.")
     return Reply("\n".join(lines) or "No answers. The why tool says which condition fails.")

@@ -109,5 +109,7 @@ def belief_line(belief: Belief, reader: str, most_tokens: int, *, before: bool =
         marks.append(f"confidence {belief.confidence:.2g}")
     if belief.agent == SHARED != reader:
         marks.append(SHARED)
+    if belief.store:
+        marks.append(belief.store)
     head = "- " + line_head(belief.id, belief.subject, belief.predicate)
     return Line(head, belief.value, f" ({'; '.join(marks)})" if marks else "", most_tokens)

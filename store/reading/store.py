@@ -35,10 +35,13 @@ def is_data(file: FileInfo) -> bool:
 
 
 class Store:
-    """Safe to share between threads. Every snapshot lists the store again, so it is never stale."""
+    """Safe to share between threads. Every snapshot lists the store again, so it is never stale.
 
-    def __init__(self, backend: Backend, warn: Warn, progress: Progress) -> None:
-        self.backend = backend
+    A store that `is_plain` is kept as text: its writers make no segment, so its WAL may grow long.
+    """
+
+    def __init__(self, backend: Backend, warn: Warn, progress: Progress, *, is_plain: bool = False) -> None:
+        self.backend, self.is_plain = backend, is_plain
         self.cache = Cache(backend.location)
         self.warn = warn
         self.progress = progress
@@ -46,6 +49,11 @@ class Store:
         self._warned: set[str] = set()
         self._last = Snapshot({}, {})
         self._marker_checked = False
+        self._wal_cache = None
+        if is_plain:
+            from pail.store.reading.wal_cache import WalCache
+
+            self._wal_cache = WalCache(self.cache, backend)
 
     def warn_once(self, message: str) -> None:
         if message not in self._warned:
@@ -67,7 +75,8 @@ class Store:
         self._marker_checked = True
 
     def _read_wal(self) -> dict[FileInfo, Wal]:
-        known = {file: content for file, content in self._last.wal.items() if not content.damage}
+        last = self._last.wal or (self._wal_cache.load() if self._wal_cache else {})
+        known = {file: content for file, content in last.items() if not content.damage}
         files = list(filter(is_data, self.backend.list(WAL)))
         fresh = [file for file in files if file not in known]
         read = zip(fresh, self.backend.read(fresh), strict=True)
@@ -75,7 +84,11 @@ class Store:
         for file, content in parsed.items():
             if content.damage:
                 self.cache.drop(file.name)
-        return {file: known.get(file) or parsed[file] for file in files if file in known or file in parsed}
+        known |= parsed
+        contents = {file: found for file in files if (found := known.get(file))}
+        if self._wal_cache:
+            self._wal_cache.keep(contents)
+        return contents
 
     def _snapshot(self, wal_files: dict[FileInfo, Wal]) -> Snapshot:
         last = self._last
@@ -144,7 +157,12 @@ class Store:
         for error in snapshot.damaged.values():
             raise error
         if self not in snapshot.derived:
+            # One pass over the records is far quicker than one for each of a plain store's many files.
+            fits = snapshot.schema.fits
+            all_fit = all(fits(r["predicate"], r["value"]) for _, _, r in snapshot.recent if "op" not in r)
             for file, content in snapshot.wal.items():
+                if all_fit and content.is_sound:
+                    continue
                 problems = wal_problems(content, snapshot)
                 for number, cause in problems[:MAX_WARNINGS_PER_FILE]:
                     place = f"{file.key} line {number}" if number else file.key

@@ -1,0 +1,35 @@
+"""In a project every result has `store`. The fields of its type stay as they are, so that it unpacks as ever."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, TypeVar
+
+from pail.format.beliefs import Belief
+
+_T = TypeVar("_T")
+
+
+def labelled(result: _T, store: str) -> _T:
+    """A result, or a list or a stream of them, with `store` on it and on the beliefs in it that have none yet."""
+    done: Any = result
+    if isinstance(result, Belief):
+        result.store = result.store or store
+    elif isinstance(result, Iterator):
+        done = (labelled(one, store) for one in result)
+    elif isinstance(result, tuple) and hasattr(result, "as_dict"):
+        fields = (labelled(field, store) for field in result)
+        done = result if hasattr(result, "store") else _kind_in(type(result), store)(*fields)
+    elif type(result) in (list, tuple):
+        done = type(done)(labelled(one, store) for one in done)
+    return done  # type: ignore[no-any-return]
+
+
+@cache
+def _kind_in(kind: Any, store: str) -> Any:
+    members = {
+        "__slots__": (),
+        "store": store,
+        "as_dict": lambda self: kind.as_dict(self) | {"store": store},
+        "__reduce__": lambda self: (labelled, (kind(*self), store)),
+    }
+    return type(kind.__name__, (kind,), members)

@@ -1,0 +1,86 @@
+"""A project's private store, which comes into being with its first write."""
+
+import os
+from collections.abc import Sequence
+from typing import IO
+
+from pail.format.errors import Unavailable
+from pail.format.hashing import hex_digest
+from pail.format.notices import Notice
+from pail.format.records import to_line
+from pail.format.segment.layout import FORMAT_VERSION
+from pail.format.times import EARLIEST
+from pail.format.wal import wal_name
+from pail.store.backends.directory import Directory
+from pail.store.backends.interface import MARKER, WAL, FileInfo
+from pail.store.projects.register import Project, projects
+from pail.store.reading.store import Store
+
+_MARKER_BYTES = b'{"format": %d}\n' % FORMAT_VERSION
+
+
+def is_store(folder: str) -> bool:
+    """Also if it has lost its marker, which is then an error and no reason to start afresh."""
+    return any(os.path.lexists(os.path.join(folder, name)) for name in (MARKER, "segments"))
+
+
+class PrivateDirectory(Directory):
+    """Until its first `put` it is not on disk, and reads as one file with the personal store's definitions.
+
+    So no read, dry run or refused write makes a store, and each of them meets the definitions that a write would.
+    """
+
+    def __init__(self, project: Project, personal: Store) -> None:
+        super().__init__(project.folder)
+        self._project, self._personal = project, personal
+        self._first_files: dict[FileInfo, bytes] = {}
+
+    def _first_file(self) -> FileInfo:
+        records = self._personal.read(lambda snapshot: snapshot.store_wide)
+        data = b"".join(to_line(record) for record in records if record["op"] in ("define", "setting"))
+        # Named by its content, so that two first writers make one file.
+        file = FileInfo(WAL, wal_name(data, EARLIEST, hex_digest(data.decode(), size_bytes=8)), len(data), "unwritten")
+        self._first_files[file] = data
+        return file
+
+    def marker(self, *, may_cache: bool) -> bytes | None:
+        return super().marker(may_cache=may_cache) if is_store(self.location) else _MARKER_BYTES
+
+    def list(self, folder: str) -> Sequence[FileInfo]:
+        is_unwritten = folder == WAL and not is_store(self.location)
+        files = super().list(folder)
+        return [*files, self._first_file()] if is_unwritten else files
+
+    def read(self, files: Sequence[FileInfo]) -> Sequence[bytes | None]:
+        return [self._first_files.get(file, data) for file, data in zip(files, super().read(files), strict=True)]
+
+    def create(self) -> None:
+        if is_store(self.location):
+            return
+        first = self._first_file()
+        super().create()
+        try:
+            self._project.save()
+        except OSError as error:
+            cause = f"cannot create {self.location}: {error.strerror}"
+            raise Unavailable(cause, "check the disk and its permissions", landed=False) from None
+        super().put(first.key, self._first_files[first])
+        super().put(MARKER, _MARKER_BYTES)
+
+    def put(self, key: str, data: bytes | IO[bytes]) -> None:
+        self.create()
+        super().put(key, data)
+
+
+def left_behind(project: Project) -> list[Notice]:
+    """Names the memories of other repositories that were where this one is."""
+    others = (one for one in projects() if one.card.git_dir == project.card.git_dir and one.folder != project.folder)
+    return [unread("another repository that was in this folder", one.folder) for one in others if is_store(one.folder)]
+
+
+def unread(whose: str, folder: str) -> Notice:
+    from shlex import quote
+
+    return Notice(
+        f"the private memory of {whose} is not read", f"`pail sync {quote(folder)} --project --pull` copies it in"
+    )

@@ -1,0 +1,150 @@
+"""A team's memory in git."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pail import Memory, Refused
+from pail.format import wal
+from pail.store.reading.wal_cache import MIN_UNCACHED_FILES
+
+
+@pytest.fixture
+def top(repository):
+    return repository("api")
+
+
+@pytest.fixture
+def team(top, inside, git):
+    (top / ".gitignore").write_text("*.jsonl\n")
+    memory = inside(top, project=True)
+    memory.remember("api", "goal", "ship")
+    commit(git, top)
+    return memory
+
+
+def commit(git, folder):
+    git(folder, "add", "-A")
+    git(folder, "commit", "-m", "more")
+
+
+def files_with(text, *folders):
+    return [
+        file for folder in folders for file in Path(folder).rglob("*") if file.is_file() and text in file.read_bytes()
+    ]
+
+
+def write_many(memory, count=MIN_UNCACHED_FILES + 5):
+    for number in range(count):
+        memory.remember(f"service {number}", "deployment_target", f"host-{number}-x")
+
+
+def test_a_clone_is_not_used_until_the_user_accepts_it(team, top, git, tmp_path, inside, held, warnings):
+    git(tmp_path, "clone", "-c", "core.autocrlf=true", "api", "clone")
+    inside(clone := tmp_path / "clone").remember("user", "lives_in", "Oslo")
+    assert "pail init --project" in warnings[0] and "init" not in warnings[0].cause
+    assert held(clone) == [("Oslo", None)] and git(clone, "status", "--porcelain") == ""
+    warnings.clear()
+    inside(clone, project=True)
+    git(clone, "worktree", "add", "../branch")
+    assert held(clone) == held(tmp_path / "branch") == [("ship", "project"), ("Oslo", "personal")]
+    assert warnings == [] and git(clone, "status", "--porcelain") == ""
+
+
+def test_trust_passes_neither_to_a_new_clone_nor_to_a_folder_that_points_at_the_repository(
+    team, top, git, tmp_path, inside, held
+):
+    shutil.copytree(top / ".pail", tmp_path / "archive/.pail")
+    (tmp_path / "archive/.git").write_text(f"gitdir: {top}/.git\n")
+    assert held(tmp_path / "archive") == []
+    git(tmp_path, "clone", "api", "clone")
+    inside(tmp_path / "clone", project=True)
+    os.chdir(tmp_path)
+    shutil.rmtree("clone")
+    git(tmp_path, "clone", "api", "clone")
+    assert held(tmp_path / "clone") == []
+
+
+@pytest.mark.parametrize("part", [".pail", ".pail/wal", ".pail/indexes"])
+def test_a_linked_folder_is_not_followed(team, top, store, held, inside, warnings, part):
+    shutil.rmtree(top / part, ignore_errors=True)
+    (top / part).symlink_to(store if part == ".pail" else store / "wal")
+    assert held(top) == [] and "symbolic link" in warnings[0]
+    with pytest.raises(Refused):
+        inside(top, project=True)
+
+
+def test_a_linked_file_is_not_read(team, top, memory, store, held):
+    memory.remember(text="private")
+    for file in store.glob("wal/*"):
+        (top / ".pail/wal" / file.name).symlink_to(file)
+    team.compact()
+    assert held(top) == [("ship", "project")]
+
+
+def test_it_takes_the_place_of_the_private_memory_and_gets_no_private_definition(switched_on, top, inside, warnings):
+    private = inside(top)
+    private.schema_add("coding")
+    Memory(personal=True).schema_set("diagnosis", cardinality="many")
+    private.remember("api", "goal", "ship")
+    team = inside(top, project=True)
+    assert team.recall() == [] and private.location in warnings[0]
+    assert Memory(top / ".pail").schema() == [one for one in team.schema() if one.predicate != "diagnosis"]
+    team.sync(private.location, project=True, pull=True)
+    assert [belief.value for belief in team.recall()] == ["ship"]
+
+
+def test_branches_merge_without_conflict(team, top, git, held):
+    for branch, count in (("one", 40), ("two", 3), ("three", 5)):
+        git(top, "switch", "-c", branch, "main")
+        write_many(team, count)
+        team.remember("api", "goal", branch)
+        if branch == "three":
+            team.compact()
+        commit(git, top)
+    git(top, "merge", "one"), git(top, "merge", "two")
+    assert held(top)[0] == ("three", "project") and len(held(top)) == 41
+    assert git(top, "status", "--porcelain") == ""
+    assert not [name for name in git(top, "ls-files").split() if "indexes" in name or "epoch" in name]
+
+
+def test_writers_leave_it_as_text_and_the_cache_changes_no_answer(team, top, held, monkeypatch):
+    write_many(team), write_many(Memory(top / ".pail"), 2)
+    assert team.stats()["segments"] == 0
+    expected = held(top)
+    shutil.rmtree(os.environ["XDG_CACHE_HOME"])
+    assert held(top) == expected and len(expected) == MIN_UNCACHED_FILES + 6
+    with monkeypatch.context() as patched:
+        patched.delattr(wal, "parse_wal")
+        assert held(top) == expected
+    (file,) = files_with(b"host-7-x", top / ".pail")
+    file.write_bytes(file.read_bytes().replace(b"host-7-x", b"host-7-yy"))
+    assert held(top) == [one for one in expected if one[0] != "host-7-x"]
+
+
+def test_a_purge_clears_the_files_and_the_cache_here_and_for_a_teammate(team, top, git, tmp_path, inside, monkeypatch):
+    write_many(team)
+    commit(git, top)
+    git(tmp_path, "clone", "api", "clone")
+    mine, theirs = os.environ["XDG_CACHE_HOME"], tmp_path / "their cache"
+    with monkeypatch.context() as patched:
+        patched.setenv("XDG_CACHE_HOME", str(theirs))
+        teammate = inside(tmp_path / "clone", project=True)
+        teammate.recall()
+    assert files_with(b"host-7-x", mine) and files_with(b"host-7-x", theirs)
+    team.forget("service 7", all=True, purge=True)
+    commit(git, top)
+    git(tmp_path / "clone", "pull")
+    assert len(teammate.recall()) == MIN_UNCACHED_FILES + 5
+    assert files_with(b"host-7-x", mine, theirs, top / ".pail", tmp_path / "clone/.pail") == []
+
+
+def test_the_release_reads_it(team, top, release):
+    assert release.values("--store", top / ".pail", "recall") == ["ship"]
+
+
+def test_it_needs_a_repository(inside, tmp_path):
+    with pytest.raises(Refused, match="not in a git repository"):
+        inside(tmp_path, project=True)
