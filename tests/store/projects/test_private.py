@@ -128,7 +128,8 @@ def test_a_weak_best_hit_goes_below_the_good_hits_of_the_other_store(api, person
     api.remember(text="The billing database password is kept in the vault", personal=personal)
     api.remember(text="Rotate the tyres", personal=not personal)
     hits = api.recall("rotate billing database password")
-    assert [hit.value.split()[-1] for hit in hits] == ["monthly", "vault", "tyres"]
+    alone = Memory(Memory(personal=personal).location).recall("rotate billing database password")
+    assert len(alone) == 2 and [hit.value for hit in hits] == [*(hit.value for hit in alone), "Rotate the tyres"]
     assert hits[2].score < hits[0].score / 2
 
 

@@ -116,9 +116,9 @@ def test_writers_leave_it_as_text_and_the_cache_changes_no_answer(team, top, hel
     expected = held(top)
     shutil.rmtree(os.environ["XDG_CACHE_HOME"])
     assert held(top) == expected and len(expected) == MIN_UNCACHED_FILES + 6
-    with monkeypatch.context() as patched:
-        patched.delattr(wal, "parse_wal")
-        assert held(top) == expected
+    parsed, parse = [], wal.parse_wal
+    monkeypatch.setattr(wal, "parse_wal", lambda name, data: parsed.append(name) or parse(name, data))
+    assert held(top) == expected and set(parsed).isdisjoint(os.listdir(top / ".pail/wal"))
     (file,) = files_with(b"host-7-x", top / ".pail")
     file.write_bytes(file.read_bytes().replace(b"host-7-x", b"host-7-yy"))
     assert held(top) == [one for one in expected if one[0] != "host-7-x"]
