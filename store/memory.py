@@ -321,13 +321,15 @@ class Memory:
 
         if subject is None and query is None and since is None:
             raise Refused("it is not clear whose history to show", "give a subject, a query or a time", "bad_selector")
-        wanted = Filter({"subject": subject, "predicate": predicate, "since": since}, clock.now())
+        place: Filters = {"subject": subject, "predicate": predicate}
+        asked: Filters = {**place, "since": since}
+        wanted = Filter(asked, clock.now())
         if query is None:
-            return in_order(self._stores.gather(lambda s: s.view(lambda v: history(v, self._agents, wanted))), wanted)
+            events = self._stores.gather(lambda s: s.view(lambda v: history(v, self._agents, Filter(asked, v.now))))
+            return in_order(events, wanted)
         from pail.store.projects.searching import timelines
         from pail.store.search.recall import search_history
 
-        place: Filters = {"subject": subject, "predicate": predicate}
         found = self._stores.each(
             lambda s: s.view(lambda v: search_history(s, v, self._agents, query, Filter(place, v.now), mode))
         )

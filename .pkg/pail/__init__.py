@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pail.cli.tools.loop import Tools
     from pail.format.errors import Damaged, NoStore, PailError, Refused, Unavailable
     from pail.store.memory import Memory
     from pail.store.results import *  # noqa: F403
@@ -36,9 +37,11 @@ __all__ = [
     "Shown",
     "StoredRule",
     "Synced",
+    "Tools",
     "Unavailable",
 ]  # fmt: skip
 _ERRORS = ("Damaged", "NoStore", "PailError", "Refused", "Unavailable")
+_HOMES = {"Memory": "store.memory", "Tools": "cli.tools.loop", **dict.fromkeys(_ERRORS, "format.errors")}
 
 
 def __getattr__(name: str) -> Any:
@@ -47,5 +50,5 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'pail' has no attribute {name!r}")
     from importlib import import_module
 
-    home = "store.memory" if name == "Memory" else "format.errors" if name in _ERRORS else "store.results"
+    home = _HOMES.get(name, "store.results")
     return getattr(import_module(f"pail.{home}"), name)

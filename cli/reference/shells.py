@@ -1,4 +1,7 @@
-"""Completion scripts. They are static, since click's own would start Python on every Tab."""
+"""Completion scripts. They are static, since click's own would start Python on every Tab.
+
+Only for a name in the store do they run `pail completions SHELL --line`. They read its lines, and never expand them.
+"""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +14,7 @@ _GENERATED = "# Generated from the commands by .ci/generate. Do not edit."
 _BASH = """\
 _pail() {
     local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]}
-    local command=pail option= flags= words= files= i
+    local command=pail option= flags= words= files= stored= i
     # bash splits --format=csv into three words.
     if [[ $word == = ]]; then word=; elif [[ $previous == = ]]; then previous=${COMP_WORDS[COMP_CWORD-2]}; fi
     for ((i = 1; i < COMP_CWORD; i++)); do
@@ -27,6 +30,9 @@ _pail() {
     COMPREPLY=()
     if [[ ! $option && $word == -* ]]; then
         COMPREPLY=($(compgen -W "$flags" -- "$word"))
+    elif [[ $stored ]]; then
+        while IFS= read -r i; do COMPREPLY+=("$i"); done < <(
+            command pail completions bash --line="${COMP_LINE:0:COMP_POINT}" --word="$2" 2>/dev/null)
     elif [[ $files ]]; then
         compopt -o filenames 2>/dev/null
         while IFS= read -r i; do COMPREPLY+=("$i"); done < <(compgen -f -- "$word")
@@ -38,6 +44,12 @@ complete -F _pail pail
 """
 
 _ZSH_START = """\
+_pail_stored() {
+    local line="$typed $IPREFIX$compstate[quote]$PREFIX"
+    local -a names=(${(f)"$(command pail completions zsh --line="$line" 2>/dev/null)"})
+    compadd -M 'm:{a-zA-Z}={A-Za-z}' -a names
+}
+
 # The file is either autoloaded from fpath as the function _pail, or sourced.
 if [[ $zsh_eval_context[-1] == loadautofunc ]]; then
     _pail "$@"
@@ -59,6 +71,10 @@ function __pail_in
     end
     test "$found" = "$argv"
 end
+function __pail_stored
+    set -l line (commandline -cp | string collect)
+    command pail completions fish "--line=$line" 2>/dev/null
+end
 complete -c pail -f
 """
 
@@ -78,8 +94,11 @@ def _gist(flag: Flag) -> str:
 
 
 def _bash_case(node: Node) -> Iterator[str]:
-    def offer(words: list[str] | tuple[str, ...], is_path: bool) -> str:
-        return f" words={quote(' '.join(words))}" if words else " files=1" if is_path else ""
+    def offer(words: list[str] | tuple[str, ...], operands: list[Operand]) -> str:
+        if words:
+            return f" words={quote(' '.join(words))}"
+        is_path, is_stored = any(one.is_path for one in operands), any(one.is_stored for one in operands)
+        return " files=1" if is_path else " stored=1" if is_stored else ""
 
     yield f"{quote(node.name)})"
     yield f"    flags={quote(' '.join(name for flag in node.flags for name in flag.names))}"
@@ -87,10 +106,10 @@ def _bash_case(node: Node) -> Iterator[str]:
     by_offer: dict[str, list[str]] = {}
     for flag in node.flags:
         if flag.operand:
-            by_offer.setdefault(offer(flag.operand.choices, flag.operand.is_path), []).extend(flag.names)
+            by_offer.setdefault(offer(flag.operand.choices, [flag.operand]), []).extend(flag.names)
     yield from (f"        {'|'.join(names)}) option=1{offered} ;;" for offered, names in by_offer.items())
     words = [child.path[-1] for child in node.children] + _choices(node)
-    if offered := offer(words, any(operand.is_path for operand in node.operands)):
+    if offered := offer(words, node.operands):
         yield f"        *){offered} ;;"
     yield "    esac ;;"
 
@@ -105,6 +124,8 @@ def bash(root: Node) -> str:
 
 
 def _zsh_action(operand: Operand) -> str:
+    if operand.is_stored:
+        return "{_pail_stored}"
     return f"({' '.join(operand.choices)})" if operand.choices else "_files" if operand.is_path else " "
 
 
@@ -118,6 +139,8 @@ def _zsh_function(node: Node) -> Iterator[str]:
             specs.append(f"{'*' if flag.repeats else ''}{name}{joiner}[{gist}]{operand}")
     function = "_" + "_".join(node.path)
     yield f"{function}() {{"
+    if len(node.path) == 1:
+        yield '    local typed="${words[1,CURRENT-1]}"'
     if node.children:
         yield "    local curcontext=$curcontext state state_descr line"
         yield "    local -A opt_args"
@@ -152,10 +175,14 @@ def _fish_lines(node: Node) -> Iterator[str]:
         yield f"{start} -a {_fish_quote(' '.join(choices))}"
     elif any(operand.is_path for operand in node.operands):
         yield f"{start} -F"
+    elif any(operand.is_stored for operand in node.operands):
+        yield f"{start} -a '(__pail_stored)'"
     for flag in node.flags:
         words = [f"-l {name[2:]}" if name.startswith("--") else f"-s {name[1:]}" for name in flag.names]
         if flag.operand and flag.operand.choices:
             words.append(f"-x -a {_fish_quote(' '.join(flag.operand.choices))}")
+        elif flag.operand and flag.operand.is_stored:
+            words.append("-x -a '(__pail_stored)'")
         elif flag.operand:
             words.append("-r -F" if flag.operand.is_path else "-x")
         yield f"{start} {' '.join(words)} -d {_fish_quote(_gist(flag))}"

@@ -1,7 +1,7 @@
 """The commands as plain data."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import click
@@ -16,6 +16,7 @@ class Operand(NamedTuple):
     metavar: str
     choices: tuple[str, ...]
     is_path: bool
+    is_stored: bool  # Whether it completes as a name in the store.
 
 
 class Flag(NamedTuple):
@@ -44,11 +45,28 @@ class Node(NamedTuple):
             yield from child.walk()
 
 
+def stored_names(path: Sequence[str], parameter: click.Parameter) -> tuple[str, ...]:
+    """For each word that a parameter of the command at `path` takes, the names in the store that complete it."""
+    name, command = parameter.name, " ".join(path[1:])
+    if name in ("subject", "predicate", "agent"):
+        return (f"{name}s",)
+    if isinstance(parameter, click.Option):
+        return ("predicates",) if name == "excludes" else ()
+    by_command = {
+        "remember": ("subjects", "predicates"),
+        "rename subject": ("subjects",),
+        "rename predicate": ("predicates",),
+        "agent remove": ("agents",),
+    }
+    return by_command.get(command, ())
+
+
 def _operand(parameter: click.Parameter, context: click.Context) -> Operand:
     choices = tuple(map(str, parameter.type.choices)) if isinstance(parameter.type, click.Choice) else ()
     metavar = parameter.make_metavar(context)
     words = {parameter.name, *(word.strip("[].").lower() for word in metavar.split("|"))}
-    return Operand(metavar, choices, isinstance(parameter.type, click.Path) or not _PATH_WORDS.isdisjoint(words))
+    is_path = isinstance(parameter.type, click.Path) or not _PATH_WORDS.isdisjoint(words)
+    return Operand(metavar, choices, is_path, bool(stored_names(_names(context), parameter)))
 
 
 def _node(command: click.Command, context: click.Context) -> Node:

@@ -70,8 +70,10 @@ def _on_one_scale(stores: Stores, found: Sequence[list[Belief]], query: str, mod
     rescored = []
     for hits, strength, top in zip(found, strengths, tops, strict=True):
         ceiling = 1.0
-        for hit in hits:
-            ceiling = min(ceiling, (hit.score or 0) / top)
+        for before, hit in zip([None, *hits], hits, strict=False):
+            # An update stays directly before the hit that it updates, and the first hit counts as the best.
+            if before and hit.newer != before.id:
+                ceiling = min(ceiling, (hit.score or 0) / top)
             rescored.append(_scored(hit, round(ceiling * strength * scale, 4)))
     return sorted(rescored, key=lambda hit: -(hit.score or 0))
 

@@ -60,7 +60,7 @@ def test_the_usage_guide_prints_what_it_shows():
 
 
 def test_the_python_guide_runs(tmp_path):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
+    example = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)[0]
     subprocess.run([sys.executable, "-c", example], cwd=tmp_path, check=True)
 
 
@@ -101,11 +101,28 @@ TABS = [
     ("pail schema load fac", "pail schema load facts.jsonl"),
     ("pail remember user fac", "pail remember user fac"),
     ("pail man form", "pail man format"),
+    ("pail show an", "pail show ana"),
+    ("pail recall -s an", "pail recall -s ana"),
+    ("pail list --predicate=lives", "pail list --predicate=lives_in"),
+    ("pail remember --kind fact ana aller", "pail remember --kind fact ana allergic_to"),
+    ("pail --agent rev", "pail --agent reviewer"),
+    ("pail --agent=reviewer forget pa", "pail --agent=reviewer forget patch"),
+    ("pail rename predicate likes disl", "pail rename predicate likes dislikes"),
+    ("pail --store nowhere show an", "pail --store nowhere show an"),
+    ("pail show bell", "pail show bell"),
 ]
+# The command must get this subject as it is stored, and the shell must run nothing in it.
+ODD = 'it\'s $(touch ran) `touch ran`; "a" !! * \\ é:x'
+ODD_TABS = ["pail show it", "pail show 'it", "pail show \"it's ", "pail show it\\'s\\ "]
 
 
 @pytest.fixture
-def scripts(tmp_path):
+def scripts(tmp_path, memory, store, monkeypatch):
+    memory.remember_batch({"subject": subject, "text": "Hello"} for subject in ("ana", ODD, "bell\a", "repo:web"))
+    memory.remember_batch([{"agent": "reviewer", "subject": "patch", "text": "Hello"}])
+    monkeypatch.setenv("PAIL_STORE", str(store))
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
     (tmp_path / "facts.jsonl").touch()
     for name, script in SCRIPTS.values():
         (tmp_path / name).write_text(script(command_tree()))
@@ -137,8 +154,11 @@ def test_tab_completes_on_a_terminal(scripts, command, setup):
         return echoed[1].decode().removesuffix("=")
 
     try:
-        enter(f"""{setup}; PS1='ready''> '; pail() {{ echo "<""<pail $*>"">"; }}; pail start""")
+        enter(f"""{setup}; PS1='ready''> '; pail() {{ printf '%s\\n' "<""<pail $*>"">"; }}; pail start""")
         assert [enter(typed + "\t") for typed, _ in TABS] == [completed for _, completed in TABS]
+        assert [enter(typed + "\t") for typed in ODD_TABS] == [f"pail show {ODD}"] * len(ODD_TABS)
+        assert enter("pail show repo:w\t") == "pail show repo:web"
+        assert not (scripts / "ran").exists()
     finally:
         process.kill()
         process.wait()
@@ -149,7 +169,21 @@ def test_tab_completes_on_a_terminal(scripts, command, setup):
 def test_tab_completes_in_fish(scripts):
     need("fish")
     script = "function pail; end; source pail.fish; for line in $argv; complete -C $line; echo ==; end"
-    command = ["fish", "--no-config", "-c", script, *(typed for typed, _ in TABS)]
+    command = ["fish", "--no-config", "-c", script, *(typed for typed, _ in TABS), "pail show it"]
     done = subprocess.run(command, cwd=scripts, capture_output=True, text=True, check=True)
     offers = [[line.split("\t")[0] for line in part.splitlines()] for part in done.stdout.split("==\n")[:-1]]
+    assert offers.pop() == [ODD] and not (scripts / "ran").exists()
     assert offers == [[] if typed == completed else completed.split()[-1:] for typed, completed in TABS]
+
+
+def test_tab_makes_no_store_and_says_nothing_without_one(isolated):
+    assert shell("pail completions zsh --line 'pail show a' 2>&1") == ""
+    assert not os.path.exists(os.environ["XDG_DATA_HOME"])
+
+
+def test_of_many_subjects_tab_offers_no_start_that_some_lack(memory):
+    subjects = [f"a{number:04}" for number in range(250)] + ["az"]
+    memory.remember_batch({"subject": subject, "text": "Hello"} for subject in subjects)
+    memory.remember_batch({"subject": "a0001", "text": f"Note {number}"} for number in range(500))
+    memory.forget("a0000", all=True, purge=True)
+    assert memory.names("subjects", "A") == [*subjects[1:201], "az"]

@@ -182,6 +182,11 @@ def test_forgetting_by_name_says_what_the_personal_memory_still_has(api, warning
     assert said(api.recall()) == ONLY_PERSONAL
 
 
+def test_a_rename_in_the_project_hides_nothing_personal(api):
+    api.rename_subject("user", "ana")
+    assert ONLY_PERSONAL[0] in said(api.history("user")) and ONLY_PERSONAL[0] in said(api.recall(subject="user"))
+
+
 def test_a_rule_sees_the_facts_of_its_own_store(api, warnings):
     api.rules_add("types_in(Who, E) :- prefers_editor(Who, E).")
     assert [(a.bindings["E"], a.store) for a in api.query("types_in(user, E)")] == BOTH[:1]
