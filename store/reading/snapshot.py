@@ -167,6 +167,8 @@ class Snapshot:
 
     def sample(self, prefix: str) -> Iterator[Entry]:
         """As `scan`, but of each long slot only some records."""
+        if not self._long_predicates:
+            return self.scan(prefix)
         blocks = ((s, _sampled(s, s.blocks_between(*key_range(prefix)))) for s in self.segments.values())
         return self._with_recent(
             prefix, [(e for e in s.entries(some) if e[0].startswith(prefix)) for s, some in blocks]

@@ -13,7 +13,19 @@ from pail.format.errors import Refused
 from pail.format.fold import distinct
 from pail.format.records import Record, agent_of, changes_slot, finish, has_subject, key_prefix, observed, starts_later
 from pail.format.schema import Schema, related
-from pail.format.times import DAY_S, EARLIEST_RIGHT_TIME, EARLIEST_SET_TIME, NEVER, YEAR_S, Time, later, seconds_between
+from pail.format.segment.terms import time_term
+from pail.format.times import (
+    DAY_S,
+    EARLIEST_RIGHT_TIME,
+    EARLIEST_SET_TIME,
+    NEVER,
+    YEAR_S,
+    Time,
+    later,
+    seconds_between,
+    to_seconds,
+)
+from pail.store.reading.snapshot import Span
 from pail.store.reading.view import View
 
 MAX_SAW = 8
@@ -21,6 +33,7 @@ CLOCK_WARNING_S = 300
 # With more records than this ahead of it, it is this clock that is wrong.
 MAX_REDATED = 64
 MAX_STEP_US = 10_000
+_LAST_YEAR = NEVER[:4]
 
 
 def _focus(view: View, record: Record) -> Record:
@@ -57,9 +70,14 @@ def stamp(view: View, record: Record, time: Time, near: Sequence[Record]) -> lis
         record["saw"] = latest_seen(record, earlier)
     last = max((other["recorded_at"] for other in earlier), default=time)
     copies = []
-    if last > time and (seconds_between(time, last) > YEAR_S or record.get("valid_to", NEVER) <= last):
-        copies = redated(view, earlier, time)
-        earlier = distinct([*earlier, *copies])
+    is_scheduled = record.get("observed_at", "") > time
+    if last > time and not is_scheduled:
+        cannot_follow = min(record.get("valid_to", NEVER), _LAST_YEAR) <= last
+        if cannot_follow or (seconds_between(time, last) > YEAR_S and _has_past(view, record, time)):
+            copies = redated(view, earlier, time)
+            earlier = distinct([*earlier, *copies])
+    elif is_scheduled:
+        earlier = []  # Its own start puts it in order.
     last_recorded = last_observed = ""
     for other in earlier:
         if not (starts_later(other) and observed(other) > time and "op" not in record):
@@ -87,6 +105,15 @@ def stamp(view: View, record: Record, time: Time, near: Sequence[Record]) -> lis
     if stamped > time and seconds_between(time, stamped) > CLOCK_WARNING_S:
         view.warn(f"this clock ({view.now[:19]}Z) is behind the store's records, so the write is dated {stamped[:19]}Z")
     return copies
+
+
+def _has_past(view: View, record: Record, time: Time) -> bool:
+    """Whether the agent has a record from before `time`, or hardly any. If all are later, this clock is the odd one."""
+    agent = agent_of(record)
+    if sum(view.snapshot.predicate_counts().get(agent, {}).values()) <= 2:
+        return True
+    before = view.snapshot.find([Span(time_term(agent), high=to_seconds(time))], key_prefix(agent))
+    return any(other["recorded_at"] <= time for _, _, other in before)
 
 
 def redated(view: View, records: Sequence[Record], time: Time) -> list[Record]:

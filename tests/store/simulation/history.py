@@ -124,6 +124,12 @@ class History:
             purge.selects(write) and name not in write.after | write.outlasts for name, purge in self.purges.items()
         )
 
+    def _may_miss(self, old, correction):
+        """A purge that never saw a value misses it if clocks are years apart, and may still erase its correction."""
+        is_far_apart = any(abs(process.skew_us) > YEAR_US for process in self.world.processes)
+        blind = (p for p in self.purges.values() if p.value is None and old.value not in p.after)
+        return is_far_apart and any(purge.selects(correction) for purge in blind) and self._may_be_erased(correction)
+
     def _erased(self, promised):
         purges = [self.purges[name] for name in promised & self.purges.keys()]
         return {w.value for w in self.writes.values() for p in purges if p.selects(w) and w.value in p.after}
@@ -137,12 +143,15 @@ class History:
         lost = {write.value for write in writes if not self._may_be_erased(write)} - seen
         assert not lost, f"a read missed {sorted(lost)}"
         assert not seen & self._erased(promised), "a purged value came back"
+        # A record that was given a right time was stored again, and that copy may reach a replica before its batch.
+        copied = {belief.value for belief in beliefs if "redates" in belief.records[0]}
         for batch in self.batches:
-            assert len({w.value in seen for w in batch if not self._may_be_erased(w)}) < 2, "a batch is half visible"
+            rows = [w for w in batch if not self._may_be_erased(w) and w.value not in copied]
+            assert len({w.value in seen for w in rows}) < 2, "a batch is half visible"
         for belief in beliefs:
             if belief.status == "active" and not self.writes[belief.value].starts:
                 corrections = [w for w in writes if w.subject == belief.subject and belief.value in w.after]
-                corrections = [w for w in corrections if not w.starts]
+                corrections = [w for w in corrections if not (w.starts or self._may_miss(self.writes[belief.value], w))]
                 assert not corrections, f"{belief.value} holds although {corrections[0].value} corrected it"
         if self.world.has_indexes:
             self._search(replica, promised)

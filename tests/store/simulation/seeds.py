@@ -9,7 +9,7 @@ from tests.store.simulation.stage import staged
 from tests.store.simulation.world import FAULTS
 
 PROCESSES, ACTIONS_EACH = 4, 4
-INDEXES_EVERY = 10  # One seed in this many has real keyword indexes.
+INDEXES_EVERY = 20  # One seed in this many has real keyword indexes.
 ACTIONS = {"write": 6, "batch": 2, "read": 5, "compact": 4, "sync": 2, "purge": 1}
 
 

@@ -181,3 +181,13 @@ def test_the_release_agrees_after_a_purge(memory, release, tmp_path):
     memory.remember("user", "lives_in", "Lima")
     release("sync", replica.location)
     assert release.values("recall") == values(memory) == values(replica) == ["Lima"]
+
+
+def test_a_clock_that_is_years_behind_the_whole_store_changes_no_date(memory, shift):
+    shift(3650)
+    for city in ("Oslo", "Lima", "Kyiv"):
+        memory.remember("user", "lives_in", city)
+    dates = [belief.since for belief in memory.list(ended=True)]
+    shift()
+    assert memory.remember("user", "lives_in", "Pune").ended == ["Kyiv"]
+    assert [belief.since for belief in memory.list(ended=True)][:3] == dates
