@@ -13,6 +13,7 @@ from tabulate import tabulate
 
 from bench import histories, local, meaning, remote
 from bench.peer import peer
+from bench.projects import projects
 from bench.rows import Row, Setting
 from bench.stores import Stores
 
@@ -25,6 +26,7 @@ SECTIONS = {
         local.filters,
         meaning.hybrid,
         meaning.staying_open,
+        projects,
         local.bulk,
         remote.bucket,
     )

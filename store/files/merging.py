@@ -8,7 +8,7 @@ from pail.format.records import Entry, to_entry
 from pail.format.segment.layout import generation_of
 from pail.format.segment.reader import Segment
 from pail.store.backends.interface import SEGMENTS, FileInfo
-from pail.store.files.publish import publish_segment
+from pail.store.files.publish import publish, publish_segment
 from pail.store.reading.snapshot import Snapshot, merge_entries
 from pail.store.reading.store import Store
 
@@ -107,7 +107,15 @@ def _delete_already_merged(store: Store, snapshot: Snapshot, inputs: Sequence[Fi
 
 
 def replace_files(store: Store, snapshot: Snapshot, inputs: Sequence[FileInfo]) -> None:
-    """Write one segment with all the records of `inputs`, less what is erased, and then delete them."""
+    """Write one segment with all the records of `inputs`, less what is erased, and then delete them.
+
+    In a plain store, each WAL file becomes another WAL file.
+    """
+    if store.is_plain:
+        for file in (texts := [file for file in inputs if file.folder != SEGMENTS]):
+            publish(store, sorted(snapshot.wal[file].entries), snapshot.erasures)
+        store.backend.delete_unchanged(texts)
+        inputs = [file for file in inputs if file.folder == SEGMENTS]
     inputs = _delete_already_merged(store, snapshot, inputs)
     if total := sum(records_in(snapshot, file) for file in inputs):
         entries, generation = _merged_entries(snapshot, inputs), 1 + max(map(_generation, inputs))
@@ -124,7 +132,7 @@ def check_written(store: Store, file: FileInfo) -> None:
 
 def merge_files(store: Store, *, full: bool = False, bounded: bool = False) -> Compacted:
     def work(snapshot: Snapshot) -> Compacted:
-        inputs = choose(snapshot, full=full, bounded=bounded)
+        inputs = [] if store.is_plain else choose(snapshot, full=full, bounded=bounded)
         if inputs:
             replace_files(store, snapshot, inputs)
         return Compacted(len(inputs), sum(records_in(snapshot, file) for file in inputs))

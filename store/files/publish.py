@@ -45,10 +45,14 @@ def publish_segment(
 
 
 def publish(store: Store, entries: Iterable[Entry], erasures: Erasures, total: int = 0) -> FileInfo | None:
-    """Write sorted entries as one file: a WAL file if they are few, or else a segment, which is returned."""
+    """Write sorted entries as one file: a WAL file if they are few, or else a segment, which is returned.
+
+    A plain store gets a WAL file, however many they are.
+    """
     entries = iter(entries)
-    head = list(islice(entries, MAX_WAL_FILE_RECORDS + 1))
-    if len(head) > MAX_WAL_FILE_RECORDS or (len(head) > 1 and sum(len(e[1]) for e in head) > MAX_WAL_FILE_BYTES):
+    head = list(islice(entries, None if store.is_plain else MAX_WAL_FILE_RECORDS + 1))
+    is_large = len(head) > MAX_WAL_FILE_RECORDS or (len(head) > 1 and sum(len(e[1]) for e in head) > MAX_WAL_FILE_BYTES)
+    if is_large and not store.is_plain:
         return publish_segment(store, chain(head, entries), erasures, total=total)
     if head:
         publish_wal(store, [line for _, line, _ in erasures.rewrite(head)])

@@ -184,7 +184,8 @@ class _Transfer:
             count = sum(each in self.missing for each in self._digests(self.source, segment))
             if not count:
                 continue
-            if count >= COPY_WHOLE_SHARE * segment.records and self._is_clean(segment) and seal_of(file.name):
+            is_whole = count >= COPY_WHOLE_SHARE * segment.records and self._is_clean(segment) and seal_of(file.name)
+            if is_whole and not self.target.is_plain:
                 with copy_to_scratch(segment.chunks()) as copy:
                     self.target.backend.put(file.key, copy)
                 self.wrote_segment = True

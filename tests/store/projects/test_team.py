@@ -141,6 +141,20 @@ def test_a_purge_clears_the_files_and_the_cache_here_and_for_a_teammate(team, to
     assert files_with(b"host-7-x", mine, theirs, top / ".pail", tmp_path / "clone/.pail") == []
 
 
+def test_only_compact_makes_a_segment(team, top, memory, store, held):
+    team.remember_batch({"text": f"Ours {number}."} for number in range(300))
+    memory.remember_batch({"text": f"Theirs {number}."} for number in range(300))
+    team.sync(store, project=True, pull=True)
+    team.forget("user", "note", "Ours 7.", purge=True)
+    team.maintain()
+    assert team.stats()["segments"] == 0 and len(held(top)) == 600
+    assert files_with(b"Ours 7.", top / ".pail") == [] and not team.stats()["unfinished_purge"]
+    team.compact()
+    assert team.stats()["wal_files"] == 0 and len(held(top)) == 600
+    team.forget("user", "note", "Ours 8.", purge=True)
+    assert len(held(top)) == 599 and not team.stats()["unfinished_purge"]
+
+
 def test_the_release_reads_it(team, top, release):
     assert release.values("--store", top / ".pail", "recall") == ["ship"]
 
