@@ -4,7 +4,10 @@ import json
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import NamedTuple
+
+from pail.store.system.config import config_path
 
 HANG = object()
 
@@ -40,15 +43,31 @@ def anthropic_says(*blocks, stop_reason="end_turn"):
     return Answer({"type": "message", "role": "assistant", "content": content, "stop_reason": stop_reason})
 
 
+def trust(*names):
+    path = Path(config_path())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"trusted_models = {json.dumps(names)}\n")
+
+
 def statement(predicate, value, evidence=None, subject="user", **more):
     return {"subject": subject, "predicate": predicate, "value": value, "evidence": evidence or str(value), **more}
 
 
+def refuses(message):
+    return Answer({"error": {"message": message, "type": "invalid_request_error"}}, 400)
+
+
 class ScriptedModel(ThreadingHTTPServer):
+    """Questions to the judge have a script of their own, and get the verdict "none" when that has run out.
+
+    `rule` sees each request's body first, and may answer it, as a provider refuses what breaks its rules.
+    """
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.answers, self.sent = [], []
+        self.answers, self.sent, self.verdicts, self.judged = [], [], [], []
+        self.rule = lambda body: None
         self.pages = {"/v1/models": {"data": [{"id": "tiny"}]}}
         self.hanging, self.closing = threading.Event(), threading.Event()
 
@@ -64,6 +83,24 @@ class ScriptedModel(ThreadingHTTPServer):
     def will(self, *answers):
         self.answers += answers
 
+    def will_judge(self, *verdicts):
+        """Each is an answer, or words of the candidate to choose."""
+        self.verdicts += verdicts
+
+    def answer(self, sent):
+        if '"required": ["replaces"]' not in json.dumps(sent.body):
+            self.sent.append(sent)
+            return self.rule(sent.body) or (
+                self.answers.pop(0) if self.answers else Answer({"error": "out of script"}, 410)
+            )
+        self.judged.append(sent)
+        verdict = self.verdicts.pop(0) if self.verdicts else None
+        if isinstance(verdict, Answer):
+            return verdict
+        lines = sent.body["messages"][-1]["content"].splitlines()[1:-1]
+        number = next(line.partition(".")[0] for line in lines if verdict in line) if verdict else "none"
+        return (anthropic_says if sent.path.endswith("/messages") else says)(json.dumps({"replaces": number}))
+
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
@@ -71,8 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.sent.append(Sent(self.path, self.headers, body))
-        answer = self.server.answers.pop(0) if self.server.answers else Answer({"error": "out of script"}, 410)
+        answer = self.server.answer(Sent(self.path, self.headers, body))
         if answer is HANG:
             self.server.hanging.set()
             self.server.closing.wait()

@@ -1,57 +1,127 @@
-"""What a model is shown before it reads a text, so that it adds to what exists and does not start anew."""
+"""What a model is shown with a passage: the predicates that fit it, and the subjects and facts that it may be about."""
 
 from collections.abc import Sequence
-from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.definition import Definition
+from pail.format.errors import Unavailable
 from pail.format.phrases import words
 from pail.format.records import NOTE, Record, agent_of
 from pail.format.secrets import find_secret
-from pail.format.values import value_key, value_text
-from pail.store.reading.newest import newest_first
+from pail.format.values import text_key, value_text
+from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
+from pail.store.librarian import wording
+from pail.store.librarian.cues import cue
+from pail.store.librarian.literals import spans
+from pail.store.reading.selection import Filter
+from pail.store.reading.store import Store
 from pail.store.reading.view import View
+from pail.store.search.recall import search
 
+FEW_PREDICATES = 4
 MAX_PREDICATES = 40
+MIN_LIKENESS = 0.2  # The cosine of a sentence and a predicate that it has no word of.
 MAX_BELIEFS = 30
-MAX_SUBJECTS = 30
-MAX_RECENT_RECORDS = 50
+MAX_SEARCH_RESULTS = 12
 MAX_VALUE_CHARS = 200
+_SAME_AS, _MENTIONS = "same_as", "mentions"
 
 
 class Context(NamedTuple):
-    predicates: list[Definition]
-    subjects: list[str]
-    beliefs: list[Belief]
+    predicates: list[Definition]  # If there is none, there is nothing to ask.
+    subjects: list[str] | None  # To choose from, besides the speaker. None leaves the choice open.
+    beliefs: list[Belief]  # What the passage may end.
+    earlier: str  # The sentence before, if this one refers to it.
+    known_subjects: list[str]
+    other_names: dict[str, list[str]]  # By a name's key: what else the store calls it.
 
 
-def context(view: View, note: Record, text: str, found: Sequence[Belief]) -> Context:
-    """`found` is what a search for the text gave. "I moved to Bergen" has no word of what it corrects, so the
-    one-valued facts of the note's subject and the newest facts are shown too."""
-    agent, schema = agent_of(note), view.schema
-    counts = view.snapshot.predicate_counts().get(agent, {})
-    said, hit = set(words(text)), {belief.predicate for belief in found}
+class Contexts:
+    """For the passages of one note. A trusted model is shown all that may bear on one, and any other only a little."""
 
-    def relevance(name: str) -> tuple[bool, bool, int, int, str]:
-        shared = len(said.intersection(words(f"{name} {schema[name].description}")))
-        return name != NOTE, name not in hit, -shared, -counts.get(name, 0), name
+    def __init__(self, store: Store, note: Record, *, is_trusted: bool) -> None:
+        self.store, self.note, self.is_trusted = store, note, is_trusted
+        self.vectors: dict[str, Any] = {}  # Of the predicates' meanings.
 
-    known = schema.declared.keys() | (() if schema.strict else counts.keys() - {"", *schema.aliases})
-    names = sorted(known, key=relevance)[:MAX_PREDICATES]
-    slots = [name for name in names if name in counts and not schema.holds_many(name)]
-    own = [belief for name in slots for belief in view.beliefs(agent, note["subject"], name)]
-    newest = islice(newest_first(view.snapshot, agent), MAX_RECENT_RECORDS)
-    recent = [view.belief_of(record) for record in newest if record.get("predicate") != NOTE]
-    beliefs = [b for b in dict.fromkeys([*found, *own, *recent]) if b and _may_show(b, note)]
-    subjects = dict.fromkeys([note["subject"], *(belief.subject for belief in beliefs)])
-    predicates = [schema[name] for name in sorted(names)]
-    return Context(predicates, list(subjects)[:MAX_SUBJECTS], beliefs[:MAX_BELIEFS])
+    def of(self, view: View, passage: str, earlier: str) -> Context:
+        agent, speaker = agent_of(self.note), self.note["subject"]
+        both = f"{earlier} {passage}"
+        found = search(self.store, view, [agent], both, Filter({}, view.now), "keyword", MAX_SEARCH_RESULTS)
+        found = [belief for belief in found if belief.predicate != NOTE and _may_show(belief, agent)]
+        other_names: dict[str, list[str]] = {}
+        for belief in (belief for belief in found if belief.predicate == _SAME_AS):
+            other_names.setdefault(text_key(belief.subject), []).append(value_text(belief.value))
+            other_names.setdefault(text_key(value_text(belief.value)), []).append(belief.subject)
+        known = [
+            name
+            for name in dict.fromkeys(belief.subject for belief in found)
+            if any(spans(both, one) for one in (name, *other_names.get(text_key(name), ())))
+        ]
+        is_open = self.is_trusted or not wording.is_english(passage)
+        named = [belief for belief in found if spans(passage, value_text(belief.value))]
+        predicates = self._predicates(view, passage, named, is_open)
+        earlier = earlier if is_open or wording.refers_back(passage) else ""
+        subjects = {
+            text_key(name): name for name in (*wording.possible_subjects(f"{earlier} {passage}".strip()), *known)
+        }
+        # "Home" in "Home is Nairobi" names the predicate, and no one.
+        choices = [name for name in subjects.values() if not any(cue(one).fullmatch(name) for one in predicates)]
+        # A small model copies what it is shown, so it is shown facts only where it may have to retract one.
+        beliefs: list[Belief] = []
+        if is_open or wording.may_end_something(passage):
+            counts = view.snapshot.predicate_counts().get(agent, {})
+            slots = [one for one in predicates if one.cardinality == "one" and one.predicate in counts]
+            slots = [one for one in slots if is_open or (not named and cue(one).search(passage))]
+            own = [belief for one in slots for belief in view.beliefs(agent, speaker, one.predicate)]
+            beliefs = [b for b in dict.fromkeys([*(found if is_open else named), *own]) if _may_show(b, agent)]
+        return Context(predicates, None if is_open else choices, beliefs[:MAX_BELIEFS], earlier, known, other_names)
+
+    def _predicates(self, view: View, passage: str, named: Sequence[Belief], is_open: bool) -> list[Definition]:
+        schema, agent = view.schema, agent_of(self.note)
+        counts = view.snapshot.predicate_counts().get(agent, {})
+        names = (schema.declared.keys() | (() if schema.strict else filter(None, counts))) - {
+            NOTE,
+            _MENTIONS,
+            *schema.aliases,
+        }
+        every = [schema[name] for name in sorted(names, key=lambda name: (-counts.get(name, 0), name))]
+        hit = {belief.predicate for belief in named}
+        cued = [one for one in every if one.predicate in hit or cue(one).search(passage)]
+        likeness = None if is_open else self._likeness(view, passage, every)
+        if likeness is None:
+            return sorted(list(dict.fromkeys([*cued, *every]))[:MAX_PREDICATES])
+        alike = [one for one in every if likeness[one] >= MIN_LIKENESS]
+        if wording.tells_of_change(passage):  # "We switched to Zed" may correct any value that the speaker has.
+            held = (one for one in every if one.predicate in counts and one.cardinality == "one")
+            alike += [one for one in held if view.beliefs(agent, self.note["subject"], one.predicate)]
+        cued, alike = (sorted(some, key=lambda one: -likeness[one]) for some in (cued, alike))
+        return list(dict.fromkeys([*cued, *alike]))[: min(max(FEW_PREDICATES, len(cued)), 2 * FEW_PREDICATES)]
+
+    def _likeness(self, view: View, passage: str, every: Sequence[Definition]) -> dict[Definition, float] | None:
+        """None if there is no embedder."""
+        if not every or (name := chosen_embedder(view.snapshot)) == NO_EMBEDDER:
+            return None
+        from pail.store.indexes.embedders import cosines, open_embedder
+
+        meanings = [f"{' '.join(words(one.predicate))}: {one.description}" for one in every]
+        try:
+            embedder = open_embedder(self.store, name)
+            missing = [meaning for meaning in meanings if meaning not in self.vectors]
+            vectors = embedder.embed([passage, *missing])
+        except Unavailable as error:
+            self.store.warn_once(f"the model is offered every predicate, since {error.message}")
+            return None
+        self.vectors.update(zip(missing, vectors[1:], strict=True))
+        scores = (float(cosines(self.vectors[meaning][None], vectors[0])[0]) for meaning in meanings)
+        return {one: (score - embedder.zero) / (1 - embedder.zero) for one, score in zip(every, scores, strict=True)}
 
 
-def _may_show(belief: Belief, note: Record) -> bool:
-    text = value_text(belief.value)
-    if belief.status != ACTIVE or belief.agent != agent_of(note) or len(text) > MAX_VALUE_CHARS:
-        return False
-    # A credential that was let into the store is not thereby let out of it.
-    return value_key(belief.value) != value_key(note["value"]) and not find_secret(f"{belief.subject} {text}")
+def has_secret(belief: Belief) -> bool:
+    """A credential that was let into the store is not thereby let out of it."""
+    return bool(find_secret(f"{belief.subject} {value_text(belief.value)}"))
+
+
+def _may_show(belief: Belief, agent: str) -> bool:
+    is_short = len(value_text(belief.value)) <= MAX_VALUE_CHARS
+    return belief.status == ACTIVE and belief.agent == agent and is_short and not has_secret(belief)

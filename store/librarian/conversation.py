@@ -33,8 +33,14 @@ class ModelReply(NamedTuple):
 Turn = str | ModelReply | list[ToolResult]
 
 
+class Example(NamedTuple):
+    question: str
+    answer: str
+
+
 class Request(NamedTuple):
     system: str
     turns: Sequence[Turn]
     schema: dict[str, Any] | None = None  # What the reply must fit.
     tools: Sequence[ToolSchema] = ()
+    examples: Sequence[Example] = ()  # Sent as earlier turns, where a small model learns most from them.

@@ -1,23 +1,20 @@
-"""Extraction: the text is stored, a model proposes statements, and those that pass their checks are stored."""
+"""Extraction: the text is stored, a model proposes statements, and those that the text bears out are stored."""
 
-from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from pail.format.errors import Remedy, Unavailable
-from pail.format.records import agent_of
+from pail.format.errors import Refused, Remedy, Unavailable
+from pail.format.records import Record, short_id
 from pail.store.librarian import prompt
-from pail.store.librarian.context import Context, context
-from pail.store.librarian.conversation import Request
+from pail.store.librarian.context import Context, Contexts
 from pail.store.librarian.filing import Extracted, Note, Numbered, file_statements, keep_note
+from pail.store.librarian.grounding import Grounded, Grounding, settled
+from pail.store.librarian.judge import judge
 from pail.store.librarian.models import Model, no_model
-from pail.store.reading.selection import Filter
+from pail.store.librarian.passages import pieces, sentences
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
-from pail.store.search.recall import search
-
-# With the prompt and the reply, this fits the 4,096 tokens of context that local servers often start with.
-MAX_PIECE_CHARS = 3000
-MAX_SEARCH_RESULTS = 12
 
 
 def extract(
@@ -28,73 +25,79 @@ def extract(
     *,
     pending: bool = False,
     allow_secret: bool = False,
+    is_correction: bool = False,
     **details: Any,
 ) -> Extracted:
-    """`details` are the keywords of `Memory.remember`, and describe the note."""
+    """`details` are the keywords of `Memory.remember`, and describe the note.
+
+    `is_correction` says that the caller gives the text in order to change something.
+    """
     # First, so that the text outlives whatever happens next, and a credential is refused before it is sent.
     note = keep_note(store, agent, text, details, allow_secret=allow_secret)
     try:
         if model is None:
             raise no_model()
-        statements = read_note(store, note, model, allow_secret=allow_secret)
-    except Unavailable as error:
+        statements = read_note(store, note, model)
+    except (Unavailable, Refused) as error:
         kept = "the text is stored as a note, which `pail maintain` can file"
         raise error.also(kept, Remedy("or retry with {id} {retry_id}"), retry_id=note.record["id"]) from None
-    return file_statements(store, agent, note, statements, pending=pending, allow_secret=allow_secret)
+    filed = file_statements(store, agent, note, statements, pending=pending, allow_secret=allow_secret)
+    return with_verdict(store, filed, note.record, model, is_asked=is_correction, pending=pending)
 
 
-def read_note(store: Store, note: Note, model: Model, *, allow_secret: bool = False) -> Numbered:
-    """What the model proposes for a stored note, numbered. Nothing is written."""
+def with_verdict(
+    store: Store, filed: Extracted, note: Record, model: Model, *, is_asked: bool, pending: bool
+) -> Extracted:
+    """Have the model judge a note whose facts are stored. If it fails now, the caller must still hear of those."""
+    try:
+        verdict = judge(store, note, model, is_asked=is_asked, pending=pending)
+    except (Unavailable, Refused) as error:
+        store.warn(f"what the note {short_id(note['id'])} replaces was not judged: {error.message}")
+        return filed
+    if verdict is None:
+        return filed
+    return filed._replace(
+        facts=[*filed.facts, verdict.fact],
+        ended=filed.ended + verdict.fact["ended"],
+        ceased=filed.ceased + verdict.ceased,
+        kept=(*filed.kept, *verdict.kept),
+    )
+
+
+def read_note(store: Store, note: Note, model: Model) -> Numbered:
+    """What the model proposes for a stored note, grounded and numbered. Nothing is written."""
     model.check()
-    belief = store.view(lambda view: view.belief_of(note.record))
+    record = note.record
+    belief = store.view(lambda view: view.belief_of(record))
     if belief is None or belief.ended_at:
         return []
-    pieces = _pieces(note.record["value"])
-    return list(enumerate((one for piece in pieces for one in _read(store, note, piece, model, allow_secret)), 1))
+    is_trusted = model.is_trusted()
+    contexts = Contexts(store, record, is_trusted=is_trusted)
+
+    def grounded(view: View, passage: str, context: Context, given: list[object]) -> list[Grounded | Refused]:
+        return list(map(Grounding(view, record, passage, context, is_trusted=is_trusted).check, given))
+
+    found: list[Grounded | Refused] = []
+    earlier = ""
+    for passage in pieces(record["value"]) if is_trusted else sentences(record["value"]):
+        context = store.view(partial(contexts.of, passage=passage, earlier=earlier))
+        given = _ask(model, passage, context, record["subject"]) if context.predicates else []
+        if isinstance(given, Refused):
+            found.append(given)
+        elif given:
+            found += store.view(partial(grounded, passage=passage, context=context, given=given))
+        earlier = "".join(sentences(passage)[-1:])
+    return list(enumerate(store.view(lambda view: settled(found, view.schema)), 1))
 
 
-def _pieces(text: str) -> Iterator[str]:
-    """A long text in parts, cut between paragraphs or sentences where it has any."""
-    start = 0
-    while start < len(text):
-        end = start + MAX_PIECE_CHARS
-        if end < len(text):
-            cuts = (text.rfind(mark, end - MAX_PIECE_CHARS // 2, end) for mark in ("\n\n", "\n", ". ", "。", " "))
-            end = next((cut + 1 for cut in cuts if cut >= 0), end)
-        if not text[start:end].isspace():
-            yield text[start:end]
-        start = end
-
-
-def _read(store: Store, note: Note, piece: str, model: Model, allow_secret: bool) -> list[object]:
-    def look(view: View) -> Context:
-        # By keyword, since `remember` loads no embedding model.
-        found = search(store, view, [agent_of(note.record)], piece, Filter({}, view.now), "keyword", MAX_SEARCH_RESULTS)
-        return context(view, note.record, piece, found)
-
-    shown = store.view(look)
-    request = Request(prompt.system_prompt(note.record, shown), [piece], prompt.reply_schema(piece, shown))
+def _ask(model: Model, passage: str, context: Context, speaker: str) -> list[object] | Refused:
+    """Only a reply in the wrong form is asked for again. One that the text does not bear out would not improve."""
+    request = prompt.request(passage, context, speaker)
     reply = model.ask(request)
-    first = prompt.read_reply(reply.text, note.record["subject"])
-    numbered = list(enumerate(first, 1))
-    trial = file_statements(store, agent_of(note.record), note, numbered, allow_secret=allow_secret, dry_run=True)
-    if not trial.rejected:
-        return first
-    try:
-        repair = model.ask(request._replace(turns=[piece, reply, prompt.repair_prompt(trial.rejected)]))
-    except Unavailable as error:
-        store.warn(f"the model could not correct its statements: {error.message}")
-        return first
-    second = prompt.read_reply(repair.text, note.record["subject"])
-    refused = {rejection["statement"] for rejection in trial.rejected}
-    # A refused statement that was not tried again stays, so that the user hears of it.
-    kept = [one for number, one in numbered if number not in refused or not any(_redoes(new, one) for new in second)]
-    return kept + second
-
-
-def _redoes(new: object, old: object) -> bool:
-    if not isinstance(old, dict):
-        return True
-    return isinstance(new, dict) and any(
-        new.get(field) == old.get(field) for field in ("evidence", "predicate", "value")
-    )
+    given = prompt.read_statements(reply.text)
+    if isinstance(given, Refused):
+        with suppress(Unavailable):
+            return prompt.read_statements(
+                model.ask(request._replace(turns=[*request.turns, reply, prompt.REPAIR])).text
+            )
+    return given

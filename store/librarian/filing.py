@@ -7,12 +7,12 @@ from pail.format.beliefs import ACTIVE, Belief
 from pail.format.errors import Refused, excerpt
 from pail.format.hashing import hex_digest
 from pail.format.notices import Notice
-from pail.format.records import ID_BYTES, NOTE, Record, observed
+from pail.format.records import AGENT_INFERRED, ID_BYTES, NOTE, Record, observed, short_id
 from pail.format.schema import related
 from pail.format.times import NEVER, Time, later
 from pail.format.values import Value, text_key, value_key
 from pail.store.librarian.notes import mark_read
-from pail.store.librarian.statements import CheckedStatement, check_short_note, check_statement
+from pail.store.librarian.statements import CheckedStatement, Guess, check_short_note, check_statement
 from pail.store.reading.renames import current_names
 from pail.store.reading.store import Store
 from pail.store.writing.keeping import keep_rest_of_outdated
@@ -91,17 +91,23 @@ class Filing:
                 self._reject(one.number, error)
         self.rejected.sort(key=lambda rejection: rejection["statement"])
 
-    def propose(self, given: Numbered, meta: dict[str, Any] | None = None) -> None:
+    def guess(self, number: int, guess: Guess) -> None:
+        """Propose it, unless it would change nothing."""
+        reason = f"a model's guess from the note {short_id(self.note.record['id'])}: {guess.doubt}"
+        self.propose([(number, guess.statement)], {"reason": reason}, is_guess=True)
+
+    def propose(self, given: Numbered, meta: dict[str, Any] | None = None, *, is_guess: bool = False) -> None:
         """As `add`, but what would hold or end something is only proposed."""
         plan = self.plan
         trial = Filing(plan.trial(), self.note, allow_secret=self.allow_secret)
         trial.add(given)
-        self.rejected = trial.rejected
+        self.rejected = sorted(self.rejected + trial.rejected, key=lambda rejection: rejection["statement"])
         for record, change, _, is_new in trial.effects:
-            if is_new and change != "backdated":
+            if is_new and change != "backdated" and not (is_guess and change == "confirmed"):
                 fields = {name: value for name, value in record.items() if name not in ("saw", "recorded_at")}
                 fields |= {"id": derived_id("proposed", record["id"]), "op": "propose", "meta": meta}
                 fields |= {"proposes": "retract"} if "op" in record else {}
+                fields |= {"source": AGENT_INFERRED} if is_guess else {}
                 self.effects.append(plan.add(fields, allow_secret=self.allow_secret))
 
     def _reject(self, number: int, error: Refused) -> None:
@@ -260,10 +266,15 @@ def file_statements(
     def build(plan: Plan) -> Filing:
         kept = note if isinstance(note, Note) else add_note(plan, *note, allow_secret=allow_secret)
         filing = Filing(plan, kept, allow_secret=allow_secret)
+        sure = [(number, one) for number, one in statements if not isinstance(one, Guess)]
         if pending:
-            filing.propose(statements, meta)
+            filing.propose(sure, meta)
         else:
-            filing.add(statements)
+            filing.add(sure)
+        for number, one in statements:
+            if isinstance(one, Guess):
+                filing.guess(number, one)
+        if not pending:
             keep_rest_of_outdated(plan)
         found_nothing = not any(effect.is_new for effect in filing.effects) and (is_final or not filing.rejected)
         if found_nothing and isinstance(note, Note) and not plan.view.snapshot.citing(kept.record["id"]):

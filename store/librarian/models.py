@@ -1,15 +1,17 @@
 """Which model the user chose, and asking it. There is no default endpoint, so no text leaves without that choice."""
 
 import os
+from collections.abc import Callable
 from functools import lru_cache
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from pail.format.errors import Remedy, Unavailable
+from pail.format.errors import Refused, Remedy, Unavailable
 from pail.format.values import parse_number
 from pail.store.librarian import providers
 from pail.store.librarian.conversation import ModelReply, Request
+from pail.store.system.config import config_path, user_config
 
 DEFAULT_TIMEOUT_S = 120
 LISTING_TIMEOUT_S = 10
@@ -19,6 +21,8 @@ REPLY_LIMITS_TOKENS = (2048, 8192)
 _HOSTS = {"openai": "api.openai.com", "anthropic": "api.anthropic.com"}
 _NO_SUCH_ROUTE = (200, 400, 403, 404, 405, 501)  # The 200 of a web page that answers for every path.
 _BAD_REQUEST = (400, 413, 422)
+_CUT_OFF = "max_tokens or model output limit was reached"  # OpenAI's 400 when reasoning took all the tokens.
+_IN_MEMORY = ("loaded", "loading", "sleeping")  # The router holds a request until its model has loaded.
 _NOT_FOR_CHAT = ("--embedding", "--rerank")
 CHOOSE_A_MODEL = (
     Remedy("give {model_url} URL or {model} anthropic:NAME or openai:NAME"),
@@ -70,9 +74,33 @@ class Endpoint:
             self.headers |= {"x-api-key": key} if self.is_anthropic else {"Authorization": f"Bearer {key}"}
         self.needs_name = self.is_anthropic or parts.hostname in _HOSTS.values()
 
+    @property
+    def root(self) -> str:
+        return self.base.removesuffix("/v1")
+
     def route(self, *parameters: str) -> str:
         query = "&".join(filter(None, (self.query, *parameters)))
         return f"{self.base}/{'messages' if self.is_anthropic else 'chat/completions'}{'?' if query else ''}{query}"
+
+
+class _Adjustment(NamedTuple):
+    """A change to a request, for the servers that refuse it with `sign` in their answer."""
+
+    sign: str
+    field: str  # It applies to requests that have this.
+    replaced: Callable[[Any], dict[str, Any]]  # From the field's value to the fields in its place.
+
+
+_ADJUSTMENTS = (
+    # OpenAI's reasoning models refuse these two, which older servers need; and its newer ones, tools with reasoning.
+    _Adjustment("temperature", "temperature", lambda _: {}),
+    _Adjustment("max_completion_tokens", "max_tokens", lambda limit: {"max_completion_tokens": limit}),
+    _Adjustment("reasoning_effort", "tools", lambda tools: {"tools": tools, "reasoning_effort": "none"}),
+    # DeepSeek gives JSON, but takes no schema.
+    _Adjustment(
+        "response_format type is unavailable", "response_format", lambda _: {"response_format": {"type": "json_object"}}
+    ),
+)
 
 
 class Model:
@@ -82,7 +110,8 @@ class Model:
         provider, colon, rest = name.partition(":")
         self._provider, self._name = (provider, rest) if colon and provider in _HOSTS else ("", name)
         self._url = url
-        self._refused_fields: set[str] = set()
+        self._adjustments: set[_Adjustment] = set()
+        self._may_be_ollama = True
         self.choice = {"model": name, "model_url": url}  # As the methods of `Memory` take it.
 
     def check(self) -> Endpoint:
@@ -94,6 +123,18 @@ class Model:
             )
         _timeout_s()
         return endpoint
+
+    def is_trusted(self) -> bool:
+        """Whether the user's config lists it. One that has no name here goes by the name that its server gives."""
+        trusted = user_config().get("trusted_models", [])
+        if not isinstance(trusted, list) or not all(isinstance(name, str) for name in trusted):
+            cause = f"trusted_models in {config_path()} is not a list of names"
+            raise Refused(cause, 'write trusted_models = ["NAME"]', "bad_config", path=config_path())
+        if not trusted:
+            return False
+        return not {self.choice["model"], self._name or _loaded_model(self.check())[0]}.isdisjoint(
+            filter(None, trusted)
+        )
 
     def ask(self, request: Request) -> ModelReply:
         """A whole reply. Part of one is never handed on: it may lack the very retraction that mattered."""
@@ -109,37 +150,60 @@ class Model:
         )
 
     def _ask(self, endpoint: Endpoint, request: Request, limit_tokens: int) -> ModelReply:
-        build = providers.anthropic_body if endpoint.is_anthropic else providers.openai_body
         # Looked up for every request: another program may have swapped models since the last.
         name, parameters = (self._name, []) if self._name else _loaded_model(endpoint)
-        body = ({"model": name} if name else {}) | build(request, limit_tokens)
-        answer = self._post(endpoint, endpoint.route(*parameters), body)
+        url = endpoint.route(*parameters)
+        if endpoint.is_anthropic:
+            body, read = providers.anthropic_body(request, limit_tokens), providers.anthropic_reply
+        elif (loaded_tokens := self._ollama_context_tokens(endpoint, name)) is not None:
+            body, read = providers.ollama_body(request, limit_tokens, loaded_tokens), providers.ollama_reply
+            url = f"{endpoint.root}/api/chat"
+        else:
+            body, read = providers.openai_body(request, limit_tokens), providers.openai_reply
+        answer = self._post(endpoint, url, ({"model": name} if name else {}) | body)
         try:
-            return providers.anthropic_reply(answer) if endpoint.is_anthropic else providers.openai_reply(answer)
+            return ModelReply("", [], "cut_off", None) if answer is _CUT_OFF else read(answer)
         except (LookupError, TypeError, AttributeError):
             raise Unavailable(
                 f"{endpoint.base} did not answer as a model server does", "check the model's URL", "bad_reply"
             ) from None
 
+    def _ollama_context_tokens(self, endpoint: Endpoint, name: str) -> int | None:
+        """The length of the context that Ollama has the model loaded with, or 0. None for any other server."""
+        from pail.store.system.http import EndpointError
+
+        if not self._may_be_ollama or endpoint.needs_name or endpoint.query or endpoint.root == endpoint.base:
+            return None
+        try:
+            loaded = _listing(endpoint, f"{endpoint.root}/api/ps", "models")
+        except EndpointError as error:
+            if not error.status:
+                raise
+            return None  # A gateway may guard other routes in its own way. The request itself will tell.
+        if loaded is None:
+            self._may_be_ollama = False
+            return None
+        lengths = (one.get("context_length") for one in loaded if one.get("name") in (name, f"{name}:latest"))
+        return next((length for length in lengths if isinstance(length, int)), 0)
+
     def _post(self, endpoint: Endpoint, url: str, body: dict[str, Any]) -> Any:
-        """OpenAI's reasoning models refuse `temperature` and `max_tokens`, and Ollama knows no other limit."""
         from pail.store.system.http import EndpointError, post_json
 
         while True:
-            if "temperature" in self._refused_fields:
-                body.pop("temperature", None)
-            if "max_tokens" in self._refused_fields and "max_tokens" in body:
-                body["max_completion_tokens"] = body.pop("max_tokens")
+            sent, made = dict(body), set(self._adjustments)
+            for one in (one for one in _ADJUSTMENTS if one in made and one.field in body):
+                sent |= one.replaced(sent.pop(one.field))
             try:
-                return post_json(url, body, endpoint.headers, timeout_s=_timeout_s())
+                return post_json(url, sent, endpoint.headers, timeout_s=_timeout_s())
             except EndpointError as error:
-                signs = {"temperature": "temperature", "max_tokens": "max_completion_tokens"}
-                refused = {field for field, sign in signs.items() if field in body and sign in error.reply}
                 if error.status not in _BAD_REQUEST:
                     raise
-                if not refused:
+                if _CUT_OFF in error.reply:
+                    return _CUT_OFF
+                asked = {one for one in _ADJUSTMENTS if one.field in body and one.sign in error.reply} - made
+                if not asked:
                     raise Unavailable(error.message, error.hint, "model_request") from None
-                self._refused_fields |= refused
+                self._adjustments |= asked
 
 
 def _timeout_s() -> float:
@@ -165,13 +229,13 @@ def _listing(endpoint: Endpoint, url: str, field: str) -> list[dict[str, Any]] |
 def _loaded_model(endpoint: Endpoint) -> tuple[str, list[str]]:
     """The name of the model that is in memory, and query parameters that forbid loading any other."""
     parameters = []
-    running = _listing(endpoint, endpoint.base.removesuffix("/v1") + "/running", "running")
+    running = _listing(endpoint, f"{endpoint.root}/running", "running")
     if running is not None:  # llama-swap, whose /v1/models lists all that it could load.
         loaded = [(one.get("model"), one.get("cmd")) for one in running if one.get("state") in ("ready", "starting")]
     elif (models := _listing(endpoint, endpoint.base + "/models", "data")) is None:
         return "", []
     elif states := [(one.get("id"), one["status"]) for one in models if isinstance(one.get("status"), dict)]:
-        loaded = [(name, state.get("args")) for name, state in states if state.get("value") in ("loaded", "sleeping")]
+        loaded = [(name, state.get("args")) for name, state in states if state.get("value") in _IN_MEMORY]
         parameters = ["autoload=false"]  # llama-server as a router.
     elif len(models) == 1:
         loaded = [(models[0].get("id"), None)]

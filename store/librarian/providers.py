@@ -1,4 +1,4 @@
-"""The two wire formats: OpenAI's chat completions, which local servers share, and Anthropic's messages."""
+"""The wire formats: OpenAI's chat completions, which most servers share, Anthropic's messages, and Ollama's chat."""
 
 from typing import Any
 
@@ -10,6 +10,12 @@ from pail.store.librarian.conversation import ModelReply, Request, ToolCall
 
 ANTHROPIC_VERSION = "2023-06-01"
 
+MIN_CONTEXT_TOKENS = 4096
+BYTES_PER_TOKEN = 3  # Few, so that a prompt is seldom longer than it was thought to be.
+
+# DeepSeek and OpenRouter refuse a tool call that comes back without its reasoning, and Gemini without its signature.
+_SENT_BACK = ("reasoning_content", "reasoning_details", "extra_content")
+_THINKING = ("thinking", "redacted_thinking")
 _STOPS = {
     "length": "cut_off",
     "max_tokens": "cut_off",
@@ -19,8 +25,13 @@ _STOPS = {
 }
 
 
+def _examples(request: Request) -> list[dict[str, str]]:
+    pairs = (zip(("user", "assistant"), example, strict=True) for example in request.examples)
+    return [{"role": role, "content": text} for pair in pairs for role, text in pair]
+
+
 def openai_body(request: Request, limit_tokens: int) -> dict[str, Any]:
-    messages: list[Any] = [{"role": "system", "content": request.system}]
+    messages: list[Any] = [{"role": "system", "content": request.system}, *_examples(request)]
     for turn in request.turns:
         if isinstance(turn, str):
             messages.append({"role": "user", "content": turn})
@@ -47,11 +58,18 @@ def openai_reply(answer: Any) -> ModelReply:
         ToolCall(str(call.get("id") or f"call_{number}"), str(call["function"]["name"]), _arguments(call["function"]))
         for number, call in enumerate(message.get("tool_calls") or ())
     ]
-    raw: dict[str, Any] = {"role": "assistant", "content": text}
+    raw: dict[str, Any] = {"role": "assistant", "content": text, **_sent_back(message)}
     if calls:
-        raw["tool_calls"] = [{"id": call.id, "type": "function", "function": _function(call)} for call in calls]
+        raw["tool_calls"] = [
+            {"id": call.id, "type": "function", "function": _function(call), **_sent_back(given)}
+            for call, given in zip(calls, message["tool_calls"], strict=True)
+        ]
     stop = "refused" if message.get("refusal") else _STOPS.get(choice.get("finish_reason"), "done")
     return ModelReply(text, calls, stop, raw)
+
+
+def _sent_back(given: Any) -> dict[str, Any]:
+    return {field: given[field] for field in _SENT_BACK if given.get(field) is not None}
 
 
 def _arguments(function: Any) -> object:
@@ -69,8 +87,9 @@ def _function(call: ToolCall) -> dict[str, str]:
 
 
 def anthropic_body(request: Request, limit_tokens: int) -> dict[str, Any]:
-    messages: list[Any] = []
-    for turn in request.turns:
+    messages: list[Any] = _examples(request)
+    asked_at = max(place for place, turn in enumerate(request.turns) if isinstance(turn, str))
+    for place, turn in enumerate(request.turns):
         if isinstance(turn, str):
             messages.append({"role": "user", "content": turn})
         elif isinstance(turn, list):
@@ -84,8 +103,12 @@ def anthropic_body(request: Request, limit_tokens: int) -> dict[str, Any]:
                 for result in turn
             ]
             messages.append({"role": "user", "content": results})
-        elif turn.raw:  # The API refuses a message without content.
-            messages.append({"role": "assistant", "content": turn.raw})
+        else:
+            # A thinking block is valid only after the very prompt that it followed, and each message of a chat has a
+            # new brief. Only the blocks since the user last spoke are required.
+            blocks = [block for block in turn.raw if place > asked_at or block["type"] not in _THINKING]
+            if blocks:  # The API refuses a message without content.
+                messages.append({"role": "assistant", "content": blocks})
     body: dict[str, Any] = {"system": request.system, "messages": messages, "max_tokens": limit_tokens}
     if request.schema:
         body["output_config"] = {"format": {"type": "json_schema", "schema": _without_limits(request.schema)}}
@@ -108,3 +131,27 @@ def anthropic_reply(answer: Any) -> ModelReply:
     text = "".join(block["text"] for block in blocks if block["type"] == "text")
     calls = [ToolCall(str(b["id"]), str(b["name"]), b["input"]) for b in blocks if b["type"] == "tool_use"]
     return ModelReply(text, calls, _STOPS.get(answer.get("stop_reason"), "done"), blocks)
+
+
+def ollama_body(request: Request, limit_tokens: int, loaded_tokens: int) -> dict[str, Any]:
+    """Ollama's OpenAI route cannot set the context's length, and drops in silence what does not fit. This one can.
+
+    A new length loads the model again, so `loaded_tokens`, the length that it has now, is kept if it is enough.
+    """
+    common = openai_body(request, limit_tokens)
+    body: dict[str, Any] = {field: common[field] for field in ("messages", "tools") if field in common}
+    needed_tokens = len(orjson.dumps(body)) // BYTES_PER_TOKEN + limit_tokens
+    enough_tokens = max(MIN_CONTEXT_TOKENS, 1 << (needed_tokens - 1).bit_length())
+    options = {
+        "num_predict": limit_tokens,
+        "num_ctx": loaded_tokens if loaded_tokens >= needed_tokens else enough_tokens,
+    }
+    if request.schema:
+        body["format"], options["temperature"] = request.schema, 0
+    return body | {"options": options, "stream": False, "truncate": False, "shift": False}
+
+
+def ollama_reply(answer: Any) -> ModelReply:
+    message = answer["message"]
+    reply = openai_reply({"choices": [{"message": message, "finish_reason": answer.get("done_reason")}]})
+    return reply._replace(raw=message)

@@ -19,6 +19,13 @@ _SHAPE = f"give {', '.join(_REQUIRED)}, and optionally {', '.join(_OPTIONAL)}"
 _QUOTE_MARKS = "'\"‘’“”"
 
 
+class Guess(NamedTuple):
+    """A model's statement that its text does not bear out. It can only wait for review."""
+
+    statement: Mapping[str, object]
+    doubt: str
+
+
 class CheckedStatement(NamedTuple):
     number: int  # Its place in the input.
     fields: Record  # In stored form, with the offsets of its quote as `evidence`.
@@ -49,7 +56,7 @@ def check_statement(given: object, note: Record, now: Time, *, allow_secret: boo
         raise Refused(f"{excerpt(unknown[0])} is no field of a statement", _SHAPE, "bad_statement")
     if given.get("op", "assert") not in ("assert", "retract"):
         raise Refused(f"the op {excerpt(given['op'])} is unknown", "use assert or retract", "bad_statement")
-    start, end = _find_quote(given["evidence"], note["value"])
+    start, end = find_quote(given["evidence"], note["value"])
     inherited = {field: note[field] for field in ("kind", "confidence", "valid_to", "because") if field in note}
     fields = {**inherited, **given, "source": note.get("source")}
     fields["evidence"] = {"id": note["id"], "start": start, "end": end}
@@ -68,7 +75,7 @@ def check_statement(given: object, note: Record, now: Time, *, allow_secret: boo
     return check_fields(fields)
 
 
-def _find_quote(quote: object, text: str) -> tuple[int, int]:
+def find_quote(quote: object, text: str) -> tuple[int, int]:
     """Where the text says this. Models tidy up case, spacing and quotation marks, so those may differ."""
     if isinstance(quote, str) and words(quote):
         quote = quote.strip()

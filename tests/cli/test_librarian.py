@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from pail.format.errors import Refused, Unavailable
-from pail.store.librarian import extract as extracting
-from tests.scripted_model import HANG, Answer, ScriptedModel, anthropic_says, calls, proposes, says, statement
+from pail.store.librarian import passages
+from tests.scripted_model import HANG, Answer, ScriptedModel, anthropic_says, calls, proposes, says, statement, trust
 
 TEXT = "I'm vegan now"
 DIET = statement("diet", "vegan")
@@ -45,7 +45,7 @@ def started(store, *arguments):
 def test_moving_off_fly_io(pail, server):
     first = "We deploy to Fly.io. Alerts go to #ops-alerts."
     fly = statement("deployment_target", "Fly.io", "We deploy to Fly.io", op="assert", observed_at=None, valid_to=None)
-    server.will(proposes(fly, statement("note", "Alerts go to #ops-alerts")))
+    server.will(proposes(fly), proposes())
     off = statement("deployment_target", "Fly.io", "moved off Fly.io", op="retract", observed_at="7d")
     server.will(proposes(off, statement("deployment_target", "GKE", "deploys to GKE", observed_at="7d")))
     pail("remember", first, "--extract")
@@ -54,7 +54,7 @@ def test_moving_off_fly_io(pail, server):
     answers = pail.json("recall", "Where do we deploy?")
     assert (answers[0]["value"], answers[0]["before"]) == ("GKE", ["Fly.io"])
     assert first not in [answer["value"] for answer in answers]
-    assert pail.values("recall", "alerts") == ["Alerts go to #ops-alerts"]
+    assert pail.values("recall", "alerts") == ["Alerts go to #ops-alerts."]
 
 
 def test_statements_from_the_caller(pail, tmp_path):
@@ -70,17 +70,22 @@ def test_statements_from_the_caller(pail, tmp_path):
     assert result["id"] in pail("why", "--id", result["facts"][0]["id"], "--json").out
 
 
-def test_the_model_is_shown_what_exists_but_no_credential(memory, server):
+@pytest.mark.parametrize("trusted", [[], ["tiny"]])
+def test_the_model_is_shown_what_exists_but_no_credential(memory, server, trusted):
     memory.remember("user", "lives_in", "Oslo")
     memory.remember("billing-api", "listens_on", 8080)
     memory.remember("user", "deploy_key", TOKEN, allow_secret=True)
     server.will(proposes())
-    read(memory, "I moved to Bergen")
+    text = "I left for Bergen, with billing-api and its deploy key"
+    trust(*trusted)
+    read(memory, text)
     [(path, _, body)] = server.sent
-    system, user = (message["content"] for message in body["messages"])
-    assert all(part in system for part in ('["user","lives_in","Oslo"]', "billing-api", "- listens_on", "- diet (one"))
-    assert TOKEN not in system
-    assert (path, user, body["response_format"]["type"]) == ("/v1/chat/completions", "I moved to Bergen", "json_schema")
+    question = body["messages"][-1]["content"]
+    assert all(part in question for part in ("- listens_on", "- diet: ", "- deploy_key"))
+    assert ('["I","lives_in","Oslo"]' in question) == ('["billing-api","listens_on",8080]' in question) == bool(trusted)
+    assert TOKEN not in json.dumps([sent.body for sent in server.sent + server.judged])
+    assert question.endswith(f"Text: {text}")
+    assert (path, body["response_format"]["type"]) == ("/v1/chat/completions", "json_schema")
 
 
 def test_a_text_with_a_credential_is_not_sent(memory, server):
@@ -90,8 +95,6 @@ def test_a_text_with_a_credential_is_not_sent(memory, server):
 
 
 BAD_REPLIES = [
-    proposes(statement("diet", "keto", "I love keto")),
-    proposes(statement("daily_step_goal", "many", "vegan")),
     says('{"statements": [{"subj'),
     says('{"answer": 3}'),
     says(None),
@@ -99,21 +102,31 @@ BAD_REPLIES = [
 
 
 @pytest.mark.parametrize("bad", BAD_REPLIES)
-def test_a_bad_reply_gets_one_repair_round(memory, server, bad):
+def test_a_reply_in_the_wrong_form_gets_one_repair_round(memory, server, bad):
     server.will(bad, bad)
     assert len(read(memory).rejected) == 1
     assert values(memory) == [TEXT]
-    assert [message["role"] for message in server.sent[-1].body["messages"]] == ["system", "user", "assistant", "user"]
+    assert [message["role"] for message in server.sent[-1].body["messages"][-3:]] == ["user", "assistant", "user"]
+    assert len(server.sent[-1].body["messages"]) == len(server.sent[0].body["messages"]) + 2
     server.will(bad, proposes(statement("diet", "vegan")))
     assert read(memory).rejected == []
     assert values(memory) == ["vegan", TEXT]
 
 
-def test_what_was_valid_survives_a_failed_repair(memory, server, warnings):
-    server.will(proposes(DIET, statement("likes", "tea")))
-    assert [one["code"] for one in read(memory).rejected] == ["bad_evidence"]
-    assert values(memory) == ["vegan", TEXT]
-    assert "could not correct" in warnings[0]
+@pytest.mark.parametrize(
+    ("bad", "code"),
+    [(statement("likes", "tea"), "bad_evidence"), (statement("daily_step_goal", "many", "vegan"), "not_in_text")],
+)
+def test_a_false_statement_is_not_asked_for_again_and_spoils_nothing(memory, server, bad, code):
+    server.will(proposes(DIET, bad))
+    assert [one["code"] for one in read(memory).rejected] == [code]
+    assert (values(memory), len(server.sent)) == (["vegan", TEXT], 1)
+
+
+def test_what_was_valid_survives_a_failed_repair(memory, server):
+    server.will(proposes(DIET), says("Sure!"))
+    assert [one["code"] for one in read(memory, f"{TEXT}. I like tea.").rejected] == ["bad_json"]
+    assert values(memory) == ["vegan", f"{TEXT}. I like tea."]
 
 
 def test_thinking_and_fences_are_taken_off(memory, server):
@@ -214,6 +227,7 @@ def swapped(*running):
         ({"/v1/models": {"data": [{"id": "b"}]}}, "b", ""),
         (routed(a="unloaded", b="loaded"), "b", "autoload=false"),
         (swapped({"model": "e", "state": "ready", "cmd": "x --embeddings"}, {"model": "b", "state": "ready"}), "b", ""),
+        (routed(a="unloaded", b="loading"), "b", "autoload=false"),
         (routed(a="unloaded"), None, ""),
         (swapped(), None, ""),
         (swapped({"model": "a", "state": "stopping"}), None, ""),
@@ -231,12 +245,17 @@ def test_without_a_name_only_a_loaded_model_is_asked(memory, server, pages, name
     assert [(s.body["model"], s.path.partition("?")[2]) for s in server.sent] == ([(name, query)] if name else [])
 
 
-def test_a_long_text_is_read_in_pieces_and_kept_whole(memory, server, monkeypatch):
-    monkeypatch.setattr(extracting, "MAX_PIECE_CHARS", 24)
+@pytest.mark.parametrize("trusted", [[], ["tiny"]])
+def test_a_long_text_is_read_in_pieces_and_kept_whole(memory, server, monkeypatch, trusted):
+    trust(*trusted)
+    monkeypatch.setattr(passages, "MAX_PIECE_CHARS", 24)
     text = "I live in Oslo now. I am vegan."
     server.will(proposes(statement("lives_in", "Oslo")), proposes(DIET))
     read(memory, text)
-    assert [sent.body["messages"][1]["content"] for sent in server.sent] == ["I live in Oslo now.", " I am vegan."]
+    assert [sent.body["messages"][-1]["content"].rpartition("Text: ")[2] for sent in server.sent] == [
+        "I live in Oslo now.",
+        "I am vegan.",
+    ]
     assert values(memory) == ["vegan", "Oslo", text]
 
 
@@ -256,7 +275,7 @@ def test_maintain_files_each_note_once(memory, server):
 
 @pytest.mark.parametrize("apply", [False, True])
 def test_an_old_note_brings_nothing_back(memory, server, apply):
-    memory.remember(text="In Oslo, with kiwi and tea")
+    memory.remember(text="I live in Oslo since last week, and I like kiwi and tea")
     memory.remember("user", "lives_in", "Bergen")
     for value, purge in (("kiwi", True), ("tea", False)):
         memory.remember("user", "likes", value)

@@ -162,7 +162,8 @@ def test_with_a_model_plain_sentences_become_facts_and_corrections(store, memory
     async def session(model):
         async with connect(store, "--model", "tiny", "--model-url", model.url) as client:
             model.will(proposes(statement("deployment_target", "Fly.io"), statement("allergic_to", "kiwi")))
-            assert "deployment_target: Fly.io" in await say(client, "memory_add", content="On Fly.io. No kiwi for me.")
+            text = "We deploy on Fly.io, and I am allergic to kiwi."
+            assert "deployment_target: Fly.io" in await say(client, "memory_add", content=text)
             model.will(proposes(statement("deployment_target", "GKE")))
             assert "GKE (replaced Fly.io)" in await say(client, "memory_update", instruction="We moved to GKE.")
             model.will(proposes(statement("allergic_to", "kiwi", op="retract")))

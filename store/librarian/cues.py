@@ -1,0 +1,65 @@
+"""The English words with which a text speaks of a predicate."""
+
+import re
+from functools import lru_cache
+
+from pail.format.definition import Definition
+from pail.format.phrases import words
+
+STEM_CHARS = 5
+FUNCTION_WORDS = frozenset(
+    words(
+        "a an the i we you he she it they me us my our your his her him its their them this that these those is am "
+        "are was were be been being has have had do does did will would can could should may might to of in on at "
+        "for from with by as and but or not no nor now so if then than there here what when where which who why how "
+        "s t m d ve re ll don doesn isn also just very really actually still all any some each every about into up "
+        "out someone something somebody everything everyone nobody one other another please yes well ok oh"
+    )
+)
+_LIKING = r"lik(?:e[sd]?|ing)|lov(?:e[sd]?|ing)|enjoy\w*|ador\w+|fan|fond|keen|into"
+# Where a predicate's name and description are not how people say it. These then take their place.
+_USUAL = {
+    "name": r"names?|named|call(?:ed)? \w+|go(?:es)? by|(?:i['’]?m|i am|this is)(?= (?-i:[A-Z]))",
+    "lives_in": r"liv(?:e[sd]?|ing)|resid\w+|based|home|settled|relocated|moved|city|town",
+    "timezone": r"time ?zone|tz|utc|gmt|[a-z]+ time|(?-i:[A-Z]{1,2}[SD]T|[CEW]ET)",
+    "works_at": r"work(?:s|ed|ing)?(?: \w+){0,4}? (?:at|for)|employ\w+|job|joined|hired|company|"
+    r"(?:['’]m|am|is) an?(?: \w+){1,3} at|started at",
+    "diet": r"diet|eat(?:s|ing)?(?! at)|vegan|\w+tarian|keto\w*|paleo|halal|kosher|"
+    r"\w+vore|\w+-free|plant-based|low-\w+",
+    "allergic_to": r"allerg\w+|anaphyla\w+|intoleran\w+",
+    "likes": rf"{_LIKING}|favou?rite|prefer\w*|admir\w+|passion\w*|obsessed",
+    "dislikes": r"dislik\w+|hat(?:e[sd]?|ing)|detest\w*|loath\w+|despis\w+|least favou?rite|"
+    rf"(?:\w+n['’]?t|cannot|not|never|no longer)(?: \w+){{0,2}}? (?:{_LIKING}|stand|bear|care for)",
+    "daily_step_goal": r"steps? (?:goal|target)|(?:goal|target|aim\w*)(?=.*\bsteps)|steps (?:a|per|each|every) day",
+    "prefers_editor": r"editors?|ide|edit(?:s|ing)?|cod(?:e|es|ing)|(?:neo|n)?vim|emacs|vs ?code|intellij|pycharm",
+    "uses_technology": r"us(?:e[sd]?|ing)|written|writ(?:e|es|ing)|built|build\w*|runs? on|stack|adopt\w+|"
+    r"cod(?:e|es|ing)|program\w*|develop\w*|language|framework|database|library",
+    "deployment_target": r"deploy\w*|host\w*|(?:runs?|running) (?:on|in)|ships? to|production",
+    "same_as": r"known as|aka|a\.k\.a|alias|nickname|short for|same|stands for",
+    "email": r"e-?mail\w*|\w+@\w+",
+    "phone": r"\w*phone|mobile|number|cell|call",
+    "job_title": r"job|title|occupation|profession|role|work(?:s|ing)? as|(?:['’]m|am|is)(?: now)? an?",
+    "hometown": r"home ?town|grew up|raised|born in|(?:['’]m|am|is|comes?|originally) from",
+    "speaks": r"sp(?:eak|oke)\w*|fluent\w*|language|native",
+    "pet": r"pets?|dogs?|cats?|pupp\w+|kitten|rabbit|hamster|parrot|horse",
+    "partner": r"partner|spouse|husband|wife|married|\w+friend|fianc\w+",
+    "parent": r"parents?|mother|father|mum|mom|dad",
+}
+# Their values are intentions, so "will" and "want to" do not put them in doubt.
+INTENTIONS = frozenset({"goal", "plan", "next_step", "todo", "deadline", "daily_step_goal", "preference", "convention"})
+
+
+@lru_cache(maxsize=1024)
+def cue(definition: Definition) -> re.Pattern[str]:
+    """Matches the words of the predicate's name, aliases and description, in any of their forms."""
+    if usual := _USUAL.get(definition.predicate):
+        told = " ".join(definition.aliases)
+    else:
+        told = " ".join([definition.predicate, *definition.aliases, definition.description])
+    forms = [_forms(word) for word in dict.fromkeys(words(told)) if word not in FUNCTION_WORDS]
+    return re.compile(rf"(?:\b|(?=['’]m\b))(?:{'|'.join(filter(None, [usual, *forms])) or '(?!)'})\b", re.IGNORECASE)
+
+
+def _forms(word: str) -> str:
+    stem = re.escape(re.sub(r"(?<=...)(?:ing|ed|es|e|s)$", "", word)[:STEM_CHARS])
+    return stem + (r"\w*" if len(stem) >= STEM_CHARS else r"(?:\w?(?:ing|ed|er)|e?s?)")

@@ -1,0 +1,74 @@
+import pytest
+
+from tests.scripted_model import Answer, proposes, says, statement, trust
+
+OLD, NEW = "The standup is at nine. Alerts go to #ops.", "The standup is at ten now."
+
+
+@pytest.fixture(autouse=True)
+def no_facts(server):
+    server.rule = lambda body: proposes()
+
+
+def notes(memory):
+    return {belief.value for belief in memory.list(predicate="note")}
+
+
+@pytest.mark.parametrize(
+    ("trusted", "old_source", "details", "ends"),
+    [
+        ("tiny", "user_stated", {"is_correction": True}, True),
+        ("tiny", "agent_inferred", {}, True),
+        ("tiny", "user_stated", {}, False),
+        ("tiny", "user_stated", {"is_correction": True, "source": "agent_inferred"}, False),
+        ("tiny", "user_stated", {"is_correction": True, "pending": True}, False),
+        ("other", "user_stated", {"is_correction": True}, False),
+        ("other", "agent_inferred", {}, False),
+    ],
+)
+def test_when_a_verdict_ends_a_belief_and_when_it_waits(memory, server, trusted, old_source, details, ends):
+    trust(trusted)
+    memory.remember(text=OLD, source=old_source)
+    server.will_judge("at nine")
+    result = memory.extract(NEW, **details)
+    assert [(fact["op"], fact["value"], fact["change"]) for fact in result.facts] == [
+        ("retract", OLD, "retracted" if ends else "pending")
+    ]
+    assert result.ended == [OLD] * ends
+    if not ends:
+        assert notes(memory) == {OLD, NEW}
+        memory.pending_accept(result.facts[0]["id"])
+    assert (notes(memory), memory.pending_list()) == ({NEW, "Alerts go to #ops."}, [])
+    assert [belief.before for belief in memory.list() if belief.value == NEW] == [[OLD]]
+
+
+def test_a_rejected_verdict_does_not_come_back(memory, server):
+    memory.remember(text=OLD)
+    server.will_judge("at nine", "at nine")
+    memory.pending_reject(memory.extract(NEW, id="new").facts[0]["id"])
+    assert (memory.extract(NEW, id="new").facts, memory.pending_list(), len(server.judged)) == ([], [], 1)
+
+
+def test_the_verdict_none_changes_nothing(memory, server):
+    trust("tiny")
+    memory.remember(text=OLD)
+    assert memory.extract(NEW, is_correction=True).facts == []
+    assert (notes(memory), len(server.judged)) == ({OLD, NEW}, 1)
+
+
+@pytest.mark.parametrize("answer", [Answer({}, 400), says('{"replaces": "7"}'), says("The first"), says("[]")])
+def test_a_judge_that_fails_loses_no_fact(memory, server, warnings, answer):
+    trust("tiny")
+    memory.remember(text=OLD)
+    server.rule = lambda body: proposes(statement("likes", "tea"))
+    server.will_judge(answer)
+    assert [fact["value"] for fact in memory.extract(f"{NEW} I like tea.", is_correction=True).facts] == ["tea"]
+    assert OLD in notes(memory) and "was not judged" in warnings[-1]
+
+
+def test_the_judge_sees_no_credential_nothing_later_and_no_fact_of_the_note(memory, server):
+    memory.remember(text="The standup is at ten now, key ghp_" + "a1" * 20, allow_secret=True, at="2020-01-01")
+    memory.remember(text=OLD)
+    server.rule = lambda body: proposes(statement("likes", "standup"))
+    assert len(memory.extract("I like the standup at ten now.", at="2021-01-01").facts) == 1
+    assert server.judged == []
