@@ -37,6 +37,7 @@ class Item(NamedTuple):
     formerly: Record | None = None  # The row as the first release read it, if that differs. Its id counts too.
     is_turn: bool = False  # Its id is from `turn_record`.
     whole_reply_id: str | None = None  # Of a turn: the id that a hook gave the reply of which it is a part.
+    file: str | None = None  # The name by which the store knows its file.
 
 
 class Source:

@@ -34,12 +34,13 @@ def source_label(file: str) -> str:
     return os.fsencode("/".join(kept)).decode(errors="replace")
 
 
+def folder_name(folder: str) -> str:
+    """As `source_name`, however the folder is spelled: `.`, `notes/`, or a link to it."""
+    return source_name(os.path.realpath(folder))
+
+
 def from_file(items: Iterable[Item], name: str) -> Iterator[Item]:
-    """The items, with the name of their file in each record's meta."""
-    for item in items:
-        if isinstance(record := item.content, dict):
-            record["meta"] = {**(record.get("meta") or {}), IMPORTED_FROM: name}
-        yield item
+    return (item._replace(file=name) for item in items)
 
 
 def _home() -> str:

@@ -36,7 +36,7 @@ from pail.store.exchange.formats.pages import (
     wiki_targets,
 )
 from pail.store.exchange.source import LINKS, Item, Shape, Source, meta_of
-from pail.store.exchange.source_names import from_file, source_label, source_name
+from pail.store.exchange.source_names import source_label, source_name
 from pail.store.system import decoding
 from pail.store.system.whole_files import on_disk
 
@@ -201,10 +201,11 @@ class _Folder:
         self._warn_of_left_out()
         for count, path in enumerate(self.paths, 1):
             self.source.progress("reading pages", count, len(self.paths))
+            name = source_name(file) if (file := self.file_of(path)) else None
             try:
-                yield from self._page_items(path, schema)
+                yield from (item._replace(file=name) for item in self._page_items(path, schema))
             except Refused as error:
-                yield Item(path, error)
+                yield Item(path, error, file=name)
         if self.checkboxes:
             self.source.warn(f"checkboxes are tasks and not statements, so they are left out: {self.checkboxes:,}")
 
@@ -224,9 +225,8 @@ class _Folder:
             beliefs, text = okf_page.parse(path, subject, text)
             yield from beliefs
             fields = okf_page.added_fields(fields)
-        body, file = Body(text), self.file_of(path)
-        items = _Page(self, path, fields, schema).items(body)
-        yield from from_file(items, source_name(file)) if file else items
+        body = Body(text)
+        yield from _Page(self, path, fields, schema).items(body)
         if body.tangled_lines:
             self.source.warn(f"{path} line {body.tangled_lines[0]}: brackets nest too deep to look for links there")
 

@@ -19,7 +19,7 @@ import orjson
 from pail.format.errors import Refused
 from pail.format.values import text_key, value_text
 from pail.store.exchange import exported_beliefs
-from pail.store.exchange.formats import okf_page
+from pail.store.exchange.formats import okf_ids, okf_page
 from pail.store.exchange.formats.okf_page import FOLDER
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
@@ -39,6 +39,7 @@ class Bundle:
     def __init__(self, store: Store, folder: str) -> None:
         self._store, self._folder = store, folder
         self._pages: set[int] = set()  # Hashes of their names, which take less memory than the names.
+        self._ids = okf_ids.NewList(folder)
         self.counts = Counter({"exported": 0, "pages": 0, "written": 0, "removed": 0, "kept": 0})
 
     def export(self, agent: str, now: str) -> None:
@@ -60,6 +61,7 @@ class Bundle:
             self._put("index.md", chain([b'---\nokf_version: "0.2"\n---\n\n# Subjects\n\n'], index))
         self._put("log.md", _log_lines(log))
         self._remove_others()
+        self._ids.save()
 
     def _sorted(self, view: View, agent: str) -> Sorter:
         """Under each subject's key, its beliefs in order and then the links to it."""
@@ -106,6 +108,7 @@ class Bundle:
                 heading = ""
                 continue
             text, details = belief
+            self._ids.add(f"{FOLDER}/{name}", details["id"])
             if subject != title:
                 details["subject"] = subject
             days.setdefault(details["observed_at"][:10], {})[predicate] = None
@@ -122,7 +125,7 @@ class Bundle:
             if os.path.lexists(place):
                 found, is_intact = self._seal_of(path)
                 if not is_intact:
-                    self._keep(f"{place} was written or changed by hand, so it is not updated")
+                    self._keep(path, f"{place} was written or changed by hand, so it is not updated")
                 if not is_intact or found == seal:
                     return
             page.write(seal)
@@ -132,7 +135,8 @@ class Bundle:
                 shutil.copyfileobj(page, file)
         self.counts["written"] += 1
 
-    def _keep(self, cause: str) -> None:
+    def _keep(self, path: str, cause: str) -> None:
+        self._ids.kept.add(path)
         self.counts["kept"] += 1
         self._store.warn(f"{cause}; import what you want from it, then delete it and export again")
 
@@ -161,7 +165,8 @@ class Bundle:
             elif os.path.isfile(place):
                 with open(place, "rb") as file:
                     if okf_page.PRODUCER.encode() in file.read(decoding.BLOCK_BYTES):
-                        self._keep(f"{place} was changed or copied by hand, so it stays, and may show ended values")
+                        cause = f"{place} was changed or copied by hand, so it stays, and may show ended values"
+                        self._keep(f"{FOLDER}/{name}", cause)
 
 
 def _checksum(path: str) -> blake2b:

@@ -33,7 +33,7 @@ def bundle(memory, tmp_path):
 
 def test_pages_hold_current_beliefs_and_link_both_ways(bundle):
     pages = contents(bundle)
-    assert list(pages) == ["index.md", "log.md", "subjects/acme.md", "subjects/ana.md", "subjects/bo.md"]
+    assert list(pages) == [".pail-ids", "index.md", "log.md", "subjects/acme.md", "subjects/ana.md", "subjects/bo.md"]
     assert "- **works_at**: [Acme](acme.md)" in pages["subjects/ana.md"]
     assert "- [ana](ana.md) (works_at)" in pages["subjects/acme.md"]
     assert [line for line in pages["log.md"].splitlines() if line.startswith("## ")] == [
@@ -219,6 +219,7 @@ def test_a_vault_of_notes(memory, facts, tmp_path, warnings):
         ("user", "note", "```\n- [code] no observation\n```"),
     ]
     source = {"imported_from": source_name(str(tmp_path / "vault/people/bo.md"))}
+    source["imported_with"] = source_name(str(tmp_path / "vault"))
     assert memory.recall(kind="drink")[0].meta == {"tags": ["hot"], **source}
     assert memory.recall(predicate="mentors")[0].meta == {"context": "since May", **source}
     assert "people/ana.md" in warnings[0] and "checkboxes" in warnings[1]

@@ -1,0 +1,241 @@
+"""Editing current beliefs as a list: what was changed in the text becomes one write."""
+
+import json
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from pail.format.beliefs import Belief
+from pail.format.errors import PailError, Refused, Remedy, excerpt
+from pail.format.records import DEFAULT_SUBJECT, NOTE, Record, statement
+from pail.format.values import text_key, value_key, value_text
+from pail.store.exchange import edit_list
+from pail.store.exchange.changes import Change, ending, paired, removed, stated
+from pail.store.exchange.edit_list import Entry
+from pail.store.exchange.source_lines import IMPORT_KEYS, assertion, holds
+from pail.store.reading.selection import Filter, select
+from pail.store.reading.store import Store
+from pail.store.reading.view import View
+from pail.store.system import clock, decoding
+from pail.store.writing.batch import Batch
+from pail.store.writing.checks import Checks
+from pail.store.writing.keeping import keep_rest_of_outdated
+from pail.store.writing.plan import Plan, commit
+
+MAX_PLANNED = 200  # More records than this are stored as a batch, which keeps no parts of notes.
+MAX_CONFLICTS_NAMED = 5
+_STATE = "# Leave this line for `pail edit --resume`: "
+
+
+class Edited(NamedTuple):
+    changes: list[Change]
+    ceased: Sequence[dict[str, Any]] = ()
+    kept: Sequence[Belief] = ()  # What is still true of the notes that ended with a fact.
+
+    def as_dict(self) -> dict[str, Any]:
+        changes, kept = [one.as_dict() for one in self.changes], [one.as_dict() for one in self.kept]
+        return {**self._asdict(), "changes": changes, "ceased": list(self.ceased), "kept": kept}
+
+
+class _Shown(NamedTuple):
+    id: str
+    entry: Entry
+
+
+class _Session(NamedTuple):
+    """What an edited text is compared with."""
+
+    memory: str  # The store and the agent.
+    subject: str | None
+    shown: list[_Shown]
+    told: list[str]  # The ids of beliefs that came or went meanwhile, of which the person has been told.
+
+
+class _Step(NamedTuple):
+    old: _Shown | None
+    new: Entry | None
+
+
+def edit(store: Store, agent: str, change: Callable[[str], str], subject: str | None, resume: str | None) -> Edited:
+    memory = f"{store.backend.location} {agent}"
+    if resume is not None and subject is not None:
+        raise Refused("a kept edit has its own subject", "leave the subject out", "bad_selector")
+    session, text = (
+        store.view(lambda v: _begin(v, agent, memory, subject)) if resume is None else _resumed(resume, memory)
+    )
+    edited = text
+    try:
+        edited = change(text)
+        if not isinstance(edited, str):
+            raise TypeError(f"the function must return the edited text, not {type(edited).__name__}")
+        if edit_list.is_blank(edited) or (edited == text and resume is None):
+            return Edited([])
+        result = _apply(store, agent, session, edit_list.parse(edited, session.subject))
+    except PailError as error:
+        edited = error.facts.pop("edited", edited)
+        if edited == text and resume is None:
+            raise
+        file = _keep(session._replace(told=[*session.told, *error.facts.pop("told", ())]), edited, resume)
+        raise error.also(Remedy("your text is kept: to go on, edit with {resume} {file}"), file=file) from None
+    if resume is not None:
+        with suppress(FileNotFoundError):
+            os.unlink(resume)
+    return result
+
+
+def _begin(view: View, agent: str, memory: str, subject: str | None) -> tuple[_Session, str]:
+    beliefs = (b for b in select(view, [agent], Filter({"subject": subject}, view.now)) if b.kind != "turn")
+    shown = [_Shown(b.id, Entry(b.subject, b.predicate, b.value)) for b in beliefs]
+    text = edit_list.render((one.entry for one in shown), view.schema, subject or DEFAULT_SUBJECT)
+    return _Session(memory, subject, shown, []), text
+
+
+def _keep(session: _Session, text: str, earlier: str | None) -> str:
+    handle, path = tempfile.mkstemp(prefix="pail-edit-", suffix=".txt")
+    with open(handle, "wb") as file:
+        file.write(f"{text.rstrip()}\n{_STATE}{json.dumps(session)}\n".encode(errors="replace"))
+    if earlier is not None:
+        with suppress(OSError):
+            os.replace(path, earlier)
+            return earlier
+    return path
+
+
+def _resumed(path: str, memory: str) -> tuple[_Session, str]:
+    whole = b"".join(decoding.read_blocks(path, lambda message: None)).decode(errors="replace")
+    before, _, rest = whole.rpartition(_STATE)
+    state, _, after = rest.partition("\n")
+    try:
+        of, subject, shown, told = json.loads(state)
+        session = _Session(of, subject, [_Shown(one, Entry(*entry)) for one, entry in shown], list(told))
+    except (ValueError, TypeError):
+        raise Refused(f"{path} is not a kept edit", "give the file that `pail edit` named", "bad_file") from None
+    if session.memory != memory:
+        raise Refused(
+            f"{path} is an edit of another memory", "use the store and the agent that it began with", "bad_file"
+        )
+    return session, before + after
+
+
+def _steps(shown: list[_Shown], entries: list[Entry]) -> list[_Step]:
+    """A line that is as it was is left alone, wherever it now stands under its subject."""
+    left: dict[tuple[str, str, str], list[_Shown]] = defaultdict(list)
+    for one in shown:
+        left[text_key(one.entry.subject), one.entry.predicate, value_text(one.entry.value)].append(one)
+    slots: dict[tuple[str, str], tuple[list[_Shown], list[Entry]]] = defaultdict(lambda: ([], []))
+    for entry in entries:
+        alike = left[text_key(entry.subject), entry.predicate, value_text(entry.value)]
+        fitting = [one for one in alike if isinstance(one.entry.value, str)] if type(entry.value) is str else alike
+        # Of the number 1 and the text "1", a line without quotes is the number.
+        if same := min(fitting, key=lambda one: isinstance(one.entry.value, str), default=None):
+            alike.remove(same)
+        else:
+            slots[text_key(entry.subject), entry.predicate][1].append(entry)
+    for key, gone in left.items():
+        if gone:
+            slots[key[:2]][0].extend(gone)
+    steps = []
+    # Notes come first, so that the end of a fact keeps no part of a note that the person has rewritten.
+    for (_, predicate), (went, came) in sorted(slots.items(), key=lambda slot: (slot[0][1] != NOTE, slot[0])):
+        pairs = paired([one.entry.value for one in went], [one.value for one in came], is_prose=predicate == NOTE)
+        replaced = set(pairs.values())
+        steps += [_Step(old, None) for index, old in enumerate(went) if index not in replaced]
+        steps += [_Step(went[pairs[index]] if index in pairs else None, new) for index, new in enumerate(came)]
+    return steps
+
+
+class _Drafts:
+    """The records for the steps, checked against the store as it is now."""
+
+    def __init__(self, view: View, agent: str, session: _Session, entries: list[Entry], steps: list[_Step]) -> None:
+        self.drafts: list[Record] = []
+        self.changes: list[Change] = []
+        self._view, self._agent, self._checks = view, agent, Checks(view, agent)
+        self._seen = {*session.told, *(one.id for one in session.shown)}
+        self._told, self._conflicts = set(session.told), dict[str, str]()
+        self._check_one_value(entries, {step.new.line for step in steps if step.new})
+        for step in steps:
+            try:
+                self._add(step)
+            except Refused as error:
+                raise (error.at(f"line {step.new.line}") if step.new else error) from None
+        if self._conflicts:
+            named = list(dict.fromkeys(self._conflicts.values()))
+            more = f"; and {len(named) - MAX_CONFLICTS_NAMED:,} more" if len(named) > MAX_CONFLICTS_NAMED else ""
+            cause = "memory has what the list did not show: " + "; ".join(named[:MAX_CONFLICTS_NAMED]) + more
+            hint = "nothing was changed, and saving the same text again overrules that"
+            raise Refused(cause, hint, "changed_meanwhile", told=list(self._conflicts))
+
+    def _check_one_value(self, entries: list[Entry], new_lines: set[int]) -> None:
+        schema, first = self._view.schema, dict[tuple[str, str], Entry]()
+        for entry in entries:
+            predicate = schema.resolve(entry.predicate)
+            other = first.setdefault((text_key(entry.subject), predicate), entry)
+            is_new = new_lines & {entry.line, other.line} and text_key(str(other.value)) != text_key(str(entry.value))
+            if is_new and not schema.holds_many(predicate):
+                cause = f"lines {other.line} and {entry.line} give {predicate} two values, and it holds one"
+                raise Refused(cause, f"delete one, or run `pail schema set {predicate} --many`", "two_values")
+
+    def _add(self, step: _Step) -> None:
+        old = self._holding(step.old, step) if step.old else None
+        if step.new is None:
+            self.drafts += [ending(old)] if old else []
+            self.changes += [removed(old)] if old else []
+            return
+        draft: Record = {"id": clock.new_id(), "subject": step.new.subject, "predicate": step.new.predicate}
+        if old:
+            meta = {key: value for key, value in (old.meta or {}).items() if key not in IMPORT_KEYS}
+            draft |= {"kind": old.kind, "thread": old.thread, "valid_to": old.valid_to, "meta": meta or None}
+        record = self._checks.record({**draft, "value": step.new.value}, allow_secret=False)
+        self._check_rivals(record)
+        if old and statement(record).fact == statement(old.records[0]).fact and "thread" not in record:
+            self.drafts += [ending(old), record]  # Only its capitals differ, and stating it would just confirm it.
+        else:
+            self.drafts += [record, *([ending(old, record["id"])] if old else [])]
+        self.changes.append(stated(record, old))
+
+    def _holding(self, shown: _Shown, step: _Step) -> Belief | None:
+        """The belief of a line that was changed or deleted, unless it has ended since."""
+        record = assertion(self._view, shown.id)
+        belief = self._view.belief_of(record) if record else None
+        if holds(belief):
+            return belief
+        successor = self._view.holding_in_place_of(record) if record else None
+        about = f"{shown.entry.subject} {shown.entry.predicate}"
+        if successor and successor.id in self._told:
+            return successor
+        if successor:
+            self._conflicts[successor.id] = f"{about} is now {excerpt(successor.value)}"
+        elif step.new and shown.id not in self._told:
+            self._conflicts[shown.id] = f"the {about} of line {step.new.line} has ended"
+        return None
+
+    def _check_rivals(self, record: Record) -> None:
+        if self._view.schema.holds_many(record["predicate"]):
+            return
+        for rival in self._view.beliefs(self._agent, record["subject"], record["predicate"]):
+            if rival.id not in self._seen and value_key(rival.value) != value_key(record["value"]):
+                self._conflicts[rival.id] = f"{rival.subject} {rival.predicate} is now {excerpt(rival.value)}"
+
+
+def _apply(store: Store, agent: str, session: _Session, entries: list[Entry]) -> Edited:
+    steps = _steps(session.shown, entries)
+    if 2 * len(steps) > MAX_PLANNED:
+        made = store.view(lambda view: _Drafts(view, agent, session, entries, steps))
+        Batch(store, agent, allow_secret=True).load(("the list", draft) for draft in made.drafts)
+        return Edited(made.changes)
+
+    def build(plan: Plan) -> list[Change]:
+        made = _Drafts(plan.view, agent, session, entries, steps)
+        for draft in made.drafts:
+            plan.add(draft, allow_secret=True)
+        keep_rest_of_outdated(plan)
+        # Such as the value of a predicate that a new line excludes.
+        named = {draft.get("target") for draft in made.drafts}
+        return made.changes + [removed(belief) for belief in plan.ended if belief.records[-1]["id"] not in named]
+
+    done = commit(store, agent, build)
+    return Edited(done.result, done.ceased, tuple(done.plan.kept))
