@@ -546,11 +546,13 @@ class Memory:
         encoding: str | None = None,
         date_order: str | None = None,
         decimal: str | None = None,
+        sync: bool = False,
     ) -> results.Imported:
         """Store all that the file, folder or open binary file at `path` holds, or none. A repeat adds nothing.
 
         `format` and `encoding` are detected unless given. `date_order` is dmy or mdy, and `decimal` point or comma.
         `dry_run` only counts, `skip_bad` warns of bad rows and stores the rest, and `allow_secret` is as in `remember`.
+        `sync` makes memory follow the file or folder: a changed line replaces its old version, and a removed one ends.
         """
         from contextlib import closing
 
@@ -560,9 +562,19 @@ class Memory:
         store, spellings = self._store, {"encoding": encoding, "date_order": date_order, "decimal": decimal}
         given = os.fspath(path) if isinstance(path, os.PathLike) else path
         with closing(Source(given, store.warn, store.progress, **spellings)) as source:
-            return import_(
-                store, self.agent, source, format, dry_run=dry_run, skip_bad=skip_bad, allow_secret=allow_secret
-            )
+            how = {"dry_run": dry_run, "skip_bad": skip_bad, "allow_secret": allow_secret, "sync": sync}
+            return import_(store, self.agent, source, format, **how)
+
+    def edit(
+        self, change: Callable[[str], str], subject: str | None = None, *, resume: Location | None = None
+    ) -> results.Edited:
+        """Give `change` the current beliefs, or those of `subject`, as a list, and store what it alters in one write.
+
+        A refusal keeps the edited text in a private file, and `resume` goes on from that file.
+        """
+        from pail.store.exchange.editing import edit
+
+        return edit(self._store, self.agent, change, subject, None if resume is None else os.fspath(resume))
 
     # Upkeep. These cover all agents.
 

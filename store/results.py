@@ -5,6 +5,8 @@ from pail.format.beliefs import Event as Event
 from pail.format.definition import Definition as Definition
 from pail.format.findings import Finding as Finding
 from pail.store.brief.compose import Brief as Brief
+from pail.store.exchange.changes import Change as Change
+from pail.store.exchange.editing import Edited as Edited
 from pail.store.exchange.exporting import Exported as Exported
 from pail.store.exchange.importing import Imported as Imported
 from pail.store.files.merging import Compacted as Compacted

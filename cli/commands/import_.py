@@ -1,3 +1,4 @@
+import sys
 from typing import Any
 
 import click
@@ -5,6 +6,7 @@ import click
 from pail.cli.inputs import path_or_stdin
 from pail.cli.options import Call, standard
 from pail.cli.output import console
+from pail.cli.output.changes import changed_lines
 
 _FORMATS = ("jsonl", "csv", "tsv", "okf", "markdown", "mcp", "mem0", "agnt", "polign", "lemmalog", "chat", "schema")
 
@@ -18,6 +20,7 @@ _FORMATS = ("jsonl", "csv", "tsv", "okf", "markdown", "mcp", "mem0", "agnt", "po
     metavar="FORMAT",
     help=f"One of {', '.join(_FORMATS)}. Default: detected.",
 )
+@click.option("--sync", is_flag=True, help="Make memory follow the file or folder: also replace and end beliefs.")
 @click.option("--dry-run", is_flag=True, help="Check and count the rows, but store nothing.")
 @click.option("--skip-bad", is_flag=True, help="Store the good rows, and only warn of the bad ones.")
 @click.option("--date-order", type=click.Choice(("dmy", "mdy")), help="Whether 03/04/2026 starts with the day.")
@@ -31,12 +34,12 @@ def command(call: Call, path: str, **options: Any) -> None:
     Reads Pail's own exports, CSV and TSV, OKF bundles, markdown notes, the MCP reference server's file, mem0, AGNT,
     `polign list`, Lemmalog, and past conversations: transcripts of Claude Code, Codex and Gemini CLI, and exports of
     ChatGPT and Claude. All rows are stored, or none. Importing a file again adds nothing, and does not bring back
-    what was forgotten.
+    what was forgotten. With --sync, a changed line replaces its old version, and a removed line or page ends.
 
     \b
     Example:
       pail import facts.csv --dry-run
-      pail import ~/notes
+      pail import ~/notes --sync
       pail import chatgpt-export.zip
       pail export --store old | pail import -
     """
@@ -47,4 +50,9 @@ def command(call: Call, path: str, **options: Any) -> None:
         parts.append(f"{result.already_stored:,} already stored")
     if result.skipped:
         parts.append(f"skipped {console.counted(result.skipped, 'bad row')}")
-    call.report(result.as_dict(), "; ".join(parts))
+    fields = result.as_dict()
+    lines = [*changed_lines(fields.get("changes", ()), dry_run=options["dry_run"]), "; ".join(parts)]
+    if options["sync"] and not (result.stored or result.skipped):
+        # Cron mails whatever a job prints.
+        lines = ["nothing changed"] if options["dry_run"] or sys.stdout.isatty() else []
+    call.report(fields, *lines)
