@@ -43,7 +43,7 @@ def test_additions_changes_and_deletions_are_one_write(memory, ana, store):
         (44, [], "fact", None),
     ]
     assert len(set((store / "wal").iterdir()) - files) == 1
-    assert memory.lint() == []
+    assert [finding.code for finding in memory.lint()] == ["undeclared_predicate"]
 
 
 def test_only_the_subject_and_the_agent_are_shown(memory, ana, store):
