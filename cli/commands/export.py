@@ -18,22 +18,24 @@ class _Terminal:
 @click.argument("path", default="-", metavar="[PATH]")
 @click.option(
     "--to",
-    type=click.Choice(("jsonl", "csv", "okf"), case_sensitive=False),
-    help="The format. Default: csv if PATH ends in .csv, or else jsonl.",
+    type=click.Choice(("jsonl", "csv", "okf", "html"), case_sensitive=False),
+    help="The format. Default: csv or html if PATH ends in .csv or .html, or else jsonl.",
 )
 @standard
 def command(call: Call, path: str, to: str | None) -> None:
-    """Write memory out as JSON Lines, CSV or markdown.
+    """Write memory out as JSON Lines, CSV, markdown or a web page.
 
     jsonl is lossless: every record of every agent, with history, definitions and rules. csv and okf hold one
     agent's current beliefs; okf is a folder of markdown pages in the Open Knowledge Format, where files that a
-    person wrote or changed are left alone. Without a PATH, the export goes to stdout.
+    person wrote or changed are left alone. html is one page to look through in a browser, which makes no request:
+    one agent's beliefs with their past, links, reasons and proposals. Without a PATH, the export goes to stdout.
 
     \b
     Example:
       pail export --to jsonl backup.jsonl
       pail export --to csv > beliefs.csv
       pail export --to okf ~/vault/memory
+      pail export memory.html
     """
     if path == "-":
         if to == "okf":

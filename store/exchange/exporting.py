@@ -1,7 +1,7 @@
 """Export: to a file that is replaced whole, to an open stream, or to a folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import IO, Any, NamedTuple
 
@@ -32,16 +32,23 @@ class Exported(NamedTuple):
 def export(store: Store, agent: str, target: str | IO[bytes], to: str | None) -> Exported:
     if isinstance(target, str):
         _check_path(store, target)
-    to = to or ("csv" if isinstance(target, str) and target.lower().endswith(".csv") else "jsonl")
-    if to not in ("jsonl", "csv", "okf"):
-        raise Refused(f"cannot export to {excerpt(to)}", "use jsonl, csv or okf", "bad_format")
+    to = to or _format_named_by(target)
+    if to not in ("jsonl", "csv", "okf", "html"):
+        raise Refused(f"cannot export to {excerpt(to)}", "use jsonl, csv, okf or html", "bad_format")
     try:
-        return _export_bundle(store, agent, target) if to == "okf" else _export_file(store, agent, target, to)
+        if to == "okf":
+            return _export_bundle(store, agent, target)
+        return _export_page(store, agent, target) if to == "html" else _export_lines(store, agent, target, to)
     except OSError as error:
         if isinstance(error, BrokenPipeError) or not isinstance(target, str):
             raise
         cause = f"cannot write to {target}: {error.strerror or error}"
         raise Unavailable(cause, "check the path, the disk and its permissions") from None
+
+
+def _format_named_by(target: str | IO[bytes]) -> str:
+    name = target.lower() if isinstance(target, str) else ""
+    return "csv" if name.endswith(".csv") else "html" if name.endswith((".html", ".htm")) else "jsonl"
 
 
 def _check_path(store: Store, path: str) -> None:
@@ -64,13 +71,27 @@ def _export_bundle(store: Store, agent: str, target: str | IO[bytes]) -> Exporte
     return Exported("okf", **bundle.counts)
 
 
-def _export_file(store: Store, agent: str, target: str | IO[bytes], to: str) -> Exported:
+def _export_page(store: Store, agent: str, target: str | IO[bytes]) -> Exported:
+    from pail.store.exchange.formats.html.page import page
+
+    made = store.view(lambda view: page(view, agent, store.progress))
+    _write(target, [made.html])
+    for sentence in made.left_out:
+        store.warn(f"the page is not complete. {sentence}")
+    return Exported("html", made.beliefs)
+
+
+def _export_lines(store: Store, agent: str, target: str | IO[bytes], to: str) -> Exported:
     def lines_of(snapshot: Snapshot) -> Iterator[bytes]:
         if to == "jsonl":
             return jsonl.write(snapshot, store.progress)
         return csv_file.write(View(snapshot, clock.now(), warn=store.warn_once), agent, store.progress)
 
-    lines = store.stream(lines_of)
+    return Exported(to, _write(target, store.stream(lines_of)) - (to == "csv"))
+
+
+def _write(target: str | IO[bytes], lines: Iterable[bytes]) -> int:
+    """Gives the number of lines."""
     with ExitStack() as stack:
         if not isinstance(target, str):
             file = target
@@ -85,4 +106,4 @@ def _export_file(store: Store, agent: str, target: str | IO[bytes], to: str) -> 
         for line in lines:
             file.write(line)
             count += 1
-    return Exported(to, count - (to == "csv"))
+    return count
