@@ -1,7 +1,7 @@
 """How often the prompt hook is silent when it should be, and how often it brings up the right memory.
 
 The memories and prompts in bench/prompts/ are model-written. Every third prompt was kept aside while the limits in
-store/search/bearing.py were chosen. `--crowd` adds generated facts about other people, and `--turns` stores every
+store/search/bearing.py were chosen. `--crowd` and `--notes` add other memories, and `--turns` stores every
 prompt as a turn first, as `setup --capture` would have.
 """
 
@@ -10,6 +10,7 @@ import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TextIO
 
 import click
 from tabulate import tabulate
@@ -38,14 +39,16 @@ def _shares(outcomes: Sequence[bool]) -> list[str]:
 
 @click.command(help=__doc__)
 @click.option("--crowd", default=0, type=click.IntRange(min=0), help="This many facts more.")
+@click.option("--notes", type=click.File(encoding="utf-8"), help="More notes, one a line.")
 @click.option("--turns", is_flag=True, help="Store each prompt as a turn.")
-def main(crowd: int, turns: bool) -> None:
+def main(crowd: int, notes: TextIO | None, turns: bool) -> None:
     asked = [row for row in memories() if row["prompt"]]
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         memory = Memory.init(scratch)
         memory.remember_batch({name: row[name] for name in ("subject", "predicate", "value")} for row in memories())
         memory.remember_batch(facts(crowd))
+        memory.remember_batch({"text": line.strip()} for line in notes or () if line.strip())
         if turns:
             said = [*unrelated(), *(row["prompt"] for row in asked)]
             memory.remember_batch(filter(None, (turn_record("earlier", "user", text) for text in said)))

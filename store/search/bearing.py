@@ -7,6 +7,8 @@ its own: how near it is to the prompt in meaning, and how many words they share.
 import os
 import re
 from collections.abc import Callable, Sequence
+from math import log10
+from typing import NamedTuple
 
 from pail.format.beliefs import Belief
 from pail.format.errors import Refused, Unavailable
@@ -18,13 +20,15 @@ from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search.recall import search
 
-# A belief passes if its similarity, with a lift for each word that it shares with the prompt, comes to this.
+HITS = 10
+MIN_SHARE_OF_BEST = 0.6  # Of the best hit's score.
+# A hit passes with this similarity, counting a lift for each word that it shares with the prompt.
 MIN_NEARNESS = 0.45
-WORD_LIFT, MAX_LIFTING_WORDS = 0.08, 3
-# Without a model: this many shared words, which are this share of the prompt's or of the belief's.
+WORD_LIFT, MAX_LIFTING_WORDS = 0.08, 2
+NEARNESS_PER_DECADE = 0.02  # Above 100 records. In a large store, chance matches are better.
+MAX_TESTS_OF_MEANING = 4  # Each embeds a text.
+# Without a model, it needs this many shared words, and they must be this share of the prompt's or of its own.
 MIN_SHARED_WORDS, MIN_SHARED_SHARE = 2, 1 / 3
-# Each test embeds a text, so testing ends when this many hits have failed.
-MAX_MISSES = 3
 MAX_SKIPPED_TURNS = 200
 MAX_REQUEST_CHARS = 300
 _SENTENCE_END = r"(?<=[.?!])\s+|\n"
@@ -40,8 +44,10 @@ thank thing think too try undo up update use user wait want way well won work wr
 """
 _STEERING_STEMS = frozenset(words.stems(_STEERING))
 
-Test = Callable[[Belief], bool]
-Requests = dict[str, set[str]]  # Parts of a prompt, each with the words that name its topic.
+
+class _Text(NamedTuple):
+    text: str
+    topic: set[str]  # The stems that say what it is about.
 
 
 def bearing_on(store: Store, view: View, agents: Sequence[str], prompt: str, limit: int) -> list[Belief]:
@@ -50,24 +56,29 @@ def bearing_on(store: Store, view: View, agents: Sequence[str], prompt: str, lim
     asked = _requests(prompt)
     if not asked or not limit:
         return []
-    by_meaning = _by_meaning(store, view, asked)
-    query = " ".join(text for text in asked if not any(text != other and text in other for other in asked))
-    mode = "hybrid" if by_meaning else "keyword"
-    hits = search(store, view, agents, query, _WithoutTurns(view), mode, limit + MAX_MISSES - 1)
-    hits = [hit for hit in hits if hit.kind != TURN]
-    passes = by_meaning or _by_words(view, asked)
-    updates = {hit.newer for hit in hits}
-    passed, misses = set[str | None](), 0
-    for hit in hits:
-        if passes(hit):
-            passed.add(hit.id)
-        elif hit.id not in updates and (misses := misses + 1) == MAX_MISSES:
-            break
-    # A search puts an update before what it updates. It may share no word with the prompt, and is needed all the same.
-    for hit in reversed(hits):
-        if hit.id in passed:
-            passed.add(hit.newer)
+    model = chosen_embedder(view.snapshot)
+    query = " ".join(one.text for one in asked if not any(one != other and one.text in other.text for other in asked))
+    mode = "keyword" if model == NO_EMBEDDER or _needs_download(model) else "hybrid"
+    found = search(store, view, agents, query, _WithoutTurns(view), mode, max(limit, HITS))
+    hits = [hit for hit in found if hit.kind != TURN]
+    least_score = MIN_SHARE_OF_BEST * max((hit.score or 0 for hit in hits), default=0)
+    leading = [hit for hit in hits if (hit.score or 0) >= least_score]
+    by_meaning = _by_meaning(store, view, model, asked) if leading and mode == "hybrid" else None
+    passed = set[str | None]()
+    for hit in leading[:MAX_TESTS_OF_MEANING] if by_meaning else leading:
+        passage = _best_passage(view, hit, asked)
+        if by_meaning(passage) if by_meaning else _shares_words(passage, asked):
+            passed.update(_with_updates(hit, hits))
     return [hit for hit in hits if hit.id in passed][:limit]
+
+
+def _with_updates(hit: Belief, hits: Sequence[Belief]) -> set[str | None]:
+    """An update may share no word with the prompt, and is needed all the same. It comes before what it updates."""
+    ids: set[str | None] = {hit.id}
+    for other in reversed(hits):
+        if other.id in ids:
+            ids.add(other.newer)
+    return ids
 
 
 def fetch_model(store: Store) -> bool:
@@ -92,58 +103,51 @@ class _WithoutTurns(Filter):
         return belief.id not in self._skipped
 
 
-def _topic_words(text: str) -> set[str]:
-    pairs = words.word_pairs(text)
-    return {stem for plain, stem in pairs if plain not in words.STOP_WORDS and stem not in _STEERING_STEMS}
+def _with_topic(text: str) -> _Text:
+    stems = {stem for plain, stem in words.word_pairs(text) if plain not in words.STOP_WORDS}
+    return _Text(text, stems - _STEERING_STEMS)
 
 
-def _requests(prompt: str) -> Requests:
+def _requests(prompt: str) -> list[_Text]:
     """The last sentence, the first, and the prompt's start: what is asked comes before or after a pasted log."""
     text = prompt.encode(errors="replace").decode().replace("\0", " ").strip()
     first = re.split(_SENTENCE_END, text[:MAX_REQUEST_CHARS])[0]
     last = re.split(_SENTENCE_END, text[-MAX_REQUEST_CHARS:])[-1]
     parts = (" ".join(part.split()) for part in (last, first, text[:MAX_REQUEST_CHARS]))
-    return {part: topic for part in parts if (topic := _topic_words(part))}
+    return [request for request in map(_with_topic, dict.fromkeys(parts)) if request.topic]
 
 
-def _best_passage(view: View, belief: Belief, asked: Requests) -> tuple[str, set[str]]:
-    """The part of the belief that has most of the prompt's words, and its own words."""
-    topic = set[str]().union(*asked.values())
-    parts = ((text, _topic_words(text)) for text in passages.passages(belief.records[0], view.schema))
-    return max(parts, key=lambda part: len(part[1] & topic))
+def _best_passage(view: View, belief: Belief, asked: Sequence[_Text]) -> _Text:
+    """The part of the belief that has most of the prompt's words."""
+    topic = set[str]().union(*(request.topic for request in asked))
+    parts = map(_with_topic, passages.passages(belief.records[0], view.schema))
+    return max(parts, key=lambda part: len(part.topic & topic))
 
 
-def _by_words(view: View, asked: Requests) -> Test:
-    def passes(belief: Belief) -> bool:
-        _, own = _best_passage(view, belief, asked)
-        return any(
-            len(own & topic) >= max(MIN_SHARED_WORDS, MIN_SHARED_SHARE * min(len(topic), len(own)))
-            for topic in asked.values()
-        )
-
-    return passes
+def _shares_words(passage: _Text, asked: Sequence[_Text]) -> bool:
+    return any(
+        len(passage.topic & topic) >= max(MIN_SHARED_WORDS, MIN_SHARED_SHARE * min(len(topic), len(passage.topic)))
+        for _, topic in asked
+    )
 
 
-def _by_meaning(store: Store, view: View, asked: Requests) -> Test | None:
-    """None unless the store's model can be had without a download."""
-    name = chosen_embedder(view.snapshot)
-    if name == NO_EMBEDDER or _needs_download(name):
-        return None
+def _by_meaning(store: Store, view: View, model: str, asked: Sequence[_Text]) -> Callable[[_Text], bool] | None:
+    """None if the model cannot be had, which the search has warned of."""
     from pail.store.indexes.embedders import cosines, open_embedder
 
     try:
-        embedder = open_embedder(store, name)
-        vectors = embedder.embed([passages.query_passage(text) for text in asked])
-    except Unavailable as error:
-        store.warn_once(f"searching by keyword only: {error}")
+        embedder = open_embedder(store, model)
+    except Unavailable:
         return None
+    records = len(view.snapshot.recent) + sum(segment.assertions for segment in view.snapshot.segments.values())
+    needed = MIN_NEARNESS + NEARNESS_PER_DECADE * log10(max(1, records / 100))
+    requests = embedder.embed([passages.query_passage(request.text) for request in asked])
 
-    def passes(belief: Belief) -> bool:
-        text, own = _best_passage(view, belief, asked)
-        similarities = (cosines(vectors, embedder.embed([text])[0]) - embedder.zero) / (1 - embedder.zero)
+    def passes(passage: _Text) -> bool:
+        similarities = (cosines(requests, embedder.embed([passage.text])[0]) - embedder.zero) / (1 - embedder.zero)
         return any(
-            similarity + WORD_LIFT * min(MAX_LIFTING_WORDS, len(own & topic)) >= MIN_NEARNESS
-            for similarity, topic in zip(similarities, asked.values(), strict=True)
+            similarity + WORD_LIFT * min(MAX_LIFTING_WORDS, len(passage.topic & request.topic)) >= needed
+            for similarity, request in zip(similarities, asked, strict=True)
         )
 
     return passes
