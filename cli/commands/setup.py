@@ -70,6 +70,7 @@ def _wishes(call: Call, capture: bool) -> Wishes:
 
 def _prepare(call: Call, dry_run: bool) -> Iterator[Step]:
     """What every host needs. A store or a config file that is wrong stops setup before any host's file is touched."""
+    call.personal = True  # Setup may be run in a repository, whose memory is not its business.
     user_config()
     vocabularies = f"vocabularies {' and '.join(VOCABULARIES)}"
     if dry_run:

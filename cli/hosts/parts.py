@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -90,6 +90,12 @@ class Hooks(NamedTuple):
         hooks = settings.get("hooks")
         found = [_own_words(hooks.get(event)) if isinstance(hooks, dict) else [] for event in self.entries]
         return found[0] if all(found) else []
+
+    def positions(self, settings: Settings) -> Iterator[tuple[str, int, int]]:
+        """The event, group and place in the group of each of Pail's handlers."""
+        for event, groups in settings["hooks"].items():
+            for number, group in enumerate(groups if isinstance(groups, list) else ()):
+                yield from ((event, number, at) for at, handler in enumerate(_handlers([group])) if _words(handler))
 
     def add(self, settings: Settings) -> str | None:
         for key, value in self.required.items():

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pail.cli.hosts.catalog import HOOK_TIMEOUT_S, HOSTS, Place, Wishes
 from pail.cli.hosts.editing import parsed, read
 from pail.cli.hosts.events import EVENTS, START
-from pail.cli.hosts.parts import OwnFile, Settings
+from pail.cli.hosts.parts import Hooks, OwnFile, Settings
 from pail.format.errors import Refused
 
 WORKS, BROKEN, NOT_SET_UP, NOT_FOUND = "works", "broken", "not set up", "not found"
@@ -27,6 +27,7 @@ class Status(NamedTuple):
 def status(name: str) -> Status:
     host = HOSTS[name](Wishes())
     commands: dict[str, list[str]] = {}
+    by_part: dict[str, Settings] = {}
     problems: list[str] = []
     for place in host.places:
         try:
@@ -37,7 +38,10 @@ def status(name: str) -> Status:
             continue
         if words := _registered(place, text, own):
             commands[place.part.name] = words
-            problems += _switched_off(name, place, own)
+            by_part[place.part.name] = own
+            problems += _switched_off(place.path, own)
+            if name == "codex" and isinstance(place.part, Hooks):
+                problems += _untrusted(place.part, by_part)
     if not commands and not problems:
         is_present = os.path.isdir(host.folder) or any(map(shutil.which, host.programs))
         return Status(name, NOT_SET_UP if is_present else NOT_FOUND, [])
@@ -62,19 +66,27 @@ def _registered(place: Place, text: str, settings: Settings) -> list[str]:
     return []
 
 
-def _switched_off(host: str, place: Place, settings: Settings) -> Iterator[str]:
-    def at(*path: str) -> object:
-        found: object = settings
-        for key in path:
-            found = found.get(key) if isinstance(found, dict) else None
-        return found
+def _at(settings: object, *path: str) -> object:
+    for key in path:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings
 
-    if at("disableAllHooks") is True or False in (at("hooksConfig", "enabled"), at("features", "hooks")):
-        yield f"hooks are turned off in {place.path}"
-    if False in (at("mcp_servers", "pail", "enabled"), at("mcp", "pail", "enabled")):
-        yield f"the MCP server is turned off in {place.path}"
-    if host == "codex" and place.part.name != "hooks" and "hooks.json:session_start" not in str(at("hooks", "state")):
-        yield "Codex skips the hooks until you trust them in /hooks"
+
+def _switched_off(path: str, settings: Settings) -> Iterator[str]:
+    hooks_on = (_at(settings, "hooksConfig", "enabled"), _at(settings, "features", "hooks"))
+    if settings.get("disableAllHooks") is True or False in hooks_on:
+        yield f"hooks are turned off in {path}"
+    if False in (_at(settings, "mcp_servers", "pail", "enabled"), _at(settings, "mcp", "pail", "enabled")):
+        yield f"the MCP server is turned off in {path}"
+
+
+def _untrusted(hooks: Hooks, by_part: dict[str, Settings]) -> Iterator[str]:
+    """Codex notes each trusted hook beside its servers, as PATH:EVENT:GROUP:HANDLER."""
+    state = _at(by_part.get("MCP server"), "hooks", "state")
+    trusted = [key.replace("_", "") for key in state] if isinstance(state, dict) else []
+    for event, group, handler in hooks.positions(by_part["hooks"]):
+        if not any(key.endswith(f"hooks.json:{event.lower()}:{group}:{handler}") for key in trusted):
+            yield "Codex skips the hooks until you trust them in /hooks"
 
 
 def _trial(host: str, words: list[str]) -> Iterator[str]:

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import stat
 import tomllib
@@ -73,6 +74,17 @@ def test_the_report_names_what_is_broken(machine):
     old = machine.program
     machine.program = old.rename(machine.save("bin/pail", ""))
     assert states(machine)["claude-code"]["problems"] == [f"{old} is gone; run `pail setup claude-code`"]
+
+
+def test_codex_works_once_its_user_has_trusted_pails_own_hooks(machine):
+    hooks = machine.save(".codex/hooks.json", THEIR_HOOKS)
+    machine.pail("setup", "codex")
+    found = []
+    for trusted in ("session_start:0:0", "user_prompt_submit:0:0", "session_start:1:0"):
+        with open(machine.home / ".codex/config.toml", "a", encoding="utf-8") as file:
+            file.write(f'[hooks.state."{hooks}:{trusted}"]\ntrusted_hash = "sha256:0"\n')
+        found.append(states(machine)["codex"]["state"])
+    assert found == ["broken", "broken", "works"]
 
 
 def test_a_dry_run_makes_no_file_at_all(machine):
@@ -155,11 +167,24 @@ def test_cursor_starts_the_server_in_the_workspace(machine):
     assert machine.run([server["command"], *words]).out == f"{machine.program.parent}\nmcp\n"
 
 
-def test_the_skill_names_this_pail_and_only_commands_that_exist(machine):
+def test_the_skill_names_this_pail_and_its_examples_are_valid(machine):
     machine.pail("setup", "claude-code")
     _, front, body = (machine.home / ".claude/skills/pail/SKILL.md").read_text().split("---\n", 2)
     fields = yaml.safe_load(front)
     assert fields["name"] == "pail" and len(fields["description"]) <= 1024
     assert shlex.quote(str(machine.program)) in body
     assert all(f"`{flag}" in body for flag in ("--check", "--replaces", "--add", "--pin", "--personal"))
-    assert all(commands.get_command(None, line.split()[1]) for line in body.splitlines() if line.startswith("pail "))
+    for line in re.findall(r"^pail (.*)", body, re.MULTILINE):
+        name, *arguments = shlex.split(line, comments=True)
+        if "--pin" not in arguments:
+            commands.get_command(None, name).make_context(name, arguments)  # Raises if it is no valid call.
+
+
+def test_setup_in_a_repository_changes_only_the_personal_memory(machine):
+    project = machine.home / "a project"
+    machine.run(["git", "init", "-q", project])
+    machine.pail("init", "--project", cwd=project)
+    before = sorted(project.rglob("*"))
+    machine.pail("setup", "codex", cwd=project)
+    assert sorted(project.rglob("*")) == before
+    assert machine.memory().schema_add("personal", "coding") == []
