@@ -104,7 +104,9 @@ def run(arguments: list[str]) -> int:
         return EXIT_UNAVAILABLE
     except Exception as error:
         if os.environ.get("PAIL_DEBUG"):
-            raise
+            if _command_name(arguments) != "hook":
+                raise
+            sys.excepthook(type(error), error, error.__traceback__)
         cause = f"internal error ({type(error).__name__}: {console.shorten(str(error))})"
         console.error("internal", cause, "run it with PAIL_DEBUG=1 and report what it prints", as_json=call.json)
         return EXIT_UNAVAILABLE

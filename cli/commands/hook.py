@@ -1,13 +1,12 @@
+import json
 import os
 import sys
 from threading import Timer
 
 import click
-import orjson
 
-from pail.cli.hosts import hooks
+from pail.cli.hosts import conversations, hooks
 from pail.cli.hosts.events import COMPACTING, EVENTS, PROMPT, REPLY, START, Event, answer, read_event
-from pail.cli.hosts.shown import Shown
 from pail.cli.options import Call, standard, with_shared
 from pail.cli.output import console
 from pail.format.errors import PailError, Refused
@@ -58,8 +57,9 @@ def _give_up(deadline_s: float) -> None:
 
 def _event(host: str) -> Event:
     try:
-        fields = orjson.loads(sys.stdin.buffer.read(MAX_INPUT_BYTES))
-    except ValueError:
+        # Not orjson, which refuses the half of an emoji that a host leaves when it cuts a text.
+        fields = json.loads(sys.stdin.buffer.read(MAX_INPUT_BYTES))
+    except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):
         raise Refused("stdin is not a host's event", "give one JSON object with hook_event_name", "bad_event")
@@ -68,7 +68,7 @@ def _event(host: str) -> Event:
 
 def _answer(call: Call, event: Event, capture: bool) -> dict[str, object]:
     if event.moment == COMPACTING:
-        Shown(event.host, event.conversation).keep((), is_compacted=True)
+        conversations.save(event, conversations.Conversation(is_compacted=True))
     if event.moment not in (START, PROMPT) and not (capture and event.moment == REPLY):
         return {}
     troubles: list[str] = []

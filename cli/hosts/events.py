@@ -1,12 +1,13 @@
 """What each host calls the moments of a conversation, what it sends to a hook, and what it takes back."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 START, PROMPT, REPLY, COMPACTING = "start", "prompt", "reply", "compacting"
 
 _CLAUDE_EVENTS = {"SessionStart": START, "UserPromptSubmit": PROMPT, "Stop": REPLY}
-# Gemini and Cursor do not start again after compacting, so they say when they are about to.
+# Gemini and Cursor do not start again after compacting, so the next prompt brings the brief.
 EVENTS = {
     "claude-code": _CLAUDE_EVENTS,
     "codex": _CLAUDE_EVENTS,
@@ -16,6 +17,8 @@ EVENTS = {
     },
     "opencode": _CLAUDE_EVENTS,  # Sent by Pail's own plugin.
 }  # fmt: skip
+# What Gemini writes into its transcript after a summary.
+_AFTER_SUMMARY = b'"text":"Got it. Thanks for the additional context!"'
 
 
 class Event(NamedTuple):
@@ -27,8 +30,9 @@ class Event(NamedTuple):
     conversation: str
     folder: str
     text: str  # The prompt, or the reply.
-    is_resumed: bool
-    is_subagent: bool
+    is_resumed: bool  # With all that the hooks added before. Gemini leaves that out when it resumes.
+    subagent: str
+    transcript: str
 
 
 def read_event(host: str, fields: Mapping[str, Any]) -> Event:
@@ -46,9 +50,18 @@ def read_event(host: str, fields: Mapping[str, Any]) -> Event:
         conversation=first("conversation_id", "session_id"),
         folder=str(roots[0]) if isinstance(roots, list) and roots else first("cwd"),
         text=first("last_assistant_message", "prompt_response", "text") if moment == REPLY else first("prompt"),
-        is_resumed=first("source") == "resume",
-        is_subagent=bool(first("agent_id")),
+        is_resumed=first("source") == "resume" and host != "gemini",
+        subagent=first("agent_id"),
+        transcript=first("transcript_path"),
     )
+
+
+def summaries(event: Event) -> int | None:
+    """How often Gemini has compacted the conversation. When it does so by itself, no event tells."""
+    if event.host == "gemini":
+        with suppress(OSError, ValueError), open(event.transcript, "rb") as file:
+            return sum(_AFTER_SUMMARY in line for line in file)
+    return None
 
 
 def answer(event: Event, context: str, notice: str) -> dict[str, Any]:

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pail.cli.hosts.events import PROMPT, START, Event
-from pail.cli.hosts.shown import Shown
+from pail.cli.hosts import conversations
+from pail.cli.hosts.conversations import Conversation
+from pail.cli.hosts.events import PROMPT, START, Event, summaries
 from pail.format.beliefs import Belief
 from pail.format.records import AGENT_INFERRED, USER_STATED, Record
+from pail.format.turns import ASSISTANT, MEMORY_TAG, USER, turn_record
 from pail.store.reading.prompt_lines import belief_line
+from pail.store.system import clock
 
 if TYPE_CHECKING:
     from pail import Memory
@@ -31,34 +34,51 @@ _A_TOOL_SAID = "Reported by a tool:"
 
 def context(memory: "Memory", event: Event) -> str:
     """The text to add to the conversation, or none. It is noted as shown."""
-    shown, parts = Shown(event.host, event.conversation), []
+    known = was_known = conversations.load(event)
+    parts = []
     if event.moment == START:
-        shown.drop_idle_conversations()
-    ids = set() if event.moment == START and not event.is_resumed else set(shown.ids)
-    if event.moment == START or (event.moment == PROMPT and shown.is_compacted):
+        conversations.drop_idle()
+    count = summaries(event) if event.moment == PROMPT else None
+    is_compacted = known.is_compacted or (count is not None and known.summaries is not None and count > known.summaries)
+    if event.moment == START or is_compacted:
         brief = memory.brief(budget=BRIEF_TOKENS)
-        ids.update(brief.ids)
+        kept = known.shown_ids if event.is_resumed and not is_compacted else ()
+        known = Conversation(tuple({*kept, *brief.ids}), clock.now())
         parts.append(f"{BRIEF_HEADING}\n\n{brief.text.rstrip()}")
-    if event.moment == PROMPT and (turn := _turn(event)):
-        # Less the text that the host put in, which may be the brief, and the speaker's name.
-        found = memory.bearing_on(turn["value"].partition(": ")[2], limit=MAX_CANDIDATES)
-        fresh = [belief for belief in found if belief.id not in ids][:MAX_PER_PROMPT]
-        ids.update(belief.id for belief in fresh)
-        parts += ["\n".join([PROMPT_HEADING, *_lines(fresh, memory.agent)])] if fresh else []
-    if parts:
-        shown.keep(ids)
-    return "\n\n".join(parts)
+    if event.moment == PROMPT and (fresh := _not_yet_shown(memory, event, known)):
+        known = known._replace(shown_ids=(*known.shown_ids, *(belief.id for belief in fresh)))
+        parts.append("\n".join([PROMPT_HEADING, *_lines(fresh, memory.agent)]))
+    if (known := known._replace(summaries=count)) != was_known:
+        conversations.save(event, known)
+    return _tagged("\n\n".join(parts)) if parts else ""
+
+
+def _tagged(text: str) -> str:
+    """Capture and import leave out what is inside the tag. A memory that spells the tag must not close it."""
+    inside = text.replace(f"</{MEMORY_TAG}", f"<\\/{MEMORY_TAG}")
+    return f"<{MEMORY_TAG}>\n{inside}\n</{MEMORY_TAG}>"
+
+
+def _not_yet_shown(memory: "Memory", event: Event, known: Conversation) -> list[Belief]:
+    # A turn lacks the text that the host put in, which may be the brief. It starts with the speaker's name.
+    turn = _turn(event)
+    found = memory.bearing_on(turn["value"].partition(": ")[2], limit=MAX_CANDIDATES) if turn else []
+    updates = {belief.newer for belief in found}
+
+    def was_just_said(belief: Belief) -> bool:
+        """What was stored during the conversation most likely came from it."""
+        return "" < known.briefed_at < belief.records[0]["recorded_at"] and belief.id not in updates
+
+    return sorted((belief for belief in found if belief.id not in known.shown_ids), key=was_just_said)[:MAX_PER_PROMPT]
 
 
 def capture(memory: "Memory", event: Event) -> None:
     """Store the prompt or the reply, as an import of the transcript would."""
-    if event.conversation and not event.is_subagent and (turn := _turn(event)):
+    if event.conversation and not event.subagent and (turn := _turn(event)):
         memory.remember_batch([turn])
 
 
 def _turn(event: Event) -> Record | None:
-    from pail.format.turns import ASSISTANT, USER, turn_record
-
     return turn_record(event.conversation, USER if event.moment == PROMPT else ASSISTANT, event.text)
 
 

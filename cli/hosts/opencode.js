@@ -5,12 +5,12 @@ import { execFile } from "node:child_process"
 const HOOK = ["{{hook}}"]
 const TIMEOUT_MS = 15000
 
-export const Pail = async ({ directory }) => {
+export const Pail = async ({ client, directory }) => {
   const briefs = new Map()
   const replies = new Map()
 
   // The text to add to the conversation. Whatever goes wrong, it is only empty.
-  const hook = (name, session, fields) =>
+  const run = (event) =>
     new Promise((resolve) => {
       const child = execFile(HOOK[0], HOOK.slice(1), { timeout: TIMEOUT_MS }, (_error, stdout) => {
         try {
@@ -20,12 +20,20 @@ export const Pail = async ({ directory }) => {
         }
       })
       child.stdin.on("error", () => {})
-      child.stdin.end(JSON.stringify({ hook_event_name: name, session_id: session, cwd: directory, ...fields }))
+      child.stdin.end(JSON.stringify(event))
     }).catch(() => "")
 
+  const hook = async (name, session, fields) => {
+    // A session with a parent is a subagent's, and its prompts are not the person's words.
+    const found = await client.session.get({ path: { id: session } }).catch(() => null)
+    const agent_id = found?.data?.parentID && session
+    return run({ hook_event_name: name, session_id: session, agent_id, cwd: directory, ...fields })
+  }
+
   // Asked for once, so that the system prompt stays the same and the provider can cache it.
+  // A session may be older than this process, and resuming a new one does no harm.
   const brief = (session) => {
-    if (!briefs.has(session)) briefs.set(session, hook("SessionStart", session))
+    if (!briefs.has(session)) briefs.set(session, hook("SessionStart", session, { source: "resume" }))
     return briefs.get(session)
   }
 
@@ -49,7 +57,7 @@ export const Pail = async ({ directory }) => {
     event: async ({ event }) => {
       const session = event.properties?.sessionID
       if (event.type === "session.compacted") {
-        briefs.delete(session)
+        briefs.set(session, hook("SessionStart", session, { source: "compact" }))
         replies.delete(session) // The summary, which nobody said.
       } else if (event.type === "session.idle" && replies.has(session)) {
         const reply = replies.get(session)

@@ -10,6 +10,7 @@ from pail.format.beliefs import ACTIVE, Belief, Identity
 from pail.format.records import Record, agent_of, has_subject, key_prefix, key_range, touched
 from pail.format.segment.terms import time_term
 from pail.format.times import NEVER, Time
+from pail.format.turns import TURN
 from pail.format.values import text_key
 from pail.store.reading.newest import newest_first
 from pail.store.reading.view import View
@@ -68,7 +69,7 @@ class Overview:
 
     def _look_at(self, record: Record) -> Belief | None:
         """Find what holds in the place that an assertion is about."""
-        if "op" in record or record.get("valid_to", NEVER) <= self._view.now:
+        if "op" in record or record.get("kind") == TURN or record.get("valid_to", NEVER) <= self._view.now:
             return None  # If a later record made its belief last longer, that one is looked at.
         if self._view.schema.holds_many(record["predicate"]):
             belief = self._view.belief_of(record)

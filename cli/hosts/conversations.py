@@ -1,0 +1,52 @@
+"""What the hooks know of a conversation: a small file in the cache, with no stored text. Losing it costs a repeat."""
+
+import os
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+import orjson
+
+from pail.cli.hosts.events import Event
+from pail.format.hashing import hex_digest
+from pail.store.system import cache
+
+KEPT_S = 14 * 24 * 3600
+
+
+class Conversation(NamedTuple):
+    shown_ids: tuple[str, ...] = ()
+    briefed_at: str = ""
+    is_compacted: bool = False  # And no brief has followed yet.
+    summaries: int | None = None  # How many its transcript had at the last prompt.
+
+
+def _folder() -> str:
+    return os.path.join(cache.cache_root(), "conversations")
+
+
+def _path(event: Event) -> str:
+    return os.path.join(_folder(), hex_digest(ascii((event.host, event.conversation, event.subagent)), size_bytes=16))
+
+
+def load(event: Event) -> Conversation:
+    with suppress(OSError, ValueError, TypeError), open(_path(event), "rb") as file:
+        known = Conversation(**orjson.loads(file.read()))
+        return known._replace(shown_ids=tuple(known.shown_ids))
+    return Conversation()
+
+
+def save(event: Event, conversation: Conversation) -> None:
+    if event.conversation:
+        with suppress(OSError):
+            cache.make_private(_folder())
+            with open(_path(event), "wb") as file:
+                file.write(orjson.dumps(conversation._asdict()))
+
+
+def drop_idle() -> None:
+    for name in cache.names_in(_folder()):
+        with suppress(OSError):
+            path = os.path.join(_folder(), name)
+            if time.time() - os.path.getmtime(path) > KEPT_S:
+                os.unlink(path)
