@@ -12,6 +12,7 @@ import click
 from tabulate import tabulate
 
 from bench import histories, local, meaning, remote
+from bench.hooks import hooks
 from bench.peer import peer
 from bench.projects import projects
 from bench.rows import Row, Setting
@@ -27,6 +28,7 @@ SECTIONS = {
         meaning.hybrid,
         meaning.staying_open,
         projects,
+        hooks,
         local.bulk,
         remote.bucket,
     )

@@ -1,0 +1,138 @@
+"""Real hosts, from npm, against a scripted model. Each has a scratch home, an empty environment and only loopback."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from pail.cli.hosts.hooks import BRIEF_HEADING, PROMPT_HEADING
+from tests.cli.hosts import offline_model
+from tests.cli.hosts.offline_model import REPLY, URL
+
+STANDING = "Never push to the release branch"
+STAGING = "The staging database listens on port 5433"
+ASKED = "which port has the staging database?"
+
+
+class Host(NamedTuple):
+    program: str
+    asking: list  # What comes before a prompt.
+    going_on: list  # The same, to continue the last conversation.
+    env: dict
+    files: dict
+
+
+# The person's /hooks step needs a terminal. Codex has this flag for runs whose hooks are already vetted.
+_CODEX = ["exec", "--dangerously-bypass-hook-trust"]
+_GEMINI = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "model": {"name": "gemini-2.5-flash"},
+}
+_OPENCODE = {
+    "model": "local/m",
+    "autoupdate": False,
+    "provider": {"local": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": URL}, "models": {"m": {}}}},
+}
+HOSTS = {
+    "claude-code": Host(
+        "claude",
+        ["-p"],
+        ["--continue", "-p"],
+        {"ANTHROPIC_BASE_URL": URL, "ANTHROPIC_API_KEY": "none", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        | {"MCP_CONNECTION_NONBLOCKING": "false", "MCP_CONNECT_TIMEOUT_MS": "60000"},  # Wait for a slow server.
+        {},
+    ),
+    "codex": Host(
+        "codex",
+        _CODEX,
+        [*_CODEX, "resume", "--last"],
+        {},
+        {
+            ".codex/config.toml": 'model = "m"\nmodel_provider = "local"\n\n[analytics]\nenabled = false\n\n'
+            f'[model_providers.local]\nname = "local"\nbase_url = "{URL}"\nwire_api = "responses"\n'
+            # Setup takes over an entry like this one, and keeps the line that makes Codex wait for a slow server.
+            '[mcp_servers.pail]\ncommand = "pail"\nargs = ["mcp"]\nrequired = true\n'
+        },
+    ),
+    "gemini": Host(
+        "gemini",
+        ["-p"],
+        ["--resume", "latest", "-p"],
+        {"GOOGLE_GEMINI_BASE_URL": URL, "GEMINI_API_KEY": "none", "GEMINI_CLI_TRUST_WORKSPACE": "true"},
+        {".gemini/settings.json": json.dumps(_GEMINI)},
+    ),
+    "opencode": Host(
+        "opencode",
+        ["run"],
+        ["run", "--continue"],
+        {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1", "npm_config_offline": "true"},
+        {".config/opencode/opencode.json": json.dumps(_OPENCODE)},
+    ),
+}
+
+
+def installed(program):
+    """Only from the folder that was named: a host on the PATH is somebody's own."""
+    path = Path(os.environ.get("HOSTS_FOR_PAIL_TESTS", "/nowhere"), "node_modules", ".bin", program).absolute()
+    if not path.exists():
+        pytest.skip(f"set HOSTS_FOR_PAIL_TESTS to a folder where npm has installed {program}; see docs/hosts.md")
+    return str(path)
+
+
+def offline(machine, commands, cwd, env):
+    unshare = [shutil.which("unshare") or "unshare", "-n" if os.geteuid() == 0 else "-rn"]
+    if not shutil.which("unshare") or subprocess.run([*unshare, "true"], capture_output=True).returncode:
+        pytest.skip("a host is run only in a network namespace, and `unshare -n` does not work here")
+    path = os.pathsep.join([os.path.dirname(shutil.which("node") or ""), os.defpath])
+    command = [*unshare, sys.executable, offline_model.__file__, json.dumps(commands)]
+    runs = json.loads(machine.run(command, cwd=cwd, env={**env, "PATH": path}).out)
+    assert all(run["code"] == 0 for run in runs), [(run["out"], run["err"]) for run in runs]
+    return runs
+
+
+def texts(value):
+    if isinstance(value, dict | list):
+        return [text for each in (value.values() if isinstance(value, dict) else value) for text in texts(each)]
+    return [value] if isinstance(value, str) else []
+
+
+def after(heading, request):
+    """What follows a hook's heading. The MCP server sends a brief too, which must not pass for the hook's."""
+    return "".join(text.partition(heading)[2] for text in texts(request))
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_the_model_is_sent_a_standing_memory_and_one_that_the_prompt_brought_up(machine, name):
+    host = HOSTS[name]
+    program, project = installed(host.program), machine.home / "a project"
+    machine.run(["git", "init", "-q", project])
+    for path, text in host.files.items():
+        machine.save(path, text)
+    machine.pail("setup", name, "--capture")
+    # Older than all that the brief has room for, where it can be pinned.
+    can_pin = "--pin" in machine.pail("remember", "--help").out
+    machine.pail("remember", STAGING, "--at", "2020-01-02", cwd=project)
+    fillers = "".join(json.dumps({"text": f"Filler number {n} of the newer notes"}) + "\n" for n in range(100))
+    machine.pail("remember", "--batch", "-", stdin=fillers.encode(), cwd=project)
+    machine.pail("remember", STANDING, *(["--pin", "--at", "2020-01-01"] if can_pin else []), cwd=project)
+
+    commands = [[program, *host.asking, ASKED], [program, *host.going_on, ASKED]]
+    first, second = (
+        max(run["requests"], key=lambda r: len(str(r))) for run in offline(machine, commands, project, host.env)
+    )
+
+    assert STANDING in after(BRIEF_HEADING, first)
+    assert STAGING in after(PROMPT_HEADING, first)
+    assert str(second).count(STAGING) == 1, "it is neither lost nor repeated when the conversation goes on"
+    assert "memory_query" in str(first), "the MCP server"
+    assert "Long-term memory that lasts" in str(first) or "pail/SKILL.md" in str(first), "the skill"
+    turns = machine.pail("list", "--kind", "turn", "--format", "value", cwd=project).out.splitlines()
+    # `opencode run` puts quotes around its argument.
+    assert sorted(turn.replace('"', "") for turn in turns) == [f"Assistant: {REPLY}", f"User: {ASKED}"]
