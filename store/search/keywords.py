@@ -73,7 +73,7 @@ class Keywords:
         self.aliases: list[str] = []  # Other names of the subjects that the query names.
         self.stems: set[str] = set()  # Stop words too.
         # us-east-1, Fly.io and 3.10 are searched as their parts, and a text that has one whole is lifted.
-        self.identifiers = re.findall(r"\w+(?:[-./:@_]\w+)+", text_key(query))[:MAX_QUERY_WORDS]
+        self.identifiers = re.findall(r"\b\w+(?:[-./:@_]\w+)+", text_key(query))[:MAX_QUERY_WORDS]
         self._counts: dict[Place, list[float]] = {}
         self.add(query)
 

@@ -5,7 +5,7 @@ from copy import copy
 
 from pail.format.beliefs import ACTIVE, Belief, Event
 from pail.format.errors import Refused, excerpt
-from pail.format.records import fold_order
+from pail.format.records import Record, fold_order
 from pail.format.values import check_text, text_key, value_key, value_text
 from pail.store.indexes import words
 from pail.store.reading.selection import Filter
@@ -13,6 +13,7 @@ from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search.documents import Corpus, Document
 from pail.store.search.keywords import SAME_AS, Keywords
+from pail.store.search.leads import Leads
 from pail.store.search.newest_first import CLOSE_HITS, newest_first
 from pail.store.search.opening import open_meanings
 from pail.store.search.ranking import Ranking
@@ -33,8 +34,10 @@ MAX_TIMELINES = 10
 def search(
     store: Store, view: View, agents: Sequence[str], query: str, wanted: Filter, mode: str, limit: int
 ) -> list[Belief]:
-    def holding(belief: Belief) -> Belief | None:
-        current = _successor(belief)
+    leads = Leads(view)
+
+    def holding(record: Record) -> Belief | None:
+        current = leads.holding(record)
         return current if current and wanted.admits(current) else None
 
     searching = _Search(store, view, agents, query, wanted, mode)
@@ -64,7 +67,7 @@ def search_history(
     store: Store, view: View, agents: Sequence[str], query: str, wanted: Filter, mode: str
 ) -> list[Event]:
     """The timelines of the best matches, ended and forgotten ones too."""
-    found = _Search(store, view, agents, query, wanted, mode).best(lambda belief: belief, MAX_TIMELINES)
+    found = _Search(store, view, agents, query, wanted, mode, past=True).best(view.belief_of, MAX_TIMELINES)
     found = [belief for belief in found if (belief.score or 0) >= (found[0].score or 0) / 2]
     events: dict[object, Event] = {}
     for agent, subject, predicate in dict.fromkeys((b.agent, text_key(b.subject), b.predicate) for b in found):
@@ -82,18 +85,18 @@ def search_history(
     return list(events.values())
 
 
-def _successor(belief: Belief) -> Belief | None:
-    """The belief itself if it holds, or what holds in its place. A forgotten value leads nowhere."""
-    if belief.forgotten:
-        return None
-    current: Belief | None = belief
-    while current and current.status == "replaced":
-        current = current.successor
-    return current if current and current.status == ACTIVE else None
-
-
 class _Search:
-    def __init__(self, store: Store, view: View, agents: Sequence[str], query: str, wanted: Filter, mode: str) -> None:
+    def __init__(
+        self,
+        store: Store,
+        view: View,
+        agents: Sequence[str],
+        query: str,
+        wanted: Filter,
+        mode: str,
+        *,
+        past: bool = False,
+    ) -> None:
         if mode not in MODES:
             raise Refused(f"unknown mode {excerpt(mode)}", "use " + ", ".join(MODES), "bad_mode")
         if not isinstance(query, str) or not query.strip():
@@ -102,7 +105,7 @@ class _Search:
         wanted.follow_renames(view, agents)
         wanted.bind(view.schema)
         self._view, self._query, self._mode = view, query, mode
-        self._corpus = Corpus(view, agents, wanted)
+        self._corpus = Corpus(view, agents, wanted, past=past)
         self._keywords = Keywords(store, self._corpus, query)
         self._add_aliases()
         self.meanings = None
@@ -127,7 +130,7 @@ class _Search:
             if len(aliases) == known:
                 break
 
-    def best(self, lead: Callable[[Belief], Belief | None], limit: int) -> list[Belief]:
+    def best(self, lead: Callable[[Record], Belief | None], limit: int) -> list[Belief]:
         """Widen the search until it has `limit` results or there is no more to find, so that nothing starves it."""
         results: dict[object, Belief] = {}
         for documents in self._rounds(max(FIRST_CANDIDATES, 2 * limit)) if limit else ():
@@ -136,9 +139,9 @@ class _Search:
             for score, document in sorted(scored, key=lambda each: (each[0], fold_order(each[1].record)), reverse=True):
                 if score <= 0 or (len(results) >= limit and score <= _scores(results)[limit - 1]):
                     break
-                belief = self._view.belief_of(document.record) if self._corpus.admits(document) else None
-                if belief and (result := lead(belief)):
-                    score = round(score * (1 if result is belief else SUCCESSOR_WEIGHT), 4)
+                if self._corpus.admits(document) and (result := lead(document.record)):
+                    is_own = value_key(result.value) == value_key(document.record["value"])
+                    score = round(score * (1 if is_own else SUCCESSOR_WEIGHT), 4)
                     identity = (result.id, result.identity)
                     if identity not in results or score > (results[identity].score or 0):
                         results[identity] = copy(result)

@@ -71,7 +71,15 @@ CASES = {
         ["imported('a.csv', 'title\\n' * 50 + 'subject,predicate,value\\na,p,' + 'x' * MIB)"],
         ["imported('b.csv', 'subject,predicate,value\\na,p,\"' + 'x' * 20 * MIB)", "imported('c.csv', ',' * MIB)"],
     ),
-    "query": (["memory.recall(' '.join(f'w{n}' for n in range(50_000)))"], []),
+    "query": (
+        [
+            "memory.recall(' '.join(f'w{n}' for n in range(50_000)))",
+            "memory.recall('a' * 20_000)",
+            "memory.recall('茶' * 100_000)",
+            "memory.recall('a_' * 50_000)",
+        ],
+        [],
+    ),
     "conditions": (["rule(', '.join(['likes(X, Y)'] * 99))"], ["rule(', '.join(['likes(X, Y)'] * 100))"]),
     "expression": (
         ["rule('Z = 1' + ' + 1' * 90)"],

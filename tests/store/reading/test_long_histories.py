@@ -151,6 +151,7 @@ COMMANDS = {
     "recall a subject": lambda memory: memory.recall(subject="user"),
     "recall a predicate": lambda memory: memory.recall(predicate="status") + memory.recall(predicate="note"),
     "recall everything": lambda memory: memory.recall(),
+    "search": lambda memory: memory.recall("alive", mode="keyword"),
     "brief": lambda memory: memory.brief(),
     "history": lambda memory: memory.history(since="1h"),
     "remember": lambda memory: (memory.remember("user", "status", "alive"), memory.remember(text="alive")),
