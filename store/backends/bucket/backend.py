@@ -28,6 +28,7 @@ MAX_PAGED_READ_BYTES = 128 << 10
 MAX_CACHED_READ_BYTES = 2 << 20
 TIDY_ONE_IN = 32
 _MAX_CAUSE_CHARS = 200
+_WAKE_EVERY_S = 0.2
 
 _T = TypeVar("_T")
 _U = TypeVar("_U")
@@ -249,4 +250,8 @@ def _in_parallel(work: Callable[[_T], _U], items: Sequence[_T]) -> Sequence[_U]:
     except OSError:  # It needs a semaphore, which a machine without /dev/shm cannot make.
         return [work(item) for item in items]
     with pool:
-        return pool.map(run, items, chunksize=1)
+        results = pool.map_async(run, items, chunksize=1)
+        # A Ctrl-C that comes just as a wait begins does not interrupt it, and is acted on only when it ends.
+        while not results.ready():
+            results.wait(_WAKE_EVERY_S)
+        return results.get()

@@ -70,5 +70,10 @@ def s3_endpoint() -> str:
     return os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", "")
 
 
+def is_s3_express(bucket: str) -> bool:
+    """Such a bucket has hosts and sessions of its own."""
+    return bucket.endswith("--x-s3")
+
+
 def s3_region() -> str:
     return os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION", "")

@@ -4,7 +4,7 @@ import os
 import re
 
 from pail.format.errors import Refused, excerpt
-from pail.store.backends.bucket.client import Client, Rejected, s3_endpoint, s3_region
+from pail.store.backends.bucket.client import Client, Rejected, is_s3_express, s3_endpoint, s3_region
 
 
 def _check_s3_variables() -> None:
@@ -46,7 +46,7 @@ def connect(url: str) -> Client:
         hint = "set them, or unset PAIL_S3_CLIENT"
         raise Refused("obstore needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", hint, "bad_store")
     bucket, _, prefix = url.removeprefix("s3://").partition("/")
-    if choice == "obstore" or (not choice and _environment_is_enough()):
+    if choice == "obstore" or (not choice and _environment_is_enough() and not is_s3_express(bucket)):
         try:
             from pail.store.backends.bucket import obstore_client
         except ImportError:

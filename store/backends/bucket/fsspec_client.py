@@ -6,6 +6,7 @@ import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Any
+from urllib.request import getproxies
 
 import fsspec
 from fsspec.asyn import sync
@@ -30,6 +31,8 @@ _UNCACHED = {"use_listings_cache": False, "skip_instance_cache": True}
 _OBJECT_STORES = frozenset({"gs", "gcs", "abfs", "abfss", "az", "oss", "oci"})
 _VERSION_FIELDS = ("generation", "etag", "ETag", "mtime", "last_modified", "modify", "created")
 MAX_CONNECTIONS = 256
+_CHECKSUMS = "request_checksum_calculation"
+_AMAZON = (".amazonaws.com", ".amazonaws.com.cn")
 
 _s3fs_instances: dict[object, Any] = {}
 
@@ -39,13 +42,18 @@ def _shared_s3fs() -> Any:
     settings = sorted(item for item in os.environ.items() if item[0].startswith("AWS_") or item[0] == "HOME")
     key = (os.getpid(), SILENCE_S, repr(fsspec.config.conf.get("s3")), *settings)
     if key not in _s3fs_instances:
-        config = {
+        from botocore.config import Config
+
+        config: dict[str, Any] = {
             "connect_timeout": SILENCE_S,
             "read_timeout": SILENCE_S,
             "retries": {"total_max_attempts": 1},
             "max_pool_connections": MAX_CONNECTIONS,
             "region_name": s3_region() or None,
         }
+        # Since 1.36 botocore ends each upload with a checksum trailer, which some compatible services refuse.
+        if _CHECKSUMS in Config.OPTION_DEFAULTS and f"AWS_{_CHECKSUMS.upper()}" not in os.environ:
+            config[_CHECKSUMS] = "when_required"
         given = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
         _s3fs_instances.setdefault(key, fsspec.filesystem("s3", config_kwargs=config | given, **_UNCACHED))
     return _s3fs_instances[key]
@@ -105,7 +113,13 @@ class S3fsClient:
     def put(self, key: str, data: bytes | IO[bytes], size_bytes: int) -> None:
         # One streamed PUT: the parts of an interrupted multipart upload would stay where no purge sees them.
         options = {"Bucket": self._bucket, "Key": self._prefix + key, "Body": data, **self._fs.s3_additional_kwargs}
-        reply = self._run(lambda s3: s3.put_object(**options), upload_time_s(size_bytes))
+
+        async def request(s3: Any) -> Any:
+            # Amazon takes the checksum, and requires one in a bucket with Object Lock.
+            checksum = {"ChecksumAlgorithm": "CRC32"} if s3.meta.endpoint_url.rstrip("/").endswith(_AMAZON) else {}
+            return await s3.put_object(**checksum | options)
+
+        reply = self._run(request, upload_time_s(size_bytes))
         self._wrote_version = is_version(reply.get("VersionId"))
 
     def keeps_versions(self) -> bool:
@@ -201,7 +215,12 @@ def _google_storage() -> Any:
     # gcsfs logs a traceback for every request that fails.
     logging.getLogger("gcsfs").addHandler(logging.NullHandler())
     is_emulated = os.environ.get("STORAGE_EMULATOR_HOST", "") not in ("", "default")
-    return GCSFileSystem(**({"token": "anon"} if is_emulated else {}), **_UNCACHED)
+    options: dict[str, Any] = {"token": "anon"} if is_emulated else {}
+    # aiohttp reads the proxy variables only if told to. It then reads ~/.netrc too, so it is not told without need.
+    if not {"http", "https"}.isdisjoint(getproxies()):
+        given = fsspec.config.conf.get("gcs", {}) | fsspec.config.conf.get("gs", {})
+        options["session_kwargs"] = {"trust_env": True, **given.get("session_kwargs", {})}
+    return GCSFileSystem(**options, **_UNCACHED)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from pail.store.backends.bucket.client import (
     SILENCE_S,
     Listed,
     Rejected,
+    is_s3_express,
     is_version,
     s3_endpoint,
     s3_error,
@@ -45,6 +46,7 @@ class ObstoreClient:
             "session_token": os.environ.get("AWS_SESSION_TOKEN"),
             "endpoint": s3_endpoint().rstrip("/"),
             "region": s3_region(),
+            "s3_express": is_s3_express(bucket),
             "disable_bulk_delete": True,
         }
         self._config: Any = {name: value for name, value in config.items() if value}

@@ -147,10 +147,11 @@ def test_reads_need_only_read_access(bucket_url, proxy, s3_client):
 
 @pytest.mark.parametrize(
     ("verdict", "message"),
-    [((403, "AccessDenied"), "access is denied"), ((507, "XMinioStorageFull"), "StorageFull"),
-     ((503, "SlowDown"), "SlowDown"), (SILENCE, "does not answer")],
+    [((403, "AccessDenied"), "access is denied.*was not stored$"),
+     ((507, "XMinioStorageFull"), "StorageFull.*was not stored$"),
+     ((503, "SlowDown"), "SlowDown.*--id"), (SILENCE, "does not answer.*--id")],
 )  # fmt: skip
-def test_a_failed_write_is_one_line_that_gives_the_id_to_retry_with(
+def test_a_failed_write_is_one_line_that_gives_an_id_to_retry_with_if_it_may_have_landed(
     bucket_url, proxy, s3_client, request, verdict, message
 ):
     Memory.init(bucket_url).remember("user", "diet", "vegan")
@@ -158,7 +159,7 @@ def test_a_failed_write_is_one_line_that_gives_the_id_to_retry_with(
         request.getfixturevalue("impatient")
     request.getfixturevalue("monkeypatch").setattr(bucket, "RETRY_WAITS_S", (0, 0))
     proxy.interfere = lambda method, path: verdict if method == "PUT" else None
-    with pytest.raises(Unavailable, match=f"{message}.*--id") as raised:
+    with pytest.raises(Unavailable, match=message) as raised:
         Memory(bucket_url).remember("user", "diet", "omnivore")
     assert "\n" not in str(raised.value)
     assert values(bucket_url) == ["vegan"]
