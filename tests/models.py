@@ -33,9 +33,11 @@ class Embeddings(ThreadingHTTPServer):
     """Gives each word a direction of its own. Another `seed` is another model of the same size."""
 
     DIMENSIONS = 256
+    MAX_TEXTS = 32  # As Text Embeddings Inference has it.
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
+        self.path = "/v1/embeddings"
         self.seed = 0
         self.synonyms = {}
         self.texts = []
@@ -61,7 +63,7 @@ class _Handler(BaseHTTPRequestHandler):
         texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
         server.keys.add(self.headers.get("Authorization"))
         server.requests_left -= 1
-        works = server.requests_left >= 0 and self.path == "/v1/embeddings"
+        works = server.requests_left >= 0 and self.path == server.path and len(texts) <= server.MAX_TEXTS
         server.texts += texts if works else []
         data = [{"index": index, "embedding": server.vector(text)} for index, text in enumerate(texts)]
         body = json.dumps({"data": data[::-1]} if works else {"error": {"message": "no"}}).encode()

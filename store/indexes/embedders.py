@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from pail.format.errors import Remedy, Unavailable
 from pail.store.indexes import native
+from pail.store.indexes.embedding_endpoint import EmbeddingEndpoint
+from pail.store.indexes.prefixes import prefixes_of
 from pail.store.indexes.settings import DEFAULT_EMBEDDER, model_key
 from pail.store.reading.store import Store
 
@@ -20,8 +22,6 @@ Floats = NDArray[numpy.float32]
 
 MAX_TOKENS = 512
 TOKENS_PER_RUN = 1024
-TEXTS_PER_REQUEST = 64
-REQUEST_TIMEOUT_S = 60
 # The vector of the first sentence identifies a model. The sentences are unrelated, so their mean cosine is the
 # model's `zero`, its score for no likeness: 0 for MiniLM, and 0.7 for some others.
 _PROBES = (
@@ -57,8 +57,8 @@ class Embedder:
 
     def __init__(self, name: str, run: Callable[[Sequence[str]], Floats], *, is_pinned: bool = False) -> None:
         self.name, self.key = name, model_key(name)
-        self._run = run
-        probes = quantised(run(_PROBES[:1]))
+        self._run, self._prefixes = run, prefixes_of(name)
+        probes = quantised(run([self._prefixes.stored + _PROBES[0]]))
         self.probe: Vectors = probes[0]
         self.zero = 0.0
         if not is_pinned:
@@ -66,8 +66,10 @@ class Embedder:
             alike = float(numpy.mean([cosines(probes[:row], probes[row])[-1] for row in range(1, len(probes))]))
             self.zero = min(alike, 0.95) if alike > 0.1 else 0.0
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        vectors = self._run(texts)
+    def embed(self, texts: Sequence[str], *, queries: int = 0) -> Vectors:
+        """The first `queries` of the texts are searched with. The others are searched for."""
+        query, stored = self._prefixes
+        vectors = self._run([(query if row < queries else stored) + text for row, text in enumerate(texts)])
         if vectors.shape != (len(texts), len(self.probe)) or not numpy.isfinite(vectors).all():
             raise _unavailable(f"the model {self.name} gave vectors of another size, or not numbers", "check the model")
         return quantised(vectors)
@@ -82,7 +84,7 @@ def open_embedder(store: Store, name: str, *, insist: bool = False) -> Embedder:
     url, folder = os.environ.get("PAIL_EMBED_URL"), os.environ.get("PAIL_EMBED_DIR")
     if url:
         # Never kept: the server may have been restarted with another model.
-        return Embedder(name, _Endpoint(url, name))
+        return Embedder(name, EmbeddingEndpoint(url, name))
     if not folder and name != DEFAULT_EMBEDDER:
         error = _unavailable(f"nothing says where the model {name} is", "set PAIL_EMBED_URL or PAIL_EMBED_DIR")
         raise error.also(Remedy("or run `pail compact {embedder} default`"))
@@ -167,30 +169,3 @@ def _runs(tokens: Sequence[Sequence[int]]) -> Iterator[list[int]]:
     for length, rows in by_length.items():
         step = max(1, TOKENS_PER_RUN // max(1, length))
         yield from (rows[start : start + step] for start in range(0, len(rows), step))
-
-
-class _Endpoint:
-    """An OpenAI-compatible /v1/embeddings."""
-
-    def __init__(self, url: str, name: str) -> None:
-        url = url.rstrip("/").removesuffix("/embeddings")
-        self._url = url + ("/v1/embeddings" if url.count("/") <= 2 else "/embeddings")
-        self._name = name
-        key = os.environ.get("PAIL_EMBED_KEY")
-        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
-
-    def __call__(self, texts: Sequence[str]) -> Floats:
-        from pail.store.system.http import post_json
-
-        rows: list[Any] = []
-        try:
-            for start in range(0, len(texts), TEXTS_PER_REQUEST):
-                body = {"model": self._name, "input": texts[start : start + TEXTS_PER_REQUEST]}
-                data = post_json(self._url, body, self._headers, timeout_s=REQUEST_TIMEOUT_S)["data"]
-                rows += [item["embedding"] for item in sorted(data, key=lambda item: item.get("index", 0))]
-            vectors = numpy.array(rows, dtype=numpy.float32)
-            if vectors.ndim == 2 and len(vectors) == len(texts) and vectors.size and numpy.isfinite(vectors).all():
-                return vectors
-        except (ValueError, LookupError, TypeError, AttributeError):
-            pass
-        raise _unavailable("the endpoint's answer is not one vector a text", "point PAIL_EMBED_URL at /v1/embeddings")

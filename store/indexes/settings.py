@@ -6,6 +6,7 @@ from pail.format.errors import Refused
 from pail.format.hashing import hex_digest
 from pail.format.records import Record
 from pail.format.values import check_name
+from pail.store.indexes.prefixes import prefixes_of
 from pail.store.reading.snapshot import Snapshot
 
 DEFAULT_EMBEDDER = "all-MiniLM-L6-v2"
@@ -27,8 +28,8 @@ def chosen_embedder(snapshot: Snapshot) -> str:
 
 
 def model_key(name: str) -> str:
-    """What stands for a model in the names of files."""
-    return hex_digest(ascii(name), size_bytes=4)
+    """What stands for a model in the names of files. Vectors made without its prefix count as another model's."""
+    return hex_digest(ascii(name) + prefixes_of(name).stored, size_bytes=4)
 
 
 def embedder_setting(name: str) -> Record:
