@@ -8,6 +8,7 @@ from pail.format.hashing import hex_digest
 from pail.format.records import NAMELESS_PREFIX, Entry, Record, agent_of, has_subject, to_entry
 from pail.format.times import EARLIEST, EARLIEST_RIGHT_TIME, YEAR_S, Time, later, seconds_between
 from pail.format.values import text_key, value_key
+from pail.format.writes import WRITE_FIELDS
 
 # An agent, then optionally a subject's key, a predicate and a value's key.
 Selector = tuple[str, ...]
@@ -22,6 +23,7 @@ _KEPT_IN_STUB = (
     "valid_to",
     "target",
     "redates",
+    *WRITE_FIELDS,
 )
 MAX_SPANS = 128
 _MAX_CACHED_SCOPES = 4096

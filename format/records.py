@@ -28,7 +28,7 @@ ID_BYTES = 10
 SHORT_ID_CHARS = 10
 MAX_LINE_BYTES = 16 << 20
 
-STORE_WIDE_OPS = frozenset({"define", "rule", "setting", "erase"})
+STORE_WIDE_OPS = frozenset({"define", "rule", "setting", "erase", "undo"})
 # Sort keys: store-wide records first, then each agent's, then the stubs that have no subject.
 STORE_WIDE_PREFIX = "\0"
 NAMELESS_PREFIX = "\U0010ffff"
@@ -44,8 +44,10 @@ _REQUIRED = {
     "setting": ("name",),
     "erase": ("salt", "scope", "match"),
     "erased": (),
+    "undo": (),
 }
 KNOWN_OPS = frozenset(_REQUIRED)
+_CIRCUMSTANCES = ("recorded_at", "observed_at", "write", "copied_from")
 _TEXT_FIELDS = {"rule": ("text",), "erased": ("was", "salt", "mark", "erased_at")}
 
 
@@ -144,6 +146,8 @@ def _check_op(op: str, record: Record) -> None:
             raise Refused(f"{field} must be a string", "see pail-format(5)")
     if op == "erase" and not _are_spans(record.get("spans", [])):
         raise Refused("spans must be a list of pairs of times", "see pail-format(5)")
+    if op == "undo" and not ("writes" in record and isinstance(record["writes"], list) and _ids(record["writes"])):
+        raise Refused("an undo needs a list of writes", "see pail-format(5)")
     if op == "define":
         Definition.from_record(record)
 
@@ -268,7 +272,7 @@ class Statement(NamedTuple):
 
 def statement(record: Record) -> Statement:
     if not has_subject(record):
-        fields = {field: value for field, value in record.items() if field not in ("recorded_at", "observed_at")}
+        fields = {field: value for field, value in record.items() if field not in _CIRCUMSTANCES}
         return Statement(record["op"], "", "", None, orjson.dumps(fields, option=orjson.OPT_SORT_KEYS), None)
     value = value_key(record["value"]) if "value" in record else None
     subject = text_key(record["subject"])

@@ -11,7 +11,8 @@ from pail.format.times import NEVER, YEAR_S, Time, seconds_between
 MIN_BLOCKS = 3
 # One belief that lasts for years must not keep the expired ones around it from being passed over.
 MAX_LIFE_S = 2 * YEAR_S
-_MAY_DIFFER = ("id", "recorded_at", "observed_at", "valid_to", "saw", "meta")
+_MAY_DIFFER = ("id", "recorded_at", "observed_at", "valid_to", "saw", "meta", "write")
+_MAY_LACK = {"observed_at", "saw", "write"}
 
 
 class LongSlot(NamedTuple):
@@ -25,6 +26,18 @@ class LongSlot(NamedTuple):
     def expired_by(self, time: Time) -> list[list[int]]:
         return list({first: [first, last] for first, last, deadline in self.expiring if deadline <= time}.values())
 
+    def idle(self, time: Time, *, repeats: bool) -> list[list[int]]:
+        """The runs that have expired by `time`; with `repeats`, the insides of repeating runs too."""
+        return self.expired_by(time) + [[first + 1, last - 1] for first, last in self.repeating if repeats]
+
+    def apart_from(self, numbers: Sequence[int]) -> "LongSlot":
+        """With these ascending blocks in no repeating run, since some of their records do not count."""
+        runs = []
+        for first, last in self.repeating:
+            cuts = [first - 1, *numbers[bisect_left(numbers, first) : bisect_right(numbers, last)], last + 1]
+            runs += [[low + 1, high - 1] for low, high in pairwise(cuts) if high - low > MIN_BLOCKS]
+        return self._replace(repeating=runs)
+
 
 def is_plain(record: Record) -> bool:
     is_conditional = "op" in record or "valid_to" in record or "because" in record
@@ -35,7 +48,7 @@ def only_confirms(earlier: Record, record: Record) -> bool:
     """Whether a record, right after another, changes nothing but the expiry and the meta that the last of them sets."""
     is_own_belief = "thread" in record and record.get("predicate") == NOTE
     return (
-        earlier.keys() - {"observed_at", "saw"} == record.keys() - {"observed_at", "saw"}
+        earlier.keys() - _MAY_LACK == record.keys() - _MAY_LACK
         and not ("op" in record or "because" in record or "evidence" in record or is_own_belief)
         and all(type(v) is type(earlier[f]) and v == earlier[f] for f, v in record.items() if f not in _MAY_DIFFER)
         and observed(record) < earlier.get("valid_to", NEVER) <= record.get("valid_to", NEVER)

@@ -100,8 +100,9 @@ class Segment:
         self._directory = _rows(root["directory"], str, int, int, int, int, int)
         self._postings_at, self._summary_at = _rows([root["postings"], root["summary"]], int, int, int)
         self._long_slots_at = _rows([root["long_slots"]], int, int, int)[0] if root.get("long_slots") else None
-        # Written before long slots were summed up and targets indexed. It gives the same answers, at a higher cost.
-        self.is_outdated = "long_slots" not in root and self.blocks >= MIN_BLOCKS
+        # Written before long slots were summed up or writes indexed. It gives the same answers, at a higher cost.
+        self.is_outdated = not {"long_slots", "writes"} <= root.keys() and self.blocks >= MIN_BLOCKS
+        self.has_write_terms = "writes" in root
         self.has_target_terms = "long_slots" in root
         if not 0 <= self.blocks <= self.size_bytes or bool(self.blocks) != bool(self._directory):
             raise ValueError("a wrong number of blocks")
@@ -156,9 +157,8 @@ class Segment:
 
     def idle_blocks(self, prefix: str, time: Time, *, repeats: bool) -> list[list[int]]:
         """Runs of a slot's blocks that have expired by `time`; with `repeats`, the insides of repeating runs too."""
-        if (slot := self.long_slots.get(prefix)) is None:
-            return []
-        return slot.expired_by(time) + [[first + 1, last - 1] for first, last in slot.repeating if repeats]
+        slot = self.long_slots.get(prefix)
+        return slot.idle(time, repeats=repeats) if slot else []
 
     # Blocks. A row of the directory is the block's first key, first ordinal, offset, size and checksum.
 

@@ -1,5 +1,6 @@
 """Terms: the ways into a segment besides its sort order. Each is a CRC-32, so a look-up only proposes blocks."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import filterfalse
 from zlib import crc32
@@ -7,6 +8,7 @@ from zlib import crc32
 from pail.format.records import AGENT_INFERRED, SHARED, Record, cited_ids, has_subject, observed, short_id
 from pail.format.times import to_seconds
 from pail.format.values import Value, date_seconds, value_key
+from pail.format.writes import COMPENSATES, COPIED_FROM, copied_from, is_step, is_write_id, write_of, write_us
 
 # A term, and a number that orders its postings.
 Posting = tuple[int, float]
@@ -83,6 +85,49 @@ def time_term(agent: str, predicate: str | None = None) -> int:
 def stated_term(agent: str, predicate: str) -> int:
     """Records that the user stated."""
     return _term(f"u{agent}\0{predicate}")
+
+
+def log_term(agent: str, *, steps: bool) -> int:
+    """An agent's records, or with no name the store-wide ones, ordered by the microsecond of their write or step."""
+    return _term(f"{'S' if steps else 'W'}{agent}")
+
+
+def count_term(write: str) -> int:
+    """Blocks with several records of this write, ordered by how many. With no write, of records that compensate."""
+    return _term("N" + write)
+
+
+def copies_term(write: str) -> int:
+    """Later copies of this write's records."""
+    return _term("C" + write)
+
+
+def log_agents(record: Record) -> list[str]:
+    """The agents in whose log a record shows. The empty name stands for all."""
+    if has_subject(record):
+        return [record.get("agent", SHARED)]
+    if record["op"] == "undo" and isinstance(agents := record.get("agents"), list) and agents:
+        return list(map(str, agents))
+    return [] if record["op"] == "erased" or record["id"].startswith("starter-") else [""]
+
+
+def write_postings(records: Sequence[Record]) -> set[Posting]:
+    """The postings that lead from a write to a block with these records."""
+    first, postings = records[0], set[Posting]()
+    write, agent = first.get("write"), first.get("agent")
+    # Most blocks of a large store hold nothing but the assertions of one batch.
+    is_one_batch = is_write_id(write) and all(
+        r.get("write") == write and r.get("agent") == agent and "op" not in r and COPIED_FROM not in r for r in records
+    )
+    counts = Counter[str]()
+    for record in [first] if is_one_batch else records:
+        postings.update((copies_term(original), 0.0) for original in copied_from(record))
+        if COMPENSATES in record:
+            counts[""] += 1
+        elif agents := log_agents(record):
+            counts[own := write_of(record)] += len(records) if is_one_batch else 1
+            postings.update((log_term(name, steps=is_step(own)), float(write_us(own))) for name in agents)
+    return postings.union((count_term(own), float(count)) for own, count in counts.items() if count > 1 or not own)
 
 
 def block_postings(records: Sequence[Record]) -> set[Posting]:

@@ -14,7 +14,7 @@ import zstandard
 from pail.format.records import NAMELESS_PREFIX, Entry, Record
 from pail.format.segment import layout
 from pail.format.segment.long_slots import LongSlotFinder
-from pail.format.segment.terms import block_postings
+from pail.format.segment.terms import block_postings, write_postings
 from pail.format.times import Time
 
 BLOCK_BYTES = 16 << 10
@@ -86,7 +86,7 @@ class SegmentWriter:
         self._store_wide += first
         self._count(keys[first:stop], records[first:stop])
         self._long_slots.add(len(self._blocks), keys[0], keys[-1], records)
-        terms, orders = zip(*block_postings(records), strict=True)
+        terms, orders = zip(*block_postings(records), *write_postings(records), strict=True)
         self._terms.extend(terms)
         self._orders.extend(orders)
         self._numbers.extend([len(self._blocks)] * len(terms))
@@ -165,6 +165,7 @@ class SegmentWriter:
             "blocks": len(self._blocks),
             "newest": self._newest,
             "erasures": erasures,
+            "writes": True,
             "directory": directory,
             "long_slots": page(orjson.dumps(long_slots)) if long_slots else None,
             "postings": page(orjson.dumps(postings)),

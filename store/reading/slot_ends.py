@@ -20,7 +20,7 @@ from pail.format.records import (
 )
 from pail.format.schema import Schema
 from pail.format.segment import terms
-from pail.format.segment.long_slots import only_confirms
+from pail.format.segment.long_slots import only_confirms, without
 from pail.format.segment.reader import Segment
 from pail.format.times import NEVER, Time
 from pail.format.values import Value, value_key
@@ -94,13 +94,15 @@ class SlotEnd:
         return merge(*slots, (r for r in others if observed(r) <= question.as_of), key=fold_order, reverse=True)
 
     def _in_segment(self, segment: Segment, prefix: str, high: str) -> Iterator[Entry]:
-        question, slot = self._question, segment.long_slots.get(prefix)
+        question, slot = self._question, self._snapshot.long_slot(segment, prefix)
         numbers: Sequence[int] = segment.blocks_between(prefix, high)
         if question.value is not None:
             term, order = terms.value_posting(question.agent, prefix.split("\0")[2], question.value)
             numbers = [
                 n for n in self._snapshot.blocks_with(segment, [Span(term, order, order)], prefix) if n in numbers
             ]
+        if dead := self._snapshot.dead_blocks(segment):
+            numbers = without(numbers, dead)
         expired = slot.expired_by(min(question.horizon, question.since)) if slot else []
         position = len(numbers) - 1
         while position >= 0:

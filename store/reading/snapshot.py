@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from heapq import merge
 from math import inf
@@ -15,6 +16,7 @@ from pail.format.records import (
     Record,
     agent_of,
     cited_ids,
+    fold_order,
     has_subject,
     key_range,
     newest_by,
@@ -24,11 +26,13 @@ from pail.format.records import (
 )
 from pail.format.schema import Schema
 from pail.format.segment import terms
-from pail.format.segment.long_slots import without
+from pail.format.segment.long_slots import LongSlot, without
 from pail.format.segment.reader import Segment
-from pail.format.times import Time
+from pail.format.times import NEVER, Time
 from pail.format.wal import Wal
+from pail.format.writes import COMPENSATES, Undos
 from pail.store.backends.interface import FileInfo
+from pail.store.reading.write_index import WriteIndex
 
 
 class Span(NamedTuple):
@@ -49,7 +53,7 @@ def merge_entries(runs: Sequence[Iterable[Entry]]) -> Iterator[Entry]:
 
 
 class Snapshot:
-    """Immutable. Every record that it hands out has had the erasures applied."""
+    """Immutable. Every record that it hands out has had the erasures applied, and is of no undone write."""
 
     def __init__(
         self,
@@ -70,13 +74,52 @@ class Snapshot:
         entries = [to_entry(record) for record in records]
         snapshot = Snapshot(self.wal, self.segments, self.damaged, [*self._unwritten, *entries])
         if not any(key.startswith(STORE_WIDE_PREFIX) for key, _, _ in entries):
-            for name in ("store_wide", "schema", "erasures", "settings"):
+            for name in ("all_store_wide", "undos", "store_wide", "schema", "erasures", "settings"):
                 setattr(snapshot, name, getattr(self, name))
         return snapshot
 
+    def under(self, undos: Undos) -> "Snapshot":
+        """The snapshot as it would be if these were its undos."""
+        snapshot = copy(self)
+        for name in ("store_wide", "schema", "settings", "has_rules"):
+            vars(snapshot).pop(name, None)
+        snapshot.undos, snapshot.derived = undos, {}
+        return snapshot
+
+    def as_known(self, time: Time | None) -> "Snapshot":
+        """Without the undos that were made after `time`."""
+        if not self.undos or self.undos.records[-1]["recorded_at"] <= (time or NEVER):
+            return self
+        return self.under(Undos(self.undos.records, time or NEVER))
+
+    def with_undone(self) -> "Snapshot":
+        """With every record that the files hold, whether it counts or not."""
+        return self.under(Undos([])) if self.undos else self
+
+    @cached_property
+    def undos(self) -> Undos:
+        return Undos(self.all_store_wide)
+
+    def counts(self, record: Record) -> bool:
+        """False for a record that was undone, and for one that is only there for readers who know no undo."""
+        if not self.undos:
+            return True
+        if COMPENSATES in record or self.undos.takes_back(record):
+            return False
+        if record.get("op") == "erased" and "write" not in record:
+            # A purge by such a reader drops the name of the write, so what hides the stub from it has to serve.
+            twins = self._mentioning(terms.id_term(record["id"]), record["id"])
+            hiding = (twin for twin in twins if twin.get("kind") == "undone" and COMPENSATES in twin)
+            return not any(fold_order(twin) == fold_order(record) for twin in hiding)
+        return True
+
     @cached_property
     def store_wide(self) -> list[Record]:
-        """Definitions, rules, settings and erasures, oldest first."""
+        """The definitions, rules, settings, erasures and undos that count, oldest first."""
+        return list(filter(self.counts, self.all_store_wide)) if self.undos else self.all_store_wide
+
+    @cached_property
+    def all_store_wide(self) -> list[Record]:
         low, high = STORE_WIDE_PREFIX, "\1"
         runs = [segment.between(low, high) for segment in self.segments.values() if segment.store_wide]
         return [record for _, _, record in merge_entries([self.recent_between(low, high), *runs])]
@@ -135,7 +178,9 @@ class Snapshot:
         return sorted(filter(None, self.predicate_counts().get(agent, ())))
 
     def visible(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        """These entries in the same order, with stubs for the erased, less those whose stubs have no subject."""
+        """These entries in the same order, with stubs for the erased, less the nameless stubs and the undone."""
+        if self.undos:
+            entries = (entry for entry in entries if self.counts(entry[2]))
         if not self.erasures:
             yield from entries
             return
@@ -147,6 +192,28 @@ class Snapshot:
 
     def recent_between(self, low: str, high: str) -> list[Entry]:
         return self.recent[bisect_left(self.recent, (low,)) : bisect_left(self.recent, (high,))]
+
+    def long_slot(self, segment: Segment, prefix: str) -> LongSlot | None:
+        """What a segment says of a slot, as far as no undo has made that untrue."""
+        slot = segment.long_slots.get(prefix)
+        if slot and slot.repeating and self.undos:
+            return slot.apart_from(self._undone_blocks(segment)[0])
+        return slot
+
+    def idle_blocks(self, segment: Segment, prefix: str, time: Time, *, repeats: bool) -> list[list[int]]:
+        """Runs of a slot's blocks that have expired by `time`; with `repeats`, the insides of repeating runs too."""
+        slot = self.long_slot(segment, prefix)
+        return slot.idle(time, repeats=repeats) if slot else []
+
+    def dead_blocks(self, segment: Segment) -> list[list[int]]:
+        """Runs of blocks in which no record counts."""
+        return self._undone_blocks(segment)[1] if self.undos and segment.has_write_terms else []
+
+    def _undone_blocks(self, segment: Segment) -> tuple[list[int], list[list[int]]]:
+        if (key := ("undone blocks", segment.name)) not in self.derived:
+            self.derived[key] = WriteIndex(segment).undone_blocks(self.undos.undone)
+        blocks: tuple[list[int], list[list[int]]] = self.derived[key]
+        return blocks
 
     def long_predicates(self, prefix: str) -> set[str]:
         """The predicates of the long slots of the subject with this prefix."""
@@ -233,12 +300,14 @@ class Snapshot:
     def with_id(self, record_id: str) -> list[Record]:
         """The records that have this id, or this short form of one."""
         found = self._mentioning(terms.id_term(record_id), record_id)
-        return [self.erasures.apply(r) for r in found if record_id in (r["id"], short_id(r["id"]))]
+        return [self.erasures.apply(r) for r in found if record_id in (r["id"], short_id(r["id"])) and self.counts(r)]
 
     def citing(self, record_id: str) -> list[Record]:
         """The records that name this id in `because` or `evidence`."""
         found = map(self.erasures.apply, self._mentioning(terms.cites_term(record_id), record_id))
-        return [record for record in found if has_subject(record) and record_id in cited_ids(record)]
+        return [
+            record for record in found if has_subject(record) and record_id in cited_ids(record) and self.counts(record)
+        ]
 
 
 def _sampled(segment: Segment, numbers: Sequence[int]) -> list[int]:

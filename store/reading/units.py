@@ -110,9 +110,9 @@ class Units:
             prefix = key_prefix(agent, subject, name)
             runs = [snapshot.recent_between(*key_range(prefix))]
             for segment in snapshot.segments.values():
-                idle = segment.idle_blocks(prefix, self._horizon, repeats=self._as_of == NEVER)
+                idle = snapshot.idle_blocks(segment, prefix, self._horizon, repeats=self._as_of == NEVER)
                 passed += [(segment, name, idle)] if idle else []
-                numbers = without(segment.blocks_between(*key_range(prefix)), idle)
+                numbers = without(segment.blocks_between(*key_range(prefix)), idle + snapshot.dead_blocks(segment))
                 runs.append([entry for entry in segment.entries(numbers) if entry[0].startswith(prefix)])
             records += [record for _, _, record in snapshot.visible(merge_entries(runs))]
         values = {
@@ -131,7 +131,10 @@ class Units:
 
     def blocks_that_may_hold(self, agent: str, subject: str, predicate: str) -> int:
         prefix, segments = key_prefix(agent, subject, predicate), self._snapshot.segments.values()
-        idle = (s.idle_blocks(prefix, self._horizon, repeats=self._as_of == NEVER) for s in segments)
+        snapshot, repeats = self._snapshot, self._as_of == NEVER
+        idle = (
+            snapshot.idle_blocks(s, prefix, self._horizon, repeats=repeats) + snapshot.dead_blocks(s) for s in segments
+        )
         return sum(
             len(without(s.blocks_between(*key_range(prefix)), runs)) for s, runs in zip(segments, idle, strict=True)
         )
@@ -145,10 +148,14 @@ class Units:
             yield from (record for _, _, record in self._snapshot.recent_between(*key_range(prefix)))
             for segment in self._snapshot.segments.values():
                 slot = segment.long_slots.get(prefix)
-                numbers = without(segment.blocks_between(*key_range(prefix)), slot.plain if slot else [])
+                passed = (slot.plain if slot else []) + self._snapshot.dead_blocks(segment)
+                numbers = without(segment.blocks_between(*key_range(prefix)), passed)
                 yield from (record for key, _, record in segment.entries(numbers) if key.startswith(prefix))
 
-        return all(is_plain(r) or (fold_order(r) >= fold_order(start) and not starts_later(r)) for r in records())
+        return all(
+            is_plain(r) or (fold_order(r) >= fold_order(start) and not starts_later(r))
+            for r in filter(self._snapshot.counts, records())
+        )
 
 
 def _span(agent: str, predicate: str, value: Value) -> Span:

@@ -46,7 +46,7 @@ class View:
         known_at: Time | None = None,
         warn: Callable[[str], None] = lambda message: None,
     ) -> None:
-        self.snapshot = snapshot
+        self.snapshot = snapshot = snapshot.as_known(known_at) if known_at else snapshot
         self.now, self.as_of, self.known_at = now, as_of, known_at
         self.warn = warn
         self.schema = snapshot.schema
@@ -218,7 +218,7 @@ class View:
 
     def belief_of(self, record: Record) -> Belief | None:
         """The belief, held or ended, that an assertion is part of."""
-        if "op" in record:
+        if "op" in record or not self.snapshot.counts(record):
             return None
         slot = (key_prefix(agent_of(record), record["subject"], record["predicate"]), "")
         if any(
@@ -234,7 +234,7 @@ class View:
 
     def holding_in_place_of(self, record: Record) -> Belief | None:
         """The belief that an assertion is part of if that holds, or else what replaced it in the end, if that does."""
-        belief = self._leading_on(record)
+        belief = self._leading_on(record) if self.snapshot.counts(record) else None
         seen: set[str] = set()
         while belief and belief.status == "replaced" and belief.id not in seen:
             # A forgotten value leads nowhere, nor does one that would have expired by now.
@@ -254,7 +254,7 @@ class View:
         if is_single and not (self.as_of or self.known_at) and self.units.is_long(*slot):
             if slot not in self._plain_ends:
                 end = self.unit(*slot)
-                start = min((r for r in end if r.get("predicate") == slot[2]), key=fold_order)
+                start = min((r for r in end if r.get("predicate") == slot[2]), key=fold_order, default=record)
                 self._plain_ends[slot] = (start, end) if self.units.is_plain_before(*slot, start) else None
             if (plain := self._plain_ends[slot]) and fold_order(record) < fold_order(plain[0]):
                 return self.fold([record, *plain[1]]).belief_of(record)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from pail.format.records import ID_BYTES
 from pail.format.times import Time, from_microseconds
+from pail.format.writes import RANDOM_BYTES, new_write_id
 
 
 def now() -> Time:
@@ -19,6 +20,10 @@ def token(size_bytes: int = 8) -> str:
 
 def new_id() -> str:
     return token(ID_BYTES)
+
+
+def new_write(time: Time) -> str:
+    return new_write_id(time, token(RANDOM_BYTES))
 
 
 def new_ids() -> Iterator[str]:

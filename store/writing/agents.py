@@ -40,7 +40,7 @@ def _removal_setting(agent: str) -> str:
 def _with_digest(snapshot: Snapshot, agent: str) -> tuple[Agent, str]:
     """An agent, and the digest of its records."""
     digest, records, last_write = hashlib.blake2b(digest_size=10), 0, ""
-    for _, _, record in snapshot.scan(key_prefix(agent)):
+    for _, _, record in snapshot.with_undone().scan(key_prefix(agent)):
         digest.update(record["id"].encode() + b"\0")
         records += 1
         last_write = max(last_write, record["recorded_at"])

@@ -1,12 +1,13 @@
 """Batches of any size: every line is checked, then all are stored in one file, in bounded memory."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
 
+from pail.format.beliefs import Belief
 from pail.format.definition import Definition
 from pail.format.errors import Refused, Unavailable
 from pail.format.records import (
@@ -16,8 +17,10 @@ from pail.format.records import (
     Record,
     agent_of,
     finish,
+    fold_order,
     has_subject,
     key_prefix,
+    observed,
     sort_key,
     statement,
     to_entry,
@@ -26,9 +29,11 @@ from pail.format.records import (
 )
 from pail.format.segment.terms import time_term
 from pail.format.times import Time, later, ticking, to_seconds
+from pail.format.writes import WRITE_FIELDS
 from pail.store.backends.interface import Gone
 from pail.store.files.publish import publish, with_scratch_segment
 from pail.store.files.tidying import merge_if_wal_is_long
+from pail.store.reading.differences import differences
 from pail.store.reading.snapshot import Snapshot, Span
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
@@ -40,11 +45,12 @@ from pail.store.writing.stamps import latest_seen, needs_saw, records_near, stam
 MAX_PROBLEMS = 1000
 MAX_PROBLEMS_IN_MESSAGE = 20
 MAX_NAMES_IN_WARNING = 8
+MAX_ENDED_SHOWN = 100
 ROWS_PER_PROGRESS = 1024
 MAX_ROWS_CHAINED_AT_ONCE = 128  # Few enough that as many of the largest values fit in memory.
 _NEW, _COPY = b"n", b"c"
 _ROW_TIME = "\0row"  # Only in a preview: the time that a row was given, which tells its place in the batch.
-_KNOWN_FIELDS = frozenset({*FIELDS, "proposes", "replaced_by", "redates"})
+_KNOWN_FIELDS = frozenset({*FIELDS, "proposes", "replaced_by", "redates", *WRITE_FIELDS})
 
 Place = int | str  # A line's number, or any label.
 Row = tuple[Place, Mapping[str, Any] | Refused]
@@ -60,9 +66,18 @@ class Loaded(NamedTuple):
     stored: int
     already_stored: int  # Retries by id, and records that were purged.
     skipped: int  # Bad rows, if they were to be skipped.
+    write: str | None = None  # None if nothing was stored, and for an export, whose records keep their writes.
+    ends: int | None = None  # In a dry run: how many beliefs would end.
+    ended: Sequence[Belief] = ()  # The first of those.
 
     def as_dict(self) -> dict[str, Any]:
-        return self._asdict()
+        return with_outcome(self._asdict())
+
+
+def with_outcome(fields: dict[str, Any]) -> dict[str, Any]:
+    """A result's fields for JSON, where `ends` and `ended` appear only after a dry run."""
+    ends, ended = fields.pop("ends"), fields.pop("ended")
+    return fields | ({} if ends is None else {"ends": ends, "ended": [belief.as_dict() for belief in ended]})
 
 
 class _UpToRow(Snapshot):
@@ -88,6 +103,7 @@ class Batch:
         self._store, self._skip_bad, self._is_export = store, skip_bad, is_export
         self._allow_secret = allow_secret or is_export
         self._now, self._ids, self._sorter = clock.now(), clock.new_ids(), Sorter()
+        self._write = clock.new_write(self._now)
         self._checks = store.read(lambda snapshot: Checks(View(snapshot, self._now), agent))
         self._store_wide: list[Record] = []
         self._citing: dict[str, Place] = {}  # Where each new record with reasons came from, by id.
@@ -118,14 +134,27 @@ class Batch:
         if self._citing or self._is_export:
             store.read(self._check_whole)
         self._refuse_or_warn()
-        if not dry_run:
-            snapshot, wrote_segment = store.read(self._publish)
-            if any(record["op"] == "erase" for record in self._store_wide):
-                from pail.store.files.erasing import finish_erasure
+        loaded = Loaded(self._accepted, self._known, self._bad)
+        if dry_run:
+            ends, ended = store.read(self._would_end)
+            return loaded._replace(ends=ends, ended=ended)
+        snapshot, wrote_segment = store.read(self._publish)
+        if any(record["op"] == "erase" for record in self._store_wide):
+            from pail.store.files.erasing import finish_erasure
 
-                finish_erasure(store)
-            merge_if_wal_is_long(store, snapshot, new_segment=wrote_segment)
-        return Loaded(self._accepted, self._known, self._bad)
+            finish_erasure(store)
+        merge_if_wal_is_long(store, snapshot, new_segment=wrote_segment)
+        return loaded._replace(write=self._write if self._accepted and not self._is_export else None)
+
+    def _would_end(self, snapshot: Snapshot) -> tuple[int, list[Belief]]:
+        """How many of the beliefs that hold the rows would end, and the first of them."""
+        if not snapshot.newest or not self._accepted:
+            return 0, []
+        records = (entry[2] for _, entry in self._sorted())
+        changed = differences(View(snapshot, self._now), self._with_rows(snapshot), records, only_ends=True)
+        ending = (old for old, new in changed if old and not new)
+        shown = list(islice(ending, MAX_ENDED_SHOWN))
+        return len(shown) + sum(1 for _ in ending), shown
 
     def _add_again(self, place: Place, draft: Mapping[str, Any], time: Time) -> None:
         """Rows cannot be read twice, so one whose look-up lost its segment to compaction is repeated alone."""
@@ -156,6 +185,10 @@ class Batch:
         elif checks.view.snapshot.erasures.apply(record) is not record:
             self._known += 1
             return
+        elif not is_export and checks.view.snapshot.undos:
+            self._step_past_undone(record)
+        if not is_export and record.get("op") != "undo":
+            record["write"] = self._write
         record = finish(record)
         item = sortable(sort_key(record)) + (_COPY if is_copy else _NEW) + to_line(record)
         if "op" in record and not has_subject(record):
@@ -173,6 +206,12 @@ class Batch:
         self._accepted += 1
         if has_own_id and not is_export:
             checks.note_given(record)
+
+    def _step_past_undone(self, record: Record) -> None:
+        """What hides an undone record from older readers would hide this one too, if it had the same id and times."""
+        taken = set(map(fold_order, self._checks.view.snapshot.with_undone().with_id(record["id"])))
+        while fold_order(record) in taken:
+            record.update(observed_at=observed(record), recorded_at=later(record["recorded_at"]))
 
     def _add_store_wide(self, record: Record) -> None:
         if record["op"] == "define" and not self._is_export:
@@ -301,7 +340,9 @@ class Batch:
                 if touched(record) > time:
                     said = statement(record)
                     moved[said.fact if view.schema.holds_many(said.predicate or "") else said.slot, is_dated] = record
-            stamped = [(new, to_entry(finish(entry[2]))) for new, entry in own] + [(False, to_entry(c)) for c in copies]
+            stamped = [(new, to_entry(finish(entry[2]))) for new, entry in own] + [
+                (False, to_entry(c | {"write": self._write})) for c in copies
+            ]
             yield from sorted(stamped, key=lambda row: row[1][:2])
 
 

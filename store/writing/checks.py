@@ -111,7 +111,8 @@ class Checks:
         if any(twin.get("op") == "erased" for twin in twins):
             return True
         if is_export:
-            return finish(record) in twins  # Clashing ids are copied as the other store had them.
+            # Clashing ids are copied as the other store had them.
+            return finish(record) in self.view.snapshot.with_undone().with_id(record["id"])
         if self._has_other_names:  # The first try may have come before a rename of what it names or targets.
             twins += [twin | current_names(self.view, self.schema, twin) for twin in twins if has_subject(twin)]
             twins += [record for twin in twins if "target" in twin and last_copy(self.view.snapshot, twin) is not twin][

@@ -24,6 +24,7 @@ from pail.format.schema import Schema
 from pail.format.segment import terms
 from pail.format.times import NEVER, Time, later
 from pail.format.values import text_key
+from pail.format.writes import as_copy, origin
 from pail.store.reading.copies import copy_id, last_copy
 from pail.store.reading.snapshot import Span
 from pail.store.reading.view import View
@@ -71,10 +72,10 @@ class Move:
             if "op" not in record and not view.schema.fits(record["predicate"], record["value"]):
                 continue  # It is not believed, and must not become so.
             if record.get("op") in (None, "propose"):
-                self._withdrawals += _withdrawal(record)
+                self._withdrawals += [each | origin(record) for each in _withdrawal(record)]
             elif last_copy(view.snapshot, record) is not record:
                 continue
-            moved = record | (names or {})
+            moved = as_copy(record) | (names or {})
             is_done = "renames_to" in record and moved["predicate"] != record["predicate"]
             if (
                 names is not None
@@ -117,7 +118,9 @@ class Move:
         after = (record["recorded_at"] for record in starts if fold_order(record) > fold_order(last))
         ending = _retraction("replaced", belief, names) | {"observed_at": belief.ended_at}
         ending["recorded_at"] = later(next(after, None) or max(belief.ended_at or "", last["recorded_at"]))
-        yield ending | ({"replaced_by": successor.id, "because": [successor.id]} if successor else {})
+        yield ending | (
+            {"replaced_by": successor.id, "because": [successor.id]} | origin(successor.records[0]) if successor else {}
+        )
 
     def records(self) -> list[Record]:
         copies = [self._citing_copies(record) for record in self._copies]
@@ -152,7 +155,10 @@ class Move:
                     seen.add(record["id"])
                     first = _earliest(twin for twin in snapshot.with_id(record["id"]) if twin["id"] == record["id"])
                     if (twin := self._citing_copies(first)) != first:
-                        yield twin | {"observed_at": observed(first), "recorded_at": later(first["recorded_at"], -1)}
+                        yield as_copy(twin) | {
+                            "observed_at": observed(first),
+                            "recorded_at": later(first["recorded_at"], -1),
+                        }
 
 
 def _earliest(twins: Iterable[Record]) -> Record:
@@ -173,7 +179,7 @@ def _forgetting(belief: Belief, names: Record, wide: list[Record]) -> Iterator[R
         is_after = fold_order(record) > fold_order(last) or last["recorded_at"] < observed(record) < observed(last)
         if is_after and record.get("predicate") in (None, belief.predicate):
             times = {"observed_at": observed(record), "recorded_at": record["recorded_at"]}
-            yield _retraction("forgotten", belief, names) | times
+            yield _retraction("forgotten", belief, names) | times | origin(record)
             return
 
 

@@ -9,6 +9,7 @@ from pail.format.errors import Refused, Remedy, Unavailable
 from pail.format.fold import Fold
 from pail.format.records import Record, finish, has_subject, observed, starts_later, to_line
 from pail.format.times import Time, later
+from pail.format.writes import write_of
 from pail.store.files.publish import publish_wal
 from pail.store.files.tidying import merge_if_wal_is_long
 from pail.store.reading.snapshot import Snapshot
@@ -36,6 +37,7 @@ class Plan:
     def __init__(self, store: Store, snapshot: Snapshot, agent: str, now: Time) -> None:
         self.store, self.agent, self.now = store, agent, now
         self.before = self.view = View(snapshot, now, warn=store.warn_once)
+        self._write = clock.new_write(now)
         self.effects: list[Effect] = []
         self.kept: list[Belief] = []  # New notes that hold what is still true of the notes that end.
         # Records with no effect of their own, such as copies of those from a fast clock, which the new ones follow.
@@ -44,6 +46,16 @@ class Plan:
     @property
     def records(self) -> list[Record]:
         return [*(effect.record for effect in self.effects if effect.is_new), *self._included]
+
+    @property
+    def write(self) -> str | None:
+        """The id of this write; for a retry, that of the first try. None if it has nothing to store."""
+        if any(record.get("write") == self._write for record in self.records):
+            return self._write
+        return next((write_of(e.record) for e in self.effects if not e.is_new and e.change != "unchanged"), None)
+
+    def _own(self, records: list[Record]) -> list[Record]:
+        return [record | {"write": self._write} for record in records]
 
     @property
     def ended(self) -> list[Belief]:
@@ -68,10 +80,11 @@ class Plan:
         near = records_near(view, record)
         redated = []
         if "recorded_at" not in record:
-            redated = stamp(view, record, later(self.now, len(self.effects)) if self.effects else self.now, near)
+            time = later(self.now, len(self.effects)) if self.effects else self.now
+            redated = self._own(stamp(view, record, time, near))
         if redated:
             view, near = view.plus(redated), [*near, *redated]
-        record = finish(record)
+        record = finish(record | {"write": self._write})
         after, effect = view.plus([record]), Effect(record, "stated", [], True)
         if record.get("op") == "define":
             check_definition(view, after, Definition.from_record(record), force=force)
@@ -89,6 +102,7 @@ class Plan:
 
     def include(self, records: list[Record]) -> None:
         """Store finished records too, unchecked."""
+        records = self._own(records)
         self.view = self.view.plus(records)
         self._included += records
 

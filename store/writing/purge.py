@@ -8,6 +8,7 @@ from pail.format.phrases import names
 from pail.format.records import NOTE, Record, agent_of, finish, key_prefix, statement, to_line
 from pail.format.times import EARLIEST_RIGHT_TIME, NEVER, YEAR_S, Time, later, seconds_between
 from pail.format.values import text_key, value_text
+from pail.format.writes import COMPENSATES
 from pail.store.files.erasing import Clue, finish_erasure
 from pail.store.files.publish import publish_wal
 from pail.store.reading.selection import Filter, select
@@ -25,7 +26,7 @@ class Purge:
     """The erase records for some selectors and for the notes that their matches were taken from."""
 
     def __init__(self, view: View, selectors: Sequence[Selector]) -> None:
-        snapshot = view.snapshot
+        snapshot = view.snapshot.with_undone()
         self.matches: list[Record] = []
         self.selectors = list(dict.fromkeys(selectors))
         selected: list[Record] = []
@@ -40,7 +41,7 @@ class Purge:
                     continue
                 seen.add(line)
                 selected.append(record)
-                if record.get("op") != "erased":
+                if record.get("op") != "erased" and COMPENSATES not in record:
                     self.matches.append(record)
                 for note in snapshot.with_id(record["evidence"]["id"]) if "evidence" in record else ():
                     is_own_note = note.get("predicate") == NOTE and "value" in note and agent_of(note) == selector[0]

@@ -38,6 +38,7 @@ class Remembered(NamedTuple):
     kept: Sequence[Belief] = ()  # What is still true of the notes that ended, as new notes.
     candidates: list[Belief] | None = None  # If asked for: beliefs that it may replace, best first.
     addable: Value | None = None  # A value that ended only as the predicate is undeclared. `add` brings it back.
+    write: str | None = None  # None in a dry run.
 
     def as_dict(self) -> dict[str, Any]:
         fields = {name: value for name, value in with_kept(self._asdict()).items() if value is not None}
@@ -131,7 +132,8 @@ def remember_with(
         None if nominate is None else [] if change == "backdated" else _candidates(plan, record, nominate, dry_run)
     )
     values = [belief.value for belief in ended]
-    return Remembered(record["id"], change, values, *said, ceased, tuple(plan.kept), candidates, addable)
+    write = None if dry_run else plan.write
+    return Remembered(record["id"], change, values, *said, ceased, tuple(plan.kept), candidates, addable, write)
 
 
 def _candidates(plan: Plan, record: Record, nominate: Nominate, dry_run: bool) -> list[Belief]:

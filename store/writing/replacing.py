@@ -9,6 +9,7 @@ from pail.format.errors import Refused, Remedy, Unavailable, excerpt
 from pail.format.records import AGENT_INFERRED, NOTE, SHARED, USER_STATED, Record, agent_of, finish, observed, short_id
 from pail.format.times import Time, later
 from pail.format.values import value_text
+from pail.format.writes import as_copy
 from pail.store.reading.view import View
 from pail.store.writing.checks import check_reasons
 from pail.store.writing.clauses import Clause, clauses, corrected_by, repeated
@@ -126,7 +127,7 @@ def call_off_replacements(plan: Plan) -> None:
             is_replacement = waiting.get("op") == "retract" and waiting.get("replaced_by") == cancelled.id
             if is_replacement and (old := holding(plan.view, plan.agent, waiting.get("target"))):
                 # Of two records with one id the earlier counts, and before its target a retraction does nothing.
-                plan.include([finish({**waiting, "observed_at": later(old.since, -1)})])
+                plan.include([finish(as_copy(waiting) | {"observed_at": later(old.since, -1)})])
                 for part in taken_from(plan.view, old):
                     if part.get("predicate") == NOTE and observed(part) == cancelled.since:
                         plan.add({"op": "retract", "target": part["id"]}, allow_secret=True)
