@@ -308,6 +308,14 @@ class Fold:
         fact = statement(record).fact
         return next((b for b in self.holders.get(record["id"], ()) if statement(b.records[0]).fact == fact), None)
 
+    def ended_by(self, record: Record) -> list[Belief]:
+        """The beliefs that a record itself replaced or retracted."""
+        ended = []
+        for step in self._steps:
+            if step.record["id"] == record["id"] and step.change in ("stated", "confirmed", "retracted", "gave way"):
+                ended += [step.belief] if step.change == "gave way" else step.others
+        return [belief for belief in ended if not is_erased(belief)]
+
     def history(self) -> list[Event]:
         """Every change, oldest first."""
         events = []

@@ -90,7 +90,7 @@ class Undos:
             if record["recorded_at"] > known_at:
                 self.undone[write] = write
             elif write not in self.undone:
-                self.undone.update(dict.fromkeys(record["writes"], write))
+                self.undone.update(dict.fromkeys(filter(is_write_id, record["writes"]), write))
 
     def __bool__(self) -> bool:
         return bool(self.records)

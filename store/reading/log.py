@@ -1,0 +1,170 @@
+"""The log: writes, with what each began and ended."""
+
+import time
+from collections.abc import Iterator, Sequence
+from copy import copy
+from itertools import islice
+from typing import Any, NamedTuple
+
+from pail.format.beliefs import Belief
+from pail.format.errors import Refused
+from pail.format.records import SHARED, Record, agent_of, has_subject, observed
+from pail.format.times import DAY_S, Time, TimeInput, later, parse_time
+from pail.format.writes import STEP_US, Undos, is_step, is_write_id, microseconds, write_time, write_us
+from pail.store.reading.differences import Difference, differences, values_named
+from pail.store.reading.snapshot import Snapshot
+from pail.store.reading.store import Store
+from pail.store.reading.view import View
+from pail.store.reading.writes import Moment, Writes
+from pail.store.system import clock
+
+DEFAULT_LIMIT = 20
+# Of a larger write, only so many records are folded and shown.
+MAX_RECORDS_SHOWN = 20
+MAX_RECORDS_READ = 500
+POLL_S, REMOTE_POLL_S = 1, 5
+# `follow` notices a write that a sync brings if it was made no longer ago than this.
+FOLLOW_WINDOW_S = DAY_S
+
+_CHANGE_OF_OP = {
+    "assert": "stated",
+    "retract": "retracted",
+    "propose": "proposed",
+    "accept": "accepted",
+    "reject": "rejected",
+    "define": "defined",
+    "rule": "rule",
+    "setting": "setting",
+    "erase": "purge",
+    "erased": "erased",
+}
+
+
+class Write(NamedTuple):
+    """One entry of the log. If it `is_partial`, the three lists tell only of its first records."""
+
+    write: str
+    recorded_at: Time
+    agent: str  # Shared if it changed the memory of several, or of none.
+    records: int
+    began: list[Belief]  # As they are today.
+    ended: list[Belief]
+    other: list[dict[str, Any]]  # What neither began nor ended a belief, each with a word for its `change`.
+    is_partial: bool = False
+    undoes: Sequence[str] = ()
+    undone_by: str | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        beliefs = {"began": [b.as_dict() for b in self.began], "ended": [b.as_dict() for b in self.ended]}
+        fields = self._asdict() | beliefs | {"undoes": list(self.undoes)}
+        return {name: value for name, value in fields.items() if value or name not in self._field_defaults}
+
+
+def log(store: Store, agent: str | None, since: TimeInput | None, limit: int | None) -> list[Write]:
+    """Newest first. With no agent, of all."""
+    if limit is not None and (not isinstance(limit, int) or limit < 0):
+        raise Refused("the limit is not a whole number", "give one such as 10", "bad_limit")
+    now = clock.now()
+    since_us = 0 if since is None else microseconds(parse_time(since, now))
+    most = DEFAULT_LIMIT if limit is None and since is None else limit
+
+    def work(snapshot: Snapshot) -> list[Write]:
+        writes = Writes(snapshot)
+        return [describe(snapshot, writes, parts, now) for parts in islice(writes.newest_first(agent, since_us), most)]
+
+    return store.read(work)
+
+
+def follow(store: Store, agent: str | None, since: TimeInput | None, limit: int | None) -> Iterator[Write]:
+    """What `log` gives, but oldest first; and then each new write, for ever. An idle poll only lists the files."""
+
+    def moments(writes: Writes) -> list[Moment]:
+        start_us = microseconds(later(clock.now(), -FOLLOW_WINDOW_S * 10**6))
+        return list(writes.moments(writes.agents if agent is None else ["", agent], start_us))
+
+    def news(snapshot: Snapshot) -> tuple[Snapshot, set[Moment], list[Write]]:
+        if snapshot is last:
+            return snapshot, seen, []
+        writes = Writes(snapshot)
+        recent, fresh = moments(writes), dict[str, list[str]]()
+        covered: set[int] = set()
+        for moment in reversed(recent):
+            if moment not in seen and not (moment.is_step and moment.time_us in covered):
+                for parts in writes.at(moment):
+                    covered.update(map(write_us, parts))
+                    if parts and parts[0] not in shown and writes.shows_to(agent, parts):
+                        fresh[parts[0]] = parts
+        return snapshot, set(recent), [describe(snapshot, writes, parts, clock.now()) for parts in fresh.values()]
+
+    last, seen = store.read(lambda snapshot: (snapshot, set(moments(Writes(snapshot)))))
+    first = log(store, agent, since, limit)
+    shown = {entry.write for entry in first}
+    yield from reversed(first)
+    while True:
+        time.sleep(REMOTE_POLL_S if store.backend.remote else POLL_S)
+        last, seen, entries = store.read(news)
+        yield from entries
+
+
+def describe(snapshot: Snapshot, writes: Writes, parts: list[str], now: Time) -> Write:
+    read = list(islice(writes.records(parts), MAX_RECORDS_READ + 1))
+    size = len(read) if len(read) <= MAX_RECORDS_READ else writes.size(parts)
+    agents = writes.agents_of(parts)
+    at = min(record["recorded_at"] for record in read) if is_step(parts[0]) and size == len(read) else None
+    entry = Write(parts[0], at or write_time(parts[0]), agents[0] if len(agents) == 1 else SHARED, size, [], [], [])
+    entry = entry._replace(undone_by=snapshot.undos.undone.get(parts[0]))
+    if undo := next((record for record in read if record.get("op") == "undo"), None):
+        return _with_undo(entry, snapshot, writes, undo, now)
+    # What a rename stores to withdraw a record, and the marks that it leaves, say nothing that its copies do not.
+    telling = [r for r in read if "renamed_at" not in r or "moved_from" in r]
+    if entry.undone_by:
+        undos = copy(snapshot.undos)
+        undos.undone = {write: by for write, by in undos.undone.items() if write not in parts}
+        snapshot = snapshot.under(undos)
+    view = View(snapshot, now)
+    for record in telling[:MAX_RECORDS_SHOWN]:
+        _add_record(entry, view, record)
+    return entry._replace(is_partial=size > len(read) or len(telling) > MAX_RECORDS_SHOWN)
+
+
+def _add_record(entry: Write, view: View, record: Record) -> None:
+    change = _CHANGE_OF_OP.get(record.get("op", "assert"), record.get("op"))
+    if has_subject(record) and record.get("op") in (None, "retract"):
+        place = (agent_of(record), record["subject"], record.get("predicate"))
+        since = min(observed(record), record["recorded_at"])
+        fold = view.fold(view.unit(*place, values_named([view], record), since=since))
+        belief = fold.belief_of(record) if "op" not in record else None
+        ended = fold.ended_by(record)
+        entry.ended.extend(old for old in ended if old not in entry.ended)
+        if belief and belief.id == record["id"]:
+            entry.began.extend([] if belief in entry.began else [belief])
+            return
+        if ended and not belief:
+            return
+        change = "confirmed" if belief else "pending" if record in fold.pending else change
+    shown = () if change in ("erased", "purge") else ("subject", "predicate", "name", "value", "text")
+    entry.other.append({"change": change, "id": record["id"], **{f: record[f] for f in shown if f in record}})
+
+
+def _with_undo(entry: Write, snapshot: Snapshot, writes: Writes, undo: Record, now: Time) -> Write:
+    """What an undo changes among today's records."""
+    earlier = [record for record in snapshot.undos.records if record["recorded_at"] < undo["recorded_at"]]
+    before, after = snapshot.under(Undos(earlier)), snapshot.under(Undos([*earlier, undo]))
+    turned = writes.records(before.undos.undone.keys() ^ after.undos.undone.keys())
+    records = list(islice(turned, MAX_RECORDS_SHOWN + 1))
+    changed = differences(View(before, now), View(after, now), records[:MAX_RECORDS_SHOWN])
+    some = list(islice(changed, 2 * MAX_RECORDS_SHOWN + 1))
+    is_partial = len(records) > MAX_RECORDS_SHOWN or len(some) > 2 * MAX_RECORDS_SHOWN
+    began, ended = began_and_ended(some)
+    return entry._replace(began=began, ended=ended, is_partial=is_partial, undoes=first_parts([*filter(is_write_id, undo["writes"])]))
+
+
+def began_and_ended(changed: Sequence[Difference]) -> tuple[list[Belief], list[Belief]]:
+    """A belief that only got another id, start or expiry is among the first, as it now is."""
+    return [new for _, new in changed if new], [old for old, new in changed if old and not new]
+
+
+def first_parts(parts: Sequence[str]) -> list[str]:
+    """The ids by which the log knows these writes."""
+    steps = {write_us(part) for part in parts if is_step(part)}
+    return [part for part in parts if not (is_step(part) and write_us(part) - STEP_US in steps)]
