@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
@@ -23,6 +24,7 @@ from pail.store.system import clock
 
 if TYPE_CHECKING:
     from pail.store import results
+    from pail.store.writing.bulk_forgetting import Where
     from pail.store.writing.remembering import Nominate
 
 Location = str | os.PathLike[str]
@@ -179,17 +181,20 @@ class Memory:
         done = correct(store, self.agent, id, draft_of(**fields), self._nominator(store, check))
         return self._stores.label(store, done)
 
-    def remember_batch(self, records: Objects, *, allow_secret: bool = False, personal: bool = False) -> results.Loaded:
+    def remember_batch(
+        self, records: Objects, *, allow_secret: bool = False, personal: bool = False, dry_run: bool = False
+    ) -> results.Loaded:
         """Store all of the `records`, or none: dicts, or a file of JSON Lines.
 
-        `allow_secret` and `personal` are as in `remember`.
+        `dry_run` stores nothing, and says what would end. `allow_secret` and `personal` are as in `remember`.
         """
         from pail.store.exchange.objects import numbered_objects
         from pail.store.writing.batch import Batch
 
         rows = numbered_objects(records, self._store.warn)
         return self._stores.write(
-            lambda store: Batch(store, self.agent, allow_secret=allow_secret).load(rows), personal=personal
+            lambda store: Batch(store, self.agent, allow_secret=allow_secret).load(rows, dry_run=dry_run),
+            personal=personal,
         )
 
     def remember_statements(
@@ -248,21 +253,62 @@ class Memory:
         dry_run: bool = False,
         source: str | None = None,
         personal: bool = False,
+        where: Where | None = None,
     ) -> results.Forgotten:
         """End one `value`, the belief with an `id`, or with `all` a whole `predicate` or `subject`.
 
+        With `all` and `where`, a dict of the filters of `list` and `thread`, end every belief that passes those.
         `purge` erases its history too. `dry_run` changes nothing. `source` and `personal` are as in `remember`.
         """
         from pail.store.writing.forgetting import Choice, forget
 
-        choice = Choice.checked(subject, predicate, value, id, all)
+        if where is None:
+            choice = Choice.checked(subject, predicate, value, id, all)
+            work = partial(forget, agent=self.agent, choice=choice, source=source, purge=purge)
+        else:
+            from pail.store.writing.bulk_forgetting import checked_filters, forget_matching
+
+            where = checked_filters(where, Choice(subject, predicate, value, id), all, source)
+            work = partial(forget_matching, agent=self.agent, where=where, purge=purge)
         store = self._stores.to_write(personal=personal, ids=id or ())
-        done = forget(store, self.agent, choice, source=source, purge=purge, dry_run=dry_run)
+        done = work(store, dry_run=dry_run)
         if store is self._stores.project and id is None:
-            joining.warn_if_still_personal(
-                self._stores, lambda other: forget(other, self.agent, choice, source=None, purge=purge, dry_run=True)
-            )
+            joining.warn_if_still_personal(self._stores, partial(work, dry_run=True))
         return self._stores.label(store, done)
+
+    def undo(
+        self,
+        write: str | None = None,
+        *,
+        last: bool = False,
+        since: TimeInput | None = None,
+        own: bool = False,
+        dry_run: bool = False,
+    ) -> results.Undone:
+        """Take back the `write` with this id, the `last` one that is not undone, or all `since` a time.
+
+        With `own`, only what this object remembered or forgot is in reach. `dry_run` changes nothing.
+        """
+        from pail.store.projects.oversight import undo
+        from pail.store.writing.undo import Wish
+
+        return undo(self._stores, self.agent, Wish.checked(write, last, since, own), dry_run=dry_run)
+
+    def log(
+        self, *, since: TimeInput | None = None, limit: int | None = None, all_agents: bool = False
+    ) -> builtins.list[results.Write]:
+        """The writes to this memory or to those of `all_agents`, newest first: 20, at most `limit`, or all `since`."""
+        from pail.store.projects.oversight import log
+
+        return log(self._stores, None if all_agents else self.agent, since, limit)
+
+    def log_follow(
+        self, *, since: TimeInput | None = None, limit: int | None = None, all_agents: bool = False
+    ) -> Iterator[results.Write]:
+        """What `log` gives for `since`, `limit` and `all_agents`, but oldest first; then each new write, for ever."""
+        from pail.store.projects.oversight import follow
+
+        return follow(self._stores, None if all_agents else self.agent, since, limit)
 
     # Reading.
 
@@ -411,14 +457,14 @@ class Memory:
         from pail.store.exchange.objects import definitions_in
         from pail.store.writing.definitions import define
 
-        return define(self._store, definitions_in(definitions, self._store.warn), force=force)
+        return [*define(self._store, definitions_in(definitions, self._store.warn), force=force)]
 
     def schema_add(self, *vocabularies: str) -> builtins.list[results.Definition]:
         """Declare the predicates of these `vocabularies`, such as personal, and return those that were new."""
         from pail.store.writing.definitions import add_vocabularies
 
         added = (one for store in self._stores.to_read() for one in add_vocabularies(store, vocabularies))
-        return builtins.list({one.predicate: one for one in added}.values())
+        return [*{one.predicate: one for one in added}.values()]
 
     def rename_predicate(self, old: str, new: str, *, dry_run: bool = False) -> results.Renamed:
         """Merge the predicate `old` into `new`, where later writes to it land too. `dry_run` changes nothing."""
@@ -436,7 +482,7 @@ class Memory:
         """Store all the rules in `text`, or none. One replaces that of its name. `allow_secret` is as in `remember`."""
         from pail.store.writing.rules import add
 
-        return add(self._store, text, allow_secret=allow_secret)
+        return [*add(self._store, text, allow_secret=allow_secret)]
 
     def rules_list(
         self, *, known_at: TimeInput | None = None, history: bool = False
@@ -450,7 +496,7 @@ class Memory:
         """Remove all of the rules with these `names`, or none."""
         from pail.store.writing.rules import remove
 
-        return remove(self._store, names)
+        return [*remove(self._store, names)]
 
     def query(
         self,

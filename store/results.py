@@ -12,6 +12,7 @@ from pail.store.exchange.importing import Imported as Imported
 from pail.store.files.merging import Compacted as Compacted
 from pail.store.files.sync import Synced as Synced
 from pail.store.librarian.filing import Extracted as Extracted
+from pail.store.reading.log import Write as Write
 from pail.store.reasoning.answers import Answer as Answer
 from pail.store.reasoning.proofs import Proof as Proof
 from pail.store.reasoning.rules import StoredRule as StoredRule
@@ -24,3 +25,4 @@ from pail.store.writing.remembering import Remembered as Remembered
 from pail.store.writing.renaming import Renamed as Renamed
 from pail.store.writing.review import Proposal as Proposal
 from pail.store.writing.review import Reviewed as Reviewed
+from pail.store.writing.undo import Undone as Undone

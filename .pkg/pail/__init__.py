@@ -41,6 +41,8 @@ __all__ = [
     "Synced",
     "Tools",
     "Unavailable",
+    "Undone",
+    "Write",
 ]  # fmt: skip
 _ERRORS = ("Damaged", "NoStore", "PailError", "Refused", "Unavailable")
 _HOMES = {"Memory": "store.memory", "Tools": "cli.tools.loop", **dict.fromkeys(_ERRORS, "format.errors")}

@@ -2,38 +2,56 @@ from typing import Any
 
 import click
 
-from pail.cli.options import Call, TextCommand, standard
+from pail.cli.options import Call, TextCommand, filter_options, standard
 from pail.cli.output import console
 from pail.cli.output.wording import aftermath_lines, listed, quoted
-from pail.format.records import SOURCES
 from pail.format.values import Untyped
 
 
 @click.command("forget", cls=TextCommand)
-@click.argument("subject", required=False)
-@click.argument("predicate", required=False)
-@click.argument("value", required=False, type=Untyped)
-@click.option("--all", is_flag=True, help="Every value of the predicate, or of the subject.")
+@click.argument("of_subject", metavar="[SUBJECT]", required=False)
+@click.argument("of_predicate", metavar="[PREDICATE]", required=False)
+@click.argument("of_value", metavar="[VALUE]", required=False, type=Untyped)
+@click.option(
+    "--all", is_flag=True, help="Every value of the predicate or the subject, or all that passes the filters."
+)
 @click.option("--id", metavar="ID", help="The belief with this id.")
 @click.option("--purge", is_flag=True, help="Erase the records for good, from history and from every file.")
-@click.option("--source", type=click.Choice(SOURCES), help="Who says so. A guess may wait for review.")
+@filter_options
+@click.option("--thread", metavar="NAME", help="Only the notes of this conversation or document.")
 @click.option("--dry-run", is_flag=True, help="Show what would go, and change nothing.")
 @click.option("-e", "--exit-status", is_flag=True, help="Exit with 1 if nothing matched.")
 @standard
-def command(call: Call, exit_status: bool, **choice: Any) -> None:
+def command(call: Call, exit_status: bool, **given: Any) -> None:
     """End a belief. The one before it does not come back.
 
     History keeps what was forgotten. --purge erases it, here and on every replica that syncs; it cannot reach old
     backups or a bucket's earlier versions.
 
+    The filters need --all. After a SUBJECT, and with no other filter, --source is none: it says who says so, and a
+    guess may wait for review.
+
     \b
     Example:
       pail forget user allergic_to kiwi
       pail forget ana --all --purge --dry-run
+      pail forget --source agent_inferred --since 1d --all
     """
+    choice = {name: given.pop(f"of_{name}") for name in ("subject", "predicate", "value")}
+    choice |= {name: given.pop(name) for name in ("id", "all", "purge", "dry_run")}
     has_id, dry_run = choice["id"] is not None, choice["dry_run"]
-    if has_id == (choice["subject"] is not None) or has_id + choice["all"] + (choice["value"] is not None) != 1:
-        raise click.UsageError("give SUBJECT PREDICATE VALUE, or SUBJECT [PREDICATE] --all, or --id ID")
+    filters = {name: value for name, value in given.items() if value is not None}
+    if filters.keys() <= {"source"} and (has_id or choice["subject"] is not None):
+        choice |= filters
+    elif filters:
+        choice["where"] = filters
+    if "where" in choice:
+        if has_id or not choice["all"]:
+            raise click.UsageError("filters need --all, and do not go with --id; --dry-run shows what they match")
+    elif has_id == (choice["subject"] is not None) or has_id + choice["all"] + (choice["value"] is not None) != 1:
+        raise click.UsageError(
+            "give SUBJECT PREDICATE VALUE, or SUBJECT [PREDICATE] --all, or filters and --all, or --id ID"
+        )
     result = call.memory().forget(**choice)
     fields = result.as_dict()
     lines = listed("would forget" if dry_run else "forgot", fields["ended"]) + aftermath_lines(fields)

@@ -6,6 +6,7 @@ from pail.cli.inputs import path_or_stdin, read_text
 from pail.cli.options import Call, TextCommand, standard
 from pail.cli.output import console
 from pail.cli.output.wording import aftermath_lines, change_line, extracted_lines, statement_text, store_mark
+from pail.cli.output.writes import would_end_lines
 from pail.format.errors import Refused
 from pail.format.jsonlines import parse_json
 from pail.format.records import short_id
@@ -59,13 +60,15 @@ def command(call: Call, words: tuple[str, ...], batch: str | None, extract: bool
     if has_model and (not extract or "statements" in details):
         raise click.UsageError("--model and --model-url need --extract, and --statements takes the place of a model")
     if batch is not None:
-        if words or extract or details.keys() - {"allow_secret"}:
-            raise click.UsageError("--batch takes every field from its lines, and no other flag but --allow-secret")
+        if words or extract or details.keys() - {"allow_secret", "dry_run"}:
+            raise click.UsageError(
+                "--batch takes every field from its lines, and no other flag but --allow-secret and --dry-run"
+            )
         loaded = call.memory().remember_batch(path_or_stdin(batch), **details)
         known = f"; {loaded.already_stored:,} already stored" if loaded.already_stored else ""
-        call.report(
-            loaded.as_dict(), f"stored {console.counted(loaded.stored, 'record')}{known}{store_mark(loaded.as_dict())}"
-        )
+        fields, stored = loaded.as_dict(), "would store" if "dry_run" in details else "stored"
+        line = f"{stored} {console.counted(loaded.stored, 'record')}{known}{store_mark(fields)}"
+        call.report(fields, line, *would_end_lines(fields))
         return
     if is_filed and not {"replaces", "add", "check", "dry_run"}.isdisjoint(details):
         raise click.UsageError("--replaces, --add, --check and --dry-run do not go with --extract or --statements")

@@ -103,7 +103,8 @@ def load(call: Call, file: str, force: bool) -> None:
       pail schema dump --store old | pail schema load -
     """
     loaded = call.memory().schema_load(path_or_stdin(file), force=force)
-    call.report({"loaded": len(loaded)}, f"loaded {console.counted(len(loaded), 'definition')}")
+    write = loaded[0].as_dict()["write"] if loaded else None
+    call.report({"loaded": len(loaded), "write": write}, f"loaded {console.counted(len(loaded), 'definition')}")
 
 
 @command.command("dump")

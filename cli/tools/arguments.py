@@ -78,6 +78,7 @@ class MemoryUpdate(Arguments):
     predicate: Predicate = None
     value: _Value | None = Field(default=None, description="The new value; with forget, the value to end.")
     forget: bool | None = Field(default=None, description="True to end the memory with no new value.")
+    undo: bool | None = Field(default=None, description="True, alone, to take back your own last change.")
     source: Source = None
     at: At = None
     starts: Starts = None
@@ -142,6 +143,10 @@ class Forget(Arguments):
     all: bool | None = Field(default=None, description="True to end every value of the predicate, or of the subject.")
     source: Source = None
     personal: Personal = None
+
+
+class Undo(Arguments):
+    pass
 
 
 class Query(Arguments):

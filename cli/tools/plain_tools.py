@@ -18,7 +18,7 @@ from pail.cli.tools.replies import (
     values_text,
 )
 from pail.cli.tools.tool import Setting, Tool
-from pail.cli.tools.typed_tools import candidates_text, example_id, forget_reply, found_reply, remembered_reply
+from pail.cli.tools.typed_tools import candidates_text, example_id, forget_reply, found_reply, remembered_reply, undo
 from pail.format.beliefs import Belief
 from pail.format.errors import PailError, Refused
 from pail.format.records import DEFAULT_SUBJECT, NOTE, short_id
@@ -67,6 +67,10 @@ def memory_add(setting: Setting, call: arguments.MemoryAdd) -> Reply:
 
 
 def memory_update(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
+    if call.undo:
+        if call.given("id", "subject", "predicate", "value", "forget"):
+            raise Refused("undo takes back the last change as a whole", "give only undo", "bad_arguments")
+        return undo(setting, arguments.Undo())
     if call.id is None and call.predicate is None:
         if call.instruction is None or not call.instruction.strip():
             return _nothing_changed(setting, call, "It is not clear which memory is meant.")

@@ -9,6 +9,7 @@ from pail.cli.output.proofs import proof_lines
 from pail.cli.output.wording import statement_text, store_mark
 from pail.cli.tools import arguments
 from pail.cli.tools.replies import (
+    MAX_LISTED,
     Reply,
     belief_lines,
     call_text,
@@ -111,6 +112,15 @@ def forget(setting: Setting, call: arguments.Forget) -> Reply:
     return forget_reply(setting.memory.forget(**call.given()))
 
 
+def undo(setting: Setting, call: arguments.Undo) -> Reply:
+    result = setting.memory.undo(last=True, own=True)
+    lines = [f"Took back your last change{store_mark(result.as_dict())}."]
+    for label, beliefs in (("No longer holds", result.ended), ("Holds", result.began)):
+        lines += [f"{label}: {statement_line(b.id, b.subject, b.predicate, b.value)}" for b in beliefs[:MAX_LISTED]]
+        lines += ["and more"] if len(beliefs) > MAX_LISTED else []
+    return Reply("\n".join(lines))
+
+
 def query(setting: Setting, call: arguments.Query) -> Reply:
     def line(answer: Answer) -> Line:
         bindings = ", ".join(f"{name} = {value_text(value)}" for name, value in answer.bindings.items())
@@ -164,6 +174,15 @@ TOOLS = (
         "The value before it does not come back, and history keeps it.",
         arguments.Forget,
         forget,
+        writes=True,
+        forgets=True,
+    ),
+    Tool(
+        "undo",
+        "Take back your own last remember or forget, so that what held before holds again. Call it again for the one "
+        "before that.",
+        arguments.Undo,
+        undo,
         writes=True,
         forgets=True,
     ),

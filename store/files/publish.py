@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
 from pail.format.erasure import Erasures
-from pail.format.records import Entry, Record, to_line
+from pail.format.records import Entry, Record, to_entry, to_line
 from pail.format.segment import layout
 from pail.format.segment.reader import Segment
 from pail.format.wal import wal_name
@@ -60,6 +60,16 @@ def publish(store: Store, entries: Iterable[Entry], erasures: Erasures, total: i
         # The records were all there already, but their writer may have died before making them durable.
         store.backend.flush()
     return None
+
+
+def publish_records(store: Store, records: Sequence[Record], erasures: Erasures) -> bool:
+    """Write records as one file, in their own order if that is a WAL file. Returns whether it is a segment."""
+    if len(records) <= MAX_WAL_FILE_RECORDS or store.is_plain:
+        publish_wal(store, [to_line(record) for record in records])
+        return False
+    entries = sorted(map(to_entry, records), key=lambda entry: entry[:2])
+    publish_segment(store, entries, erasures, total=len(entries))
+    return True
 
 
 def with_scratch_segment(snapshot: Snapshot, entries: Iterable[Entry]) -> Snapshot:

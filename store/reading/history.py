@@ -1,23 +1,52 @@
 """The changes that `history` shows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from pail.format.beliefs import Event
-from pail.format.records import Record, key_prefix, observed
+from pail.format.records import USER_STATED, Record, key_prefix, observed
 from pail.format.segment import terms
 from pail.format.times import Time, to_seconds
 from pail.format.values import Value, text_key, value_key
+from pail.format.writes import Undos
+from pail.store.reading.differences import values_named
 from pail.store.reading.selection import Filter
 from pail.store.reading.snapshot import Span
 from pail.store.reading.units import ALWAYS
 from pail.store.reading.view import View
+from pail.store.reading.writes import Writes
 
 # A subject's key and a predicate, or None for all of them.
 _Slot = tuple[str, str | None]
 
 
 def history(view: View, agents: Sequence[str], wanted: Filter) -> list[Event]:
+    return [*_changes(view, agents, wanted), *_undoings(view, agents, wanted)]
+
+
+def _undoings(view: View, agents: Sequence[str], wanted: Filter) -> Iterator[Event]:
+    """For each undo, the statements and retractions that it took back, or that it brought back."""
+    undos = view.snapshot.undos.records
+    if not undos:
+        return
+    writes = Writes(view.snapshot)
+    for number, undo in enumerate(undos):
+        if (at := undo["recorded_at"]) < (wanted.since or ALWAYS):
+            continue
+        before, after = Undos(undos[:number]), Undos(undos[: number + 1])
+        turned = before.undone.keys() ^ after.undone.keys()
+        for agent in agents:
+            for record in writes.records(turned, agent=agent, prefix=key_prefix(agent, wanted.subject)):
+                is_told = record.get("op") in (None, "retract") and "renamed_at" not in record
+                if is_told and wanted.predicate in (None, record.get("predicate", wanted.predicate)):
+                    change = "undone" if after.takes_back(record) else "redone"
+                    change = f"forgetting {change}" if "op" in record else change
+                    value = next(iter(values_named([view], record)), None)
+                    about = (agent, record["subject"], record.get("predicate", ""), value)
+                    yield Event(record["id"], *about, change, at, at, [], record.get("source", USER_STATED))
+
+
+def _changes(view: View, agents: Sequence[str], wanted: Filter) -> list[Event]:
     wanted.follow_renames(view, agents)
     if wanted.subject is not None and wanted.since is None:
         return [event for agent in agents for event in view.events(agent, wanted.subject, wanted.predicate)]

@@ -1,8 +1,6 @@
 """The log: writes, with what each began and ended."""
 
-import time
-from collections.abc import Iterator, Sequence
-from copy import copy
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -22,8 +20,7 @@ DEFAULT_LIMIT = 20
 # Of a larger write, only so many records are folded and shown.
 MAX_RECORDS_SHOWN = 20
 MAX_RECORDS_READ = 500
-POLL_S, REMOTE_POLL_S = 1, 5
-# `follow` notices a write that a sync brings if it was made no longer ago than this.
+# A follower notices a write that a sync brings if it was made no longer ago than this.
 FOLLOW_WINDOW_S = DAY_S
 
 _CHANGE_OF_OP = {
@@ -66,44 +63,45 @@ def log(store: Store, agent: str | None, since: TimeInput | None, limit: int | N
         raise Refused("the limit is not a whole number", "give one such as 10", "bad_limit")
     now = clock.now()
     since_us = 0 if since is None else microseconds(parse_time(since, now))
-    most = DEFAULT_LIMIT if limit is None and since is None else limit
 
     def work(snapshot: Snapshot) -> list[Write]:
         writes = Writes(snapshot)
-        return [describe(snapshot, writes, parts, now) for parts in islice(writes.newest_first(agent, since_us), most)]
+        return [describe(snapshot, writes, parts, now) for parts in islice(writes.newest_first(agent, since_us), limit)]
 
     return store.read(work)
 
 
-def follow(store: Store, agent: str | None, since: TimeInput | None, limit: int | None) -> Iterator[Write]:
-    """What `log` gives, but oldest first; and then each new write, for ever. An idle poll only lists the files."""
+class Follower:
+    """Tells of each write once. A poll that finds the same files reads nothing."""
 
-    def moments(writes: Writes) -> list[Moment]:
+    def __init__(self, store: Store, agent: str | None) -> None:
+        self._store, self._agent = store, agent
+        self._last: Snapshot | None = None
+        self._seen: set[Moment] = set()
+
+    def _moments(self, writes: Writes) -> list[Moment]:
         start_us = microseconds(later(clock.now(), -FOLLOW_WINDOW_S * 10**6))
-        return list(writes.moments(writes.agents if agent is None else ["", agent], start_us))
+        return list(writes.moments(writes.agents if self._agent is None else ["", self._agent], start_us))
 
-    def news(snapshot: Snapshot) -> tuple[Snapshot, set[Moment], list[Write]]:
-        if snapshot is last:
-            return snapshot, seen, []
-        writes = Writes(snapshot)
-        recent, fresh = moments(writes), dict[str, list[str]]()
-        covered: set[int] = set()
-        for moment in reversed(recent):
-            if moment not in seen and not (moment.is_step and moment.time_us in covered):
-                for parts in writes.at(moment):
-                    covered.update(map(write_us, parts))
-                    if parts and parts[0] not in shown and writes.shows_to(agent, parts):
-                        fresh[parts[0]] = parts
-        return snapshot, set(recent), [describe(snapshot, writes, parts, clock.now()) for parts in fresh.values()]
+    def skip_to_end(self) -> None:
+        self._last, self._seen = self._store.read(lambda snapshot: (snapshot, set(self._moments(Writes(snapshot)))))
 
-    last, seen = store.read(lambda snapshot: (snapshot, set(moments(Writes(snapshot)))))
-    first = log(store, agent, since, limit)
-    shown = {entry.write for entry in first}
-    yield from reversed(first)
-    while True:
-        time.sleep(REMOTE_POLL_S if store.backend.remote else POLL_S)
-        last, seen, entries = store.read(news)
-        yield from entries
+    def poll(self) -> list[Write]:
+        """The writes that are new since the last poll."""
+        return self._store.read(self._news)
+
+    def _news(self, snapshot: Snapshot) -> list[Write]:
+        if snapshot is self._last:
+            return []
+        writes, entries = Writes(snapshot), []
+        moments, covered = self._moments(writes), set[Moment]()
+        for moment in moments:
+            for parts in writes.at(moment) if moment not in self._seen and moment not in covered else ():
+                covered.update(Moment(write_us(part), moment.is_step) for part in parts)
+                if writes.shows_to(self._agent, parts):
+                    entries.append(describe(snapshot, writes, parts, clock.now()))
+        self._last, self._seen = snapshot, set(moments)
+        return entries
 
 
 def describe(snapshot: Snapshot, writes: Writes, parts: list[str], now: Time) -> Write:
@@ -117,11 +115,7 @@ def describe(snapshot: Snapshot, writes: Writes, parts: list[str], now: Time) ->
         return _with_undo(entry, snapshot, writes, undo, now)
     # What a rename stores to withdraw a record, and the marks that it leaves, say nothing that its copies do not.
     telling = [r for r in read if "renamed_at" not in r or "moved_from" in r]
-    if entry.undone_by:
-        undos = copy(snapshot.undos)
-        undos.undone = {write: by for write, by in undos.undone.items() if write not in parts}
-        snapshot = snapshot.under(undos)
-    view = View(snapshot, now)
+    view = View(snapshot.restoring(set(parts)) if entry.undone_by else snapshot, now)
     for record in telling[:MAX_RECORDS_SHOWN]:
         _add_record(entry, view, record)
     return entry._replace(is_partial=size > len(read) or len(telling) > MAX_RECORDS_SHOWN)
@@ -156,7 +150,9 @@ def _with_undo(entry: Write, snapshot: Snapshot, writes: Writes, undo: Record, n
     some = list(islice(changed, 2 * MAX_RECORDS_SHOWN + 1))
     is_partial = len(records) > MAX_RECORDS_SHOWN or len(some) > 2 * MAX_RECORDS_SHOWN
     began, ended = began_and_ended(some)
-    return entry._replace(began=began, ended=ended, is_partial=is_partial, undoes=first_parts([*filter(is_write_id, undo["writes"])]))
+    return entry._replace(
+        began=began, ended=ended, is_partial=is_partial, undoes=first_parts([*filter(is_write_id, undo["writes"])])
+    )
 
 
 def began_and_ended(changed: Sequence[Difference]) -> tuple[list[Belief], list[Belief]]:

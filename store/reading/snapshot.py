@@ -1,7 +1,7 @@
 """The set of records that a store held at one moment, and the ways to find some of them."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from copy import copy
 from functools import cached_property
 from heapq import merge
@@ -92,6 +92,12 @@ class Snapshot:
             return self
         return self.under(Undos(self.undos.records, time or NEVER))
 
+    def restoring(self, writes: Collection[str]) -> "Snapshot":
+        """As if these writes were not undone."""
+        undos = copy(self.undos)
+        undos.undone = {write: by for write, by in undos.undone.items() if write not in writes}
+        return self.under(undos)
+
     def with_undone(self) -> "Snapshot":
         """With every record that the files hold, whether it counts or not."""
         return self.under(Undos([])) if self.undos else self
@@ -110,7 +116,7 @@ class Snapshot:
             # A purge by such a reader drops the name of the write, so what hides the stub from it has to serve.
             twins = self._mentioning(terms.id_term(record["id"]), record["id"])
             hiding = (twin for twin in twins if twin.get("kind") == "undone" and COMPENSATES in twin)
-            return not any(fold_order(twin) == fold_order(record) for twin in hiding)
+            return not any(fold_order(t) == fold_order(record) and not self.undos.takes_back(t) for t in hiding)
         return True
 
     @cached_property

@@ -5,7 +5,7 @@ from heapq import merge
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from pail.format.records import Entry, Record
+from pail.format.records import Entry, Record, key_range
 from pail.format.segment import terms
 from pail.format.writes import COMPENSATES, STEP_US, copied_from, is_step, step_id, write_of, write_us
 from pail.store.reading.snapshot import Snapshot, merge_entries
@@ -38,7 +38,9 @@ class Writes:
         """Newest first. This reads no block."""
 
         def posted(index: WriteIndex, agent: str, steps: bool) -> Iterator[Moment]:
-            found = index.postings(terms.log_term(agent, steps=steps), since_us - since_us % STEP_US if steps else since_us)
+            found = index.postings(
+                terms.log_term(agent, steps=steps), since_us - since_us % STEP_US if steps else since_us
+            )
             return (Moment(int(order), steps) for order, _ in groupby(order for order, _ in found))
 
         recent = (
@@ -55,7 +57,9 @@ class Writes:
             return [self.parts(step_id(moment.time_us))]
         writes = set(self._recent)
         for index in self._indexes:
-            found = (index.postings(terms.log_term(a, steps=False), moment.time_us, moment.time_us) for a in self.agents)
+            found = (
+                index.postings(terms.log_term(a, steps=False), moment.time_us, moment.time_us) for a in self.agents
+            )
             numbers = sorted({n for each in found for _, n in islice(each, MAX_BLOCKS_PER_MOMENT)})
             writes.update(write_of(record) for _, _, record in index.segment.entries(numbers))
         return [[w] for w in sorted(writes, reverse=True) if not is_step(w) and write_us(w) == moment.time_us]
@@ -108,19 +112,26 @@ class Writes:
         stored = (index.counts(part, index.blocks(part, self.agents)) for index in self._indexes for part in parts)
         return sum(len(self._recent.get(part, ())) for part in parts) + sum(sum(c.values()) for c in stored)
 
-    def records(self, writes: Collection[str], *, copies: bool = False, agent: str | None = None) -> Iterator[Record]:
+    def records(
+        self, writes: Collection[str], *, copies: bool = False, agent: str | None = None, prefix: str = ""
+    ) -> Iterator[Record]:
         """In order of their sort keys. With `copies`, also the later copies of them, even those that compensate."""
         wanted, agents = set(writes), self.agents if agent is None else [agent]
 
         def is_wanted(entry: Entry) -> bool:
-            record = entry[2]
+            key, _, record = entry
+            if not key.startswith(prefix):
+                return False
             if copies and not wanted.isdisjoint(copied_from(record)):
                 return True
             return COMPENSATES not in record and write_of(record) in wanted and bool(terms.log_agents(record))
 
-        runs = [filter(is_wanted, self._snapshot.recent)]
+        runs = [
+            filter(is_wanted, self._snapshot.recent_between(*key_range(prefix)) if prefix else self._snapshot.recent)
+        ]
         for index in self._indexes:
             numbers = {number for write in wanted for number in index.blocks(write, agents)}
             numbers.update(number for write in wanted if copies for number in index.blocks_with_copies(write))
-            runs.append(filter(is_wanted, index.segment.entries(sorted(numbers))))
+            within = index.segment.blocks_between(*key_range(prefix)) if prefix else range(index.segment.blocks)
+            runs.append(filter(is_wanted, index.segment.entries(sorted(n for n in numbers if n in within))))
         return (record for _, _, record in self._snapshot.visible(merge_entries(runs)))

@@ -27,9 +27,10 @@ class Agent(NamedTuple):
     status: str
     records: int
     last_write: Time | None
+    write: str | None = None  # Of its removal or its pruning, in the result of that.
 
     def as_dict(self) -> dict[str, Any]:
-        return self._asdict()
+        return {name: value for name, value in self._asdict().items() if value or name != "write"}
 
 
 def _removal_setting(agent: str) -> str:
@@ -65,7 +66,7 @@ def remove(store: Store, given: str) -> Agent:
             raise Refused(f"there is no agent {excerpt(name)}", "take a name from `pail agent list`", "unknown_agent")
         if agent.status != ORPHANED:
             plan.add({"op": "setting", "name": _removal_setting(name), "value": digest})
-        return agent._replace(status=ORPHANED)
+        return agent._replace(status=ORPHANED, write=plan.write)
 
     return commit(store, SHARED, build).result
 
@@ -88,4 +89,4 @@ def prune(store: Store, *, dry_run: bool) -> list[Agent]:
     if not orphans:
         # An interrupted prune has hidden its orphans already, and may not have rewritten their files.
         finish_erasure(store)
-    return [agent._replace(status=PRUNED) for agent, _ in orphans]
+    return [agent._replace(status=PRUNED, write=purge.write) for agent, purge in orphans]

@@ -40,6 +40,7 @@ from pail.store.reading.view import View
 from pail.store.system import clock
 from pail.store.system.scratch import Sorter, sortable, unsortable
 from pail.store.writing.checks import Checks, check_batch_op, check_definition, check_reasons, lost_reason
+from pail.store.writing.plan import own_writes
 from pail.store.writing.stamps import latest_seen, needs_saw, records_near, stamp
 
 MAX_PROBLEMS = 1000
@@ -144,7 +145,10 @@ class Batch:
 
             finish_erasure(store)
         merge_if_wal_is_long(store, snapshot, new_segment=wrote_segment)
-        return loaded._replace(write=self._write if self._accepted and not self._is_export else None)
+        if not self._accepted or self._is_export:
+            return loaded
+        own_writes(store).append(self._write)
+        return loaded._replace(write=self._write)
 
     def _would_end(self, snapshot: Snapshot) -> tuple[int, list[Belief]]:
         """How many of the beliefs that hold the rows would end, and the first of them."""

@@ -1,7 +1,7 @@
 """Changing the definitions and the settings of a store."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from pail.format.definition import Definition
@@ -13,13 +13,33 @@ from pail.store.writing.checks import has_values
 from pail.store.writing.plan import Plan, commit
 
 
+class Declared(Definition):
+    """A definition as a write leaves it. It equals the plain one."""
+
+    write: str | None = None  # None if nothing changed.
+
+    def as_dict(self) -> dict[str, Any]:
+        return super().as_dict() | {"write": self.write}
+
+    def to_record(self) -> dict[str, Any]:
+        return Definition(*self).to_record()
+
+
+def _declared(store: Store, build: Callable[[Plan], list[Definition]]) -> list[Declared]:
+    definitions, plan, _ = commit(store, SHARED, build)
+    results, write = [Declared(*definition) for definition in definitions], plan.write
+    for result in results:
+        result.write = write
+    return results
+
+
 def _add(plan: Plan, definition: Definition, force: bool) -> Definition:
     if plan.view.schema.declared.get(definition.predicate) != definition:
         plan.add(definition.to_record(), force=force)
     return definition
 
 
-def define(store: Store, definitions: Sequence[Definition], *, force: bool) -> list[Definition]:
+def define(store: Store, definitions: Sequence[Definition], *, force: bool) -> list[Declared]:
     def build(plan: Plan) -> list[Definition]:
         # An alias may pass from one of them to another, so those that give one up go first.
         schema = plan.view.schema
@@ -27,10 +47,10 @@ def define(store: Store, definitions: Sequence[Definition], *, force: bool) -> l
             _add(plan, one, force)
         return list(definitions)
 
-    return commit(store, SHARED, build).result
+    return _declared(store, build)
 
 
-def add_vocabularies(store: Store, names: Sequence[str]) -> list[Definition]:
+def add_vocabularies(store: Store, names: Sequence[str]) -> list[Declared]:
     """Declare what is free in these vocabularies. A name that means something already is left as it is."""
     offered = [definition for name in names for definition in vocabulary(name).definitions]
 
@@ -56,10 +76,10 @@ def add_vocabularies(store: Store, names: Sequence[str]) -> list[Definition]:
             added.append(_add(plan, definition._replace(aliases=tuple(sorted(free))), force=True))
         return added
 
-    return commit(store, SHARED, build).result
+    return _declared(store, build)
 
 
-def amend(store: Store, predicate: str, changes: Mapping[str, Any], *, force: bool) -> Definition:
+def amend(store: Store, predicate: str, changes: Mapping[str, Any], *, force: bool) -> Declared:
     """Change the parts of a definition that are not None in `changes`."""
 
     def build(plan: Plan) -> Definition:
@@ -73,7 +93,7 @@ def amend(store: Store, predicate: str, changes: Mapping[str, Any], *, force: bo
         excludes = tuple(sorted(set(map(plan.view.schema.resolve, definition.excludes))))
         return _add(plan, definition._replace(excludes=excludes), force)
 
-    return commit(store, SHARED, build).result
+    return _declared(store, lambda plan: [build(plan)])[0]
 
 
 def apply_settings(store: Store, settings: Sequence[Record]) -> None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pail.format.beliefs import ACTIVE, Belief
-from pail.format.erasure import selector_of
+from pail.format.erasure import Selector, selector_of
 from pail.format.errors import Refused, Remedy
 from pail.format.records import Record, key_prefix, key_range
 from pail.format.values import Value, check_name, predicate_name
@@ -18,6 +18,9 @@ from pail.store.writing.keeping import keep_rest_of_outdated, kept_parts_to_purg
 from pail.store.writing.plan import Plan, commit
 from pail.store.writing.replacing import call_off_replacements
 
+if TYPE_CHECKING:
+    from pail.store.writing.purge import Purge
+
 MAX_HOLDING_SHOWN = 20
 
 
@@ -29,6 +32,7 @@ class Forgotten(NamedTuple):
     purged: int = 0  # Records erased.
     erased: tuple[Record, ...] = ()  # In a dry run of a purge: those records.
     kept: Sequence[Belief] = ()  # What is still true of the notes that ended with a fact.
+    write: str | None = None  # None in a dry run, and if nothing changed.
 
     def as_dict(self) -> dict[str, Any]:
         fields = {**self._asdict(), "ended": [belief.as_dict() for belief in self.ended]}
@@ -96,19 +100,26 @@ def forget(store: Store, agent: str, choice: Choice, *, source: str | None, purg
 
     holding, plan, ceased = commit(store, agent, build, dry_run=dry_run)
     waits = any(effect.change == "pending" for effect in plan.effects)
-    return Forgotten(plan.ended, ceased, holding, waits, kept=tuple(plan.kept))
+    return Forgotten(plan.ended, ceased, holding, waits, kept=tuple(plan.kept), write=None if dry_run else plan.write)
+
+
+def purge_of(view: View, asked: list[Selector]) -> "Purge":
+    """With the parts that were kept of the notes that it erases."""
+    from pail.store.writing.purge import Purge
+
+    purge = Purge(view, asked)
+    parts = list(kept_parts_to_purge(view, asked, purge.matches))
+    return Purge(view, asked + parts) if parts else purge
 
 
 def _purge(store: Store, agent: str, choice: Choice, dry_run: bool) -> Forgotten:
-    from pail.store.writing.purge import Purge, warn_of_mentions
+    from pail.store.writing.purge import warn_of_mentions
 
-    def planned(snapshot: Snapshot) -> tuple[Purge, Forgotten]:
+    def planned(snapshot: Snapshot) -> tuple["Purge", Forgotten]:
         plan = Plan(store, snapshot, agent, clock.now())
         named = choice.statements(plan.view, agent)
         asked = [selector_of({**each, "agent": agent}) for each in named]
-        purge = Purge(plan.view, asked)
-        if parts := list(kept_parts_to_purge(plan.view, asked, purge.matches)):
-            purge = Purge(plan.view, asked + parts)
+        purge = purge_of(plan.view, asked)
         # The retractions are never stored. They only show what the erasure ends.
         for each in named:
             retract(plan, Choice(each["subject"], each.get("predicate"), each.get("value"), None))
@@ -116,7 +127,9 @@ def _purge(store: Store, agent: str, choice: Choice, dry_run: bool) -> Forgotten
             warn_of_mentions(store, plan.view, agent, named[0]["subject"])
         holding = [] if purge.matches else _still_holding(plan)
         shown = tuple(purge.matches) if dry_run else ()
-        return purge, Forgotten(plan.ended, plan.ceased(), holding, False, len(purge.matches), shown)
+        return purge, Forgotten(
+            plan.ended, plan.ceased(), holding, False, len(purge.matches), shown, (), None if dry_run else purge.write
+        )
 
     store.check_marker()
     purge, forgotten = store.read(planned)

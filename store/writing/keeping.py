@@ -110,7 +110,8 @@ def kept_parts_to_purge(view: View, asked: Sequence[Selector], matches: Sequence
     if not view.snapshot.has_citations:
         return
     stated = [record for record in matches if "value" in record]
-    named = [record for record in stated if any(selector_of(record)[: len(one)] == one for one in asked)]
+    wanted = set(asked)
+    named = [r for r in stated if any(selector_of(r)[:size] in wanted for size in (1, 2, 3, 4))]
     facts = [record for record in named if record["predicate"] != NOTE]
     notes = [record["id"] for record in named if record["predicate"] == NOTE]
     sources = [record["evidence"]["id"] for record in facts if "evidence" in record]

@@ -1,6 +1,6 @@
 """What a purge must also erase: the same statements under today's names, and under those before a rename."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pail.format.erasure import Selector, selector_of
 from pail.format.records import Record, agent_of, has_subject, key_prefix
@@ -10,11 +10,11 @@ from pail.store.reading.renames import current_names, current_subject, has_renam
 from pail.store.reading.view import View
 
 
-def under_other_names(view: View, selector: Selector) -> list[Selector]:
-    """One step away from `selector`. Asking again for each of these reaches the rest."""
+def under_other_names(view: View, selector: Selector, selected: Sequence[Record]) -> list[Selector]:
+    """One step away from `selector`, whose records are `selected`. Asking again for each of these reaches the rest."""
     if len(selector) < 2 or not (has_renames(view) or view.schema.aliases):
         return []
-    return list(dict.fromkeys([*_by_name(view, selector), *_by_record(view, selector)]))
+    return list(dict.fromkeys([*_by_name(view, selector), *_by_record(view, selector, selected)]))
 
 
 def _by_name(view: View, selector: Selector) -> Iterator[Selector]:
@@ -31,14 +31,14 @@ def _by_name(view: View, selector: Selector) -> Iterator[Selector]:
             yield *selector[:3], value_key(current_subject(view, agent, rest[1][1:]))
 
 
-def _by_record(view: View, selector: Selector) -> Iterator[Selector]:
+def _by_record(view: View, selector: Selector, selected: Sequence[Record]) -> Iterator[Selector]:
     size = len(selector)
 
     def today(record: Record) -> Selector:
         return selector_of(record | current_names(view, view.schema, record))[:size]
 
-    for _, _, record in view.snapshot.scan(key_prefix(*selector[:3])):
-        if "value" in record and selector_of(record)[:size] == selector:
+    for record in selected:
+        if "value" in record:
             for other in (*_originals(view, record), last_copy(view.snapshot, record)):
                 # A name that was freed since may hold other things by now, and those stay.
                 if "value" in other:

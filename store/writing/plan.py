@@ -1,5 +1,6 @@
 """Small writes: check and stamp each record against what the store holds, store them in one file, say what changed."""
 
+from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -7,10 +8,10 @@ from pail.format.beliefs import ACTIVE, SCHEDULED, Belief
 from pail.format.definition import Definition
 from pail.format.errors import Refused, Remedy, Unavailable
 from pail.format.fold import Fold
-from pail.format.records import Record, finish, has_subject, observed, starts_later, to_line
+from pail.format.records import Record, finish, has_subject, observed, starts_later
 from pail.format.times import Time, later
 from pail.format.writes import write_of
-from pail.store.files.publish import publish_wal
+from pail.store.files.publish import publish_records
 from pail.store.files.tidying import merge_if_wal_is_long
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
@@ -19,6 +20,7 @@ from pail.store.system import clock
 from pail.store.writing.checks import Checks, check_definition, check_reasons
 from pail.store.writing.stamps import records_near, stamp
 
+MAX_OWN_WRITES = 1000
 _T = TypeVar("_T")
 
 
@@ -48,11 +50,14 @@ class Plan:
         return [*(effect.record for effect in self.effects if effect.is_new), *self._included]
 
     @property
+    def new_write(self) -> str | None:
+        return self._write if any(record.get("write") == self._write for record in self.records) else None
+
+    @property
     def write(self) -> str | None:
         """The id of this write; for a retry, that of the first try. None if it has nothing to store."""
-        if any(record.get("write") == self._write for record in self.records):
-            return self._write
-        return next((write_of(e.record) for e in self.effects if not e.is_new and e.change != "unchanged"), None)
+        retried = (write_of(e.record) for e in self.effects if not e.is_new and e.change != "unchanged")
+        return self.new_write or next(retried, None)
 
     def _own(self, records: list[Record]) -> list[Record]:
         return [record | {"write": self._write} for record in records]
@@ -99,6 +104,12 @@ class Plan:
             self._included += redated
         self.effects.append(effect)
         return effect
+
+    def add_all(self, effects: list[Effect]) -> None:
+        """Store many finished records whose effects are known, unchecked, in time that grows only with their number."""
+        records = self._own([effect.record for effect in effects])
+        self.view = self.view.plus(records)
+        self.effects += [effect._replace(record=record) for effect, record in zip(effects, records, strict=True)]
 
     def include(self, records: list[Record]) -> None:
         """Store finished records too, unchecked."""
@@ -149,6 +160,12 @@ class Committed(NamedTuple, Generic[_T]):
     ceased: list[dict[str, Any]]
 
 
+def own_writes(store: Store) -> deque[str]:
+    """The ids of the last writes that plans and batches made through this open store, oldest first."""
+    writes: deque[str] = store.resources.setdefault(own_writes, deque(maxlen=MAX_OWN_WRITES))
+    return writes
+
+
 def commit(store: Store, agent: str, build: Callable[[Plan], _T], *, dry_run: bool = False) -> Committed[_T]:
     """Let `build` fill a plan, and store it all or not at all.
 
@@ -165,7 +182,7 @@ def commit(store: Store, agent: str, build: Callable[[Plan], _T], *, dry_run: bo
         return done
     if records := done.plan.records:
         try:
-            publish_wal(store, [to_line(record) for record in records])
+            wrote_segment = publish_records(store, records, done.plan.before.snapshot.erasures)
         except Unavailable as error:
             if error.facts.get("landed") is False:
                 raise error.also("the write was not stored") from None
@@ -173,7 +190,8 @@ def commit(store: Store, agent: str, build: Callable[[Plan], _T], *, dry_run: bo
                 raise error.also("it is safe to run the command again") from None
             retry = Remedy("retry with {id} {retry_id}")
             raise error.also("the write may have landed", retry, retry_id=records[0]["id"]) from None
-        merge_if_wal_is_long(store, done.plan.before.snapshot)
+        own_writes(store).extend([done.plan.new_write] if done.plan.new_write else [])
+        merge_if_wal_is_long(store, done.plan.before.snapshot, new_segment=wrote_segment)
     else:
         # What made this write needless may have been renamed into place by a writer that died before syncing.
         store.backend.flush()

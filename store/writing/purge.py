@@ -5,16 +5,18 @@ from itertools import islice
 
 from pail.format.erasure import Erasures, Selector, erase_fields, selector_of, spans_to_erase, times_of
 from pail.format.phrases import names
-from pail.format.records import NOTE, Record, agent_of, finish, key_prefix, statement, to_line
+from pail.format.records import NOTE, Record, agent_of, finish, key_prefix, statement
 from pail.format.times import EARLIEST_RIGHT_TIME, NEVER, YEAR_S, Time, later, seconds_between
 from pail.format.values import text_key, value_text
 from pail.format.writes import COMPENSATES
 from pail.store.files.erasing import Clue, finish_erasure
-from pail.store.files.publish import publish_wal
+from pail.store.files.publish import publish_records
 from pail.store.reading.selection import Filter, select
+from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.system import clock
+from pail.store.writing.compensating import for_purge
 from pail.store.writing.other_names import under_other_names
 from pail.store.writing.stamps import CLOCK_WARNING_S, redated
 
@@ -27,26 +29,9 @@ class Purge:
 
     def __init__(self, view: View, selectors: Sequence[Selector]) -> None:
         snapshot = view.snapshot.with_undone()
-        self.matches: list[Record] = []
-        self.selectors = list(dict.fromkeys(selectors))
-        selected: list[Record] = []
-        seen: set[bytes] = set()
-        for selector in self.selectors:
-            self.selectors += [other for other in under_other_names(view, selector) if other not in self.selectors]
-            if len(selector) == 4 and selector[2] != NOTE:
-                notes = dict.fromkeys(map(selector_of, correcting_notes(view, selector)))
-                self.selectors += [note for note in notes if note not in self.selectors]
-            for _, line, record in snapshot.scan(key_prefix(*selector[:3])):
-                if selector_of(record)[: len(selector)] != selector or line in seen:
-                    continue
-                seen.add(line)
-                selected.append(record)
-                if record.get("op") != "erased" and COMPENSATES not in record:
-                    self.matches.append(record)
-                for note in snapshot.with_id(record["evidence"]["id"]) if "evidence" in record else ():
-                    is_own_note = note.get("predicate") == NOTE and "value" in note and agent_of(note) == selector[0]
-                    if is_own_note and selector_of(note) not in self.selectors:
-                        self.selectors.append(selector_of(note))
+        self.write = clock.new_write(view.now)
+        self.selectors, selected = _reach(view, selectors)
+        self.matches = [r for r in selected if r.get("op") != "erased" and COMPENSATES not in r]
         # One salt for the whole store lets a reader hash each subject once, however many purges there were.
         salt = min(snapshot.erasures.salts, default=None) or clock.token(16)
         # A stub ends what came before it, so one from a fast clock would end all that is stated until its day.
@@ -63,10 +48,15 @@ class Purge:
         seen_times = [time for record in (*selected, *copies) for time in times_of(record)]
         times = {"recorded_at": _cutoff(view, seen_times), "spans": spans_to_erase(view.now, seen_times)}
         erasures = [finish({"id": clock.new_id(), **erase_fields(one, salt), **times}) for one in self.selectors]
-        self.records = [*erasures, *map(Erasures(erasures).apply, copies)]
+        new = Erasures(erasures)
+        stubs = [*map(new.apply, copies), *for_purge(view.snapshot, selected, new)]
+        # A stub without a subject must be the very line that any reader makes of the record.
+        self.records = [
+            r | {"write": self.write} if "subject" in r or r["op"] == "erase" else r for r in erasures + stubs
+        ]
 
     def carry_out(self, store: Store) -> None:
-        publish_wal(store, [to_line(record) for record in self.records])
+        publish_records(store, self.records, Erasures([]))
         finish_erasure(store, self._clues())
 
     def _clues(self) -> set[Clue]:
@@ -100,14 +90,43 @@ def warn_of_mentions(store: Store, view: View, agent: str, subject: str) -> None
         store.warn(f"the name is also the value of {', '.join(others[:5])}; purge those to remove it there too")
 
 
-def correcting_notes(view: View, selector: Selector) -> Iterator[Record]:
+def _reach(view: View, asked: Sequence[Selector]) -> tuple[list[Selector], list[Record]]:
+    """All the selectors that go with those asked for, and their records, undone ones too. A round scans a slot once."""
+    snapshot = view.snapshot.with_undone()
+    views = [
+        view,
+        *([View(view.snapshot.restoring(view.snapshot.undos.undone), view.now)] if view.snapshot.undos else []),
+    ]
+    reached, selected = dict[Selector, None](), dict[bytes, Record]()
+    waiting = list(asked)
+    while fresh := [selector for selector in dict.fromkeys(waiting) if selector not in reached]:
+        reached.update(dict.fromkeys(fresh))
+        waiting, places = [], dict[Selector, dict[Selector, list[Record]]]()
+        for selector in fresh:
+            places.setdefault(selector[:3], {})[selector] = []
+        for place, own in places.items():
+            for _, line, record in snapshot.scan(key_prefix(*place)):
+                for selector in own.keys() & {place, selector_of(record)}:
+                    own[selector].append(selected.setdefault(line, record))
+                    waiting += map(selector_of, _evidence(snapshot, record))
+            waiting += [other for each in views for one in own for other in under_other_names(each, one, own[one])]
+            waiting += map(selector_of, _correcting_notes(snapshot, view, place, [one[3] for one in own if one[3:]]))
+    return list(reached), list(selected.values())
+
+
+def _evidence(snapshot: Snapshot, record: Record) -> list[Record]:
+    """The agent's own note that a record was taken from."""
+    notes = snapshot.with_id(record["evidence"]["id"]) if "evidence" in record else ()
+    return [n for n in notes if n.get("predicate") == NOTE and "value" in n and agent_of(n) == agent_of(record)]
+
+
+def _correcting_notes(snapshot: Snapshot, view: View, slot: Selector, keys: Sequence[str]) -> Iterator[Record]:
     """The notes that name a value while stating another in its place, as "We moved off Fly.io to GKE" does."""
-    agent, subject, predicate, key = selector
-    if not view.snapshot.has_citations or key.startswith("b"):
+    texts = [key[1:] for key in keys if not key.startswith("b")]
+    if not texts or slot[2] == NOTE or not snapshot.has_citations:
         return
-    for member in view.schema.family(predicate):
-        for _, _, record in view.snapshot.scan(key_prefix(agent, subject, member)):
-            for note in view.snapshot.with_id(record["evidence"]["id"]) if "evidence" in record else ():
-                is_own_note = note.get("predicate") == NOTE and agent_of(note) == agent
-                if is_own_note and isinstance(note.get("value"), str) and names(note["value"], key[1:]):
+    for member in view.schema.family(slot[2]):
+        for _, _, record in snapshot.scan(key_prefix(slot[0], slot[1], member)):
+            for note in _evidence(snapshot, record):
+                if isinstance(note["value"], str) and any(names(note["value"], text) for text in texts):
                     yield note

@@ -32,6 +32,7 @@ class Renamed(NamedTuple):
     new: str
     moved: int
     ended: list[Belief]
+    write: str | None = None  # None in a dry run, and if there was nothing to move.
 
     def as_dict(self) -> dict[str, Any]:
         return {**self._asdict(), "ended": [belief.as_dict() for belief in self.ended]}
@@ -67,7 +68,8 @@ def _commit(store: Store, plan: Callable[[View], Planned], dry_run: bool) -> Ren
     snapshot, (records, result) = store.read(planned)
     if not dry_run:
         try:
-            entries = sorted(map(to_entry, records), key=lambda entry: entry[:2])
+            result = result._replace(write=clock.new_write(clock.now()) if records else None)
+            entries = sorted((to_entry(r | {"write": result.write}) for r in records), key=lambda entry: entry[:2])
             segment = publish(store, entries, snapshot.erasures, len(entries))
         except Unavailable as error:
             raise error.also("it is safe to run the command again") from None

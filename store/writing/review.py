@@ -70,6 +70,7 @@ class Reviewed(NamedTuple):
     ended: list[Value]
     ceased: list[dict[str, Any]]
     kept: Sequence[Belief] = ()
+    write: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
         return with_kept(self._asdict())
@@ -251,4 +252,5 @@ def review(store: Store, agent: str, given: str, *, accept: bool) -> Reviewed:
         ended=[belief.value for belief in last.ended],
         ceased=ceased,
         kept=tuple(plan.kept),
+        write=plan.write,
     )

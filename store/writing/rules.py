@@ -1,6 +1,7 @@
 """Adding and removing rules."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from pail.format.datalog.parser import parse_rules
 from pail.format.datalog.program import cycle_refusal
@@ -16,13 +17,29 @@ from pail.store.writing.plan import Plan, commit
 NAME_HASH_BYTES = 4
 
 
+class ChangedRule(StoredRule):
+    """A rule as a write leaves it."""
+
+    write: str | None = None  # None if nothing changed.
+
+    def as_dict(self) -> dict[str, Any]:
+        return super().as_dict() | {"write": self.write}
+
+
+def _changed(rules: Sequence[StoredRule], plan: Plan) -> list[ChangedRule]:
+    results, write = [ChangedRule(*rule) for rule in rules], plan.write
+    for result in results:
+        result.write = write
+    return results
+
+
 def _name(rule: Rule) -> str:
     """An unnamed rule is named after its text, so that adding it again, on any replica, changes nothing."""
     stem = rule.head.name if rule.head else "constraint"
     return rule.name or f"{stem}_{hex_digest(rule.text, size_bytes=NAME_HASH_BYTES)}"
 
 
-def add(store: Store, text: str, *, allow_secret: bool) -> list[StoredRule]:
+def add(store: Store, text: str, *, allow_secret: bool) -> list[ChangedRule]:
 
     if not allow_secret:
         # First, because a syntax error quotes the input.
@@ -58,10 +75,10 @@ def add(store: Store, text: str, *, allow_secret: bool) -> list[StoredRule]:
             store.warn(
                 f"no rule concludes {name}/{places}, and a stored predicate has two places: {name}(Subject, Value)"
             )
-    return results
+    return _changed(results, plan)
 
 
-def remove(store: Store, names: Sequence[str]) -> list[StoredRule]:
+def remove(store: Store, names: Sequence[str]) -> list[ChangedRule]:
 
     def build(plan: Plan) -> list[StoredRule]:
         results = []
@@ -76,4 +93,5 @@ def remove(store: Store, names: Sequence[str]) -> list[StoredRule]:
             results.append(stored_rule(effect.record, "removed", stored[name]["text"]))
         return results
 
-    return commit(store, SHARED, build).result
+    results, plan, _ = commit(store, SHARED, build)
+    return _changed(results, plan)

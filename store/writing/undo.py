@@ -8,7 +8,7 @@ from pail.format.beliefs import Belief
 from pail.format.errors import Refused, Remedy, Unavailable, excerpt
 from pail.format.records import SHARED, Record, finish, has_subject, statement
 from pail.format.times import Time, TimeInput, later, parse_time, seconds_between
-from pail.format.writes import COMPENSATES, is_write_id, microseconds, write_time
+from pail.format.writes import COMPENSATES, is_write_id, microseconds, write_time, write_us
 from pail.store.files.publish import publish
 from pail.store.files.tidying import merge_if_wal_is_long
 from pail.store.reading.differences import differences
@@ -19,6 +19,7 @@ from pail.store.reading.view import View
 from pail.store.reading.writes import Writes
 from pail.store.system import clock
 from pail.store.writing import compensating
+from pail.store.writing.plan import own_writes
 from pail.store.writing.repointing import Repointing
 from pail.store.writing.sorted_records import SortedRecords
 from pail.store.writing.stamps import CLOCK_WARNING_S
@@ -46,17 +47,28 @@ class Undone(NamedTuple):
         return self._asdict() | beliefs | {"restored": list(self.restored)}
 
 
-def undo(store: Store, agent: str, write: str | None, *, last: bool, since: TimeInput | None, dry_run: bool) -> Undone:
-    if (write is not None) + bool(last) + (since is not None) != 1:
-        raise Refused("it is not clear what to undo", Remedy("give a write's id, {last} or {since}"), "bad_selector")
+class Wish(NamedTuple):
+    """What to undo: the `write` with an id, those `since` a time, or else the last."""
+
+    write: str | None
+    since: Time | None
+    is_own: bool  # Only what this process wrote through its open store.
+
+    @classmethod
+    def checked(cls, write: str | None, last: bool, since: TimeInput | None, own: bool) -> "Wish":
+        if (write is not None) + bool(last) + (since is not None) != 1:
+            hint = Remedy("give the id of a write, {last} or {since}")
+            raise Refused("it is not clear what to undo", hint, "bad_selector")
+        name = None if write is None else str(write).strip().lower()
+        return cls(name, None if since is None else parse_time(since, clock.now()), own)
+
+
+def undo(store: Store, agent: str, wish: Wish, *, dry_run: bool) -> Undone:
     now = clock.now()
 
     def work(snapshot: Snapshot) -> tuple[Snapshot, Undone, bool]:
         writes = Writes(snapshot)
-        if since is not None:
-            chosen = list(_since(store, writes, agent, parse_time(since, now)))
-        else:
-            chosen = [_last(snapshot, writes, agent, now) if write is None else _named(writes, agent, write)]
+        chosen = _chosen(store, snapshot, writes, agent, wish, now)
         if all(part in snapshot.undos.undone for parts in chosen for part in parts):
             store.backend.flush()  # The undo that made this one needless may not be durable yet.
             return snapshot, Undone(None, [], 0), False
@@ -79,30 +91,47 @@ def undo(store: Store, agent: str, write: str | None, *, last: bool, since: Time
 # Which writes.
 
 
-def _named(writes: Writes, agent: str, given: str) -> list[str]:
-    name = given.strip().lower() if isinstance(given, str) else given
-    parts = writes.parts(name) if is_write_id(name) else []
-    if not writes.shows_to(None if agent == SHARED else agent, parts):
-        raise Refused(f"this memory has no write with the id {excerpt(given)}", _FROM_LOG, "unknown_write")
-    return _checked(writes, agent, parts)
+def _meant(store: Store, snapshot: Snapshot, writes: Writes, agent: str, wish: Wish) -> Iterator[list[str]]:
+    """Newest first."""
+    own = own_writes(store)
+    if wish.write is not None:
+        parts = writes.parts(wish.write) if is_write_id(wish.write) else []
+        is_allowed = writes.shows_to(None if agent == SHARED else agent, parts) and (not wish.is_own or parts[0] in own)
+        return iter([parts] if is_allowed else [])
+    since_us = microseconds(wish.since) if wish.since else 0
+    if wish.is_own:
+        found: Iterator[list[str]] = ([write] for write in reversed([*own]) if write_us(write) >= since_us)
+    else:
+        found = writes.newest_first(agent, since_us)
+    return found if wish.since else islice((parts for parts in found if parts[0] not in snapshot.undos.undone), 1)
 
 
-def _last(snapshot: Snapshot, writes: Writes, agent: str, now: Time) -> list[str]:
-    standing = (parts for parts in writes.newest_first(agent) if parts[0] not in snapshot.undos.undone)
-    if (parts := next(standing, None)) is None:
-        raise Refused("this memory has no write to undo", "see `pail log --all-agents`", "unknown_write")
-    if seconds_between(now, write_time(parts[0])) > CLOCK_WARNING_S:
-        cause = f"the write {parts[0]} is dated after this clock, so it is not clear which came last"
+def newest_meant(store: Store, agent: str, wish: Wish) -> str:
+    """The id of the newest write that a wish names in this store. Empty if there is none."""
+    return store.read(lambda snapshot: next(_meant(store, snapshot, Writes(snapshot), agent, wish), [""])[0])
+
+
+def _chosen(store: Store, snapshot: Snapshot, writes: Writes, agent: str, wish: Wish, now: Time) -> list[list[str]]:
+    meant = list(_meant(store, snapshot, writes, agent, wish))
+    if wish.since:
+        chosen = []
+        for parts in meant:
+            try:
+                chosen.append(_checked(writes, agent, parts))
+            except Refused as error:
+                store.warn_once(f"{error.message}; it stays")
+        return chosen
+    if not meant:
+        what = "to undo" if wish.write is None else f"with the id {excerpt(wish.write)}"
+        if wish.is_own:
+            raise Refused(
+                f"no write {what} was made here", "the user can undo others with `pail undo`", "unknown_write"
+            )
+        raise Refused(f"this memory has no write {what}", _FROM_LOG, "unknown_write")
+    if wish.write is None and seconds_between(now, write_time(meant[0][0])) > CLOCK_WARNING_S:
+        cause = f"the write {meant[0][0]} is dated after this clock, so it is not clear which came last"
         raise Refused(cause, _FROM_LOG, "bad_time")
-    return _checked(writes, agent, parts)
-
-
-def _since(store: Store, writes: Writes, agent: str, time: Time) -> Iterator[list[str]]:
-    for parts in writes.newest_first(agent, microseconds(time)):
-        try:
-            yield _checked(writes, agent, parts)
-        except Refused as error:
-            store.warn_once(f"{error.message}; it stays")
+    return [_checked(writes, agent, meant[0])]
 
 
 def _checked(writes: Writes, agent: str, parts: list[str]) -> list[str]:

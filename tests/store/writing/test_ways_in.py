@@ -107,7 +107,9 @@ def test_single_writes_batches_and_imports_agree(new_memory, monkeypatch, seed):
 
     def comparable(memory):
         """A single write cites the newest record of a belief, and a batch the line that it was given."""
-        return {name: {**record, "because": "because" in record} for name, record in stored(memory).items()}
+        return {
+            name: {**record, "because": "because" in record, "write": None} for name, record in stored(memory).items()
+        }
 
     batched, imported = new_memory(seed), new_memory(seed)
     batched.remember_batch(accepted)

@@ -1,0 +1,54 @@
+"""Writes, undos and dry runs as lines for people."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from pail.cli.output.console import counted, shorten
+from pail.cli.output.wording import MAX_LINES, listed, quoted, statement_text, store_mark
+from pail.format.records import SHARED
+
+MAX_IDS_SHOWN = 3
+_KIND_OF_OP = {"define": "definition of", "rule": "rule", "setting": "setting"}
+
+
+def entry_lines(entry: Mapping[str, Any]) -> list[str]:
+    time = datetime.fromisoformat(entry["recorded_at"]).astimezone().replace(tzinfo=None).isoformat(" ", "seconds")
+    head = [entry["write"], time, quoted(entry.get("agent", SHARED)) + store_mark(entry)]
+    head += [counted(entry["records"], "record")] if entry.get("is_partial") and "undoes" not in entry else []
+    head += [f"undid {_some(entry['undoes'])}"] if "undoes" in entry else []
+    head += [f"(undone by {entry['undone_by']})"] if "undone_by" in entry else []
+    lines = [f"began {statement_text(belief)}{_start(belief, entry)}" for belief in entry["began"]]
+    lines += [f"ended {statement_text(belief)}" for belief in entry["ended"]]
+    lines += dict.fromkeys(map(_other_line, entry["other"]))
+    return ["  ".join(head), *(f"  {line}" for line in lines), *(["  ..."] if entry.get("is_partial") else [])]
+
+
+def _start(belief: Mapping[str, Any], entry: Mapping[str, Any]) -> str:
+    return "" if belief["since"][:10] == entry["recorded_at"][:10] else f" (from {belief['since'][:10]})"
+
+
+def _other_line(other: Mapping[str, Any]) -> str:
+    if other["change"] == "rule":
+        return f"rule {quoted(other['name'])}" + (f": {shorten(other['text'])}" if "text" in other else " removed")
+    return " ".join(filter(None, [other["change"], quoted(other.get("name", "")), statement_text(other)]))
+
+
+def _some(writes: list[str]) -> str:
+    return ", ".join(writes) if len(writes) <= MAX_IDS_SHOWN else counted(len(writes), "write")
+
+
+def undone_lines(result: Mapping[str, Any], *, dry_run: bool) -> list[str]:
+    undid, end, hold = ("would undo", "would end", "would hold") if dry_run else ("undid", "ended", "holds")
+    head = f"{undid} {_some(result['undone'])}: {counted(result['records'], 'record')}{store_mark(result)}"
+    lines = listed(f"  {end}", result["ended"]) + listed(f"  {hold}", result["began"])
+    lines += [f"  as before: the {_KIND_OF_OP[one['op']]} {one['name']}" for one in result["restored"][:MAX_LINES]]
+    lines += ["  ... these are only the first changes"] if result["is_partial"] else []
+    return [head + (f"  [{result['write']}]" if result["write"] else ""), *lines]
+
+
+def would_end_lines(result: Mapping[str, Any]) -> list[str]:
+    """What the dry run of a batch or an import found."""
+    shown = result.get("ended", [])[:MAX_LINES]
+    more = result.get("ends", 0) - len(shown)
+    return listed("  would end", shown) + ([f"  ... and {more:,} more"] if more else [])
