@@ -7,6 +7,7 @@ from pail.cli.inputs import path_or_stdin
 from pail.cli.options import Call, standard
 from pail.cli.output import console
 from pail.cli.output.changes import changed_lines
+from pail.cli.output.writes import would_end_lines
 
 _FORMATS = ("jsonl", "csv", "tsv", "okf", "markdown", "mcp", "mem0", "agnt", "polign", "lemmalog", "chat", "schema")
 
@@ -21,7 +22,7 @@ _FORMATS = ("jsonl", "csv", "tsv", "okf", "markdown", "mcp", "mem0", "agnt", "po
     help=f"One of {', '.join(_FORMATS)}. Default: detected.",
 )
 @click.option("--sync", is_flag=True, help="Make memory follow the file or folder: also replace and end beliefs.")
-@click.option("--dry-run", is_flag=True, help="Check and count the rows, but store nothing.")
+@click.option("--dry-run", is_flag=True, help="Check the rows and say what they would end, but store nothing.")
 @click.option("--skip-bad", is_flag=True, help="Store the good rows, and only warn of the bad ones.")
 @click.option("--date-order", type=click.Choice(("dmy", "mdy")), help="Whether 03/04/2026 starts with the day.")
 @click.option("--decimal", type=click.Choice(("point", "comma")), help="The decimal mark in a table's numbers.")
@@ -35,6 +36,7 @@ def command(call: Call, path: str, **options: Any) -> None:
     `polign list`, Lemmalog, and past conversations: transcripts of Claude Code, Codex and Gemini CLI, and exports of
     ChatGPT and Claude. All rows are stored, or none. Importing a file again adds nothing, and does not bring back
     what was forgotten. With --sync, a changed line replaces its old version, and a removed line or page ends.
+    `pail undo --last` takes an import back.
 
     \b
     Example:
@@ -52,6 +54,7 @@ def command(call: Call, path: str, **options: Any) -> None:
         parts.append(f"skipped {console.counted(result.skipped, 'bad row')}")
     fields = result.as_dict()
     lines = [*changed_lines(fields.get("changes", ()), dry_run=options["dry_run"]), "; ".join(parts)]
+    lines += would_end_lines(fields)
     if options["sync"] and not (result.stored or result.skipped):
         # Cron mails whatever a job prints.
         lines = ["nothing changed"] if options["dry_run"] or sys.stdout.isatty() else []

@@ -27,7 +27,8 @@ def command(call: Call, follow: bool, **question: Any) -> None:
     memory, count = call.memory(), 0
     for entry in memory.log_follow(**question) if follow else memory.log(**question):
         count += 1
-        call.report(fields := entry.as_dict(), *entry_lines(fields))
+        fields = entry.as_dict()
+        call.report(fields, *entry_lines(fields))
         if follow:
             console.flush()
     if not count and call.for_people:

@@ -48,7 +48,9 @@ def undone_lines(result: Mapping[str, Any], *, dry_run: bool) -> list[str]:
 
 
 def would_end_lines(result: Mapping[str, Any]) -> list[str]:
-    """What the dry run of a batch or an import found."""
-    shown = result.get("ended", [])[:MAX_LINES]
-    more = result.get("ends", 0) - len(shown)
-    return listed("  would end", shown) + ([f"  ... and {more:,} more"] if more else [])
+    """What the dry run of a batch or an import found, besides the old versions of the lines that it follows."""
+    changes = (change for change in result.get("changes", ()) if change["change"] != "added")
+    told = {statement_text({**change, "value": change.get("was", change["value"])}) for change in changes}
+    shown = [belief for belief in result.get("ended", ()) if statement_text(belief) not in told][:MAX_LINES]
+    more = result.get("ends", 0) - len(told) - len(shown)
+    return listed("  would end", shown) + ([f"  ... and {more:,} more"] if more > 0 else [])

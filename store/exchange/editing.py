@@ -34,6 +34,7 @@ class Edited(NamedTuple):
     changes: list[Change]
     ceased: Sequence[dict[str, Any]] = ()
     kept: Sequence[Belief] = ()  # What is still true of the notes that ended with a fact.
+    write: str | None = None  # None if nothing changed.
 
     def as_dict(self) -> dict[str, Any]:
         changes, kept = [one.as_dict() for one in self.changes], [one.as_dict() for one in self.kept]
@@ -225,8 +226,8 @@ def _apply(store: Store, agent: str, session: _Session, entries: list[Entry]) ->
     steps = _steps(session.shown, entries)
     if 2 * len(steps) > MAX_PLANNED:
         made = store.view(lambda view: _Drafts(view, agent, session, entries, steps))
-        Batch(store, agent, allow_secret=True).load(("the list", draft) for draft in made.drafts)
-        return Edited(made.changes)
+        loaded = Batch(store, agent, allow_secret=True).load(("the list", draft) for draft in made.drafts)
+        return Edited(made.changes, write=loaded.write)
 
     def build(plan: Plan) -> list[Change]:
         made = _Drafts(plan.view, agent, session, entries, steps)
@@ -238,4 +239,4 @@ def _apply(store: Store, agent: str, session: _Session, entries: list[Entry]) ->
         return made.changes + [removed(belief) for belief in plan.ended if belief.records[-1]["id"] not in named]
 
     done = commit(store, agent, build)
-    return Edited(done.result, done.ceased, tuple(done.plan.kept))
+    return Edited(done.result, done.ceased, tuple(done.plan.kept), done.plan.write)

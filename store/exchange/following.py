@@ -64,7 +64,7 @@ class Following:
         self._view, self._agent, self._source = View(snapshot, now), agent, source
         self._checks = Checks(self._view, agent)
         self._folder = folder_name(source.name) if source.is_folder else None
-        self._known = Lines(record for _, _, record in snapshot.everything())
+        self._known = Lines(record for _, _, record in snapshot.everything() if snapshot.counts(record))
         self._versions: dict[str, list[Line]] = defaultdict(list)  # By line, the last word of each file on it.
         self._exported: set[Place] = set()  # Lines that were written from a belief, and are that belief.
         self._bad_files: set[str | None] = set()

@@ -19,7 +19,7 @@ from pail.store.exchange.source import Source
 from pail.store.exchange.source_names import from_file, source_name
 from pail.store.reading.store import Store
 from pail.store.system import clock
-from pail.store.writing.batch import Batch
+from pail.store.writing.batch import Batch, Loaded, Outcome
 
 # Each format's module, and its function from a source and the store's schema to items.
 _READERS = {
@@ -48,19 +48,20 @@ class _Counts(NamedTuple):
     skipped: int  # Bad rows, if they were to be skipped.
 
 
-class Imported(_Counts):
-    """It unpacks and compares as its four first fields, on which programs rely."""
-
+class Imported(_Counts, Outcome):
     changes: Sequence[Change] | None = None  # Only with `sync`.
 
     def as_dict(self) -> dict[str, Any]:
-        fields = self._asdict()
+        fields = self._asdict() | self._outcome()
         return fields if self.changes is None else fields | {"changes": [one.as_dict() for one in self.changes]}
 
 
-def _imported(name: str, stored: int, known: int, skipped: int, changes: Sequence[Change] | None = None) -> Imported:
-    result = Imported(name, stored, known, skipped)
-    result.changes = changes
+def _imported(
+    name: str, loaded: Loaded, *, marks: int = 0, known: int = 0, changes: Sequence[Change] | None = None
+) -> Imported:
+    """`marks` are records that are no rows, and `known` are rows that the batch was not given."""
+    result = Imported(name, max(0, loaded.stored - marks), loaded.already_stored + known, loaded.skipped)
+    result.write, result.ends, result.ended, result.changes = loaded.write, loaded.ends, loaded.ended, changes
     return result
 
 
@@ -86,8 +87,7 @@ def import_(
         if agent != SHARED:
             store.warn(f"this is the export of a whole store, so each record keeps its agent, and none goes to {agent}")
         batch = Batch(store, SHARED, skip_bad=skip_bad, is_export=True)
-        loaded = batch.load(json_rows(source.blocks()), dry_run=dry_run)
-        return _imported(name, loaded.stored, loaded.already_stored, loaded.skipped)
+        return _imported(name, batch.load(json_rows(source.blocks()), dry_run=dry_run))
     ids = RowIds(store, agent, store.warn)
     additions = Additions(store, agent, source, ids)
     batch = Batch(store, agent, allow_secret=allow_secret, skip_bad=skip_bad)
@@ -98,7 +98,7 @@ def import_(
         store.warn(
             f"{source.name} has changed, and an import only adds; to make memory follow it, import it with --sync"
         )
-    return _imported(name, loaded.stored - additions.marks, loaded.already_stored + ids.known, loaded.skipped)
+    return _imported(name, loaded, marks=additions.marks, known=ids.known)
 
 
 def _read(source: Source, name: str, ids: RowIds) -> Iterator[ReadRow]:
@@ -129,11 +129,12 @@ def _sync(
         plan = store.read(lambda snapshot: Following(snapshot, clock.now(), agent, source, rows, allow_secret))
         remarks += plan.remarks
         if is_quiet := not plan.rows:
-            return _imported(name, 0, ids.known, 0, [])
+            nothing = Loaded(0, 0, 0)
+            nothing.ends = 0 if dry_run else None
+            return _imported(name, nothing, known=ids.known, changes=[])
     finally:
         for remark in [] if is_quiet else remarks:
             store.warn(remark)
     # `Following` has looked for secrets, and a line that is stored again was admitted before.
     loaded = Batch(store, agent, allow_secret=True, skip_bad=skip_bad).load(plan.rows, dry_run=dry_run)
-    known = loaded.already_stored + ids.known - plan.restated
-    return _imported(name, max(0, loaded.stored - plan.marks), known, loaded.skipped, plan.changes)
+    return _imported(name, loaded, marks=plan.marks, known=ids.known - plan.restated, changes=plan.changes)

@@ -17,11 +17,18 @@ def labelled(result: _T, store: str) -> _T:
     elif isinstance(result, Iterator):
         done = (labelled(one, store) for one in result)
     elif isinstance(result, tuple) and hasattr(result, "as_dict"):
-        fields = (labelled(field, store) for field in result)
-        done = result if hasattr(result, "store") else _kind_in(type(result), store)(*fields)
+        if not hasattr(result, "store"):
+            done = _kind_in(type(result), store)(*(labelled(field, store) for field in result))
+            for name, value in _attributes(result).items():
+                setattr(done, name, labelled(value, store))
     elif type(result) in (list, tuple):
         done = type(done)(labelled(one, store) for one in done)
     return done  # type: ignore[no-any-return]
+
+
+def _attributes(result: object) -> dict[str, Any]:
+    """What a result has besides the fields that it unpacks as."""
+    return getattr(result, "__dict__", {})
 
 
 @cache
@@ -30,6 +37,6 @@ def _kind_in(kind: Any, store: str) -> Any:
         "__slots__": (),
         "store": store,
         "as_dict": lambda self: kind.as_dict(self) | {"store": store},
-        "__reduce__": lambda self: (labelled, (kind(*self), store)),
+        "__reduce__": lambda self: (labelled, (kind(*self), store), _attributes(self) or None),
     }
     return type(kind.__name__, (kind,), members)

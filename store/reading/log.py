@@ -1,7 +1,7 @@
 """The log: writes, with what each began and ended."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, starmap
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import Belief
@@ -141,12 +141,14 @@ def _add_record(entry: Write, view: View, record: Record) -> None:
 
 
 def _with_undo(entry: Write, snapshot: Snapshot, writes: Writes, undo: Record, now: Time) -> Write:
-    """What an undo changes among today's records."""
+    """What an undo changed when it was made; in a long slot, which that would read whole, what it changes today."""
     earlier = [record for record in snapshot.undos.records if record["recorded_at"] < undo["recorded_at"]]
     before, after = snapshot.under(Undos(earlier)), snapshot.under(Undos([*earlier, undo]))
     turned = writes.records(before.undos.undone.keys() ^ after.undos.undone.keys())
     records = list(islice(turned, MAX_RECORDS_SHOWN + 1))
-    changed = differences(View(before, now), View(after, now), records[:MAX_RECORDS_SHOWN])
+    slots = [(agent_of(r), r["subject"], r.get("predicate")) for r in records if has_subject(r)]
+    then = None if any(starmap(View(after, now).units.is_long, slots)) else undo["recorded_at"]
+    changed = differences(View(before, now, known_at=then), View(after, now, known_at=then), records[:MAX_RECORDS_SHOWN])
     some = list(islice(changed, 2 * MAX_RECORDS_SHOWN + 1))
     is_partial = len(records) > MAX_RECORDS_SHOWN or len(some) > 2 * MAX_RECORDS_SHOWN
     began, ended = began_and_ended(some)

@@ -258,7 +258,7 @@ class Snapshot:
         return self.visible(merge_entries([merge(self.recent_between(low, high)[::-1], *runs, reverse=True)]))
 
     def everything(self) -> Iterator[Entry]:
-        """Every record once, of every agent, the store-wide ones first."""
+        """Every record once, of every agent, the store-wide ones first. Those that do not count are among them."""
         entries = merge_entries([self.recent, *(segment.entries() for segment in self.segments.values())])
         return merge_entries([self.erasures.rewrite(entries)])
 

@@ -115,6 +115,9 @@ class View:
             for reason in filter(has_subject, needed):
                 self._citations_followed += 1
                 have = have or set(map(_identity, records))
+                # A note only ever comes with its unit. A retraction may have come with that of another note.
+                if reason.get("predicate") == NOTE and "op" not in reason and _identity(reason) in have:
+                    continue
                 for other in self.unit_of(reason):
                     if _identity(other) not in have:
                         have.add(_identity(other))

@@ -47,6 +47,7 @@ MAX_PROBLEMS = 1000
 MAX_PROBLEMS_IN_MESSAGE = 20
 MAX_NAMES_IN_WARNING = 8
 MAX_ENDED_SHOWN = 100
+MAX_ROWS_CHECKED_FOR_UNDO = 2000  # That is only for a warning.
 ROWS_PER_PROGRESS = 1024
 MAX_ROWS_CHAINED_AT_ONCE = 128  # Few enough that as many of the largest values fit in memory.
 _NEW, _COPY = b"n", b"c"
@@ -63,22 +64,27 @@ class FreshId(str):
     __slots__ = ()
 
 
-class Loaded(NamedTuple):
-    stored: int
-    already_stored: int  # Retries by id, and records that were purged.
-    skipped: int  # Bad rows, if they were to be skipped.
+class Outcome:
+    """What a batch gives besides its counts. These are no fields, so its result unpacks and compares as the counts."""
+
     write: str | None = None  # None if nothing was stored, and for an export, whose records keep their writes.
     ends: int | None = None  # In a dry run: how many beliefs would end.
     ended: Sequence[Belief] = ()  # The first of those.
 
+    def _outcome(self) -> dict[str, Any]:
+        ending = {} if self.ends is None else {"ends": self.ends, "ended": [one.as_dict() for one in self.ended]}
+        return {"write": self.write} | ending
+
+
+class _Counts(NamedTuple):
+    stored: int
+    already_stored: int  # Retries by id, and records that were purged.
+    skipped: int  # Bad rows, if they were to be skipped.
+
+
+class Loaded(_Counts, Outcome):
     def as_dict(self) -> dict[str, Any]:
-        return with_outcome(self._asdict())
-
-
-def with_outcome(fields: dict[str, Any]) -> dict[str, Any]:
-    """A result's fields for JSON, where `ends` and `ended` appear only after a dry run."""
-    ends, ended = fields.pop("ends"), fields.pop("ended")
-    return fields | ({} if ends is None else {"ends": ends, "ended": [belief.as_dict() for belief in ended]})
+        return self._asdict() | self._outcome()
 
 
 class _UpToRow(Snapshot):
@@ -114,6 +120,7 @@ class Batch:
         self._predicates: set[str] = set()
         self._unknown_fields: set[str] = set()
         self._accepted = self._known = self._bad = self._scheduled = 0
+        self._was_undone = False
 
     def load(self, rows: Iterable[Row], *, dry_run: bool = False) -> Loaded:
         store = self._store
@@ -137,18 +144,18 @@ class Batch:
         self._refuse_or_warn()
         loaded = Loaded(self._accepted, self._known, self._bad)
         if dry_run:
-            ends, ended = store.read(self._would_end)
-            return loaded._replace(ends=ends, ended=ended)
+            loaded.ends, loaded.ended = store.read(self._would_end)
+            return loaded
         snapshot, wrote_segment = store.read(self._publish)
         if any(record["op"] == "erase" for record in self._store_wide):
             from pail.store.files.erasing import finish_erasure
 
             finish_erasure(store)
         merge_if_wal_is_long(store, snapshot, new_segment=wrote_segment)
-        if not self._accepted or self._is_export:
-            return loaded
-        own_writes(store).append(self._write)
-        return loaded._replace(write=self._write)
+        if self._accepted and not self._is_export:
+            own_writes(store).append(self._write)
+            loaded.write = self._write
+        return loaded
 
     def _would_end(self, snapshot: Snapshot) -> tuple[int, list[Belief]]:
         """How many of the beliefs that hold the rows would end, and the first of them."""
@@ -180,6 +187,8 @@ class Batch:
             return
         if "id" not in record:
             record["id"] = next(self._ids)
+        elif self._accepted < MAX_ROWS_CHECKED_FOR_UNDO and checks.view.snapshot.undos and not is_export:
+            self._was_undone = self._was_undone or self._is_undone(record)
         if not is_copy:
             record["recorded_at"] = time
             if "because" in record or "target" in record:
@@ -210,6 +219,10 @@ class Batch:
         self._accepted += 1
         if has_own_id and not is_export:
             checks.note_given(record)
+
+    def _is_undone(self, record: Record) -> bool:
+        snapshot = self._checks.view.snapshot
+        return any(map(snapshot.undos.takes_back, snapshot.with_undone().with_id(record["id"])))
 
     def _step_past_undone(self, record: Record) -> None:
         """What hides an undone record from older readers would hide this one too, if it had the same id and times."""
@@ -288,6 +301,8 @@ class Batch:
             self._store.warn(
                 f"rows dated in the future wait for their day: {self._scheduled:,}; see `pail list --ended`"
             )
+        if self._was_undone:
+            self._store.warn("an undo had taken back some of these rows, and giving them again overrules it")
         if self._unknown_fields:
             self._store.warn(f"these fields are kept but mean nothing to Pail: {some(self._unknown_fields)}")
 
