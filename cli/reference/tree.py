@@ -47,7 +47,8 @@ class Node(NamedTuple):
 
 def stored_names(path: Sequence[str], parameter: click.Parameter) -> tuple[str, ...]:
     """For each word that a parameter of the command at `path` takes, the names in the store that complete it."""
-    name, command = parameter.name, " ".join(path[1:])
+    # `forget` has both the word SUBJECT, named of_subject, and the filter --subject.
+    name, command = str(parameter.name).removeprefix("of_"), " ".join(path[1:])
     if name in ("subject", "predicate", "agent"):
         return (f"{name}s",)
     if isinstance(parameter, click.Option):

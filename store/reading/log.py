@@ -148,7 +148,9 @@ def _with_undo(entry: Write, snapshot: Snapshot, writes: Writes, undo: Record, n
     records = list(islice(turned, MAX_RECORDS_SHOWN + 1))
     slots = [(agent_of(r), r["subject"], r.get("predicate")) for r in records if has_subject(r)]
     then = None if any(starmap(View(after, now).units.is_long, slots)) else undo["recorded_at"]
-    changed = differences(View(before, now, known_at=then), View(after, now, known_at=then), records[:MAX_RECORDS_SHOWN])
+    changed = differences(
+        View(before, now, known_at=then), View(after, now, known_at=then), records[:MAX_RECORDS_SHOWN]
+    )
     some = list(islice(changed, 2 * MAX_RECORDS_SHOWN + 1))
     is_partial = len(records) > MAX_RECORDS_SHOWN or len(some) > 2 * MAX_RECORDS_SHOWN
     began, ended = began_and_ended(some)

@@ -18,6 +18,7 @@ from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.writing.plan import Plan, commit
 from pail.store.writing.purge import Purge
+from pail.store.writing.written import Written, written
 
 ACTIVE, ORPHANED, PRUNED = "active", "orphaned", "pruned"
 
@@ -27,10 +28,13 @@ class Agent(NamedTuple):
     status: str
     records: int
     last_write: Time | None
-    write: str | None = None  # Of its removal or its pruning, in the result of that.
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in self._asdict().items() if value or name != "write"}
+        return self._asdict()
+
+
+class ChangedAgent(Written, Agent):
+    """An agent as its removal or its pruning leaves it."""
 
 
 def _removal_setting(agent: str) -> str:
@@ -66,9 +70,10 @@ def remove(store: Store, given: str) -> Agent:
             raise Refused(f"there is no agent {excerpt(name)}", "take a name from `pail agent list`", "unknown_agent")
         if agent.status != ORPHANED:
             plan.add({"op": "setting", "name": _removal_setting(name), "value": digest})
-        return agent._replace(status=ORPHANED, write=plan.write)
+        return agent._replace(status=ORPHANED)
 
-    return commit(store, SHARED, build).result
+    agent, plan, _ = commit(store, SHARED, build)
+    return written(ChangedAgent, [agent], plan.write)[0]
 
 
 def prune(store: Store, *, dry_run: bool) -> list[Agent]:
@@ -89,4 +94,4 @@ def prune(store: Store, *, dry_run: bool) -> list[Agent]:
     if not orphans:
         # An interrupted prune has hidden its orphans already, and may not have rewritten their files.
         finish_erasure(store)
-    return [agent._replace(status=PRUNED, write=purge.write) for agent, purge in orphans]
+    return [written(ChangedAgent, [agent._replace(status=PRUNED)], purge.write)[0] for agent, purge in orphans]

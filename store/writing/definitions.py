@@ -11,15 +11,11 @@ from pail.format.vocabularies import vocabulary
 from pail.store.reading.store import Store
 from pail.store.writing.checks import has_values
 from pail.store.writing.plan import Plan, commit
+from pail.store.writing.written import Written, written
 
 
-class Declared(Definition):
-    """A definition as a write leaves it. It equals the plain one."""
-
-    write: str | None = None  # None if nothing changed.
-
-    def as_dict(self) -> dict[str, Any]:
-        return super().as_dict() | {"write": self.write}
+class Declared(Written, Definition):
+    """A definition as a write leaves it."""
 
     def to_record(self) -> dict[str, Any]:
         return Definition(*self).to_record()
@@ -27,10 +23,7 @@ class Declared(Definition):
 
 def _declared(store: Store, build: Callable[[Plan], list[Definition]]) -> list[Declared]:
     definitions, plan, _ = commit(store, SHARED, build)
-    results, write = [Declared(*definition) for definition in definitions], plan.write
-    for result in results:
-        result.write = write
-    return results
+    return written(Declared, definitions, plan.write)
 
 
 def _add(plan: Plan, definition: Definition, force: bool) -> Definition:

@@ -29,7 +29,7 @@ class Purge:
 
     def __init__(self, view: View, selectors: Sequence[Selector]) -> None:
         snapshot = view.snapshot.with_undone()
-        self.write = clock.new_write(view.now)
+        self.write = clock.new_write(clock.now())
         self.selectors, selected = _reach(view, selectors)
         self.matches = [r for r in selected if r.get("op") != "erased" and COMPENSATES not in r]
         # One salt for the whole store lets a reader hash each subject once, however many purges there were.

@@ -1,7 +1,6 @@
 """Adding and removing rules."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from pail.format.datalog.parser import parse_rules
 from pail.format.datalog.program import cycle_refusal
@@ -13,24 +12,13 @@ from pail.format.secrets import check_no_secret
 from pail.store.reading.store import Store
 from pail.store.reasoning.rules import StoredRule, governing, rulebook, stored_rule
 from pail.store.writing.plan import Plan, commit
+from pail.store.writing.written import Written, written
 
 NAME_HASH_BYTES = 4
 
 
-class ChangedRule(StoredRule):
+class ChangedRule(Written, StoredRule):
     """A rule as a write leaves it."""
-
-    write: str | None = None  # None if nothing changed.
-
-    def as_dict(self) -> dict[str, Any]:
-        return super().as_dict() | {"write": self.write}
-
-
-def _changed(rules: Sequence[StoredRule], plan: Plan) -> list[ChangedRule]:
-    results, write = [ChangedRule(*rule) for rule in rules], plan.write
-    for result in results:
-        result.write = write
-    return results
 
 
 def _name(rule: Rule) -> str:
@@ -75,7 +63,7 @@ def add(store: Store, text: str, *, allow_secret: bool) -> list[ChangedRule]:
             store.warn(
                 f"no rule concludes {name}/{places}, and a stored predicate has two places: {name}(Subject, Value)"
             )
-    return _changed(results, plan)
+    return written(ChangedRule, results, plan.write)
 
 
 def remove(store: Store, names: Sequence[str]) -> list[ChangedRule]:
@@ -94,4 +82,4 @@ def remove(store: Store, names: Sequence[str]) -> list[ChangedRule]:
         return results
 
     results, plan, _ = commit(store, SHARED, build)
-    return _changed(results, plan)
+    return written(ChangedRule, results, plan.write)

@@ -4,6 +4,7 @@ import json
 import shutil
 import struct
 import unicodedata
+from collections import Counter
 from datetime import UTC, datetime
 from hashlib import blake2b
 from pathlib import Path
@@ -140,6 +141,19 @@ def postings_of(block, number, with_targets):
     return {(crc32(text.encode()), order, number) for text, order in terms if text[0] != "t" or order == latest[text]}
 
 
+def write_postings_of(block, number):
+    """No record of the frozen store names a write, so each belongs to a step."""
+    steps, postings = Counter(), set()
+    for record in block:
+        if is_about_a_subject(record) or not (record["op"] == "erased" or record["id"].startswith("starter-")):
+            time_us = round(seconds(record["recorded_at"]) * 10**6) // 256 * 256
+            agent = record.get("agent", "shared") if is_about_a_subject(record) else ""
+            postings.add(("S" + agent, time_us))
+            steps["".join("0123456789abcdefghijklmnopqrstuv"[time_us >> 5 * n & 31] for n in range(10, -1, -1))] += 1
+    postings.update((f"N{step}00000", count) for step, count in steps.items() if count > 1)
+    return {(crc32(text.encode()), order, number) for text, order in postings}
+
+
 def test_a_segment_is_what_the_specification_says(frozen):
     (path,) = (frozen / "segments").glob("*.jsonl.zst")
     data = path.read_bytes()
@@ -161,6 +175,7 @@ def test_a_segment_is_what_the_specification_says(frozen):
             block = [json.loads(line) for line in frame(*place).splitlines()]
             assert (first_key, first_number) == (sort_key(block[0]), len(records))
             expected |= postings_of(block, blocks, "long_slots" in root)
+            expected |= write_postings_of(block, blocks) if "writes" in root else set()
             records, blocks, end = records + block, blocks + 1, place[0] + place[1]
     assert struct.unpack_from("<II", data, end) == (0x184D2A50, len(data) - end - 8)
     assert (root["records"], root["blocks"]) == (len(records), blocks)

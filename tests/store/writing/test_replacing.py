@@ -38,7 +38,7 @@ def test_a_dry_run_gives_the_whole_result_and_stores_nothing(memory):
     assert memory.revision() is revision
 
 
-def test_a_plain_result_has_no_new_field(memory):
+def test_a_plain_result_has_no_field_of_a_replacement(memory):
     assert list(memory.remember(text="hi").as_dict()) == [
         "id",
         "change",
@@ -47,12 +47,13 @@ def test_a_plain_result_has_no_new_field(memory):
         "predicate",
         "value",
         "ceased",
+        "write",
     ]
     assert memory.remember(text="zebra", check=True).as_dict()["candidates"] == []
 
 
 def test_a_failing_search_does_not_hide_the_write(memory, warnings, monkeypatch):
-    monkeypatch.setattr("pail.store.search.nominating.candidates", lambda *_: 1 / 0)
+    monkeypatch.setattr("pail.store.projects.searching.nominated", lambda *_: 1 / 0)
     assert memory.remember(text="We deploy to GKE", check=True).candidates == []
     assert held(memory) == ["We deploy to GKE"] and "could not be looked up" in warnings[0]
 
@@ -158,6 +159,6 @@ def test_a_write_that_cannot_have_landed_says_so(memory, monkeypatch):
     def denied(*_):
         raise Unavailable("permission denied", landed=False)
 
-    monkeypatch.setattr("pail.store.writing.plan.publish_wal", denied)
+    monkeypatch.setattr("pail.store.writing.plan.publish_records", denied)
     with pytest.raises(Unavailable, match=r"denied; the write was not stored$"):
         memory.remember(text="hi")

@@ -130,7 +130,8 @@ def test_the_statements_of_a_text_agree_with_single_writes(new_memory, monkeypat
         one, other = (
             [r for r in stored(m).values() if r["id"] not in ("old", "zone", result.id)] for m in (single, filed)
         )
-        assert [{**record, "evidence": ""} for record in one] == [{**record, "evidence": ""} for record in other]
+        apart = {"evidence": "", "write": ""}
+        assert [record | apart for record in one] == [record | apart for record in other]
 
 
 @pytest.mark.parametrize("way", ["batch", "import", "export"])
