@@ -1,4 +1,5 @@
 import json
+from unittest.mock import ANY
 
 import pytest
 
@@ -11,7 +12,7 @@ ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 def test_import_from_stdin_and_export_through_a_pipe(pail, tmp_path):
     assert "--date-order" in pail.error("import", "-", stdin=CSV)["hint"]
     assert pail.json("import", "-", "--date-order", "dmy", stdin=CSV, env={"TZ": "Asia/Tokyo"}) == [
-        {"format": "csv", "stored": 1, "already_stored": 0, "skipped": 0}
+        {"format": "csv", "stored": 1, "already_stored": 0, "skipped": 0, "write": ANY}
     ]
     assert pail.json("import", "-", "--date-order", "dmy", stdin=CSV, env={"TZ": "UTC"})[0]["stored"] == 0
     other = Memory.init(tmp_path / "other")
