@@ -1,3 +1,4 @@
+import gc
 from typing import Any
 
 import click
@@ -26,6 +27,7 @@ def command(call: Call, goal: str, **question: Any) -> None:
       pail query 'lives_in(P, "New York"), not diet(P, vegan)' --json
       pail query 'reports_to(ana, Who)' --assume 'manager(bo, dee)'
     """
+    gc.disable()  # A large answer makes millions of objects, and needs them all until the process ends.
     answers = call.memory().query(goal, **question)
     names = list(answers[0].bindings) if answers else []
     if call.json:

@@ -6,7 +6,7 @@ the best, and no proof rests on itself (Knuth's generalisation of Dijkstra's alg
 """
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from heapq import heappop, heappush
 from typing import Any
 
@@ -64,6 +64,10 @@ class Evaluation:
     def solve(self, goal: Rule, given: Mapping[str, Key] | None = None) -> list[Fact]:
         """The rows of a rule's head, when the given variables have those values. The rule is not in the program."""
         given = given or {}
+        if not given and (whole := _whole_relation(goal)):
+            facts = list(self.facts(whole, (), ()))
+            if len(facts) <= self._max_conclusions:
+                return facts
         plan = self._goal_plans.get((goal, tuple(given)))
         if plan is None:
             self.program.check(atom.relation for atom in goal.atoms)
@@ -90,20 +94,20 @@ class Evaluation:
 
     # The agenda.
 
-    def _schedule(self, stratum: int, confidence: float, *work: Any) -> None:
+    def _schedule(self, stratum: int, confidence: float, method: Callable[..., None], *arguments: Any) -> None:
         level = stratum, -confidence
         queue = self._agenda.get(level)
         if queue is None:
             queue = self._agenda[level] = deque()
             heappush(self._levels, level)
-        queue.append(work)
+        queue.append((method, arguments))
 
     def _run(self) -> None:
         levels, agenda = self._levels, self._agenda
         while levels:
             queue = agenda[levels[0]]
             # Unbound, so that no cycle of references keeps a finished evaluation in memory.
-            method, *arguments = queue.popleft()
+            method, arguments = queue.popleft()
             if not queue:
                 del agenda[heappop(levels)]
             method(self, *arguments)
@@ -269,6 +273,14 @@ class Evaluation:
             f"{where} reached the limit of {limit}",
             "ask about one subject, bound the recursion with a comparison, or raise PAIL_MAX_CONCLUSIONS",
         )
+
+
+def _whole_relation(goal: Rule) -> Relation | None:
+    """The relation of a goal such as `reports_to(X, Y)`, whose rows are that relation's own."""
+    assert goal.head
+    atom, names = goal.body[0], {term for term in goal.head.terms if isinstance(term, Variable)}
+    is_plain = len(goal.body) == 1 and isinstance(atom, Atom) and not atom.negated
+    return atom.relation if is_plain and atom.terms == goal.head.terms and len(names) == len(atom.terms) else None
 
 
 def _agrees(step: Step, fact: Fact) -> bool:

@@ -21,10 +21,13 @@ class Reader:
         self._starts: dict[Fact | Call, Time] = {}
 
     def value(self, key: Key) -> Value:
-        return self._premises.spellings.get(key, value_of(key))
+        spellings = self._premises.spellings
+        return spellings[key] if key in spellings else value_of(key)
 
     def values(self, fact: Fact) -> list[Value]:
         respelled = self._premises.respelled
+        if not respelled:
+            return list(map(self.value, fact.row))
         return [self._trace(fact, i) if key in respelled else self.value(key) for i, key in enumerate(fact.row)]
 
     def atom(self, fact: Fact) -> str:

@@ -78,6 +78,7 @@ class Filter:
             raise Refused("one end of the range is a number and the other a date", "use two of a kind", "bad_range")
         self.range = kinds.pop() if kinds else None
         self.low, self.high = bounds[0][1] if bounds[0] else -inf, bounds[1][1] if bounds[1] else inf
+        self.admits_all = all(given.get(name) is None for name in given if name not in ("as_of", "known_at"))
         self.values: list[Value] = []
         self._keys: set[str] = set()
 

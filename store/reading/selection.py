@@ -6,16 +6,16 @@ from itertools import chain, islice
 from operator import attrgetter
 
 from pail.format.beliefs import ACTIVE, Belief
+from pail.format.lone_beliefs import lone_beliefs
 from pail.format.records import key_prefix
 from pail.format.times import Time
-from pail.format.values import (
-    text_key,
-)
+from pail.format.values import text_key
 from pail.store.reading.filters import Filter as Filter
 from pail.store.reading.filters import Filters as Filters
 from pail.store.reading.filters import readings as readings
 from pail.store.reading.large_subject import MAX_SUBJECT_BLOCKS, MAX_SUBJECT_RECORDS, stream_subject
 from pail.store.reading.snapshot import Span
+from pail.store.reading.units import is_wide_guess
 from pail.store.reading.view import View, by_subject
 
 _WITHIN_SUBJECT = attrgetter("predicate", "since")
@@ -38,8 +38,9 @@ def select(view: View, agents: Sequence[str], wanted: Filter, *, past: bool = Fa
     wanted.bind(view.schema)
 
     def of_agent(agent: str) -> Iterator[Belief]:
-        beliefs = chain.from_iterable(_candidates(view, agent, wanted, past))
-        return (belief for belief in beliefs if (past or belief.status == ACTIVE) and wanted.admits(belief))
+        beliefs: Iterator[Belief] = chain.from_iterable(_candidates(view, agent, wanted, past))
+        beliefs = beliefs if past else (belief for belief in beliefs if belief.status == ACTIVE)
+        return beliefs if wanted.admits_all else filter(wanted.admits, beliefs)
 
     return of_agent(agents[0]) if len(agents) == 1 else merge(*map(of_agent, agents), key=belief_order)
 
@@ -68,6 +69,8 @@ def _candidates(view: View, agent: str, wanted: Filter, past: bool) -> Iterator[
             for predicate in sorted(names):
                 yield of_subject(subject, predicate)
         return
+    family = view.schema.family(wanted.predicate) if wanted.predicate else []
+    may_be_lone = not (view.as_of or view.known_at or snapshot.has_citations)
     for subject, group in by_subject((snapshot.sample if is_present else snapshot.scan)(key_prefix(agent))):
         if is_present and snapshot.long_predicates(f"{agent}\0{subject}\0"):
             yield of_subject(subject, wanted.predicate)
@@ -75,5 +78,9 @@ def _candidates(view: View, agent: str, wanted: Filter, past: bool) -> Iterator[
         records = [record for _, _, record in islice(group, MAX_SUBJECT_RECORDS + 1)]
         if len(records) > MAX_SUBJECT_RECORDS:
             yield stream_subject(view, agent, subject, wanted.predicate, past=past)
-        elif spans is None or any(map(wanted.may_admit, records)):
-            yield sorted(view.subject_fold(agent, subject, records)[1], key=_WITHIN_SUBJECT)
+            continue
+        if wanted.predicate and not any(map(is_wide_guess, records)):
+            records = [record for record in records if record.get("predicate", wanted.predicate) in family]
+        if spans is None or any(map(wanted.may_admit, records)):
+            lone = lone_beliefs(records, view.schema) if may_be_lone else None
+            yield lone or sorted(view.subject_fold(agent, subject, records)[1], key=_WITHIN_SUBJECT)

@@ -37,7 +37,7 @@ class Answer(NamedTuple):
     confidence: float
 
     def as_dict(self) -> dict[str, Any]:
-        return self._asdict()
+        return {"bindings": self.bindings, "confidence": self.confidence}
 
 
 class _Beliefs:
@@ -156,6 +156,13 @@ def row_order(fact: Fact) -> list[tuple[int, Any]]:
     return [rank(key) for key in fact.row]
 
 
+def in_order(facts: Sequence[Fact]) -> list[Fact]:
+    """Sorted by `row_order`. Each distinct value is ranked once, since there are far fewer of those than of rows."""
+    keys = sorted({key for fact in facts for key in fact.row}, key=lambda key: (rank(key), str(key)))
+    place_of = {key: place for place, key in enumerate(keys)}.__getitem__
+    return sorted(facts, key=lambda fact: tuple(map(place_of, fact.row)))
+
+
 def query(reasoning: Reasoning, text: str) -> list[Answer]:
     goal = parse_goal(text)
     reasoning.book.check_readable()
@@ -164,8 +171,7 @@ def query(reasoning: Reasoning, text: str) -> list[Answer]:
     for relation in dict.fromkeys(atom.relation for atom in goal.atoms):
         if reasoning.is_undefined(relation):
             reasoning.view.warn(f"no rule or fact is about {relation[0]}; see `pail rules list` and `pail schema list`")
-    facts = sorted(reasoning.evaluation.solve(asking(goal, names)), key=row_order)
-    values = reasoning.reader.values
+    facts, values = in_order(reasoning.evaluation.solve(asking(goal, names))), reasoning.reader.values
     return [Answer(dict(zip(names, values(fact), strict=True)), rounded(fact.confidence)) for fact in facts]
 
 
@@ -252,7 +258,7 @@ def rule_findings(view: View) -> Iterator[Finding]:
                 yield Finding("unchecked_constraint", ERROR, message, agent=agent)
                 reasoning = Reasoning(view, [agent])
                 continue
-            for fact in sorted(violations, key=row_order):
+            for fact in in_order(violations):
                 bindings = dict(zip(names, reasoning.reader.values(fact), strict=True))
                 told = ", ".join(condition_text(condition, bindings) for condition in constraint.body)
                 belief = next((support.belief for _, support in fact.matches() if support.belief), None)
