@@ -1,14 +1,12 @@
 """The speed benchmark's rows for a directory."""
 
-import shutil
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.people import TOPICS
 from bench.rows import Row, Setting, against_floor, pail, process_row, ratio_row
 from bench.stores import RARE, somebody
-from bench.timing import Cost, run
+from bench.timing import Cost
 from pail import Memory
 
 SMALL = 1000
@@ -81,37 +79,3 @@ def filters(setting: Setting) -> Iterator[Row]:
     yield process_row(f"keyword `recall` at {large:,}", costs.pop("keyword `recall`"), floor_s, 2, 200)
     yield process_row(f"`brief` at {large:,}", costs.pop("`brief`"), floor_s, 0)._replace(target="", met=None)
     yield from (process_row(f"{name}, 5 of {large:,}", cost, floor_s, 2.5) for name, cost in costs.items())
-
-
-def bulk(setting: Setting) -> Iterator[Row]:
-    stores, large = setting.stores, setting.large
-    scratch = stores.work / "bulk"
-    costs: dict[int, dict[str, Cost]] = {}
-    for count in (setting.medium, large):
-        shutil.rmtree(scratch, ignore_errors=True)
-        store, facts = scratch / "store", stores.batch_file(count)
-        Memory.init(store)
-        costs[count] = {
-            "sqlite": run([sys.executable, Path(__file__).with_name("sqlite_load.py"), facts, scratch / "sqlite"]),
-            "batch": pail(store, "remember", "--batch", facts),
-        }
-        size_bytes = sum(file.stat().st_size for file in store.rglob("*") if file.is_file())
-        pail(store, "remember", "user", "lives_in", "Oslo")
-        costs[count] |= {
-            "compact --full": pail(store, "compact", "--full", "--no-vectors"),
-            "list": pail(store, "list", keep_output=False),
-            "export": pail(store, "export", "--to", "jsonl", keep_output=False),
-            "sync": pail(store, "sync", scratch / "copy", "--create"),
-        }
-    shutil.rmtree(scratch)
-    batch, sqlite = costs[large].pop("batch"), costs[large].pop("sqlite")
-    ratio = batch.seconds / sqlite.seconds
-    measured = f"{ratio:.2f} times SQLite ({batch.seconds:.1f} s against {sqlite.seconds:.1f} s), {batch.mib:.0f} MiB"
-    yield Row(f"`remember --batch` of {large:,}", measured, "2.5 times, 400 MiB", ratio <= 2.5 and batch.mib <= 400)
-    for name, cost in costs[large].items():
-        growth = cost.seconds / costs[setting.medium][name].seconds
-        measured = f"{cost.seconds:.1f} s, {growth:.1f} times a tenth of it, {cost.mib:.0f} MiB"
-        yield Row(f"`{name}` of {large:,}", measured, "linear, 400 MiB", growth <= 12 and cost.mib <= 400)
-    yield Row(
-        "bytes on disk a fact, keyword index included", f"{size_bytes / large:.0f}", "120", size_bytes <= 120 * large
-    )

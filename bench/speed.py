@@ -12,6 +12,7 @@ import click
 from tabulate import tabulate
 
 from bench import histories, local, meaning, remote
+from bench.bulk import bulk
 from bench.hooks import hooks
 from bench.peer import peer
 from bench.projects import projects
@@ -29,7 +30,7 @@ SECTIONS = {
         meaning.staying_open,
         projects,
         hooks,
-        local.bulk,
+        bulk,
         remote.bucket,
     )
 }
