@@ -6,6 +6,7 @@ import pstats
 import pytest
 
 from pail import Memory, Refused
+from pail.store.files import merging
 from pail.store.system import clock
 
 
@@ -89,7 +90,9 @@ def test_accepting_a_proposed_rename_carries_it_out(memory):
     assert said(memory.list()) == [("user", "prefers_editor", "zed")]
 
 
-def test_upkeep_grows_in_step_with_the_agents(tmp_path):
+def test_upkeep_grows_in_step_with_the_agents(tmp_path, monkeypatch):
+    # A look-up reads every segment, so both sizes must have the same two: the batch's, and one for what maintain adds.
+    monkeypatch.setattr(merging, "SMALL_SEGMENT_RECORDS", 100)
     calls = []
     for size in (1, 100, 400):  # The first run imports what the others need.
         memory = Memory.init(tmp_path / str(size))
@@ -98,6 +101,7 @@ def test_upkeep_grows_in_step_with_the_agents(tmp_path):
             {"agent": f"a{n}", "subject": "user", "predicate": p, "value": v} for n in range(size) for p, v in facts
         )
         memory.remember_batch(rows)
+        memory.compact(vectors=False)
         with cProfile.Profile() as profile:
             memory.maintain()
         calls.append(pstats.Stats(profile).total_calls)
