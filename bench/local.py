@@ -18,16 +18,16 @@ def question(count: int, number: int) -> str:
     return questions[number * 7 % len(questions)].format(somebody(count, number * 37))
 
 
-def writing(store: Path, *arguments: object) -> Cost:
+def writing(store: Path, *arguments: object, keep_output: bool = True) -> Cost:
     """Take the new file out again, so that every round starts from the same store."""
     before = set(store.glob("wal/*"))
-    cost = pail(store, *arguments)
+    cost = pail(store, *arguments, keep_output=keep_output)
     for file in set(store.glob("wal/*")) - before:
         file.unlink()
     return cost
 
 
-def _exact(store: Path, subject: str) -> Contenders:
+def exact_commands(store: Path, subject: str) -> Contenders:
     return {
         "recall": lambda _: pail(store, "recall", "-s", subject, "-p", "lives_in"),
         "history": lambda _: pail(store, "history", subject, "lives_in"),
@@ -41,28 +41,30 @@ def exact(setting: Setting) -> Iterator[Row]:
     contenders: Contenders = {}
     for count in (SMALL, large):
         contenders |= {
-            f"{n} {count}": c for n, c in _exact(stores.in_use(stores.plain(count)), somebody(count)).items()
+            f"{n} {count}": c for n, c in exact_commands(stores.in_use(stores.plain(count)), somebody(count)).items()
         }
     floor_s, costs = against_floor(contenders, setting.rounds)
     yield Row("F", f"{floor_s * 1000:.0f} ms")
-    for name in ("recall", "history", "remember", "forget"):
-        cost = costs[f"{name} {large}"]
-        yield process_row(f"exact `{name}` at {large:,}", cost, floor_s, 1.4, 37)
-        yield ratio_row(f"... against {SMALL:,}", cost.seconds / costs[f"{name} {SMALL}"].seconds, 1.15)
+    names = ("recall", "history", "remember", "forget")
+    for name in names:
+        yield process_row(f"exact `{name}` at {large:,}", costs[f"{name} {large}"], floor_s, 1.4, 37)
+    growth = max(costs[f"{name} {large}"].seconds / costs[f"{name} {SMALL}"].seconds for name in names)
+    yield ratio_row(f"... the worst of these, against {SMALL:,}", growth, 1.15)
 
 
 def skewed(setting: Setting) -> Iterator[Row]:
     stores, count = setting.stores, setting.medium
     notes, corrections = stores.in_use(stores.many_notes(count)), stores.in_use(stores.many_corrections(count))
     note = Memory(notes).recall("Note 77", mode="keyword")[0]
-    contenders = {f"`{name}`, its subject has {count:,} notes": c for name, c in _exact(notes, "user").items()}
-    contenders["`remember` one more of those notes"] = lambda _: writing(notes, "remember", "One more note")
-    contenders["`forget --id` one of those notes"] = lambda _: writing(notes, "forget", "--id", note.id)
-    for name, contender in _exact(corrections, "user").items():
-        if name != "history":
-            contenders[f"`{name}` of a fact with {count:,} corrections"] = contender
-    floor_s, costs = against_floor(contenders, setting.rounds)
-    return (process_row(name, cost, floor_s, 1.6) for name, cost in costs.items())
+    on_notes = exact_commands(notes, "user") | {
+        "remember NOTE": lambda _: writing(notes, "remember", "One more note"),
+        "forget --id": lambda _: writing(notes, "forget", "--id", note.id),
+    }
+    on_corrections = {name: one for name, one in exact_commands(corrections, "user").items() if name != "history"}
+    for shape, contenders in (("notes", on_notes), ("corrections of one fact", on_corrections)):
+        floor_s, costs = against_floor(contenders, setting.rounds)
+        name = max(costs, key=lambda name: costs[name].seconds)
+        yield process_row(f"a subject with {count:,} {shape}: the slowest, `{name}`", costs[name], floor_s, 1.6)
 
 
 def filters(setting: Setting) -> Iterator[Row]:

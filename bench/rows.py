@@ -24,6 +24,11 @@ class Setting(NamedTuple):
     def medium(self) -> int:
         return self.large // 10
 
+    @property
+    def slow_rounds(self) -> int:
+        """For commands that take a second or more."""
+        return max(1, self.rounds // 6)
+
 
 def pail(store: Path | str, *arguments: object, env: Mapping[str, str] | None = None, keep_output: bool = True) -> Cost:
     cost = run([PAIL, "--json", "--store", store, *map(str, arguments)], env, keep_output=keep_output)

@@ -1,4 +1,4 @@
-"""Rules: a four-hop query beside an exact recall, a transitive closure beside clingo, and a very deep chain.
+"""Rules: a four-hop query beside an exact recall, and a very deep chain. `bench.speed` runs the closure.
 
 Run `python -m bench.rules`. Every figure is the median of whole processes, which take turns.
 """
@@ -91,16 +91,17 @@ def four_hops(pail: Command, people: int, rounds: int) -> None:
     report(f"Four hops from one subject, among {4 * people:,} facts", in_turn(contenders, rounds))
 
 
-def closure(pail: Command, folder: Path, people: int, rounds: int) -> None:
+def closure(pail: Command, folder: Path, people: int, rounds: int) -> list[Cost]:
+    """Of clingo, from a file of the edges, and of Pail, from the store. Both print every pair."""
     program = folder / "closure.lp"
     edges = "".join(f"manager(p{person}, p{boss(person)}).\n" for person in range(1, people + 1))
     program.write_text(f"{edges}{RULES}#show reports_to/2.\n")
     pairs = sum(map(depth, range(people + 1)))
     contenders = {
-        "clingo, from a file of the edges": checked(lambda _: [sys.executable, "-c", CLINGO, program], pairs),
-        "pail query, from the store": checked(lambda _: [*pail, "--json", "query", "reports_to(X, Y)"], pairs),
+        "clingo": checked(lambda _: [sys.executable, "-c", CLINGO, program], pairs),
+        "pail": checked(lambda _: [*pail, "--json", "query", "reports_to(X, Y)"], pairs),
     }
-    report(f"The full closure of {people:,} edges: {pairs:,} pairs, printed", in_turn(contenders, rounds))
+    return list(in_turn(contenders, rounds).values())
 
 
 def chain(folder: Path, rounds: int) -> None:
@@ -120,7 +121,7 @@ def chain(folder: Path, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--facts", type=int, default=100_000, help="at least 5,000")
-    parser.add_argument("--rounds", type=int, default=21, help="of the four-hop query; the rest gets a seventh")
+    parser.add_argument("--rounds", type=int, default=21, help="of the four-hop query; the chain gets a seventh")
     arguments = parser.parse_args()
     people, slow_rounds = arguments.facts // 4, max(1, arguments.rounds // 7)
     with tempfile.TemporaryDirectory() as name:
@@ -128,7 +129,6 @@ def main() -> None:
         os.environ.update(XDG_CACHE_HOME=str(folder / "cache"), PAIL_EMBEDDER="none", PAIL_AGENT="shared")
         pail = make_store(folder / "company", company(people))
         four_hops(pail, people, arguments.rounds)
-        closure(pail, folder, people, slow_rounds)
         chain(folder, slow_rounds)
 
 
