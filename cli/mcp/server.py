@@ -24,6 +24,10 @@ WATCH_EXPIRY_S = 60.0
 SETTLE_S = 0.1
 # A read waits this long for the writes that were sent before it, which a language model can make slow.
 MAX_WAIT_FOR_WRITES_S = 5.0
+# Some hosts show a model only the instructions at first, so the handshake waits for a bucket's brief. Not for long,
+# since a host gives up on a server that is slow to start.
+MAX_WAIT_FOR_BUCKET_S = 4.0
+_NOT_READ_YET = "It is still being read. Do not take it to be empty."
 
 _Context = ServerRequestContext[Any]
 
@@ -32,8 +36,7 @@ class _Service:
     def __init__(self, toolbox: Toolbox) -> None:
         self._toolbox = toolbox
         self._is_remote = toolbox.memory.is_remote
-        # A bucket is not read before the handshake: its library is slow to load, and the network may be too.
-        self._brief = "" if self._is_remote else toolbox.brief()
+        self._brief = _NOT_READ_YET if self._is_remote else toolbox.brief()
         self._listed_brief: str | None = None
         self._handshake_session: ServerSession | None = None
         self._bus = InMemorySubscriptionBus()
@@ -50,7 +53,7 @@ class _Service:
         self._options = self._server.create_initialization_options(NotificationOptions(tools_changed=True))
 
     async def _fresh_brief(self) -> str:
-        self._brief = await anyio.to_thread.run_sync(self._toolbox.brief)
+        self._brief = await anyio.to_thread.run_sync(self._toolbox.brief, abandon_on_cancel=True)
         self._server.instructions = self._options.instructions = self._toolbox.instructions(self._brief)
         return self._brief
 
@@ -107,6 +110,9 @@ class _Service:
                         await self._handshake_session.send_tool_list_changed()
 
     async def run(self) -> None:
+        if self._is_remote:
+            with anyio.move_on_after(MAX_WAIT_FOR_BUCKET_S):
+                await self._fresh_brief()
         async with stdio() as (read_stream, write_stream), anyio.create_task_group() as tasks:
             tasks.start_soon(self._watch)
             await self._server.run(read_stream, write_stream, self._options)

@@ -13,6 +13,7 @@ from pail.format.values import text_key, value_text
 from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
 from pail.store.librarian import wording
 from pail.store.librarian.cues import cue
+from pail.store.librarian.language import is_english
 from pail.store.librarian.literals import spans
 from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
@@ -21,7 +22,9 @@ from pail.store.search.recall import search
 
 FEW_PREDICATES = 4
 MAX_PREDICATES = 40
-MIN_LIKENESS = 0.2  # The cosine of a sentence and a predicate that it has no word of.
+# A small model fills in whatever it is offered. So a predicate that a sentence has no word of needs this cosine with
+# it, and this share of the best predicate's.
+MIN_LIKENESS, MIN_SHARE_OF_BEST = 0.3, 0.8
 MAX_BELIEFS = 30
 MAX_SEARCH_RESULTS = 12
 MAX_VALUE_CHARS = 200
@@ -58,7 +61,7 @@ class Contexts:
             for name in dict.fromkeys(belief.subject for belief in found)
             if any(spans(both, one) for one in (name, *other_names.get(text_key(name), ())))
         ]
-        is_open = self.is_trusted or not wording.is_english(passage)
+        is_open = self.is_trusted or not is_english(passage)
         named = [belief for belief in found if spans(passage, value_text(belief.value))]
         predicates = self._predicates(view, passage, named, is_open)
         earlier = earlier if is_open or wording.refers_back(passage) else ""
@@ -72,9 +75,9 @@ class Contexts:
         if is_open or wording.may_end_something(passage):
             counts = view.snapshot.predicate_counts().get(agent, {})
             slots = [one for one in predicates if one.cardinality == "one" and one.predicate in counts]
-            slots = [one for one in slots if is_open or (not named and cue(one).search(passage))]
+            slots = [one for one in slots if self.is_trusted or (not named and cue(one).search(passage))]
             own = [belief for one in slots for belief in view.beliefs(agent, speaker, one.predicate)]
-            beliefs = [b for b in dict.fromkeys([*(found if is_open else named), *own]) if _may_show(b, agent)]
+            beliefs = [b for b in dict.fromkeys([*(found if self.is_trusted else named), *own]) if _may_show(b, agent)]
         return Context(predicates, None if is_open else choices, beliefs[:MAX_BELIEFS], earlier, known, other_names)
 
     def _predicates(self, view: View, passage: str, named: Sequence[Belief], is_open: bool) -> list[Definition]:
@@ -91,7 +94,8 @@ class Contexts:
         likeness = None if is_open else self._likeness(view, passage, every)
         if likeness is None:
             return sorted(list(dict.fromkeys([*cued, *every]))[:MAX_PREDICATES])
-        alike = [one for one in every if likeness[one] >= MIN_LIKENESS]
+        least = max(MIN_LIKENESS, MIN_SHARE_OF_BEST * max(likeness.values()))
+        alike = [one for one in every if likeness[one] >= least]
         if wording.tells_of_change(passage):  # "We switched to Zed" may correct any value that the speaker has.
             held = (one for one in every if one.predicate in counts and one.cardinality == "one")
             alike += [one for one in held if view.beliefs(agent, self.note["subject"], one.predicate)]

@@ -32,10 +32,14 @@ _USUAL = {
     rf"(?:\w+n['’]?t|cannot|not|never|no longer)(?: \w+){{0,2}}? (?:{_LIKING}|stand|bear|care for)",
     "daily_step_goal": r"steps? (?:goal|target)|(?:goal|target|aim\w*)(?=.*\bsteps)|steps (?:a|per|each|every) day",
     "prefers_editor": r"editors?|ide|edit(?:s|ing)?|cod(?:e|es|ing)|(?:neo|n)?vim|emacs|vs ?code|intellij|pycharm",
-    "uses_technology": r"us(?:e[sd]?|ing)|written|writ(?:e|es|ing)|built|build\w*|runs? on|stack|adopt\w+|"
+    "uses_technology": r"us(?:e[sd]?|ing)|written|writ(?:e|es|ing)|built|build(?:s|ing)?|runs? on|stack|adopt\w+|"
     r"cod(?:e|es|ing)|program\w*|develop\w*|language|framework|database|library",
     "deployment_target": r"deploy\w*|host\w*|(?:runs?|running) (?:on|in)|ships? to|production",
     "same_as": r"known as|aka|a\.k\.a|alias|nickname|short for|same|stands for",
+    "goal": r"(?<!step )(?<!steps )goals?|objective|purpose|aim(?:s|ing)? (?:is|to)|trying to|task",
+    "plan": r"plan(?:s|ned|ning)?|approach|strategy",
+    "progress": r"progress|so far|status|finished|completed|done|halfway",
+    "next_step": r"next(?! (?:week|month|year|door|time))|after that|to-?do|remain\w+|left to",
     "email": r"e-?mail\w*|\w+@\w+",
     "phone": r"\w*phone|mobile|number|cell|call",
     "job_title": r"job|title|occupation|profession|role|work(?:s|ing)? as|(?:['’]m|am|is)(?: now)? an?",
@@ -45,6 +49,8 @@ _USUAL = {
     "partner": r"partner|spouse|husband|wife|married|\w+friend|fianc\w+",
     "parent": r"parents?|mother|father|mum|mom|dad",
 }
+# Their usual words include values, such as "vegan".
+_KNOWN_BY_VALUES = frozenset({"diet", "prefers_editor", "timezone", "email", "pet"})
 # Their values are intentions, so "will" and "want to" do not put them in doubt.
 INTENTIONS = frozenset({"goal", "plan", "next_step", "todo", "deadline", "daily_step_goal", "preference", "convention"})
 
@@ -57,7 +63,13 @@ def cue(definition: Definition) -> re.Pattern[str]:
     else:
         told = " ".join([definition.predicate, *definition.aliases, definition.description])
     forms = [_forms(word) for word in dict.fromkeys(words(told)) if word not in FUNCTION_WORDS]
-    return re.compile(rf"(?:\b|(?=['’]m\b))(?:{'|'.join(filter(None, [usual, *forms])) or '(?!)'})\b", re.IGNORECASE)
+    choices = "|".join(filter(None, [usual, *forms])) or "(?!)"
+    return re.compile(rf"(?:\b|(?=['’]m\b))(?:{choices})\b(?!['’]t\b)", re.IGNORECASE)
+
+
+def is_only_a_cue(text: str, predicate: str) -> bool:
+    """As "code" is for uses_technology: a word that speaks of the predicate, and names no value."""
+    return predicate not in _KNOWN_BY_VALUES and bool(re.fullmatch(_USUAL.get(predicate, "(?!)"), text))
 
 
 def _forms(word: str) -> str:

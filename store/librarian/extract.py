@@ -5,12 +5,11 @@ from functools import partial
 from typing import Any
 
 from pail.format.errors import Refused, Remedy, Unavailable
-from pail.format.records import Record, short_id
 from pail.store.librarian import prompt
 from pail.store.librarian.context import Context, Contexts
 from pail.store.librarian.filing import Extracted, Note, Numbered, file_statements, keep_note
 from pail.store.librarian.grounding import Grounded, Grounding, settled
-from pail.store.librarian.judge import judge
+from pail.store.librarian.judge import verdict_on
 from pail.store.librarian.models import Model, no_model
 from pail.store.librarian.passages import pieces, sentences
 from pail.store.reading.store import Store
@@ -42,18 +41,7 @@ def extract(
         kept = "the text is stored as a note, which `pail maintain` can file"
         raise error.also(kept, Remedy("or retry with {id} {retry_id}"), retry_id=note.record["id"]) from None
     filed = file_statements(store, agent, note, statements, pending=pending, allow_secret=allow_secret)
-    return with_verdict(store, filed, note.record, model, is_asked=is_correction, pending=pending)
-
-
-def with_verdict(
-    store: Store, filed: Extracted, note: Record, model: Model, *, is_asked: bool, pending: bool
-) -> Extracted:
-    """Have the model judge a note whose facts are stored. If it fails now, the caller must still hear of those."""
-    try:
-        verdict = judge(store, note, model, is_asked=is_asked, pending=pending)
-    except (Unavailable, Refused) as error:
-        store.warn(f"what the note {short_id(note['id'])} replaces was not judged: {error.message}")
-        return filed
+    verdict = verdict_on(store, note.record, model, is_asked=is_correction, pending=pending)
     if verdict is None:
         return filed
     return filed._replace(

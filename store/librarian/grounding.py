@@ -14,8 +14,9 @@ from pail.format.secrets import check_no_secret, find_secret
 from pail.format.values import Value, check_value, predicate_name, text_key, value_key, value_text
 from pail.store.librarian import wording
 from pail.store.librarian.context import Context
-from pail.store.librarian.cues import FUNCTION_WORDS, INTENTIONS, cue
+from pail.store.librarian.cues import FUNCTION_WORDS, INTENTIONS, cue, is_only_a_cue
 from pail.store.librarian.dates import Period, period
+from pail.store.librarian.language import is_english
 from pail.store.librarian.literals import Mention, mentions, spans
 from pail.store.librarian.passages import sentences
 from pail.store.librarian.statements import Guess, find_quote
@@ -134,7 +135,7 @@ class Grounding:
         fact = f"{name} {excerpt(said.value)}"
         if not isinstance(said.value, bool) and _says_nothing(said):
             raise Refused(f"{excerpt(said.value)} is no value for {name}", _STATE_IT, "not_said")
-        if not wording.is_english(clause.sentence) and not its_cue.search(clause.sentence):
+        if not is_english(clause.sentence):
             return "its wording could not be checked"
         is_to_come = bool(when.start and when.start > self.today)
         if is_to_come or wording.is_supposed(clause, is_intention=name in INTENTIONS):
@@ -165,11 +166,12 @@ class Grounding:
 
 
 def _says_nothing(said: _Said) -> bool:
-    """A pronoun, the subject again, or the predicate's own name."""
+    """A pronoun, the subject again, or a word for the predicate itself."""
     value = words(value_text(said.value))
     is_echo = value == words(said.subject) and said.definition.predicate != "name"
     is_pronoun = set(value) <= FUNCTION_WORDS and not re.search("[A-Z]", value_text(said.value))
-    return is_echo or is_pronoun or set(value) <= set(words(said.definition.predicate))
+    name = said.definition.predicate
+    return is_echo or is_pronoun or set(value) <= set(words(name)) or is_only_a_cue(value_text(said.value), name)
 
 
 def settled(found: Sequence[Grounded | Refused], schema: Schema) -> list[object]:

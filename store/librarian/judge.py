@@ -51,6 +51,19 @@ _EXAMPLES = [
 ]
 
 
+def verdict_on(store: Store, note: Record, model: Model, *, is_asked: bool, pending: bool) -> Verdict | None:
+    """As `judge`, but a failure is only a warning: the note's facts are stored, and the caller must hear of those."""
+    try:
+        return judge(store, note, model, is_asked=is_asked, pending=pending)
+    except (Unavailable, Refused) as error:
+        store.warn(f"what the note {short_id(note['id'])} replaces was not judged: {error.message}")
+        return None
+
+
+def verdict_reason(note: Record) -> str:
+    return f"a model judged that the note {short_id(note['id'])} replaces it"
+
+
 def judge(store: Store, note: Record, model: Model, *, is_asked: bool, pending: bool = False) -> Verdict | None:
     """Ask, and store the verdict. `is_asked` says that the caller gave the note as a correction.
 
@@ -93,10 +106,13 @@ def _nominated(store: Store, view: View, note: Record) -> list[Belief]:
     ):
         return []
     settled = {other["id"] for other in citing} | {other.get("target") for other in citing}
+    # Where the note gave a fact, the fold has decided what that ends.
+    filed = {other.get("predicate") for other in citing if "evidence" in other} - {NOTE}
     return [
         belief
         for belief in candidates(store, view, agent_of(note), note)
         if all(record["id"] not in settled and observed(record) <= observed(note) for record in belief.records)
+        and belief.predicate not in filed
         and not has_secret(belief)
     ]
 
@@ -121,7 +137,6 @@ def _carry_out(plan: Plan, note: Record, old: Belief, waits: bool) -> dict[str, 
         return {"id": old.id, **fact, "change": "retracted", "ended": [belief.value for belief in ended]}
     draft = {"id": _proposal_id(note), "op": "propose", "proposes": "retract", "source": AGENT_INFERRED}
     draft |= {"subject": old.subject, "predicate": old.predicate, "target": old.records[-1]["id"]}
-    reason = f"a model judged that the note {short_id(note['id'])} replaces it"
-    links = {"replaced_by": note["id"], "because": [note["id"]], "meta": {"reason": reason}}
+    links = {"replaced_by": note["id"], "because": [note["id"]], "meta": {"reason": verdict_reason(note)}}
     record = plan.add({**draft, **links}, allow_secret=True).record
     return {"id": record["id"], **fact, "change": "pending", "ended": []}

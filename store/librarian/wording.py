@@ -87,12 +87,6 @@ class Clause(NamedTuple):
         return self.sentence[self.value_end : self.end]
 
 
-def is_english(text: str) -> bool:
-    return not FUNCTION_WORDS.isdisjoint(
-        word for word in words(text) if len(word) > 2 or word in ("i", "is", "we", "my")
-    )
-
-
 def may_end_something(text: str) -> bool:
     return bool(_ENDING.search(text) or _DENIAL.search(text) or _ENDED_AFTER.search(text))
 

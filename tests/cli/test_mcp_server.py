@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import anyio
 import pytest
@@ -130,15 +131,33 @@ def test_each_malformed_request_gets_an_error_and_each_call_its_answer_though_st
     assert replies[-1]["id"] == 8 and "Đà Nẵng 🎉" in replies[-1]["result"]["content"][0]["text"]
 
 
-def test_initialize_loads_no_model_and_no_s3_library(pail, location):
-    Memory.init(location).remember("task", "goal", "ship the walrus")
-    settings = {"PYTHONPROFILEIMPORTTIME": "1", "PAIL_STORE": location, "PAIL_EMBEDDER": ""}
-    done = pail("mcp", stdin=lines(*OPENING), env=settings)
+def test_initialize_on_a_directory_loads_no_model_and_no_s3_library(pail, memory):
+    memory.remember("task", "goal", "ship the walrus")
+    done = pail("mcp", stdin=lines(*OPENING), env={"PYTHONPROFILEIMPORTTIME": "1", "PAIL_EMBEDDER": ""})
     imported = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
     heavy = {"s3fs", "fsspec", "obstore", "botocore", "onnxruntime", "tokenizers", "numpy", "usearch"}
     assert "mcp" in imported and not imported & heavy
-    assert ("walrus" in json.loads(done.out)["result"]["instructions"]) != location.startswith("s3://")
+    assert "walrus" in json.loads(done.out)["result"]["instructions"]
 
+
+def instructions(location, wait_s):
+    program = (
+        f"import pail.cli.mcp.server as s; s.MAX_WAIT_FOR_BUCKET_S = {wait_s}; import pail.__main__ as m; m.main()"
+    )
+    command = [sys.executable, "-c", program, "mcp", "--store", location]
+    done = subprocess.run(command, input=lines(*OPENING), capture_output=True, timeout=TIMEOUT_S, check=True)
+    return json.loads(done.stdout)["result"]["instructions"]
+
+
+def test_the_instructions_have_the_brief_of_a_bucket_unless_it_is_slow(bucket_url, proxy):
+    Memory.init(bucket_url).remember("task", "goal", "ship the walrus")
+    assert "ship the walrus" in instructions(bucket_url, TIMEOUT_S)
+    proxy.interfere = lambda method, path: time.sleep(0.5)
+    assert "still being read" in instructions(bucket_url, 0.1)
+
+
+def test_the_first_list_of_tools_has_the_brief(pail, location):
+    Memory.init(location).remember("task", "goal", "ship the walrus")
     done = pail("mcp", "--store", location, stdin=lines(*OPENING, {"id": 1, "method": "tools/list"}))
     assert "ship the walrus" in json.loads(done.stdout.splitlines()[1])["result"]["tools"][0]["description"]
 

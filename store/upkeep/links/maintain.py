@@ -14,6 +14,7 @@ from pail.format.values import Value
 from pail.store.files.compaction import compact
 from pail.store.librarian.extract import read_note
 from pail.store.librarian.filing import Filing, Note, derived_id, file_statements
+from pail.store.librarian.judge import verdict_on, verdict_reason
 from pail.store.librarian.models import Model
 from pail.store.librarian.notes import is_unread, taken_from
 from pail.store.reading.selection import Filter, select
@@ -21,6 +22,7 @@ from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.upkeep.links.graph import SAME_AS, LinkGraph
 from pail.store.upkeep.links.mends import (
+    LIKELY_UPDATE,
     MENTIONS,
     Mend,
     PredicatePairs,
@@ -95,6 +97,8 @@ class Upkeep:
             how: dict[str, Any] = {"pending": not self.apply, "meta": {"reason": reason}, "is_final": True}
             filed = file_statements(self.store, self.agent, Note(record), statements, **how)
             self._report_filed(filed.facts, filed.rejected, record)
+            if verdict := verdict_on(self.store, record, model, is_asked=False, pending=not self.apply):
+                self._report_fact(verdict.fact, LIKELY_UPDATE, verdict_reason(record))
         return failure
 
     def apply_filed(self) -> None:
@@ -118,9 +122,11 @@ class Upkeep:
             self.store.warn(f"a statement for the note {short_id(note['id'])} was not stored: {one['message']}")
         for fact in facts:
             if fact["change"] != "unchanged":
-                said = (fact["op"], fact["subject"], fact["predicate"], fact["value"])
-                reason = _FILING_REASON + short_id(note["id"])
-                self.report(Action(fact["id"], UNFILED, fact["change"], self.agent, *said, reason))
+                self._report_fact(fact, UNFILED, _FILING_REASON + short_id(note["id"]))
+
+    def _report_fact(self, fact: dict[str, Any], code: str, reason: str) -> None:
+        said = (fact["op"], fact["subject"], fact["predicate"], fact["value"])
+        self.report(Action(fact["id"], code, fact["change"], self.agent, *said, reason))
 
     # Duplicates and links.
 

@@ -84,6 +84,12 @@ def test_a_value_must_stand_in_its_own_quote_unless_the_caller_gives_it(memory, 
         ("ledger-api is hosted on Render.", ("ledger-api", "deployment_target", "Render"), BELIEVED),
         ("Ich wohne nicht in Köln.", ("I", "lives_in", "Köln"), WAITS),
         ("私は東京に住んでいます。", ("I", "lives_in", "東京"), WAITS),
+        ("Ich bin nicht vegan.", ("I", "diet", "vegan"), WAITS),
+        ("Mon editor: pas Vim.", ("I", "prefers_editor", "Vim"), WAITS),
+        ("Zoë loves São Paulo.", ("Zoë", "likes", "São Paulo"), BELIEVED),
+        ("I love crème brûlée.", ("I", "likes", "crème brûlée"), BELIEVED),
+        ("I write my code at night.", ("I", "uses_technology", "code"), DROPPED),
+        ("My step goal is high.", ("I", "goal", "high"), WAITS),
     ],
 )
 def test_the_wording_must_bear_a_statement_out(memory, server, text, fact, expected):

@@ -72,3 +72,28 @@ def test_the_judge_sees_no_credential_nothing_later_and_no_fact_of_the_note(memo
     server.rule = lambda body: proposes(statement("likes", "standup"))
     assert len(memory.extract("I like the standup at ten now.", at="2021-01-01").facts) == 1
     assert server.judged == []
+
+
+@pytest.mark.parametrize(
+    ("old_source", "apply", "change"),
+    [("agent_inferred", True, "retracted"), ("agent_inferred", False, "pending"), ("user_stated", True, "pending")],
+)
+def test_maintain_has_each_unread_note_judged_once(memory, server, old_source, apply, change):
+    trust("tiny")
+    memory.remember(text=OLD, source=old_source)
+    memory.remember(text=NEW)
+    server.will_judge("at nine")
+    [action] = memory.maintain(apply=apply, model_url=server.url)
+    assert (action.code, action.op, action.value, action.change) == ("likely_update", "retract", OLD, change)
+    assert "a model judged" in action.reason and (OLD in notes(memory)) == (change == "pending")
+    assert (memory.maintain(apply=True, model_url=server.url), len(server.judged)) == ([], 1)
+
+
+def test_the_judge_is_not_asked_about_a_predicate_that_the_note_gave_a_fact_for(memory, server):
+    memory.remember("user", "deployment_target", "Render")
+    text = "The deployment target of billing-api is Render."
+    memory.extract(text)
+    assert len(server.judged) == 1
+    memory.forget(predicate="note", subject="user", value=text)
+    server.rule = lambda body: proposes(statement("deployment_target", "Render", subject="billing-api"))
+    assert len(memory.extract(text).facts) == len(server.judged) == 1
