@@ -135,6 +135,8 @@ class Grounding:
         fact = f"{name} {excerpt(said.value)}"
         if not isinstance(said.value, bool) and _says_nothing(said):
             raise Refused(f"{excerpt(said.value)} is no value for {name}", _STATE_IT, "not_said")
+        if name not in INTENTIONS and isinstance(said.value, str) and wording.is_denial(said.value):
+            raise Refused(f"{excerpt(said.value)} says what {name} is not", _STATE_IT, "not_said")
         if not is_english(clause.sentence):
             return "its wording could not be checked"
         is_to_come = bool(when.start and when.start > self.today)

@@ -9,7 +9,9 @@ from pail.format.records import AGENT_INFERRED, NOTE, USER_STATED, Record, agent
 from pail.format.values import value_text
 from pail.store.librarian.context import has_secret
 from pail.store.librarian.conversation import Example, Request
+from pail.store.librarian.cues import cue
 from pail.store.librarian.filing import derived_id
+from pail.store.librarian.literals import spans
 from pail.store.librarian.models import Model
 from pail.store.librarian.prompt import as_json, choice, parse_reply, strict_object
 from pail.store.reading.store import Store
@@ -70,6 +72,8 @@ def judge(store: Store, note: Record, model: Model, *, is_asked: bool, pending: 
     It ends a belief only if the model is trusted, and the user's own word only if `is_asked`. Otherwise it waits.
     """
     olds = store.view(lambda view: _nominated(store, view, note))
+    if olds and not model.is_trusted():
+        olds = store.view(lambda view: [old for old in olds if _speaks_of(view, note["value"], old)])
     if not olds:
         return None
     numbered = {str(number): old for number, old in enumerate(olds, 1)}
@@ -115,6 +119,13 @@ def _nominated(store: Store, view: View, note: Record) -> list[Belief]:
         and belief.predicate not in filed
         and not has_secret(belief)
     ]
+
+
+def _speaks_of(view: View, text: str, old: Belief) -> bool:
+    """A small model seldom answers "none", so it is shown a fact only if the text has its value or its predicate."""
+    return old.predicate == NOTE or bool(
+        spans(text, value_text(old.value)) or cue(view.schema[old.predicate]).search(text)
+    )
 
 
 def _shown(belief: Belief) -> str:

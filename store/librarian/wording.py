@@ -91,6 +91,11 @@ def may_end_something(text: str) -> bool:
     return bool(_ENDING.search(text) or _DENIAL.search(text) or _ENDED_AFTER.search(text))
 
 
+def is_denial(value: str) -> bool:
+    """As "not vegan" is, and the name "No Doubt" is not."""
+    return bool(_DENIAL.match(value)) and not value.istitle()
+
+
 def tells_of_change(text: str) -> bool:
     return bool(_CHANGE.search(text))
 

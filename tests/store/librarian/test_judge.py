@@ -97,3 +97,11 @@ def test_the_judge_is_not_asked_about_a_predicate_that_the_note_gave_a_fact_for(
     memory.forget(predicate="note", subject="user", value=text)
     server.rule = lambda body: proposes(statement("deployment_target", "Render", subject="billing-api"))
     assert len(memory.extract(text).facts) == len(server.judged) == 1
+
+
+@pytest.mark.parametrize(("trusted", "questions"), [("tiny", 1), ("other", 0)])
+def test_only_a_trusted_judge_is_shown_a_fact_that_the_text_has_no_word_of(memory, server, trusted, questions):
+    trust(trusted)
+    memory.remember("old-billing-api", "lives_in", "Bern")
+    memory.extract("The old billing api is gone now.", subject="old-billing-api")
+    assert len(server.judged) == questions
