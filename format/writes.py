@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
+from pail.format.hashing import hex_digest
 from pail.format.records import Record, fold_order
 from pail.format.times import NEVER, Time, from_microseconds
 
@@ -77,6 +78,11 @@ def origin(record: Record) -> Record:
 def as_copy(record: Record) -> Record:
     """The record as another write stores it again."""
     return {field: value for field, value in record.items() if field != "write"} | origin(record)
+
+
+def agent_mark(agent: str) -> str:
+    """How an undo names an agent. It is never erased, and pruning an agent must leave its name in no file."""
+    return hex_digest("agent", agent, size_bytes=8)
 
 
 class Undos:

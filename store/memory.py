@@ -236,9 +236,11 @@ class Memory:
         """
         from pail.store.librarian.extract import extract
         from pail.store.librarian.models import configured_model
+        from pail.store.writing.plan import one_write
 
         store = self._stores.to_write(personal=personal, because=details.get("because", ()))
-        done = extract(store, self.agent, text, configured_model(model, model_url), **details)
+        with one_write():
+            done = extract(store, self.agent, text, configured_model(model, model_url), **details)
         return self._stores.label(store, done)
 
     def forget(

@@ -106,8 +106,6 @@ def log_agents(record: Record) -> list[str]:
     """The agents in whose log a record shows. The empty name stands for all."""
     if has_subject(record):
         return [record.get("agent", SHARED)]
-    if record["op"] == "undo" and isinstance(agents := record.get("agents"), list) and agents:
-        return list(map(str, agents))
     return [] if record["op"] == "erased" or record["id"].startswith("starter-") else [""]
 
 

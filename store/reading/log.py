@@ -8,7 +8,7 @@ from pail.format.beliefs import Belief
 from pail.format.errors import Refused
 from pail.format.records import SHARED, Record, agent_of, has_subject, observed
 from pail.format.times import DAY_S, Time, TimeInput, later, parse_time
-from pail.format.writes import STEP_US, Undos, is_step, is_write_id, microseconds, write_time, write_us
+from pail.format.writes import STEP_US, is_step, is_write_id, microseconds, write_time, write_us
 from pail.store.reading.differences import Difference, differences, values_named
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
@@ -142,15 +142,14 @@ def _add_record(entry: Write, view: View, record: Record) -> None:
 
 def _with_undo(entry: Write, snapshot: Snapshot, writes: Writes, undo: Record, now: Time) -> Write:
     """What an undo changed when it was made; in a long slot, which that would read whole, what it changes today."""
-    earlier = [record for record in snapshot.undos.records if record["recorded_at"] < undo["recorded_at"]]
-    before, after = snapshot.under(Undos(earlier)), snapshot.under(Undos([*earlier, undo]))
+    times = later(undo["recorded_at"], -1), undo["recorded_at"]
+    before, after = map(snapshot.as_known, times)
     turned = writes.records(before.undos.undone.keys() ^ after.undos.undone.keys())
     records = list(islice(turned, MAX_RECORDS_SHOWN + 1))
     slots = [(agent_of(r), r["subject"], r.get("predicate")) for r in records if has_subject(r)]
-    then = None if any(starmap(View(after, now).units.is_long, slots)) else undo["recorded_at"]
-    changed = differences(
-        View(before, now, known_at=then), View(after, now, known_at=then), records[:MAX_RECORDS_SHOWN]
-    )
+    is_long = any(starmap(View(after, now).units.is_long, slots))
+    views = [View(each, now, known_at=None if is_long else t) for each, t in zip((before, after), times, strict=True)]
+    changed = differences(views[0], views[1], records[:MAX_RECORDS_SHOWN])
     some = list(islice(changed, 2 * MAX_RECORDS_SHOWN + 1))
     is_partial = len(records) > MAX_RECORDS_SHOWN or len(some) > 2 * MAX_RECORDS_SHOWN
     began, ended = began_and_ended(some)

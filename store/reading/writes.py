@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pail.format.records import Entry, Record, key_range
 from pail.format.segment import terms
-from pail.format.writes import COMPENSATES, STEP_US, copied_from, is_step, step_id, write_of, write_us
+from pail.format.writes import COMPENSATES, STEP_US, agent_mark, copied_from, is_step, step_id, write_of, write_us
 from pail.store.reading.snapshot import Snapshot, merge_entries
 from pail.store.reading.write_index import WriteIndex
 
@@ -29,6 +29,7 @@ class Writes:
         self._snapshot = snapshot.with_undone()
         self._indexes = [WriteIndex(segment) for segment in snapshot.segments.values()]
         self.agents = ["", *snapshot.agents()]  # The empty name is for store-wide records.
+        self._undos = {write_of(record): record for record in snapshot.undos.records}
         self._recent: dict[str, list[Record]] = {}
         for _, _, record in snapshot.recent:
             if COMPENSATES not in record and terms.log_agents(record):
@@ -97,7 +98,9 @@ class Writes:
         return write in self._recent or any(index.blocks(write, self.agents) for index in self._indexes)
 
     def agents_of(self, parts: Sequence[str]) -> list[str]:
-        """Those whose memory has records of this write."""
+        """Those whose memory has records of this write; for an undo, of the writes that it names."""
+        if parts[0] in self._undos and isinstance(marks := self._undos[parts[0]].get("agents"), list):
+            return [agent for agent in self.agents if agent and agent_mark(agent) in marks]
         agents = {agent for part in parts for r in self._recent.get(part, ()) for agent in terms.log_agents(r)}
         for index in self._indexes:
             for agent in set(index.agents + self.agents) - agents:

@@ -40,7 +40,13 @@ def _reviving_copy(record: Record, undos: int) -> Record:
     # A copy is often a microsecond before the original that it overrides, and must stay before it.
     shift_us = -2 * undos if COPIED_FROM in record else 2 * undos
     times = {"observed_at": observed(record), "recorded_at": later(record["recorded_at"], shift_us)}
-    return {"redates": record["recorded_at"]} | record | times | origin(record) | {COMPENSATES: True}
+    copy = {"redates": record["recorded_at"]} | record | times | origin(record) | {COMPENSATES: True}
+    return copy | {"id": _stub_id(record, str(undos))} if record.get("op") == "erased" else copy
+
+
+def _stub_id(record: Record, *parts: str) -> str:
+    """Such a reader counts one stub for an id. Where that is a hiding one, a purge's stub needs an id of its own."""
+    return hex_digest("purged", record["id"], *parts, size_bytes=ID_BYTES)
 
 
 def for_store_wide(op: str, name: str, before: Snapshot, after: Snapshot) -> Record | None:
@@ -57,10 +63,9 @@ def for_store_wide(op: str, name: str, before: Snapshot, after: Snapshot) -> Rec
 
 
 def for_purge(snapshot: Snapshot, selected: Iterable[Record], erasures: Erasures) -> Iterator[Record]:
-    """Such a reader counts one stub for an id. Where that is a hiding one, a purge's stub needs an id of its own."""
+    """The stubs of purged records that were once undone, which must still end what those ended."""
     for record in selected if snapshot.undos else ():
         if record.get("op") != "erased" and snapshot.counts(record):
             twins = snapshot.with_undone().with_id(record["id"])
             if any(COMPENSATES in twin for twin in twins) and has_subject(stub := erasures.apply(record)):
-                own_id = hex_digest("purged", record["id"], size_bytes=ID_BYTES)
-                yield stub | {"id": own_id, COMPENSATES: True} | origin(record)
+                yield stub | {"id": _stub_id(record), COMPENSATES: True} | origin(record)

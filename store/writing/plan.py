@@ -1,7 +1,9 @@
 """Small writes: check and stamp each record against what the store holds, store them in one file, say what changed."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pail.format.beliefs import ACTIVE, SCHEDULED, Belief
@@ -22,6 +24,8 @@ from pail.store.writing.stamps import records_near, stamp
 
 MAX_OWN_WRITES = 1000
 _T = TypeVar("_T")
+# Inside `one_write`, the ids of what has been stored there.
+_begun: ContextVar[list[str] | None] = ContextVar("begun", default=None)
 
 
 class Effect(NamedTuple):
@@ -39,7 +43,8 @@ class Plan:
     def __init__(self, store: Store, snapshot: Snapshot, agent: str, now: Time) -> None:
         self.store, self.agent, self.now = store, agent, now
         self.before = self.view = View(snapshot, now, warn=store.warn_once)
-        self._write = clock.new_write(now)
+        begun = next((write for write in _begun.get() or () if write not in snapshot.undos.undone), None)
+        self._begun, self._write = begun, begun or clock.new_write(now)
         self.effects: list[Effect] = []
         self.kept: list[Belief] = []  # New notes that hold what is still true of the notes that end.
         # Records with no effect of their own, such as copies of those from a fast clock, which the new ones follow.
@@ -57,7 +62,7 @@ class Plan:
     def write(self) -> str | None:
         """The id of this write; for a retry, that of the first try. None if it has nothing to store."""
         retried = (write_of(e.record) for e in self.effects if not e.is_new and e.change != "unchanged")
-        return self.new_write or next(retried, None)
+        return self.new_write or self._begun or next(retried, None)
 
     def _own(self, records: list[Record]) -> list[Record]:
         return [record | {"write": self._write} for record in records]
@@ -166,6 +171,16 @@ def own_writes(store: Store) -> deque[str]:
     return writes
 
 
+@contextmanager
+def one_write() -> Iterator[None]:
+    """The plans that are stored inside share an id, so the log shows them as one and an undo takes them all."""
+    token = _begun.set([])
+    try:
+        yield
+    finally:
+        _begun.reset(token)
+
+
 def commit(store: Store, agent: str, build: Callable[[Plan], _T], *, dry_run: bool = False) -> Committed[_T]:
     """Let `build` fill a plan, and store it all or not at all.
 
@@ -190,7 +205,10 @@ def commit(store: Store, agent: str, build: Callable[[Plan], _T], *, dry_run: bo
                 raise error.also("it is safe to run the command again") from None
             retry = Remedy("retry with {id} {retry_id}")
             raise error.also("the write may have landed", retry, retry_id=records[0]["id"]) from None
-        own_writes(store).extend([done.plan.new_write] if done.plan.new_write else [])
+        if write := done.plan.new_write:
+            own_writes(store).append(write)
+            if (begun := _begun.get()) is not None:
+                begun.append(write)
         merge_if_wal_is_long(store, done.plan.before.snapshot, new_segment=wrote_segment)
     else:
         # What made this write needless may have been renamed into place by a writer that died before syncing.

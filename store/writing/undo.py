@@ -8,7 +8,7 @@ from pail.format.beliefs import Belief
 from pail.format.errors import Refused, Remedy, Unavailable, excerpt
 from pail.format.records import SHARED, Record, finish, has_subject, statement
 from pail.format.times import Time, TimeInput, later, parse_time, seconds_between
-from pail.format.writes import COMPENSATES, is_write_id, microseconds, write_time, write_us
+from pail.format.writes import COMPENSATES, agent_mark, is_write_id, microseconds, write_time, write_us
 from pail.store.files.publish import publish
 from pail.store.files.tidying import merge_if_wal_is_long
 from pail.store.reading.differences import differences
@@ -100,7 +100,9 @@ def _meant(store: Store, snapshot: Snapshot, writes: Writes, agent: str, wish: W
         return iter([parts] if is_allowed else [])
     since_us = microseconds(wish.since) if wish.since else 0
     if wish.is_own:
-        found: Iterator[list[str]] = ([write] for write in reversed([*own]) if write_us(write) >= since_us)
+        found: Iterator[list[str]] = (
+            [write] for write in reversed(dict.fromkeys([*own])) if write_us(write) >= since_us
+        )
     else:
         found = writes.newest_first(agent, since_us)
     return found if wish.since else islice((parts for parts in found if parts[0] not in snapshot.undos.undone), 1)
@@ -154,7 +156,7 @@ def _plan(
     # Undos are read from the newest back, so this one must follow all that it has seen.
     time = max([now, *(later(other["recorded_at"]) for other in before.undos.records)])
     named = [part for parts in chosen for part in parts]
-    agents = sorted({agent for parts in chosen for agent in writes.agents_of(parts)})
+    agents = sorted({agent_mark(agent) for parts in chosen for agent in writes.agents_of(parts)})
     record = finish({"id": clock.new_id(), "op": "undo", "recorded_at": time, "writes": named, "agents": agents} | own)
     out.add(record)
     after = before.plus([record])

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pail.store.reading.view import View
 from pail.store.writing.clauses import clauses
 
 SAID = "I live in Leeds and my son is allergic to penicillin"
@@ -116,3 +117,12 @@ def test_forgetting_a_note_keeps_nothing(memory):
 def test_when_no_clause_stands_out_nothing_is_kept_and_a_warning_says_so(memory, warnings):
     assert not memory.remember(text="Moved to Bristol", replaces=[memory.remember(text=SAID).id]).kept
     assert held(memory) == ["Moved to Bristol"] and "none of it is kept" in warnings[0]
+
+
+def test_a_fold_of_notes_does_not_read_their_slot_again_for_each_kept_part(memory, monkeypatch):
+    for number in range(12):
+        old = memory.remember(text=f"Service {number} runs on Fly.io. Its owner is team {number}.")
+        assert memory.remember(text=f"Service {number} runs on GKE now, not Fly.io.", replaces=[old.id]).kept
+    read, unit_of = [], View.unit_of
+    monkeypatch.setattr(View, "unit_of", lambda view, record: read.append(record) or unit_of(view, record))
+    assert len(memory.recall(subject="user", predicate="note")) == 24 and read == []

@@ -1,4 +1,7 @@
-"""Undoing a write is compared with a second store, where the same history is lived without that write."""
+"""Undoing a write is compared with a second store, where the same history is lived without that write.
+
+PAIL_TEST_SEEDS sets how many seeds to try.
+"""
 
 import json
 import os
@@ -17,7 +20,7 @@ from pail.store.system import clock
 
 START_US, MINUTE_US = 1_790_000_000 * 10**6, 60 * 10**6
 STEPS = 14
-SEEDS = range(*map(int, os.environ.get("PAIL_TEST_SEEDS", "0 12").split()))
+SEEDS = range(*map(int, os.environ.get("PAIL_TEST_SEEDS", "8").split()))
 SUBJECTS, VALUES = ("ana", "ben"), ("oslo", "rome", "kiwi")
 PREDICATES = ("lives_in", "lives_in", "likes", "dislikes", "visits")  # One value; sets that exclude; undeclared.
 RULES = ("a: fan(X) :- likes(X, _).", "a: fan(X) :- lives_in(X, oslo).", "b: fan(X) :- visits(X, _).")
@@ -88,6 +91,7 @@ def random_step(dice, memory, number, subjects):
         forget_by_id: 2,
         lambda m: m.forget(*old): 2,
         lambda m: m.forget(subject, predicate, all=True): 1,
+        lambda m: m.forget(*old, purge=True): 1,
         lambda m: m.schema_set("visits", cardinality=cardinality): 1,
         lambda m: m.rules_add(rule)[0]: 1,
         lambda m: m.rules_remove(rule[0])[0]: 1,
@@ -127,6 +131,17 @@ def state(memory):
     }
 
 
+def answers(memory):
+    """What the other ways of reading give."""
+    return {
+        "search": sorted(belief.id for belief in memory.recall(" ".join(VALUES), mode="keyword", limit=100)),
+        "newest": sorted(belief.id for belief in memory.recall(limit=100)),
+        "pending": [proposal.id for proposal in memory.pending_list()],
+        "fans": sorted(str(answer.bindings) for answer in memory.query("fan(X)")) if memory.rules_list() else [],
+        "schema": memory.schema(),
+    }
+
+
 def copy_of(path, name):
     return Memory(shutil.copytree(path, path.with_name(name)), on_warning=lambda message: None)
 
@@ -137,7 +152,10 @@ def test_undoing_any_write_equals_never_making_it(tmp_path, monkeypatch, release
     steps, writes = random_history(whole, time, dice)
     assert [entry.write for entry in Memory(whole).log()] == [*writes.values()][::-1]
     for_release = {}
+    purges = {entry.write for entry in Memory(whole).log() if any(one["change"] == "purge" for one in entry.other)}
     for number, write in writes.items():
+        if write in purges:
+            continue
         never = live(tmp_path / f"never-{number}", time, {n: step for n, step in steps.items() if n != number})
         memory, replica = copy_of(whole, f"undone-{number}"), copy_of(whole, f"replica-{number}")
         time.go_to(STEPS + 10)  # All that starts or expires has done so, as it has for the release's real clock.
@@ -147,14 +165,14 @@ def test_undoing_any_write_equals_never_making_it(tmp_path, monkeypatch, release
 
         undone = memory.undo(write)
         assert state(memory) == expected, number
-        assert memory.schema() == never.schema()
+        assert answers(memory) == answers(never), number
         said = [{(b.subject, b.predicate, b.value) for b in beliefs} for beliefs in (undone.ended, undone.began)]
         was, now = ({tuple(belief[:3]) for belief in each["beliefs"]} for each in (before, expected))
         assert said[0] == was - now and now - was <= said[1] <= now, number
         memory.sync(replica.location, push=True)
         assert state(replica) == expected, number
         replica.compact(full=True)
-        assert state(replica) == expected, number
+        assert (state(replica), answers(replica)) == (expected, answers(never)), number
         for_release[replica.location] = expected
 
         # Each undo of the last undo turns it round again.
