@@ -36,7 +36,7 @@ def command(call: Call, path: str, **options: Any) -> None:
     `polign list`, Lemmalog, and past conversations: transcripts of Claude Code, Codex and Gemini CLI, and exports of
     ChatGPT and Claude. All rows are stored, or none. Importing a file again adds nothing, and does not bring back
     what was forgotten. With --sync, a changed line replaces its old version, and a removed line or page ends.
-    `pail undo --last` takes an import back.
+    An import is one write, which `pail undo` takes back; a whole store's export keeps the writes that it had.
 
     \b
     Example:

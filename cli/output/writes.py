@@ -29,6 +29,8 @@ def _start(belief: Mapping[str, Any], entry: Mapping[str, Any]) -> str:
 
 
 def _other_line(other: Mapping[str, Any]) -> str:
+    if other["change"] == "renamed":
+        return f"renamed {quoted(other['old'])} to {quoted(other['new'])}"
     if other["change"] == "rule":
         return f"rule {quoted(other['name'])}" + (f": {shorten(other['text'])}" if "text" in other else " removed")
     return " ".join(filter(None, [other["change"], quoted(other.get("name", "")), statement_text(other)]))

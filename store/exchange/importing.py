@@ -87,7 +87,11 @@ def import_(
         if agent != SHARED:
             store.warn(f"this is the export of a whole store, so each record keeps its agent, and none goes to {agent}")
         batch = Batch(store, SHARED, skip_bad=skip_bad, is_export=True)
-        return _imported(name, batch.load(json_rows(source.blocks()), dry_run=dry_run))
+        is_in_use = store.read(lambda snapshot: bool(snapshot.newest))
+        loaded = batch.load(json_rows(source.blocks()), dry_run=dry_run)
+        if is_in_use and loaded.stored:
+            store.warn("a whole store's records keep their own writes, so no one undo takes this import back")
+        return _imported(name, loaded)
     ids = RowIds(store, agent, store.warn)
     additions = Additions(store, agent, source, ids)
     batch = Batch(store, agent, allow_secret=allow_secret, skip_bad=skip_bad)

@@ -9,6 +9,7 @@ from pail.format.errors import Refused
 from pail.format.records import SHARED, Record, agent_of, has_subject, observed
 from pail.format.times import DAY_S, Time, TimeInput, later, parse_time
 from pail.format.writes import STEP_US, is_step, is_write_id, microseconds, write_time, write_us
+from pail.store.reading.copies import HAS_RENAMES
 from pail.store.reading.differences import Difference, differences, values_named
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
@@ -113,12 +114,29 @@ def describe(snapshot: Snapshot, writes: Writes, parts: list[str], now: Time) ->
     entry = entry._replace(undone_by=snapshot.undos.undone.get(parts[0]))
     if undo := next((record for record in read if record.get("op") == "undo"), None):
         return _with_undo(entry, snapshot, writes, undo, now)
-    # What a rename stores to withdraw a record, and the marks that it leaves, say nothing that its copies do not.
-    telling = [r for r in read if "renamed_at" not in r or "moved_from" in r]
+    telling = [record for record in read if not _is_bookkeeping(record)]
+    entry.other.extend(_renames(snapshot.with_undone(), telling[:MAX_RECORDS_SHOWN]))
     view = View(snapshot.restoring(set(parts)) if entry.undone_by else snapshot, now)
     for record in telling[:MAX_RECORDS_SHOWN]:
         _add_record(entry, view, record)
     return entry._replace(is_partial=size > len(read) or len(telling) > MAX_RECORDS_SHOWN)
+
+
+def _is_bookkeeping(record: Record) -> bool:
+    """What a rename stores besides its copies, or an import's mark of which file has a line."""
+    if record.get("op") == "setting":
+        return record["name"] == HAS_RENAMES or str(record["name"]).startswith("renamed_")
+    if "renamed_at" in record and ("moved_from" not in record or record.get("op") == "reject"):
+        return True
+    return record.get("op") == "retract" and "target" not in record and "imported_as" in record.get("meta", ())
+
+
+def _renames(snapshot: Snapshot, records: Sequence[Record]) -> list[dict[str, Any]]:
+    """The names that differ between a rename's copies and their originals."""
+    copies = (record for record in records if "moved_from" in record and "op" not in record)
+    pairs = ((old, new) for new in copies for old in snapshot.with_id(str(new["moved_from"])) if "op" not in old)
+    names = dict.fromkeys((old[field], new[field]) for old, new in pairs for field in ("subject", "predicate", "value"))
+    return [{"change": "renamed", "old": old, "new": new} for old, new in names if old != new]
 
 
 def _add_record(entry: Write, view: View, record: Record) -> None:

@@ -359,9 +359,7 @@ class Batch:
                 if touched(record) > time:
                     said = statement(record)
                     moved[said.fact if view.schema.holds_many(said.predicate or "") else said.slot, is_dated] = record
-            stamped = [(new, to_entry(finish(entry[2]))) for new, entry in own] + [
-                (False, to_entry(c | {"write": self._write})) for c in copies
-            ]
+            stamped = [(new, to_entry(finish(entry[2]))) for new, entry in own] + [(False, to_entry(c)) for c in copies]
             yield from sorted(stamped, key=lambda row: row[1][:2])
 
 

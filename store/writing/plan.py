@@ -91,7 +91,7 @@ class Plan:
         redated = []
         if "recorded_at" not in record:
             time = later(self.now, len(self.effects)) if self.effects else self.now
-            redated = self._own(stamp(view, record, time, near))
+            redated = stamp(view, record, time, near)
         if redated:
             view, near = view.plus(redated), [*near, *redated]
         record = finish(record | {"write": self._write})

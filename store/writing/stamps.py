@@ -25,7 +25,7 @@ from pail.format.times import (
     seconds_between,
     to_seconds,
 )
-from pail.format.writes import as_copy
+from pail.format.writes import origin, write_of
 from pail.store.reading.snapshot import Span
 from pail.store.reading.view import View
 
@@ -151,7 +151,9 @@ def redated(view: View, records: Sequence[Record], time: Time) -> list[Record]:
         times = {"recorded_at": now, "observed_at": min(observed(record), now), "redates": record["recorded_at"]}
         if starts_later(record) or record.get("valid_to", NEVER) <= now:
             return []
-        copies.append(finish(as_copy(record) | times))
+        # It stays part of the original's write. If it went with the write that needs it, the fast record would
+        # override every later one again.
+        copies.append(finish(record | {"write": write_of(record)} | origin(record) | times))
     if any(view.snapshot.erasures.apply(copy) is not copy for copy in copies):
         return []
     view.warn(f"a record dated {late[-1]['recorded_at'][:19]}Z came from a fast clock, and is dated now instead")

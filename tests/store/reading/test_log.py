@@ -60,6 +60,17 @@ def test_what_begins_no_belief_shows_too(memory, settle):
     assert "walrus" not in json.dumps([entry.as_dict() for entry in log])
 
 
+def test_a_rename_and_an_import_show_without_their_bookkeeping(memory, settle, tmp_path):
+    for name in ("a.csv", "b.csv"):
+        (tmp_path / name).write_text(f"subject,predicate,value\nann,lives_in,Oslo\nben,likes,{name}\n")
+        memory.import_(tmp_path / name)
+    memory.rename_subject("ann", "ana")
+    settle()
+    rename, second, _ = memory.log()
+    assert (told(rename), rename.other) == ((["Oslo"], []), [{"change": "renamed", "old": "ann", "new": "ana"}])
+    assert (told(second), second.other, second.records) == ((["b.csv"], []), [], 2)
+
+
 def test_an_undo_goes_on_showing_what_it_did(memory, settle):
     memory.remember("user", "lives_in", "Oslo")
     lima = memory.remember("user", "lives_in", "Lima")

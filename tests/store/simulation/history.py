@@ -1,5 +1,6 @@
 """What users do to some replicas, what each was promised, and the checks that every promise is kept."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from pail import Memory
@@ -33,6 +34,9 @@ class History:
         self.world, self.replicas = world, replicas
         self.writes, self.purges, self.batches = {}, {}, []
         self.promised = {replica: set() for replica in replicas}  # Acknowledged there, or brought by a finished sync.
+        self.undos = {}  # The values that each takes back.
+        self._undoable = {}  # For each write that was acknowledged at its first try, its values.
+        self._tries = Counter()
         self._done_purges = set()
         self._open = {}
         for replica in replicas:
@@ -81,23 +85,41 @@ class History:
     def write(self, replica, write=None):
         """Given a write again, this is a retry by id."""
         write = write or self.new_write(replica)
+        self._tries[write.value] += 1
         try:
-            self._memory(replica).remember(
+            done = self._memory(replica).remember(
                 write.subject, "state", write.value, id=write.value.replace("value", "id"), starts=write.starts
             )
         except Refused as error:
             assert error.code == "id_taken" and self._may_be_erased(write), error
         else:
             self._promise(replica, [write.value])
+            if self._tries[write.value] == 1:  # An earlier try may still land, as a write of its own.
+                self._undoable[done.write] = {write.value}
 
     def batch(self, replica, size=None):
         """Two records make a WAL file, and three a segment."""
         writes = [self.new_write(replica, subject) for subject in SUBJECTS[: size or self.world.dice.choice([2, 3, 3])]]
         self.batches.append(writes)
-        self._memory(replica).remember_batch(
+        done = self._memory(replica).remember_batch(
             {"subject": w.subject, "predicate": "state", "value": w.value} for w in writes
         )
         self._promise(replica, [write.value for write in writes])
+        self._undoable[done.write] = {write.value for write in writes}
+
+    def undo(self, replica, value=None):
+        """Take back one of the writes that the replica is sure to have, or the one with this value."""
+        known = [w for w, values in self._undoable.items() if values <= self.promised[replica]]
+        if not (known := [write for write in known if value is None or value in self._undoable[write]]):
+            return
+        write, name = self.world.dice.choice(known), f"undo-{len(self.undos)}"
+        self.undos[name] = self._undoable[write]
+        try:
+            self._memory(replica).undo(write)
+        except Refused as error:
+            assert error.code == "unknown_write" and all(self._may_be_erased(self.writes[v]) for v in self.undos[name])
+        else:
+            self._promise(replica, [name])
 
     def compact(self, replica, full=False):
         self._memory(replica).compact(full=full)
@@ -124,6 +146,12 @@ class History:
             purge.selects(write) and name not in write.after | write.outlasts for name, purge in self.purges.items()
         )
 
+    def _may_be_undone(self, write):
+        return any(write.value in values for values in self.undos.values())
+
+    def _undone(self, promised):
+        return {value for name in promised & self.undos.keys() for value in self.undos[name]}
+
     def _may_miss(self, old, correction):
         """A purge that never saw a value misses it if clocks are years apart, and may still erase its correction."""
         is_far_apart = any(abs(process.skew_us) > YEAR_US for process in self.world.processes)
@@ -140,9 +168,11 @@ class History:
         self._promise(replica, ())
         seen = {belief.value for belief in beliefs}
         writes = [self.writes[name] for name in promised & self.writes.keys()]
+        writes = [write for write in writes if not self._may_be_undone(write)]
         lost = {write.value for write in writes if not self._may_be_erased(write)} - seen
         assert not lost, f"a read missed {sorted(lost)}"
         assert not seen & self._erased(promised), "a purged value came back"
+        assert not seen & self._undone(promised), "an undone value came back"
         # A record that was given a right time was stored again, and that copy may reach a replica before its batch.
         copied = {belief.value for belief in beliefs if "redates" in belief.records[0]}
         for batch in self.batches:
@@ -166,6 +196,7 @@ class History:
         self._promise(replica, ())
         assert before & after <= found, "a search missed what holds"
         assert not found & self._erased(promised), "a search found a purged value"
+        assert not found & self._undone(promised), "a search found an undone value"
 
     def settle(self):
         """With no more faults: every promise has outlasted a power cut, replicas converge, and purges finish."""

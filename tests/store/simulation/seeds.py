@@ -10,7 +10,7 @@ from tests.store.simulation.world import FAULTS
 
 PROCESSES, ACTIONS_EACH = 4, 4
 INDEXES_EVERY = 20  # One seed in this many has real keyword indexes.
-ACTIONS = {"write": 6, "batch": 2, "read": 5, "compact": 4, "sync": 2, "purge": 1}
+ACTIONS = {"write": 6, "batch": 2, "read": 5, "compact": 4, "sync": 2, "purge": 1, "undo": 2}
 
 
 def run(seed):

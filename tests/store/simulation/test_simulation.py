@@ -26,6 +26,7 @@ ACTIONS = {
     "purge": lambda history, here, there: history.attempt(
         history.purge, here, write=history.writes["value-000"], whole_subject=True
     ),
+    "undo": lambda history, here, there: history.attempt(history.undo, here, value="value-000"),
     "sync": lambda history, here, there: history.attempt(history.sync, here, there),
 }
 
@@ -102,7 +103,8 @@ def test_a_fault_at_every_call(kind, fault, action):
 @pytest.mark.parametrize(
     ("action", "rival"),
     [("read", "compact"), ("read", "purge"), ("compact", "write"), ("compact", "compact"), ("compact", "purge"),
-     ("purge", "compact"), ("sync", "compact"), ("sync", "purge"), ("write", "purge")],
+     ("purge", "compact"), ("sync", "compact"), ("sync", "purge"), ("write", "purge"),
+     ("undo", "compact"), ("compact", "undo"), ("read", "undo"), ("undo", "purge"), ("purge", "undo")],
 )  # fmt: skip
 def test_a_rival_at_every_call(kind, action, rival):
     for number in count():

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from pail import Memory, Refused
-from pail.format.times import later
+from pail.format.times import YEAR_S, later
 from pail.store.system import clock
 from pail.store.writing.plan import one_write
 from tests.store.traces import traces
@@ -174,6 +174,19 @@ def test_a_purge_reaches_what_was_undone_and_no_undo_brings_it_back(memory, stor
     assert traces("Zanzibar", store) == []
 
 
+def test_a_record_from_a_fast_clock_does_not_come_back_over_later_writes(memory, settle, monkeypatch, release):
+    with monkeypatch.context() as patch:
+        ahead = later(clock.now(), 3 * YEAR_S * 10**6)
+        patch.setattr(clock, "now", lambda: ahead)
+        fast = memory.remember("user", "lives_in", "Oslo")
+    writes = [memory.remember("user", "lives_in", city).write for city in ("Lima", "Kyiv")]
+    settle()
+    assert code(memory.undo, last=True) == "bad_time"
+    for write, expected in zip([*writes, fast.write], (["Kyiv"], ["Oslo"], []), strict=True):
+        memory.undo(write)
+        assert held(memory) == release.values("list") == expected
+
+
 def test_an_agent_reaches_only_its_own_writes_and_pruning_leaves_no_name(memory, store):
     shared, bobcat = memory.remember("user", "lives_in", "Oslo"), Memory(store, agent="bobcat")
     own = bobcat.remember("task", "goal", "walrus")
@@ -223,7 +236,7 @@ def test_writes_of_the_release_and_of_a_script_are_undone(memory, store, release
     assert [(b.value, b.before) for b in memory.list()] == [("Lima", ["Oslo"])]
 
 
-def test_an_export_of_the_store_keeps_the_log_and_the_undos(memory, tmp_path):
+def test_an_export_of_the_store_keeps_the_log_and_the_undos(memory, tmp_path, warnings):
     memory.remember("user", "lives_in", "Oslo")
     memory.undo(memory.remember("user", "lives_in", "Lima").write)
     memory.export(tmp_path / "all.jsonl")
@@ -231,6 +244,9 @@ def test_an_export_of_the_store_keeps_the_log_and_the_undos(memory, tmp_path):
     assert copy.import_(tmp_path / "all.jsonl").write is None
     assert whole(copy) == whole(memory) and [e.write for e in copy.log()] == [e.write for e in memory.log()]
     assert copy.import_(tmp_path / "all.jsonl").stored == 0
+    copy.remember("user", "diet", "vegan")
+    copy.export(tmp_path / "more.jsonl")
+    assert memory.import_(tmp_path / "more.jsonl").stored == 1 and "no one undo" in warnings[-1]
 
 
 def test_a_large_write_is_undone_whole_and_says_that_it_tells_only_part(memory, release):
