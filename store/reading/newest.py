@@ -16,7 +16,8 @@ def newest_first(snapshot: Snapshot, agent: str, predicate: str | None = None) -
     term = time_term(agent, predicate)
 
     def wanted(record: Record) -> bool:
-        return has_subject(record) and agent_of(record) == agent and predicate in (None, record.get("predicate"))
+        is_own = has_subject(record) and agent_of(record) == agent and predicate in (None, record.get("predicate"))
+        return is_own and snapshot.counts(record)
 
     def order(entry: Entry) -> float:
         return -to_seconds(touched(entry[2]))
@@ -24,11 +25,12 @@ def newest_first(snapshot: Snapshot, agent: str, predicate: str | None = None) -
     def from_segment(segment: Segment) -> Iterator[Entry]:
         waiting: list[tuple[float, int, Entry]] = []
         serial = count()
+        undone = {number for first, last in snapshot.dead_blocks(segment) for number in range(first, last + 1)}
         for latest, number in segment.postings(term, descending=True):
             # Ties go first too, or an import whose records share one time would be read whole.
             while waiting and -waiting[0][0] >= latest:
                 yield heappop(waiting)[2]
-            for entry in segment.entries([number]):
+            for entry in () if number in undone else segment.entries([number]):
                 if wanted(entry[2]):
                     heappush(waiting, (order(entry), next(serial), entry))
         while waiting:

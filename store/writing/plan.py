@@ -172,11 +172,15 @@ def own_writes(store: Store) -> deque[str]:
 
 
 @contextmanager
-def one_write() -> Iterator[None]:
-    """The plans that are stored inside share an id, so the log shows them as one and an undo takes them all."""
-    token = _begun.set([])
+def one_write() -> Iterator[list[str]]:
+    """The plans that are stored inside share an id, so the log shows them as one and an undo takes them all.
+
+    The list that it gives gains the id with each plan that is stored.
+    """
+    begun: list[str] = []
+    token = _begun.set(begun)
     try:
-        yield
+        yield begun
     finally:
         _begun.reset(token)
 

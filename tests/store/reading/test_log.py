@@ -8,6 +8,7 @@ from pail.format.segment import writer
 from pail.format.segment.reader import Segment
 from pail.format.times import later
 from pail.store.projects import oversight
+from pail.store.reading.newest import newest_first
 from pail.store.system import clock
 from tests.store.reading.test_read_properties import opened
 
@@ -135,3 +136,12 @@ def test_the_records_read_follow_what_is_shown(tmp_path, records_read, subjects)
         assert (log[0].records, log[0].is_partial) == (size, True)
     assert all(counts[6000, limit] < 1.5 * counts[1000, limit] for limit in (1, 5, 50)), counts
     assert counts[6000, 1] < counts[6000, 5] < counts[6000, 50], counts
+
+
+def test_the_newest_beliefs_are_found_without_reading_an_undone_import(memory, store, records_read):
+    memory.remember("user", "lives_in", "Oslo")
+    memory.undo(memory.remember_batch({"subject": f"p{n}", "text": "wrong"} for n in range(2000)).write)
+    memory.compact(full=True)
+    records_read.clear()
+    assert opened(store)._store.read(lambda snapshot: next(newest_first(snapshot, "shared")))["value"] == "Oslo"
+    assert len(records_read) < 100
