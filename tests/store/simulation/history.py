@@ -117,7 +117,8 @@ class History:
         try:
             self._memory(replica).undo(write)
         except Refused as error:
-            assert error.code == "unknown_write" and all(self._may_be_erased(self.writes[v]) for v in self.undos[name])
+            lost = [value for value in self.undos[name] if not self._may_be_erased(self.writes[value])]
+            assert error.code == "unknown_write" and not lost, f"a read missed {sorted(lost)}: {error}"
         else:
             self._promise(replica, [name])
 
