@@ -278,9 +278,10 @@ class Evaluation:
 def _whole_relation(goal: Rule) -> Relation | None:
     """The relation of a goal such as `reports_to(X, Y)`, whose rows are that relation's own."""
     assert goal.head
-    atom, names = goal.body[0], {term for term in goal.head.terms if isinstance(term, Variable)}
-    is_plain = len(goal.body) == 1 and isinstance(atom, Atom) and not atom.negated
-    return atom.relation if is_plain and atom.terms == goal.head.terms and len(names) == len(atom.terms) else None
+    if len(goal.body) != 1 or not isinstance(atom := goal.body[0], Atom) or atom.negated:
+        return None
+    names = {term for term in goal.head.terms if isinstance(term, Variable)}
+    return atom.relation if atom.terms == goal.head.terms and len(names) == len(atom.terms) else None
 
 
 def _agrees(step: Step, fact: Fact) -> bool:
