@@ -19,6 +19,7 @@ Entry = tuple[str, bytes, Record]
 
 SHARED = "shared"
 NOTE = "note"
+TURN = "turn"  # The kind of a note that is one turn of a conversation.
 DEFAULT_SUBJECT = "user"
 USER_STATED, AGENT_INFERRED = "user_stated", "agent_inferred"
 SOURCES = (USER_STATED, AGENT_INFERRED, "tool_result")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from pail.format.hashing import hex_digest
 from pail.format.records import AGENT_INFERRED, DEFAULT_SUBJECT, ID_BYTES, NOTE, USER_STATED, Record
+from pail.format.records import TURN as TURN
 from pail.format.secrets import blank_secrets
 from pail.format.times import TimeInput
 
-TURN = "turn"  # The kind of such a note.
 USER, ASSISTANT = DEFAULT_SUBJECT, "assistant"
 MAX_TURN_CHARS = 20_000
 MEMORY_TAG = "pail-memory"  # What a hook wraps memories in, so that they are never stored again as a turn.

@@ -100,9 +100,10 @@ class Segment:
         self._directory = _rows(root["directory"], str, int, int, int, int, int)
         self._postings_at, self._summary_at = _rows([root["postings"], root["summary"]], int, int, int)
         self._long_slots_at = _rows([root["long_slots"]], int, int, int)[0] if root.get("long_slots") else None
-        # Written before long slots were summed up or writes indexed. It gives the same answers, at a higher cost.
-        self.is_outdated = not {"long_slots", "writes"} <= root.keys() and self.blocks >= MIN_BLOCKS
+        # Written before long slots were summed up, or writes or sorts indexed. Questions cost more.
+        self.is_outdated = not {"long_slots", "writes", "sorts"} <= root.keys() and self.blocks >= MIN_BLOCKS
         self.has_write_terms = "writes" in root
+        self.has_sort_terms = "sorts" in root
         self.has_target_terms = "long_slots" in root
         if not 0 <= self.blocks <= self.size_bytes or bool(self.blocks) != bool(self._directory):
             raise ValueError("a wrong number of blocks")

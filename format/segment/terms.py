@@ -6,6 +6,7 @@ from itertools import filterfalse
 from zlib import crc32
 
 from pail.format.records import AGENT_INFERRED, SHARED, Record, cited_ids, has_subject, observed, short_id
+from pail.format.segment.sorts import NOT_TURNS, SORTS, Sort
 from pail.format.times import to_seconds
 from pail.format.values import Value, date_seconds, value_key
 from pail.format.writes import COMPENSATES, COPIED_FROM, copied_from, is_step, is_write_id, write_of, write_us
@@ -82,6 +83,11 @@ def time_term(agent: str, predicate: str | None = None) -> int:
     return _term(f"t{agent}" if predicate is None else f"t{agent}\0{predicate}")
 
 
+def sort_term(agent: str, sort: Sort) -> int:
+    """An agent's records of one sort. A block has one posting, ordered by the latest time among those."""
+    return _term(sort.letter + agent)
+
+
 def stated_term(agent: str, predicate: str) -> int:
     """Records that the user stated."""
     return _term(f"u{agent}\0{predicate}")
@@ -135,19 +141,30 @@ def block_postings(records: Sequence[Record]) -> set[Posting]:
     for record in records:
         if "op" not in record or has_subject(record):
             columns.setdefault((record.get("agent", SHARED), record.get("predicate", "")), []).append(record)
-    latest: dict[str, float] = {}
+    latest: dict[int, float] = {}
     for (agent, predicate), column in columns.items():
         # By type too, since Python takes true for 1.
         values = {(type(r["value"]), r["value"]) for r in column if "value" in r} if predicate else ()
         postings.update([value_posting(agent, predicate, value) for _, value in values])
-        seconds = to_seconds(max([r["recorded_at"] for r in column] + [r.get("observed_at", "") for r in column]))
+        seconds = _latest_s(column)
         postings.add((time_term(agent, predicate), seconds))
-        latest[agent] = max(seconds, latest.get(agent, seconds))
+        for term, order in ((time_term(agent), seconds), *_sort_postings(agent, column, seconds)):
+            latest[term] = max(order, latest.get(term, order))
         if not all("source" in record for record in column):
             postings.add((stated_term(agent, predicate), 0.0))
         for record in filterfalse(_RARE_FIELDS.isdisjoint, column):
             postings.update(_rare_postings(agent, predicate, record))
-    return postings.union((time_term(agent), seconds) for agent, seconds in latest.items())
+    return postings.union(latest.items())
+
+
+def _latest_s(records: Sequence[Record]) -> float:
+    return to_seconds(max([r["recorded_at"] for r in records] + [r.get("observed_at", "") for r in records]))
+
+
+def _sort_postings(agent: str, records: Sequence[Record], latest_s: float) -> list[Posting]:
+    if not any("kind" in record or "source" in record or "op" in record for record in records):
+        return [(sort_term(agent, NOT_TURNS), latest_s)]
+    return [(sort_term(agent, sort), _latest_s(some)) for sort in SORTS if (some := list(filter(sort.has, records)))]
 
 
 def _rare_postings(agent: str, predicate: str, record: Record) -> Iterator[Posting]:

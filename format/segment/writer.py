@@ -166,6 +166,7 @@ class SegmentWriter:
             "newest": self._newest,
             "erasures": erasures,
             "writes": True,
+            "sorts": True,
             "directory": directory,
             "long_slots": page(orjson.dumps(long_slots)) if long_slots else None,
             "postings": page(orjson.dumps(postings)),

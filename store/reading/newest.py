@@ -1,23 +1,47 @@
 """Records from the newest back, without a scan."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from heapq import heappop, heappush, merge
 from itertools import count, groupby
 
 from pail.format.records import Entry, Record, agent_of, has_subject, touched
 from pail.format.segment.reader import Segment
-from pail.format.segment.terms import time_term
+from pail.format.segment.sorts import MAY_WAIT, NOT_TURNS, Sort
+from pail.format.segment.terms import guess_term, sort_term, time_term
 from pail.format.times import to_seconds
 from pail.store.reading.snapshot import Snapshot
+
+_Postings = Iterator[tuple[float, int]]  # The latest time and the number of each block.
 
 
 def newest_first(snapshot: Snapshot, agent: str, predicate: str | None = None) -> Iterator[Record]:
     """An agent's records, or those of one predicate, by the later of their two times. Reads only as far as asked."""
     term = time_term(agent, predicate)
+    return _newest(
+        snapshot,
+        agent,
+        lambda record: predicate in (None, record.get("predicate")),
+        lambda segment: segment.postings(term, descending=True),
+    )
 
+
+def newest_of_sort(snapshot: Snapshot, agent: str, sort: Sort) -> Iterator[Record]:
+    """As `newest_first`, for the records of one sort."""
+    return _newest(snapshot, agent, sort.has, lambda segment: newest_blocks(segment, agent, sort))
+
+
+def newest_blocks(segment: Segment, agent: str, sort: Sort) -> _Postings:
+    """A segment from before sorts had terms is searched by a wider term, if there is one short of reading it all."""
+    wider = {NOT_TURNS: time_term(agent), MAY_WAIT: guess_term(agent)}.get(sort)
+    term = sort_term(agent, sort) if segment.has_sort_terms else wider
+    return iter(()) if term is None else segment.postings(term, descending=True)
+
+
+def _newest(
+    snapshot: Snapshot, agent: str, admits: Callable[[Record], bool], blocks: Callable[[Segment], _Postings]
+) -> Iterator[Record]:
     def wanted(record: Record) -> bool:
-        is_own = has_subject(record) and agent_of(record) == agent and predicate in (None, record.get("predicate"))
-        return is_own and snapshot.counts(record)
+        return has_subject(record) and agent_of(record) == agent and admits(record) and snapshot.counts(record)
 
     def order(entry: Entry) -> float:
         return -to_seconds(touched(entry[2]))
@@ -26,7 +50,7 @@ def newest_first(snapshot: Snapshot, agent: str, predicate: str | None = None) -
         waiting: list[tuple[float, int, Entry]] = []
         serial = count()
         undone = {number for first, last in snapshot.dead_blocks(segment) for number in range(first, last + 1)}
-        for latest, number in segment.postings(term, descending=True):
+        for latest, number in blocks(segment):
             # Ties go first too, or an import whose records share one time would be read whole.
             while waiting and -waiting[0][0] >= latest:
                 yield heappop(waiting)[2]

@@ -154,6 +154,20 @@ def write_postings_of(block, number):
     return {(crc32(text.encode()), order, number) for text, order in postings}
 
 
+def sort_postings_of(block, number):
+    latest = {}
+    for record in filter(is_about_a_subject, block):
+        is_plain_note = record.get("predicate") == "note" and not {"op", "valid_to"} & record.keys()
+        may_wait = record.get("op") == "propose" or (record.get("source") == "agent_inferred" and not is_plain_note)
+        time = seconds(max(record["recorded_at"], record.get("observed_at", "")))
+        for letter in (
+            "b" * (record.get("kind") != "turn") + "k" * (record.get("kind") == "preference") + "p" * may_wait
+        ):
+            text = letter + record.get("agent", "shared")
+            latest[text] = max(time, latest.get(text, time))
+    return {(crc32(text.encode()), order, number) for text, order in latest.items()}
+
+
 def test_a_segment_is_what_the_specification_says(frozen):
     (path,) = (frozen / "segments").glob("*.jsonl.zst")
     data = path.read_bytes()
@@ -176,6 +190,7 @@ def test_a_segment_is_what_the_specification_says(frozen):
             assert (first_key, first_number) == (sort_key(block[0]), len(records))
             expected |= postings_of(block, blocks, "long_slots" in root)
             expected |= write_postings_of(block, blocks) if "writes" in root else set()
+            expected |= sort_postings_of(block, blocks) if "sorts" in root else set()
             records, blocks, end = records + block, blocks + 1, place[0] + place[1]
     assert struct.unpack_from("<II", data, end) == (0x184D2A50, len(data) - end - 8)
     assert (root["records"], root["blocks"]) == (len(records), blocks)
