@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,11 @@ def somebody(count: int, number: int = 0) -> str:
     return name_of(count // 9 + number % (count // 20))
 
 
+def _notes(count: int) -> Iterator[Draft]:
+    yield from ({"subject": "user", "text": f"Note {n}: met {name_of(n)} for coffee"} for n in range(count))
+    yield {"subject": "user", "predicate": "lives_in", "value": "Oslo"}
+
+
 class Stores:
     def __init__(self, work: Path) -> None:
         self.work = work
@@ -65,10 +70,10 @@ class Stores:
         return self.made(f"plain-{count}", people(count))
 
     def many_notes(self, count: int) -> Path:
-        notes = ({"subject": "user", "text": f"Note {n}: met {name_of(n)} for coffee"} for n in range(count))
-        return self.made(
-            f"notes-{count}", chain(notes, [{"subject": "user", "predicate": "lives_in", "value": "Oslo"}])
-        )
+        return self.made(f"notes-{count}", _notes(count))
+
+    def many_notes_with_vectors(self, count: int) -> Path:
+        return self.made(f"notes-vectors-{count}", _notes(count), Memory.compact)
 
     def many_corrections(self, count: int) -> Path:
         changes = ({"subject": "user", "predicate": "lives_in", "value": f"City {n}"} for n in range(count))
