@@ -17,7 +17,7 @@ from pail.format.errors import PailError
 
 # In the order of the help page. Each lives in the module of its name.
 COMMANDS = (
-    "init", "remember", "recall", "list", "history", "forget", "edit", "show", "brief", "log", "undo",
+    "init", "remember", "recall", "list", "history", "forget", "edit", "show", "brief", "pin", "log", "undo",
     "schema", "rename", "rules", "query", "why", "pending", "agent", "mcp", "chat",
     "import", "export", "lint", "compact", "maintain", "sync", "stats", "man", "completions",
     "setup", "hook",

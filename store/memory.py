@@ -129,6 +129,7 @@ class Memory:
         allow_secret: bool = False,
         replaces: Sequence[str] = (),
         add: bool = False,
+        pin: bool = False,
         check: bool = False,
         dry_run: bool = False,
         personal: bool = False,
@@ -142,6 +143,7 @@ class Memory:
         with the ids in `because` do. `evidence` is the sentence that a fact came from, kept as a note that ends with
         it. `pending` only proposes it, and `allow_secret` stores what looks like a credential.
         It ends the beliefs with the ids in `replaces`, and with `add` keeps the predicate's other values.
+        `pin` keeps it at the top of every brief.
         `check` looks for beliefs that it may replace, and `dry_run` stores nothing.
         In a project it goes to the personal memory if it is `personal`, or if what it replaces is there.
         """
@@ -155,7 +157,7 @@ class Memory:
         draft |= {"op": "propose"} if pending else {}
         how: dict[str, Any] = {"allow_secret": allow_secret, "replaces": replaces or (), "add": add, "dry_run": dry_run}
         store = self._stores.to_write(personal=personal, ids=replaces, because=because)
-        done = remember(store, self.agent, draft, evidence, nominate=self._nominator(store, check), **how)
+        done = remember(store, self.agent, draft, evidence, pin=pin, nominate=self._nominator(store, check), **how)
         return self._stores.label(store, done)
 
     def _nominator(self, store: Store, check: bool) -> Nominate | None:
@@ -278,6 +280,12 @@ class Memory:
             joining.warn_if_still_personal(self._stores, partial(work, dry_run=True))
         return self._stores.label(store, done)
 
+    def pin(self, id: str, *, remove: bool = False) -> results.Pinned:
+        """Keep the belief with this `id`, and whatever corrects it, at the top of every brief. `remove` unpins it."""
+        from pail.store.writing.pinning import pin
+
+        return self._stores.write(lambda store: pin(store, self.agent, id, remove=remove), ids=[id])
+
     def undo(
         self,
         write: str | None = None,
@@ -391,7 +399,7 @@ class Memory:
         return joining.shown(self._stores.each(lambda store: look(store, lambda v: show(v, self._agents, subject))))
 
     def brief(self, query: str | None = None, *, budget: int = 500) -> results.Brief:
-        """Markdown for a prompt, in at most `budget` tokens: task state, changes, what bears on `query`, a map."""
+        """Markdown for a prompt, in at most `budget` tokens: pins, a profile, tasks, changes, hits for `query`."""
         from pail.store.brief.compose import check_budget
         from pail.store.projects.briefs import joint_brief
 
@@ -399,6 +407,12 @@ class Memory:
         # A start-up hook often passes a variable that is empty.
         hits = self.recall(query) if query and not query.isspace() else []
         return joint_brief(self._stores, self._agents, hits, budget)
+
+    def pinned(self) -> builtins.list[results.Belief]:
+        """The pinned beliefs that hold or are scheduled, in the order of the brief."""
+        from pail.store.reading.pins import pinned
+
+        return self._stores.gather(lambda store: store.view(lambda view: pinned(view, self._agents)))
 
     def bearing_on(self, prompt: str, *, limit: int = 3) -> builtins.list[results.Belief]:
         """At most `limit` beliefs that clearly bear on a `prompt`, and most often none. It downloads no model."""

@@ -21,6 +21,7 @@ from pail.store.upkeep.links.reading import Shown as Shown
 from pail.store.writing.agents import Agent as Agent
 from pail.store.writing.batch import Loaded as Loaded
 from pail.store.writing.forgetting import Forgotten as Forgotten
+from pail.store.writing.pinning import Pinned as Pinned
 from pail.store.writing.remembering import Remembered as Remembered
 from pail.store.writing.renaming import Renamed as Renamed
 from pail.store.writing.review import Proposal as Proposal

@@ -30,6 +30,7 @@ __all__ = [
     "Memory",
     "NoStore",
     "PailError",
+    "Pinned",
     "Proof",
     "Proposal",
     "Refused",

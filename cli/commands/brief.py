@@ -14,9 +14,9 @@ from pail.cli.options import Call, TextCommand, standard, with_shared
 def command(call: Call, words: tuple[str, ...], budget: int) -> None:
     """Sum up the memory as markdown, for a prompt or a start-up hook.
 
-    First comes the state of the task (the predicates goal, plan, progress and next_step), then the newest changes,
-    then what bears on QUERY, then a map of subjects and topics. The last line says what was left out. A QUERY
-    of - is read from stdin.
+    First come the pinned beliefs and a profile of the user, then the state of the task (the predicates goal, plan,
+    progress and next_step), the newest changes, what bears on QUERY, and a map of subjects and topics. The last
+    lines say what was left out, and how many proposals wait. A QUERY of - is read from stdin.
 
     \b
     Example:

@@ -33,6 +33,7 @@ _WORDS = ("subject", "predicate", "value", "text")
 @click.option("--because", metavar="ID", multiple=True, help="Hold only while this belief does. Repeatable.")
 @click.option("--replaces", metavar="ID", multiple=True, help="End this note or fact as replaced. Repeatable.")
 @click.option("--add", is_flag=True, help="Keep the other values; an undeclared predicate is declared as many.")
+@click.option("--pin", is_flag=True, help="Keep it at the top of every brief; see `pail pin`.")
 @click.option("--check", is_flag=True, help="Also show up to three beliefs that it may replace.")
 @click.option("--dry-run", is_flag=True, help="Show what would happen, and store nothing.")
 @click.option("--pending", is_flag=True, help="Only propose it; see `pail pending`.")
@@ -70,8 +71,10 @@ def command(call: Call, words: tuple[str, ...], batch: str | None, extract: bool
         line = f"{stored} {console.counted(loaded.stored, 'record')}{known}{store_mark(fields)}"
         call.report(fields, line, *would_end_lines(fields))
         return
-    if is_filed and not {"replaces", "add", "check", "dry_run"}.isdisjoint(details):
-        raise click.UsageError("--replaces, --add, --check and --dry-run do not go with --extract or --statements")
+    if is_filed and not {"replaces", "add", "pin", "check", "dry_run"}.isdisjoint(details):
+        raise click.UsageError(
+            "--replaces, --add, --pin, --check and --dry-run do not go with --extract or --statements"
+        )
     typed, details = dict(details), _parsed(details)
     if len(words) == 3 and not is_filed and {"text", "subject"}.isdisjoint(details):
         details.update(subject=words[0], predicate=words[1], value=Untyped(words[2]))

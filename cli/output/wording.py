@@ -52,7 +52,18 @@ def change_line(fact: Mapping[str, Any]) -> str:
         said += f" (was {', '.join(map(quoted, fact['ended']))})"
     waits = ", until `pail pending accept`" if change == "pending" and "op" not in fact else ""
     waits = ", and does not hold until it starts" if change == "scheduled" else waits
+    waits += pinned_mark(fact)
     return f"{change} {said}{waits}  [{short_id(fact['id'])}]{store_mark(fact)}"
+
+
+def pinned_mark(result: Mapping[str, Any]) -> str:
+    """For a statement that was to be pinned."""
+    return {True: "; pinned", False: "; not pinned, as it does not hold", None: ""}[result.get("pinned")]
+
+
+def pin_line(result: Mapping[str, Any], *, remove: bool) -> str:
+    change = result["change"] if result["write"] else "was not pinned:" if remove else "already pinned:"
+    return f"{change} {statement_text(result)}  [{short_id(result['id'])}]{store_mark(result)}"
 
 
 def extracted_lines(result: Mapping[str, Any], unit: str) -> list[str]:

@@ -25,6 +25,7 @@ At = Annotated[str | None, Field(description=f"When it became true, if not now: 
 Starts = Annotated[str | None, Field(description="When it will become true, if later: a date or +7d.")]
 Replaces = Annotated[list[str] | None, Field(description="Ids of the memories that this makes outdated. They end.")]
 Add = Annotated[bool | None, Field(description="True to keep the predicate's other values too.")]
+Pin = Annotated[bool | None, Field(description="True to show it at the start of every conversation. Use rarely.")]
 Until = Annotated[str | None, Field(description="When it stops being true: a date, +7d, or never.")]
 Id = Annotated[str | None, Field(description="The id of a memory, as shown in square brackets.")]
 Limit = Annotated[int | None, Field(ge=1, description="At most this many results.")]
@@ -68,6 +69,7 @@ class MemoryAdd(Arguments):
     because: Because = None
     replaces: Replaces = None
     add: Add = None
+    pin: Pin = None
     personal: Personal = None
 
 
@@ -78,6 +80,8 @@ class MemoryUpdate(Arguments):
     predicate: Predicate = None
     value: _Value | None = Field(default=None, description="The new value; with forget, the value to end.")
     forget: bool | None = Field(default=None, description="True to end the memory with no new value.")
+    pin: bool | None = Field(default=None, description="True, with an id, to show it in every conversation.")
+    unpin: bool | None = Field(default=None, description="True, with an id, to stop that.")
     undo: bool | None = Field(default=None, description="True, alone, to take back your own last change.")
     source: Source = None
     at: At = None
@@ -96,6 +100,7 @@ class Remember(Arguments):
     until: Until = None
     replaces: Replaces = None
     add: Add = None
+    pin: Pin = None
     kind: str | None = Field(
         default=None, description="fact (the default), preference, correction, decision or another word."
     )
@@ -143,6 +148,11 @@ class Forget(Arguments):
     all: bool | None = Field(default=None, description="True to end every value of the predicate, or of the subject.")
     source: Source = None
     personal: Personal = None
+
+
+class PinMemory(Arguments):
+    id: str = Field(description="The id of a memory, as shown in square brackets.")
+    remove: bool | None = Field(default=None, description="True to unpin it.")
 
 
 class Undo(Arguments):

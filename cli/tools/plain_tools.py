@@ -18,7 +18,15 @@ from pail.cli.tools.replies import (
     values_text,
 )
 from pail.cli.tools.tool import Setting, Tool
-from pail.cli.tools.typed_tools import candidates_text, example_id, forget_reply, found_reply, remembered_reply, undo
+from pail.cli.tools.typed_tools import (
+    candidates_text,
+    example_id,
+    forget_reply,
+    found_reply,
+    pin,
+    remembered_reply,
+    undo,
+)
 from pail.format.beliefs import Belief
 from pail.format.errors import PailError, Refused
 from pail.format.records import DEFAULT_SUBJECT, NOTE, short_id
@@ -49,11 +57,12 @@ def memory_query(setting: Setting, call: arguments.MemoryQuery) -> Reply:
 
 def memory_add(setting: Setting, call: arguments.MemoryAdd) -> Reply:
     memory, details = setting.memory, call.given(*_DETAILS, "because", "replaces", "add")
+    details |= {"pin": True} if call.pin else {}
     if call.predicate is None and call.value is None:
         if call.content is None:
             hint = 'call again with {"content": "..."}, or with subject, predicate and value'
             raise Refused("there is nothing to remember", hint, "bad_arguments")
-        if setting.model is not None and not (call.because or call.replaces or call.starts):
+        if setting.model is not None and not (call.because or call.replaces or call.starts or call.pin):
             return _extracted(setting, call.content, call.given("subject", *_DETAILS), must_change=False)
         result = memory.remember(call.subject, text=call.content, check=True, **details)
     elif call.predicate is None or call.value is None:
@@ -71,6 +80,11 @@ def memory_update(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
         if call.given("id", "subject", "predicate", "value", "forget"):
             raise Refused("undo takes back the last change as a whole", "give only undo", "bad_arguments")
         return undo(setting, arguments.Undo())
+    if call.pin or call.unpin:
+        if call.id is None or (call.pin and call.unpin) or call.forget or call.given("value", "at", "starts", "until"):
+            hint = "give only id, and pin or unpin; a pin follows corrections"
+            raise Refused("pinning needs an id, and changes nothing else", hint, "bad_arguments")
+        return pin(setting, arguments.PinMemory(id=call.id, remove=call.unpin))
     if call.id is None and call.predicate is None:
         if call.instruction is None or not call.instruction.strip():
             return _nothing_changed(setting, call, "It is not clear which memory is meant.")

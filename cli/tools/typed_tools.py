@@ -6,7 +6,7 @@ from typing import Any
 
 from pail import Answer, Forgotten, Remembered
 from pail.cli.output.proofs import proof_lines
-from pail.cli.output.wording import statement_text, store_mark
+from pail.cli.output.wording import pinned_mark, statement_text, store_mark
 from pail.cli.tools import arguments
 from pail.cli.tools.replies import (
     MAX_LISTED,
@@ -34,7 +34,7 @@ CANDIDATES_TOKENS = 350
 def remembered_reply(setting: Setting, result: Remembered, tool: str, given: Mapping[str, Any]) -> Reply:
     """`given` are the arguments with which `tool` would state the same again."""
     statement = statement_line(result.id, result.subject, result.predicate, result.value)
-    statement += store_mark(result.as_dict())
+    statement += store_mark(result.as_dict()) + pinned_mark(result.as_dict())
     lines = [change_text(result.change, statement, result.ended), *ceased_text(result.ceased), *kept_text(result.kept)]
     if result.addable is not None:
         both = {"subject": result.subject, "predicate": result.predicate, "value": result.addable, "add": True}
@@ -112,6 +112,13 @@ def forget(setting: Setting, call: arguments.Forget) -> Reply:
     return forget_reply(setting.memory.forget(**call.given()))
 
 
+def pin(setting: Setting, call: arguments.PinMemory) -> Reply:
+    result = setting.memory.pin(call.id, remove=bool(call.remove))
+    belief, state = result.belief, "Not pinned" if call.remove else "Pinned"
+    statement = statement_line(belief.id, belief.subject, belief.predicate, belief.value)
+    return Reply(f"{state}: {statement}{store_mark(result.as_dict())}")
+
+
 def undo(setting: Setting, call: arguments.Undo) -> Reply:
     result = setting.memory.undo(last=True, own=True)
     lines = [f"Took back your last change{store_mark(result.as_dict())}."]
@@ -176,6 +183,13 @@ TOOLS = (
         forget,
         writes=True,
         forgets=True,
+    ),
+    Tool(
+        "pin",
+        "Pin a memory by its id, so that it is shown at the start of every conversation; or unpin it.",
+        arguments.PinMemory,
+        pin,
+        writes=True,
     ),
     Tool(
         "undo",

@@ -5,9 +5,11 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from pail.format.beliefs import Belief, Identity
+from pail.format.beliefs import Belief
 from pail.format.errors import Refused
 from pail.store.brief.overview import MAX_SUBJECTS, MAX_TOPICS, Overview, is_correction, last_stated
+from pail.store.brief.profile import profile
+from pail.store.brief.repeats import Shown
 from pail.store.reading.prompt_lines import (
     MAX_NAME_TOKENS,
     Line,
@@ -21,14 +23,14 @@ from pail.store.reading.view import View
 from pail.store.search.updates import mark_updates_among
 
 # Each part's share of the budget. What one does not use goes to the others, in this order.
-TASK_SHARE, RELEVANT_SHARE, CHANGES_SHARE, MAP_SHARE = 0.6, 0.45, 0.35, 0.2
+TASK_SHARE, RELEVANT_SHARE, PROFILE_SHARE, CHANGES_SHARE, MAP_SHARE = 0.6, 0.45, 0.45, 0.35, 0.2
 MIN_LINE_TOKENS = 16
 LONG_LINE_SHARE = 1 / 8  # The most for a line of changes or matches, unless there is room to spare.
 NEWEST_PER_CORRECTION = 2
 # When room is very short, the lines of a task go in the reverse of this order.
 _NEEDED_TO_RESUME = ("goal", "progress", "next_step", "plan")
 
-_EMPTY = "Memory holds nothing yet."
+EMPTY = "Memory holds nothing yet.\n"
 _SHORT_FOOTERS = ("(more left out)", "…")
 
 
@@ -69,31 +71,44 @@ class _Section:
 
 
 class _Page:
-    """Fills `room` tokens. A belief is shown once, in the first section that takes it."""
+    """Fills `room` tokens. A statement is shown once, in the first section that takes it, unless it is `shown`."""
 
-    def __init__(self, overview: Overview, hits: Sequence[Belief], reader: str, room: int) -> None:
+    def __init__(
+        self,
+        overview: Overview,
+        standing: Sequence[Belief],
+        hits: Sequence[Belief],
+        shown: Shown,
+        reader: str,
+        room: int,
+    ) -> None:
         self._overview, self._reader, self._room = overview, reader, room
         self.task, self.changes = _Section("## Task"), _Section("## Newest changes")
-        self.relevant = _Section("## Relevant")
-        self.sections = (self.task, self.changes, self.relevant)
+        self.profile, self.relevant = _Section("## Profile"), _Section("## Relevant")
+        self.sections = (self.profile, self.task, self.changes, self.relevant)
         self.map: list[str] = []
-        self.shown: set[Identity] = set()
+        self.shown = shown
         changes = list(_corrections_early(overview.changes))
 
         for task in overview.tasks:
             self._add_task(task, max(int(TASK_SHARE * room), min(room, 6 * MIN_LINE_TOKENS)))
         rest = self._free
-        self._fill(self.changes, [b for b in changes[:1] if b not in hits[:1]], rest)
+        newest = [belief for belief in changes[:1] if belief not in hits[:1]]
+        self._fill(self.profile if newest and newest[0] in standing else self.changes, newest, rest)
         self._fill(self.relevant, hits[:1], rest)
         self._fill(self.relevant, hits, int(RELEVANT_SHARE * rest))
+        self._fill(self.profile, standing, int(PROFILE_SHARE * rest))
         self._fill(self.changes, changes, int(CHANGES_SHARE * rest))
         self._draw_map(min(self._free, int(MAP_SHARE * room)))
         self._widen(self.task)
         self._fill(self.relevant, hits, room)
+        self._fill(self.profile, standing, self.profile.cost + self._free // 2)
         self._fill(self.changes, changes, room)
-        for section in (self.relevant, self.changes):
+        self._fill(self.profile, standing, room)
+        for section in (self.relevant, self.profile, self.changes):
             self._widen(section)
         self._draw_map(self._free + _cost(self.map))
+        self.profile.rows.sort(key=lambda row: standing.index(row[0]))
         self.changes.rows.sort(key=lambda row: last_stated(row[0]), reverse=True)
 
     @property
@@ -103,26 +118,30 @@ class _Page:
     def _add_task(self, beliefs: Sequence[Belief], allowance: int) -> None:
         """All of a task's lines, cut evenly if need be. A task after the first gets only what that one leaves."""
         room = allowance - (self.task.cost or line_tokens(self.task.heading))
-        lines = [(belief, belief_line(belief, self._reader, self._room, before=False)) for belief in beliefs]
+        lines = [
+            (belief, belief_line(belief, self._reader, self._room, before=False))
+            for belief in beliefs
+            if belief not in self.shown
+        ]
         while sum(line.least for _, line in lines) > room and lines:
             lines.remove(max(lines, key=lambda each: _NEEDED_TO_RESUME.index(each[0].predicate)))
         limit = common_limit([line for _, line in lines], room)
         self.task.rows += [(belief, line, limit) for belief, line in lines]
-        self.shown.update(belief.identity for belief, _ in lines)
+        self.shown.add(belief for belief, _ in lines)
 
     def _fill(self, section: _Section, beliefs: Sequence[Belief], allowance: int) -> None:
         room = min(allowance - section.cost, self._free) - (0 if section.rows else line_tokens(section.heading))
         for belief in beliefs:
             if room < MIN_LINE_TOKENS // 2:
                 break
-            if belief.identity in self.shown:
+            if belief in self.shown:
                 continue
             line = belief_line(belief, self._reader, self._room)
             limit = min(room, max(3 * MIN_LINE_TOKENS, int(LONG_LINE_SHARE * self._room)))
             # After the first, a line that would be cut to a few words is not worth its id.
             if (line.cost(line.least + MIN_LINE_TOKENS) if section.rows else line.least) <= room:
                 section.rows.append((belief, line, limit))
-                self.shown.add(belief.identity)
+                self.shown.add([belief])
                 room -= line.cost(limit)
             elif line.least <= 4 * MIN_LINE_TOKENS:
                 break  # Only a line with a very long id or name is passed over for a later one.
@@ -183,37 +202,44 @@ def _footer(left_out: int, any_cut: bool, records: int | None) -> str:
     return f"Left out: {' and '.join(parts)}." if parts else ""
 
 
-def _mark(view: View, changes: Sequence[Belief], hits: Sequence[Belief]) -> None:
-    """Set `newer` on the changes. The hits have it from their search, which saw the whole store."""
-    mark_updates_among(view, changes)
+def _mark(view: View, beliefs: Sequence[Belief], hits: Sequence[Belief]) -> bool:
+    """Set `newer` on the beliefs, and say if any has it. The hits have it from their search, which saw the store."""
     marked = {hit.identity: hit.newer for hit in hits if hit.newer}
-    for belief in changes:
+    mark_updates_among(view, beliefs)
+    for belief in beliefs:
         belief.newer = marked.get(belief.identity, belief.newer)
+    return any(belief.newer for belief in beliefs)
 
 
-def brief(view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int) -> Brief:
-    """`hits` are the beliefs that bear on the query, the best first."""
+def brief(view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int, above: Sequence[Belief]) -> Brief:
+    """One store's part, which repeats nothing that is `above` it. `hits` bear on the query, the best first."""
     overview = Overview(view, agents, budget // MIN_LINE_TOKENS + MIN_LINE_TOKENS)
-    _mark(view, overview.changes, hits)
-    known = overview.found.keys() | {hit.identity for hit in hits}
+    standing = profile(view, agents, budget // MIN_LINE_TOKENS + 1)
+    known = {belief.identity: belief for belief in (*overview.found.values(), *standing, *hits)}.values()
     records = None if overview.is_complete else overview.records
 
     def laid_out(room: int) -> tuple[_Page, int, str]:
-        page = _Page(overview, hits, agents[0], room)
+        page = _Page(overview, standing, hits, Shown(above), agents[0], room)
         any_cut = any(line.is_cut(limit) for section in page.sections for _, line, limit in section.rows)
-        left_out = len(known - page.shown)
+        left_out = sum(belief not in page.shown for belief in known)
         return page, left_out, _footer(left_out, any_cut, records)
 
-    page, left_out, footer = laid_out(budget)
-    if footer:
-        # Make room for the footer. In a very small budget a shorter one must do.
+    def with_footer() -> tuple[_Page, int, str]:
+        if overview.is_complete and not (whole := laid_out(budget))[2]:
+            return whole
+        # In a very small budget a shorter footer must do.
         longest = _footer(len(known) + 2, True, records)
         short = next((text for text in _SHORT_FOOTERS if line_tokens(text) <= budget), "")
         is_roomy = line_tokens(longest) <= budget // 5
         page, left_out, footer = laid_out(budget - line_tokens(longest if is_roomy else short))
-        footer = footer if is_roomy else short
-    elif not known and line_tokens(_EMPTY) <= budget:
-        footer = _EMPTY
+        return page, left_out, footer if is_roomy else short
+
+    page, left_out, footer = with_footer()
+    # Comparing beliefs costs more than all the rest, so only those that found room are compared.
+    own_pins = [belief for belief in above if view.snapshot.with_id(belief.id)]
+    shown = [belief for section in page.sections if section is not page.task for belief, _, _ in section.rows]
+    if _mark(view, [*own_pins, *shown], hits):
+        page, left_out, footer = with_footer()
     lines = [*(line for section in page.sections for line in section.lines()), *page.map, footer]
     text = "".join(line + "\n" for line in lines if line)
     ids = [belief.id for section in page.sections for belief, _, _ in section.rows]

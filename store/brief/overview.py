@@ -7,12 +7,11 @@ from itertools import chain, islice
 from operator import itemgetter
 
 from pail.format.beliefs import ACTIVE, Belief, Identity
-from pail.format.records import Record, agent_of, has_subject, key_prefix, key_range, touched
-from pail.format.segment.terms import time_term
+from pail.format.records import TURN, Record, agent_of, has_subject, key_prefix, key_range, touched
+from pail.format.segment.sorts import NOT_TURNS
 from pail.format.times import NEVER, Time
-from pail.format.turns import TURN
 from pail.format.values import text_key
-from pail.store.reading.newest import newest_first
+from pail.store.reading.newest import newest_blocks, newest_first, newest_of_sort
 from pail.store.reading.view import View
 
 TASK_PREDICATES = ("goal", "plan", "progress", "next_step")
@@ -41,6 +40,7 @@ class Overview:
     def __init__(self, view: View, agents: Sequence[str], changes_wanted: int) -> None:
         self._view, self._agents = view, agents
         self._slots: dict[tuple[str, str, str], list[Belief]] = {}
+        self._folded: dict[tuple[str, ...], Belief | None] = {}  # By slot and record id.
         self.found: dict[Identity, Belief] = {}
         self.is_complete = False  # Whether `found` is everything that holds.
         counts = view.snapshot.predicate_counts()
@@ -58,7 +58,11 @@ class Overview:
         self.changes = sorted(others, key=last_stated, reverse=True)
 
     def _newest(self, predicate: str | None = None) -> Iterator[Record]:
-        streams = [newest_first(self._view.snapshot, agent, predicate) for agent in self._agents]
+        snapshot = self._view.snapshot
+        streams = [
+            newest_first(snapshot, agent, predicate) if predicate else newest_of_sort(snapshot, agent, NOT_TURNS)
+            for agent in self._agents
+        ]
         return merge(*streams, key=touched, reverse=True)
 
     def _slot(self, agent: str, subject: str, predicate: str) -> list[Belief]:
@@ -67,12 +71,28 @@ class Overview:
             self._slots[slot] = self._view.beliefs(agent, subject, predicate)
         return self._slots[slot]
 
+    def _fold_together(self, records: Iterable[Record]) -> None:
+        """The newest notes lie in the same few blocks, which one fold reads once and a fold for each would again."""
+        by_slot: dict[tuple[str, str, str], list[Record]] = {}
+        for record in records:
+            if self._may_hold(record) and self._view.schema.holds_many(record["predicate"]):
+                by_slot.setdefault((agent_of(record), record["subject"], record["predicate"]), []).append(record)
+        for slot, own in by_slot.items():
+            holding = self._view.beliefs(*slot, [record["value"] for record in own])
+            by_id = {record["id"]: belief for belief in holding for record in belief.records}
+            self._folded.update(((*slot, record["id"]), by_id.get(record["id"])) for record in own)
+
+    def _may_hold(self, record: Record) -> bool:
+        """If a later record made an expired belief last longer, that one is looked at."""
+        return "op" not in record and record.get("kind") != TURN and record.get("valid_to", NEVER) > self._view.now
+
     def _look_at(self, record: Record) -> Belief | None:
         """Find what holds in the place that an assertion is about."""
-        if "op" in record or record.get("kind") == TURN or record.get("valid_to", NEVER) <= self._view.now:
-            return None  # If a later record made its belief last longer, that one is looked at.
+        if not self._may_hold(record):
+            return None
         if self._view.schema.holds_many(record["predicate"]):
-            belief = self._view.belief_of(record)
+            place = (agent_of(record), record["subject"], record["predicate"], record["id"])
+            belief = self._folded[place] if place in self._folded else self._view.belief_of(record)
         else:
             # The record's own belief may lie far back in a long slot, of which only the end need be read.
             belief = next(iter(self._slot(agent_of(record), record["subject"], record["predicate"])), None)
@@ -108,7 +128,9 @@ class Overview:
     def _gather(self, records: Iterable[Record], wanted: int) -> bool:
         """Look until `wanted` beliefs are found, or for too long. Returns whether the records ran out."""
         gathered: set[Identity] = set()
-        for examined, record in enumerate(records):
+        first = list(islice(records := iter(records), wanted))
+        self._fold_together(first)
+        for examined, record in enumerate(chain(first, records)):
             if len(gathered) >= wanted or examined >= RECORDS_PER_CHANGE * wanted:
                 return False
             if (belief := self._look_at(record)) and belief.predicate not in TASK_PREDICATES:
@@ -130,7 +152,7 @@ class Overview:
             (latest, segment, number)
             for segment in snapshot.segments.values()
             for agent in self._agents
-            for latest, number in islice(segment.postings(time_term(agent), descending=True), MAX_CORRECTION_BLOCKS)
+            for latest, number in islice(newest_blocks(segment, agent, NOT_TURNS), MAX_CORRECTION_BLOCKS)
         )
         blocks = [segment.entries([n]) for _, segment, n in nlargest(MAX_CORRECTION_BLOCKS, postings, itemgetter(0))]
         likely = (

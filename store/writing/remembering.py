@@ -23,6 +23,7 @@ _FIELD_OF_KEYWORD = {"at": "observed_at", "starts": "observed_at", "until": "val
     name: name
     for name in ("id", "subject", "predicate", "value", "kind", "source", "confidence", "thread", "meta", "because")
 }
+_NOT_HELD = ("pending", "backdated")
 
 
 class Remembered(NamedTuple):
@@ -39,6 +40,7 @@ class Remembered(NamedTuple):
     candidates: list[Belief] | None = None  # If asked for: beliefs that it may replace, best first.
     addable: Value | None = None  # A value that ended only as the predicate is undeclared. `add` brings it back.
     write: str | None = None  # None in a dry run.
+    pinned: bool | None = None  # If asked for: false if it does not hold, and so cannot be pinned.
 
     def as_dict(self) -> dict[str, Any]:
         fields = {name: value for name, value in with_kept(self._asdict()).items() if value is not None}
@@ -72,10 +74,14 @@ def remember(
     allow_secret: bool,
     replaces: Sequence[str] = (),
     add: bool = False,
+    pin: bool = False,
     dry_run: bool = False,
     nominate: Nominate | None = None,
 ) -> Remembered:
     """`evidence` is the sentence that a fact came from. It is kept as a note, which ends when the fact does."""
+    if pin and draft.get("op") == "propose":
+        hint = Remedy("leave out {pin}, and pin it once it is accepted")
+        raise Refused("a proposal cannot be pinned", hint, "bad_arguments")
 
     def build(plan: Plan) -> Effect:
         olds = [belief_named(plan, one) for one in ([replaces] if isinstance(replaces, str) else replaces)]
@@ -93,9 +99,15 @@ def remember(
                 details = {field: draft.get(field) for field in ("subject", "source", "observed_at")}
                 note = plan.add({"text": evidence, **details}, allow_secret=allow_secret).record
                 fact["evidence"] = {"id": note["id"], "start": 0, "end": len(evidence)}
-        return replace(plan, plan.add(fact, allow_secret=allow_secret), olds, draft.get("source"))
+        effect = replace(plan, plan.add(fact, allow_secret=allow_secret), olds, draft.get("source"))
+        if pin and effect.change not in _NOT_HELD and (belief := plan.view.belief_of(effect.record)):
+            from pail.store.writing.pinning import add_pin
 
-    return remember_with(store, agent, build, dry_run=dry_run, nominate=nominate, is_decided=bool(replaces))
+            add_pin(plan, belief)
+        return effect
+
+    done = remember_with(store, agent, build, dry_run=dry_run, nominate=nominate, is_decided=bool(replaces))
+    return done._replace(pinned=done.change not in _NOT_HELD) if pin else done
 
 
 def remember_with(

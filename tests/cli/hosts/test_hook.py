@@ -229,4 +229,8 @@ def test_the_start_hook_loads_no_library_that_the_brief_does_not(memory, pail):
 
     memory.remember("user", "lives_in", "Oslo")
     more = loaded("hook", "codex") - loaded("brief")
-    assert {name for name in more if not name.startswith("pail.cli.hosts")} == {"pail.cli.commands.hook"}
+    assert {name for name in more if not name.startswith("pail.cli.hosts")} == {
+        "pail.cli.commands.hook",
+        "pail.format.turns",
+        "pail.format.secrets",
+    }

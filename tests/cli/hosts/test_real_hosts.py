@@ -14,7 +14,7 @@ from pail.cli.hosts.hooks import BRIEF_HEADING, PROMPT_HEADING
 from tests.cli.hosts import offline_model
 from tests.cli.hosts.offline_model import REPLY, URL
 
-STANDING = "Never push to the release branch"
+PINNED = "Never push to the release branch"
 STAGING = "The staging database listens on port 5433"
 ASKED = "which port has the staging database?"
 
@@ -109,26 +109,25 @@ def after(heading, request):
 
 
 @pytest.mark.parametrize("name", HOSTS)
-def test_the_model_is_sent_a_standing_memory_and_one_that_the_prompt_brought_up(machine, name):
+def test_the_model_is_sent_a_pinned_memory_and_one_that_the_prompt_brought_up(machine, name):
     host = HOSTS[name]
     program, project = installed(host.program), machine.home / "a project"
     machine.run(["git", "init", "-q", project])
     for path, text in host.files.items():
         machine.save(path, text)
     machine.pail("setup", name, "--capture")
-    # Older than all that the brief has room for, where it can be pinned.
-    can_pin = "--pin" in machine.pail("remember", "--help").out
+    # Both are older than all that the brief has room for.
+    machine.pail("remember", PINNED, "--pin", "--at", "2020-01-01", cwd=project)
     machine.pail("remember", STAGING, "--at", "2020-01-02", cwd=project)
     fillers = "".join(json.dumps({"text": f"Filler number {n} of the newer notes"}) + "\n" for n in range(100))
     machine.pail("remember", "--batch", "-", stdin=fillers.encode(), cwd=project)
-    machine.pail("remember", STANDING, *(["--pin", "--at", "2020-01-01"] if can_pin else []), cwd=project)
 
     commands = [[program, *host.asking, ASKED], [program, *host.going_on, ASKED]]
     first, second = (
         max(run["requests"], key=lambda r: len(str(r))) for run in offline(machine, commands, project, host.env)
     )
 
-    assert STANDING in after(BRIEF_HEADING, first)
+    assert PINNED in after(BRIEF_HEADING, first)
     assert STAGING in after(PROMPT_HEADING, first)
     assert str(second).count(STAGING) == 1, "it is neither lost nor repeated when the conversation goes on"
     assert "memory_query" in str(first), "the MCP server"

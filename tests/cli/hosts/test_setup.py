@@ -176,8 +176,7 @@ def test_the_skill_names_this_pail_and_its_examples_are_valid(machine):
     assert all(f"`{flag}" in body for flag in ("--check", "--replaces", "--add", "--pin", "--personal"))
     for line in re.findall(r"^pail (.*)", body, re.MULTILINE):
         name, *arguments = shlex.split(line, comments=True)
-        if "--pin" not in arguments:
-            commands.get_command(None, name).make_context(name, arguments)  # Raises if it is no valid call.
+        commands.get_command(None, name).make_context(name, arguments)  # Raises if it is no valid call.
 
 
 def test_setup_in_a_repository_changes_only_the_personal_memory(machine):

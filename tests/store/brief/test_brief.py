@@ -4,7 +4,6 @@ import re
 import pytest
 
 from pail import Memory, Refused
-from pail.format.segment.reader import Segment
 from pail.store.reading.prompt_lines import cut, tokens
 
 
@@ -13,13 +12,17 @@ def hosts(count, predicate="port", **fields):
 
 
 def test_the_parts_come_in_order_and_each_memory_has_an_id_that_works(memory):
-    memory.remember("user", "allergic_to", "kiwi")
+    memory.remember("ana", "allergic_to", "kiwi")
+    memory.remember("user", "diet", "vegan")
+    memory.remember(text="Never deploy", pin=True)
     memory.remember_batch(hosts(100))
     for predicate in ("next_step", "progress", "plan", "goal"):
         memory.remember("migration", predicate, f"the {predicate} text")
-    memory.remember("user", "lives_in", "Oslo")
+    memory.remember("ana", "lives_in", "Oslo")
     text = memory.brief("kiwi").text
     marks = [
+        "Never deploy",
+        "vegan",
         "the goal",
         "the plan",
         "the progress",
@@ -31,7 +34,7 @@ def test_the_parts_come_in_order_and_each_memory_has_an_id_that_works(memory):
         "Left out",
     ]
     assert sorted(marks, key=text.index) == marks
-    short = re.search(r"- \[(\w{10})\] user lives_in", text)[1]
+    short = re.search(r"- \[(\w{10})\] ana lives_in", text)[1]
     assert [belief.value for belief in memory.forget(id=short).ended] == ["Oslo"]
 
 
@@ -68,6 +71,9 @@ def test_any_budget_is_kept(memory, seed):
         }
         for _ in range(80)
     )
+    for belief in chance.sample(memory.recall(), 4 * seed):
+        memory.pin(belief.id)
+    memory.remember(text=text(2), pending=True)
     for budget in (1, 2, 5, 12, 30, 64, 100, 150, 333, 500, 2000):
         brief = memory.brief("deploy", budget=budget)
         assert brief.tokens == tokens(brief.text) <= budget
@@ -167,18 +173,11 @@ def test_stored_text_cannot_forge_a_line(memory):
 
 
 @pytest.mark.parametrize("fields", [{}, {"recorded_at": "2026-01-01T00:00:00Z"}], ids=["in turn", "all at once"])
-def test_its_cost_does_not_grow_with_the_store(tmp_path, monkeypatch, fields):
-    parse, parsed = Segment.parse, []
-
-    def counting(segment, lines):
-        entries = parse(segment, lines)
-        parsed[-1] += len(entries)
-        return entries
-
+def test_its_cost_does_not_grow_with_the_store(tmp_path, counted_brief, fields):
+    parsed = []
     for size in (3000, 24_000):
         Memory.init(tmp_path / str(size)).remember_batch(hosts(size, **fields))
-        parsed.append(0)
-        with monkeypatch.context() as patch:
-            patch.setattr(Segment, "parse", counting)
-            assert Memory(tmp_path / str(size)).brief().ids
+        brief, count = counted_brief(tmp_path / str(size))
+        assert brief.ids
+        parsed.append(count)
     assert parsed[1] <= 1.5 * parsed[0]

@@ -145,6 +145,20 @@ def test_a_brief_keeps_to_one_budget(api, budget):
         assert brief.text.index("emacs (project)") < brief.text.index("vim (personal)")
 
 
+def test_the_pins_of_both_stores_come_first_and_nothing_is_said_twice(api):
+    api.remember(text="Answer in English", pin=True, personal=True)
+    api.remember(text="Never push to main", pin=True)
+    for personal in (False, True):
+        api.remember_batch(({"text": f"Filler {personal} {n}"} for n in range(60)), personal=personal)
+        api.remember("user", "name", "Åse", personal=personal)
+        api.remember(text="A proposal", pending=True, personal=personal)
+    api.pin(api.recall(value="vim")[0].id)
+    text = api.brief().text
+    marks = ["to main (project)", "English (personal)", "vim (personal)", "# This project", "emacs", "# Personal"]
+    assert sorted(marks, key=text.index) == marks
+    assert text.count("Åse") == text.count("vim") == 1 and text.endswith("2 proposals wait for the user's review.\n")
+
+
 def test_an_id_works_in_either_store_or_says_why_not(api):
     emacs, vim = api.recall()
     assert api.why(id=vim.id).store == "personal"

@@ -1,0 +1,44 @@
+"""How many proposals wait for review, by a bounded look. `pail pending list` looks at all of them."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
+
+from pail.format.records import Record, agent_of, observed
+from pail.format.segment.sorts import MAY_WAIT
+from pail.store.reading.differences import values_named
+from pail.store.reading.newest import newest_of_sort
+from pail.store.reading.view import View
+
+MAX_RECORDS = 256
+MAX_FOLDS = 32
+
+
+class Waiting(NamedTuple):
+    proposals: int
+    is_exact: bool  # Or else it is the least there are.
+
+
+def waiting(view: View, agent: str) -> Waiting:
+    records = list(islice(newest_of_sort(view.snapshot, agent, MAY_WAIT), MAX_RECORDS + 1))
+    # Most guesses hold at once. Proposals are looked at first, then the guesses whose writers saw an earlier value.
+    records.sort(key=lambda record: ("op" not in record, not record.get("saw")))
+    found = {record["id"] for record in records[:MAX_FOLDS] if _waits(view, record)}
+    return Waiting(len(found), len(records) <= MAX_FOLDS)
+
+
+def _waits(view: View, record: Record) -> bool:
+    place = (agent_of(record), record["subject"], record.get("predicate"))
+    since = min(observed(record), record["recorded_at"])
+    return record in view.fold(view.unit(*place, values_named([view], record), since=since)).pending
+
+
+def waiting_line(counts: Iterable[Waiting]) -> str:
+    """Empty if none is known to wait."""
+    counts = list(counts)
+    total = sum(count.proposals for count in counts)
+    if all(count.is_exact for count in counts):
+        said = "1 proposal waits" if total == 1 else f"{total} proposals wait"
+    else:
+        said = f"{total} or more proposals wait"
+    return f"{said} for the user's review.\n" if total else ""

@@ -1,0 +1,51 @@
+"""Pinning and unpinning. `reading/pins.py` says what a pin is."""
+
+from typing import Any, NamedTuple
+
+from pail.format.beliefs import Belief
+from pail.store.reading.pins import PIN_PREFIX, pins
+from pail.store.reading.store import Store
+from pail.store.writing.plan import Plan, commit
+from pail.store.writing.replacing import already_ended, belief_named
+
+
+class Pinned(NamedTuple):
+    change: str  # `pinned`, `unpinned` or `unchanged`.
+    belief: Belief
+    write: str | None  # None if nothing changed.
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"change": self.change, **self.belief.as_dict(), "write": self.write}
+
+
+def pin(store: Store, agent: str, given: str, *, remove: bool) -> Pinned:
+    def build(plan: Plan) -> Belief:
+        belief = belief_named(plan, given)
+        if belief.ended_at:
+            raise already_ended(given)
+        (remove_pin if remove else add_pin)(plan, belief)
+        return belief
+
+    belief, plan, _ = commit(store, agent, build)
+    return Pinned("unchanged" if not plan.records else "unpinned" if remove else "pinned", belief, plan.write)
+
+
+def add_pin(plan: Plan, belief: Belief) -> None:
+    if all(other.identity != belief.identity for _, other in pins(plan.view, [plan.agent])):
+        # By its newest record, which a backdated statement cannot cut off from it.
+        _set(plan, PIN_PREFIX + belief.records[-1]["id"], True)
+
+
+def remove_pin(plan: Plan, belief: Belief) -> None:
+    """One pin may stand for several parts of a corrected note. The others stay pinned."""
+    found = list(pins(plan.view, [plan.agent]))
+    names = {name for name, other in found if other.identity == belief.identity}
+    for name in sorted(names):
+        _set(plan, name, False)
+    for name, other in found:
+        if name in names and other.identity != belief.identity:
+            add_pin(plan, other)
+
+
+def _set(plan: Plan, name: str, value: bool) -> None:
+    plan.add({"op": "setting", "name": name, "value": value}, allow_secret=True)
