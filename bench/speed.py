@@ -11,9 +11,10 @@ from pathlib import Path
 import click
 from tabulate import tabulate
 
-from bench import histories, local, meaning, remote
+from bench import histories, local, meaning, remote, waiting
 from bench.bulk import bulk
 from bench.hooks import hooks
+from bench.huge import huge
 from bench.peer import peer
 from bench.projects import projects
 from bench.rows import Row, Setting
@@ -23,15 +24,21 @@ SECTIONS = {
     section.__name__: section
     for section in (
         local.exact,
+        waiting.tables,
         local.skewed,
         histories.long_past,
         local.filters,
+        waiting.everyday,
         meaning.hybrid,
         meaning.staying_open,
+        waiting.mcp_start,
+        waiting.beside_a_project,
         projects,
         hooks,
         bulk,
+        waiting.closure,
         remote.bucket,
+        huge,
     )
 }
 
@@ -40,7 +47,9 @@ SECTIONS = {
 @click.option("--work", type=click.Path(file_okay=False, path_type=Path), help="Keep the data here: about 3 GB.")
 @click.option("--facts", default=1_000_000, type=click.IntRange(min=10_000), help="The size of the large stores.")
 @click.option("--rounds", default=41, type=click.IntRange(min=1), help="How often each quick command runs.")
-@click.option("--only", multiple=True, type=click.Choice([*SECTIONS, "peer"]), help="Run just this section.")
+@click.option(
+    "--only", multiple=True, type=click.Choice([*SECTIONS, "peer"]), help="Run just this section. `huge` runs only so."
+)
 @click.option("--peer", "peer_python", metavar="PYTHON", help="A Python with polign-recall, to compare with.")
 def main(work: Path | None, facts: int, rounds: int, only: tuple[str, ...], peer_python: str | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
@@ -53,7 +62,7 @@ def main(work: Path | None, facts: int, rounds: int, only: tuple[str, ...], peer
         sections = SECTIONS | ({"peer": lambda setting: peer(setting, peer_python)} if peer_python else {})
         rows: list[Row] = []
         for name, section in sections.items():
-            if not only or name in only:
+            if name in only or not (only or section is huge):
                 click.echo(f"running {name}", err=True)
                 rows += section(setting)
     verdicts = {True: "yes", False: "**no**", None: ""}
