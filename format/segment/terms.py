@@ -135,8 +135,18 @@ def write_postings(records: Sequence[Record]) -> set[Posting]:
 
 
 def block_postings(records: Sequence[Record]) -> set[Posting]:
-    """The postings of a block with these records. What many of them share is worked out once."""
-    postings = {(id_term(record["id"]), 0.0) for record in records}
+    """The postings of a block with these records."""
+    return statement_postings(records).union((term, 0.0) for term in id_terms(records))
+
+
+def id_terms(records: Sequence[Record]) -> set[int]:
+    """Each has one posting, with the order 0."""
+    return {id_term(record["id"]) for record in records}
+
+
+def statement_postings(records: Sequence[Record]) -> set[Posting]:
+    """The postings for what these records say. What many of them share is worked out once."""
+    postings = set[Posting]()
     columns: dict[tuple[str, str], list[Record]] = {}
     for record in records:
         if "op" not in record or has_subject(record):

@@ -1,11 +1,11 @@
 """Writing a segment: sorted records in small zstd frames, then their index in a skippable frame."""
 
-from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from heapq import heappush, heappushpop
-from typing import Any
+from io import BytesIO
+from typing import IO, Any
 from zlib import crc32
 
 import orjson
@@ -14,15 +14,15 @@ import zstandard
 from pail.format.records import NAMELESS_PREFIX, Entry, Record
 from pail.format.segment import layout
 from pail.format.segment.long_slots import LongSlotFinder
-from pail.format.segment.terms import block_postings, write_postings
+from pail.format.segment.postings import PostingSorter, Scratch
+from pail.format.segment.terms import id_terms, statement_postings, write_postings
 from pail.format.times import Time
 
 BLOCK_BYTES = 16 << 10
 BLOCKS_PER_PAGE = 128
 POSTINGS_PER_PAGE = 2048
 TOP_SUBJECTS = 32
-# Below this, sorting in Python is quicker than importing numpy.
-_NUMPY_POSTINGS = 200_000
+_COPY_BYTES = 1 << 20
 
 
 class _AgentSummary:
@@ -43,16 +43,18 @@ class _AgentSummary:
 
 
 class SegmentWriter:
-    """Run through `write`, then call `finish`. Memory grows by 16 bytes a posting and no more."""
+    """Run through `write`, then call `finish`. Until then the index waits in files that `scratch` opens."""
 
-    def __init__(self, write: Callable[[bytes], object]) -> None:
+    def __init__(self, write: Callable[[bytes], object], scratch: Scratch = BytesIO) -> None:
         self.size_bytes = 0
         self.checksum = 0
         self.records = 0
-        self._write = write
+        self._write, self._scratch = write, scratch
         self._compress = zstandard.ZstdCompressor(level=3, write_checksum=True).compress
-        self._blocks: list[list[Any]] = []
-        self._terms, self._orders, self._numbers = array("I"), array("d"), array("I")
+        self._blocks = 0
+        self._rows: list[list[Any]] = []  # Of the page of the directory that is being filled.
+        self._directory: list[tuple[list[Any], bytes]] = []  # Where each full page starts, and its frame.
+        self._postings = PostingSorter(scratch)
         self._newest: Time = ""
         self._store_wide = self._assertions = self._citing = 0
         self._summaries: dict[str, _AgentSummary] = {}
@@ -85,15 +87,21 @@ class SegmentWriter:
         first, stop = bisect_left(keys, "\1"), bisect_left(keys, NAMELESS_PREFIX)
         self._store_wide += first
         self._count(keys[first:stop], records[first:stop])
-        self._long_slots.add(len(self._blocks), keys[0], keys[-1], records)
-        terms, orders = zip(*block_postings(records), *write_postings(records), strict=True)
-        self._terms.extend(terms)
-        self._orders.extend(orders)
-        self._numbers.extend([len(self._blocks)] * len(terms))
+        self._long_slots.add(self._blocks, keys[0], keys[-1], records)
+        ids, others = id_terms(records), [*statement_postings(records), *write_postings(records)]
+        self._postings.add(self._blocks, [*ids, *[p[0] for p in others]], [0.0] * len(ids) + [p[1] for p in others])
         frame = self._compress(b"".join(lines))
-        self._blocks.append([keys[0], self.records, self.size_bytes, len(frame), crc32(frame)])
+        self._rows.append([keys[0], self.records, self.size_bytes, len(frame), crc32(frame)])
         self.records += len(block)
+        self._blocks += 1
         self._emit(frame)
+        if len(self._rows) == BLOCKS_PER_PAGE:
+            self._close_directory_page()
+
+    def _close_directory_page(self) -> None:
+        if rows := self._rows:
+            self._directory.append(([*rows[0][:2], self._blocks - len(rows)], self._compress(orjson.dumps(rows))))
+        self._rows = []
 
     def _count(self, keys: Sequence[str], records: Sequence[Record]) -> None:
         """Add records that have a subject to the root's counts and to the summaries."""
@@ -123,38 +131,28 @@ class SegmentWriter:
         self.size_bytes += len(data)
         self.checksum = crc32(data, self.checksum)
 
-    def _posting_pages(self) -> Iterator[tuple[int, float, bytes]]:
-        if len(self._terms) < _NUMPY_POSTINGS:
-            postings = sorted(zip(self._terms, self._orders, self._numbers, strict=True))
-            for start in range(0, len(postings), POSTINGS_PER_PAGE):
-                terms, orders, numbers = zip(*postings[start : start + POSTINGS_PER_PAGE], strict=True)
-                yield terms[0], orders[0], b"".join(map(layout.pack_column, "IdI", (terms, orders, numbers)))
-            return
-        import numpy
-
-        columns = [numpy.asarray(column) for column in (self._terms, self._orders, self._numbers)]
-        order = numpy.lexsort((columns[1], columns[0]))  # Stable, and block numbers already ascend.
-        for start in range(0, len(order), POSTINGS_PER_PAGE):
-            rows = order[start : start + POSTINGS_PER_PAGE]
-            page = [column[rows].astype(kind) for column, kind in zip(columns, ("<u4", "<f8", "<u4"), strict=True)]
-            yield int(page[0][0]), float(page[1][0]), b"".join(column.tobytes() for column in page)
-
     def finish(self, erasures: str) -> None:
         """`erasures` is the fingerprint of the erasures that were applied to these records."""
         self._close_subject()
-        pages = bytearray()
+        self._close_directory_page()
+        with self._scratch() as index:
+            self._write_index(index, erasures)
+            self._emit(layout.SKIPPABLE_HEADER.pack(layout.SKIPPABLE_MAGIC, index.tell()))
+            index.seek(0)
+            while chunk := index.read(_COPY_BYTES):
+                self._emit(chunk)
+
+    def _write_index(self, index: IO[bytes], erasures: str) -> None:
         start = self.size_bytes + layout.SKIPPABLE_HEADER.size
 
-        def page(data: bytes) -> list[int]:
-            frame = self._compress(data)
-            pages.extend(frame)
-            return [start + len(pages) - len(frame), len(frame), crc32(frame)]
+        def placed(frame: bytes) -> list[int]:
+            return [start + index.tell(), index.write(frame), crc32(frame)]
 
-        postings = [[term, order, *page(data)] for term, order, data in self._posting_pages()]
-        directory = [
-            [*self._blocks[first][:2], first, *page(orjson.dumps(self._blocks[first : first + BLOCKS_PER_PAGE]))]
-            for first in range(0, len(self._blocks), BLOCKS_PER_PAGE)
-        ]
+        def page(data: bytes) -> list[int]:
+            return placed(self._compress(data))
+
+        postings = [[term, order, *page(data)] for term, order, data in self._postings.pages(POSTINGS_PER_PAGE)]
+        directory = [[*first, *placed(frame)] for first, frame in self._directory]
         long_slots = self._long_slots.as_dict()
         root = {
             "format": layout.FORMAT_VERSION,
@@ -162,7 +160,7 @@ class SegmentWriter:
             "assertions": self._assertions,
             "store_wide": self._store_wide,
             "citing": self._citing,
-            "blocks": len(self._blocks),
+            "blocks": self._blocks,
             "newest": self._newest,
             "erasures": erasures,
             "writes": True,
@@ -173,6 +171,4 @@ class SegmentWriter:
             "summary": page(orjson.dumps({agent: summary.as_dict() for agent, summary in self._summaries.items()})),
         }
         _, root_bytes, root_checksum = page(orjson.dumps(root))
-        pages.extend(layout.TRAILER.pack(root_bytes, root_checksum, layout.SIGNATURE))
-        self._emit(layout.SKIPPABLE_HEADER.pack(layout.SKIPPABLE_MAGIC, len(pages)))
-        self._emit(bytes(pages))
+        index.write(layout.TRAILER.pack(root_bytes, root_checksum, layout.SIGNATURE))
