@@ -2,15 +2,17 @@
 
 import os
 import tempfile
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from heapq import merge
+from itertools import chain
 from typing import IO
 
 from pail.format.errors import Unavailable
 from pail.format.segment.reader import RangeReader
 
-SORT_RUN_BYTES = 48 << 20
+SORT_RUN_BYTES = 24 << 20
+_MERGE_READ_BYTES = 64 << 10
 _BYTES_OBJECT_OVERHEAD = 48
 
 
@@ -61,14 +63,33 @@ class Sorter:
         self._size_bytes += len(item) + _BYTES_OBJECT_OVERHEAD
         if self._size_bytes > SORT_RUN_BYTES:
             self._items.sort()
-            self._runs.append(copy_to_scratch(self._items))
-            self._items, self._size_bytes = [], 0
+            self._spill()
 
     def __iter__(self) -> Iterator[bytes]:
         self._items.sort()
-        for run in self._runs:
-            run.seek(0)
-        return merge(self._items, *self._runs) if self._runs else iter(self._items)
+        if not self._runs:
+            return iter(self._items)
+        if self._items:
+            self._spill()
+        return chain.from_iterable(_merged(self._runs))
+
+    def _spill(self) -> None:
+        self._runs.append(copy_to_scratch(self._items))
+        self._items, self._size_bytes = [], 0
+
+
+def _merged(runs: list[IO[bytes]]) -> Iterator[list[bytes]]:
+    """The lines of sorted files, in sorted lists. `list.sort` merges several times faster than `heapq.merge`."""
+    for run in runs:
+        run.seek(0)
+    waiting: dict[IO[bytes], list[bytes]] = {run: [] for run in runs}
+    while waiting := {run: some for run, left in waiting.items() if (some := left or run.readlines(_MERGE_READ_BYTES))}:
+        # No line that is still to be read comes before this one.
+        bound, ready = min(lines[-1] for lines in waiting.values()), []
+        for lines in waiting.values():
+            ready += lines[: (stop := bisect_right(lines, bound))]
+            del lines[:stop]
+        yield sorted(ready)
 
 
 def sortable(key: str) -> bytes:
