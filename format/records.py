@@ -71,7 +71,10 @@ def _file_time(time: object) -> Time:
 def _meta(meta: object) -> object:
     if not isinstance(meta, dict):
         raise Refused("meta must be a JSON object", 'wrap it, as in {"data": ...}', "bad_meta")
-    check_json(meta, "meta")
+    for key, value in meta.items():
+        if not (type(key) is type(value) is str and key.isascii() and value.isascii()):
+            check_json(meta, "meta")
+            break
     return meta
 
 

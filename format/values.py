@@ -126,7 +126,7 @@ def parse_number(text: str) -> int | float | None:
         return None
     if digits.isdigit():
         return int(text)
-    if digits[:1] in tuple(".0123456789") and re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", digits):
+    if digits[:1] in ".0123456789" and re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", digits):
         return float(text)
     return None
 
@@ -135,7 +135,7 @@ def guess_value(text: str) -> Value:
     """A number or a boolean only if it prints back exactly as typed: 9000 is a number, 007 and 3.10 are text."""
     if text in ("true", "false"):
         return text == "true"
-    number = parse_number(text)
+    number = parse_number(text) if text[-1:].isdigit() else None
     if number is None or str(number) != text or (isinstance(number, int) and not MIN_INTEGER <= number <= MAX_INTEGER):
         return str(text)
     return number

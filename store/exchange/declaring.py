@@ -9,6 +9,7 @@ from pail.format.values import Untyped, Value, value_key
 from pail.store.exchange.source import Item
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Warn
+from pail.store.system.scratch_table import ScratchTable
 
 
 class Declarations:
@@ -23,7 +24,7 @@ class Declarations:
         self._owned.update(self._aliases)
         self._guessed: set[str] = set()
         self._used_untyped: set[str] = set()
-        self._first_values: dict[int, int] = {}  # Hashes of a slot and of its value.
+        self._first_values = ScratchTable()  # Hashes of a slot and of its value.
         self._reported: set[str] = set()
 
     def note_own(self, record: Record) -> None:
@@ -47,29 +48,32 @@ class Declarations:
         else:
             yield self._declare(definition._replace(aliases=aliases))
 
-    def needed(self, predicate: str, item: Item, value: Value, slot: object) -> Iterator[Record]:
+    def needed(self, predicate: str, item: Item, value: Value, slot: object) -> list[Record]:
         """For one statement, to be stored before it."""
         predicate = self._aliases.get(predicate, predicate)
-        old, shape = self._declared.get(predicate), item.shape
+        old, shape, needed = self._declared.get(predicate), item.shape, []
         is_free = predicate not in self._owned and not self._is_strict
         if old is None and is_free and shape:
             self._guessed.add(predicate)
             kind = None if predicate in self._used_untyped else shape.type
-            yield self._declare(Definition(predicate, kind, "many" if shape.many else "one"))
+            needed.append(self._declare(Definition(predicate, kind, "many" if shape.many else "one")))
         elif old is None:
             self._used_untyped.add(predicate)
         elif is_free and (predicate in self._guessed or item.wanted_id) and not _admits(old, value):
             # The type was guessed from the first rows, or is the starter's and the exporting store had changed it.
-            yield self._declare(old._replace(type=None, allowed=()))
+            needed.append(self._declare(old._replace(type=None, allowed=())))
         if shape and shape.many and predicate not in self._reported:
-            yield from self._widened(predicate, slot, value, is_free)
+            needed += self._widened(predicate, slot, value, is_free)
+        return needed
 
     def _widened(self, predicate: str, slot: object, value: Value, is_free: bool) -> Iterator[Record]:
         old = self._declared.get(predicate)
         if old and old.cardinality == "many":
             return
-        key = hash(value_key(value))
-        if self._first_values.setdefault(hash(slot), key) == key:
+        key, first = hash(value_key(value)), self._first_values.get(hash(slot))
+        if first is None:
+            self._first_values.put(hash(slot), key)
+        if first in (None, key):
             return
         self._reported.add(predicate)
         if old and is_free:

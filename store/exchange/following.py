@@ -20,7 +20,7 @@ from pail.store.reading.copies import HAS_RENAMES, last_copy
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.view import View
 from pail.store.system.whole_files import on_disk
-from pail.store.writing.batch import Row
+from pail.store.writing.batch import FreshId, Row
 from pail.store.writing.checks import Checks
 
 _IS_EXPORTED = "exported"  # In the meta of a mark: the line was written from its belief.
@@ -69,11 +69,11 @@ class Following:
         self._exported: set[Place] = set()  # Lines that were written from a belief, and are that belief.
         self._bad_files: set[str | None] = set()
         self._present: list[_Present] = []
-        self._files = {row.item.file for row in read} | {None if self._folder else source_name(source.name)}
+        self._files = {row.file for row in read} | {None if self._folder else source_name(source.name)}
         self._add_exported(read)
         for line in self._known.last.values():
             self._versions[line.place.line].append(line)
-        self._places = {Place(agent, row.item.file, row.line) for row in read if row.line and row.item.file}
+        self._places = {Place(agent, row.file, row.line) for row in read if row.line and row.file}
         for row in read:
             self._take(row, allow_secret)
         self._gone = list(self._find_gone())
@@ -97,7 +97,7 @@ class Following:
 
     def _add_exported(self, read: Sequence[ReadRow]) -> None:
         """Pail's own export has the lines that it was written with, though no import ever saw them."""
-        edited = [(r.item.file, r.item.wanted_id) for r in read if r.line and r.item.wanted_id not in (None, r.line)]
+        edited = [(r.file, r.item.wanted_id) for r in read if r.line and r.item.wanted_id not in (None, r.line)]
         for file, record_id in [*_listed_beliefs(self._source), *edited]:
             place = Place(self._agent, file or "", record_id or "")
             self._files.add(file)
@@ -113,18 +113,20 @@ class Following:
         try:
             if isinstance(row.record, Refused):
                 raise row.record
+            if row.new_id:
+                row.record["id"] = FreshId(row.new_id)
             record = self._checks.record(row.record, allow_secret=allow_secret or row.stored is not None)
             is_repeat = not row.line and "id" in record and self._checks.is_repeat(record)
         except Refused as error:
-            self._bad_files.add(row.item.file)
+            self._bad_files.add(row.file)
             self.rows.append((row.item.place, error))
             return
         if record.get("op") == "define":
             self._checks.schema = self._checks.schema.plus(Definition.from_record(record))
-        if not (row.line and row.item.file):
+        if not (row.line and row.file):
             self.rows += [] if is_repeat else [(row.item.place, row.record)]
             return
-        place = Place(self._agent, row.item.file, row.line)
+        place = Place(self._agent, row.file, row.line)
         present = _Present(row, record, place, self._known.last.get(place))
         self._present.append(present)
         if row.stored:

@@ -16,7 +16,7 @@ from pail.store.exchange.json_stream import json_rows
 from pail.store.exchange.numbers import DECIMAL_MARKS
 from pail.store.exchange.row_ids import ReadRow, RowIds
 from pail.store.exchange.source import Source
-from pail.store.exchange.source_names import from_file, source_name
+from pail.store.exchange.source_names import source_name
 from pail.store.reading.store import Store
 from pail.store.system import clock
 from pail.store.writing.batch import Batch, Loaded, Outcome
@@ -108,9 +108,8 @@ def import_(
 def _read(source: Source, name: str, ids: RowIds) -> Iterator[ReadRow]:
     module, function = _READERS[name]
     items = getattr(import_module(f"pail.store.exchange.formats.{module}"), function)(source, ids.schema)
-    if source.is_named and name not in (*_PAGES, *_NOT_FOLLOWED):
-        items = from_file(items, source_name(source.name))
-    return ids.of(items)
+    is_one_file = source.is_named and name not in (*_PAGES, *_NOT_FOLLOWED)
+    return ids.of(items, source_name(source.name) if is_one_file else None)
 
 
 def _sync(

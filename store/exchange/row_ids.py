@@ -1,7 +1,8 @@
 """The ids of imported rows, which make a second import of them add nothing."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import orjson
 
@@ -20,75 +21,85 @@ from pail.format.values import (
     text_key,
     value_key,
 )
-from pail.store.backends.interface import Gone
 from pail.store.exchange.declaring import Declarations
 from pail.store.exchange.source import Item
+from pail.store.exchange.stored_ids import StoredIds
 from pail.store.reading.store import Store, Warn
+from pail.store.system.scratch_table import ScratchTable
 from pail.store.writing.batch import FreshId
 
-_CIRCUMSTANCES = ("observed_at", "valid_to", "recorded_at", "thread")
 
-
-class ReadRow(NamedTuple):
+@dataclass(slots=True)
+class ReadRow:
     """An item as a record, or a definition that it needs, or why it is bad."""
 
     item: Item
+    file: str | None  # The name by which the store knows its file.
     record: Record | Refused
+    new_id: str | None = None  # Made from what the record says, unless that came with an id.
     line: str | None = None  # Of a statement in a named file, the id by which the store knows that line.
     stored: Record | None = None  # What an earlier import, or the store's export, made of the same row.
 
 
 class RowIds:
     def __init__(self, store: Store, agent: str, warn: Warn) -> None:
-        self._store, self._agent = store, agent
-        self._snapshot, self.schema, self._declarations = store.read(
+        self._agent = agent
+        snapshot, self.schema, self._declarations = store.read(
             lambda snapshot: (snapshot, snapshot.schema, Declarations(snapshot, warn))
         )
-        self.is_empty = not self._snapshot.newest and not self._snapshot.erasures
-        self._seen: set[int] = set()  # Hashes of what was said so far, and of the ids that were kept.
-        self._repeats: dict[int, int] = {}
+        self.is_empty = not snapshot.newest and not snapshot.erasures
+        self._stored = StoredIds(store, snapshot)
+        self._seen = ScratchTable()  # Counts the hashes of what was said so far, and of the ids that were kept.
         self.read = self.known = 0
 
-    def of(self, items: Iterable[Item]) -> Iterator[ReadRow]:
+    def of(self, items: Iterable[Item], name: str | None) -> Iterator[ReadRow]:
+        """`name` is that of the file, for the items that do not know it."""
         for item in items:
             self.read += 1
-            if isinstance(item.content, Definition):
-                yield from (ReadRow(item, record) for record in self._declarations.stated(item.content))
-            elif isinstance(item.content, Refused) and (secret := find_secret(item.content.message)):
-                yield ReadRow(item, Refused(f"the row holds what looks like {secret}", "take it out", "secret"))
-            elif not isinstance(item.content, dict):
-                yield ReadRow(item, item.content)
-            else:
-                try:
-                    rows = self._rows(item, item.content)
-                except Refused:
-                    # The batch finds the same fault, once it has made sure that its message shows no secret.
-                    rows = [ReadRow(item, item.content)]
-                yield from rows
-        self._seen.clear()
-        self._repeats.clear()
+            content, file = item.content, item.file or name
+            if not isinstance(content, dict) or content.get("id") is not None:
+                yield from (ReadRow(item, file, record) for record in self._without_new_id(item))
+                continue
+            try:
+                needed, row = self._with_new_id(item, file, content)
+            except Refused:
+                # The batch finds the same fault, once it has made sure that its message shows no secret.
+                needed, row = [], ReadRow(item, file, content)
+            for definition in needed:
+                yield ReadRow(item, file, definition)
+            yield row
+        self._seen = ScratchTable()
 
-    def _rows(self, item: Item, record: Record) -> list[ReadRow]:
-        """The definitions that a record needs, and then the record with its id."""
-        if record.get("op") == "define":
-            self._declarations.note_own(record)
-        if record.get("id") is not None:
-            return [ReadRow(item, one) for one in (self._new_turn(item, record) if item.is_turn else [record])]
+    def _without_new_id(self, item: Item) -> Iterable[Record | Refused]:
+        content = item.content
+        if isinstance(content, Definition):
+            return self._declarations.stated(content)
+        if isinstance(content, Refused) and (secret := find_secret(content.message)):
+            return [Refused(f"the row holds what looks like {secret}", "take it out", "secret")]
+        if isinstance(content, dict) and content.get("op") == "define":
+            self._declarations.note_own(content)
+        return self._new_turn(item, content) if item.is_turn and isinstance(content, dict) else [content]
+
+    def _with_new_id(self, item: Item, file: str | None, record: Record) -> tuple[list[Record], ReadRow]:
+        """The definitions that a record needs, and its row."""
         said = self._statement(record)
-        derived = self._derived_id(said, record, item.dated)
-        record["id"] = FreshId(self._kept_id(item.wanted_id, said, record) or derived)
-        needed = []
-        if not said[0] and said[3] and record.get("value") is not None:
-            needed = [
-                ReadRow(item, one) for one in self._declarations.needed(said[3], item, record["value"], said[1:4])
-            ]
-        # The id itself is proof: a change of type since then may have made the same row another statement.
-        former = self._stored_formerly(item)
-        twins = (self.twins(record["id"]) if record["id"] != derived else []) or former or self.twins(derived)
-        self.known += bool(twins)
-        is_line = item.file is not None and not said[0] and "recorded_at" not in record
-        line = str((twins[0] if twins else record)["id"]) if is_line else None
-        return [*needed, ReadRow(item, record, line, twins[0] if twins else None)]
+        op, predicate, needed, stored = said[0], said[3], [], None
+        if op == "define":
+            self._declarations.note_own(record)
+        own = derived = self._derived_id(said, record, item.dated)
+        if item.wanted_id is not None and self._keeps_id(item.wanted_id, said, record):
+            own = record["id"] = FreshId(item.wanted_id)
+        new_id = derived if own is derived else None
+        if not op and predicate and (value := record.get("value")) is not None:
+            needed = self._declarations.needed(predicate, item, value, said[1:4])
+        if not self.is_empty:
+            # The id itself is proof: a change of type since then may have made the same row another statement.
+            former = self._stored_formerly(item)
+            if twins := (self.twins(own) if own != derived else []) or former or self.twins(derived):
+                stored, own = twins[0], twins[0]["id"]
+                self.known += 1
+        is_line = file is not None and not op and "recorded_at" not in record
+        return needed, ReadRow(item, file, record, new_id, own if is_line else None, stored)
 
     def _new_turn(self, item: Item, record: Record) -> list[Record]:
         """A turn keeps the id that a hook would give it, unless another agent's copy of it has that."""
@@ -100,10 +111,9 @@ class RowIds:
         if twins and not any(map(is_own, twins)):
             twins = self.twins(turn_id := hex_digest(turn_id, self._agent, size_bytes=ID_BYTES))
         whole = self.twins(item.whole_reply_id) if item.whole_reply_id else []
-        if self._stored_formerly(item) or twins or any(map(is_own, whole)) or hash(turn_id) in self._seen:
+        if self._stored_formerly(item) or twins or any(map(is_own, whole)) or self._seen.count(hash(turn_id)):
             self.known += 1
             return []
-        self._seen.add(hash(turn_id))
         return [{**record, "id": FreshId(turn_id)}]
 
     def _stored_formerly(self, item: Item) -> list[Record]:
@@ -117,8 +127,9 @@ class RowIds:
 
     def _statement(self, record: Record) -> tuple[Any, ...]:
         """As `records.statement`, but for a draft, and the same under any schema."""
-        op = None if record.get("op") in (None, "assert") else record["op"]
-        if op not in (None, "retract", "propose") or (op and record.get("subject") is None):
+        if (op := record.get("op")) == "assert":
+            op = None
+        if op is not None and (op not in ("retract", "propose") or record.get("subject") is None):
             return op, None, None, None, record, None
         subject, predicate, value = record.get("subject"), record.get("predicate"), record.get("value")
         if value is None and "text" in record:
@@ -136,39 +147,30 @@ class RowIds:
 
     def _derived_id(self, said: tuple[Any, ...], record: Record, is_dated: bool, *, is_former: bool = False) -> str:
         """A hash of what a row says, and of how often the file said just that before: cat, dog, cat ends with cat."""
-        identity = [*said, *map(record.get, _CIRCUMSTANCES if is_dated else ())]
+        if is_dated:
+            said += (record.get("observed_at"), record.get("valid_to"), record.get("recorded_at"), record.get("thread"))
         try:
-            text = orjson.dumps(identity, option=orjson.OPT_SORT_KEYS)
+            text = orjson.dumps(said, option=orjson.OPT_SORT_KEYS)
         except TypeError:
             raise Refused("the row is not valid Unicode", "save the file as UTF-8", "bad_encoding") from None
-        key, repeats = hash(text) + is_former, 0
-        if key in self._seen:
-            repeats = self._repeats[key] = self._repeats.get(key, 0) + 1
-        self._seen.add(key)
+        repeats = self._seen.count(hash(text) ^ is_former)
         return digest(b"import %d %b" % (repeats, text), ID_BYTES).hex()
 
-    def _kept_id(self, wanted: str | None, said: tuple[Any, ...], record: Record) -> str | None:
+    def _keeps_id(self, wanted: str, said: tuple[Any, ...], record: Record) -> bool:
         """An exported row keeps its id, so that its own store knows it, unless the row was edited or copied."""
-        if wanted is None or hash(wanted) in self._seen:
-            return None
-        self._seen.add(hash(wanted))
+        if self._seen.count(hash(wanted)):
+            return False
         try:
             twins = self.twins(check_name(wanted, "id"))
         except Refused:
-            return None
+            return False
         if twins and said[3] and isinstance(record.get("value"), Untyped):
             said = (*said[:4], value_key(check_value(self.schema.read(said[3], record["value"]))), said[5])
         for twin in twins:
             is_purged = twin.get("op") == "erased" and (not has_subject(twin) or agent_of(twin) == said[1])
             if is_purged or statement(twin) == said:
-                return wanted
-        return None if twins else wanted
+                return True
+        return not twins
 
     def twins(self, record_id: str) -> list[Record]:
-        if self.is_empty:
-            return []
-        try:
-            found = self._snapshot.with_id(record_id)
-        except Gone:
-            self._snapshot, found = self._store.read(lambda snapshot: (snapshot, snapshot.with_id(record_id)))
-        return [record for record in found if record["id"] == record_id]
+        return [] if self.is_empty else self._stored.records(record_id)

@@ -3,7 +3,6 @@
 import os
 import stat
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import IO, Any, NamedTuple
 
 from pail.format.definition import Definition
@@ -37,7 +36,7 @@ class Item(NamedTuple):
     formerly: Record | None = None  # The row as the first release read it, if that differs. Its id counts too.
     is_turn: bool = False  # Its id is from `turn_record`.
     whole_reply_id: str | None = None  # Of a turn: the id that a hook gave the reply of which it is a part.
-    file: str | None = None  # The name by which the store knows its file.
+    file: str | None = None  # In a source of several files, the name by which the store knows its own.
 
 
 class Source:
@@ -99,7 +98,7 @@ class Source:
 
     def lines(self) -> Iterator[str]:
         """With their endings. Bytes that are not UTF-8 stay as surrogates, for which a record is refused."""
-        return map(partial(bytes.decode, errors="surrogateescape"), decoding.lines_of(self.blocks()))
+        return (line.decode("utf-8", "surrogateescape") for line in decoding.lines_of(self.blocks()))
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         for number, line in enumerate(decoding.lines_of(self.blocks()), 1):

@@ -40,12 +40,7 @@ class Line(NamedTuple):
 
     def meta(self, agent: str, own: dict[str, Any] | None = None, *, is_first: bool = False) -> dict[str, Any]:
         """For a record of `agent` that says this of the line, with the row's `own` meta."""
-        meta = {key: value for key, value in (own or {}).items() if key not in IMPORT_KEYS}
-        meta[IMPORTED_FROM] = self.place.file
-        if self.folder:
-            meta[_WITH] = self.folder
-        if agent != self.place.importer:
-            meta[_BY] = self.place.importer
+        meta = own_meta(own or {}) | source_meta(self.place.importer, self.place.file, self.folder, agent)
         if not is_first:
             state = "there" if self.is_there else "ended" if self.ended_it else "gone"
             meta[_AS] = {"line": self.place.line, "record": self.record_id, "number": self.number, "state": state}
@@ -55,6 +50,16 @@ class Line(NamedTuple):
         place = {"agent": agent_of(about), "subject": about["subject"], "predicate": NOTE}
         meta = self.meta(agent_of(about))
         return {"id": self.word_id, "op": "retract", **place, "value": f"line {self.place.line}", "meta": meta}
+
+
+def own_meta(meta: dict[str, Any]) -> dict[str, Any]:
+    """Without what an earlier import said of its source."""
+    return meta if meta.keys().isdisjoint(IMPORT_KEYS) else {k: v for k, v in meta.items() if k not in IMPORT_KEYS}
+
+
+def source_meta(importer: str, file: str, folder: str | None, agent: str) -> dict[str, Any]:
+    """What the first record of a line says of its source, if it is a record of `agent`."""
+    return {IMPORTED_FROM: file} | ({_WITH: folder} if folder else {}) | ({_BY: importer} if agent != importer else {})
 
 
 def line_of(record: Record) -> Line | None:

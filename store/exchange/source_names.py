@@ -2,11 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
 from pail.format.hashing import digest
-from pail.store.exchange.source import Item
 
 IMPORTED_FROM = "imported_from"  # The key in a record's meta.
 
@@ -37,10 +35,6 @@ def source_label(file: str) -> str:
 def folder_name(folder: str) -> str:
     """As `source_name`, however the folder is spelled: `.`, `notes/`, or a link to it."""
     return source_name(os.path.realpath(folder))
-
-
-def from_file(items: Iterable[Item], name: str) -> Iterator[Item]:
-    return (item._replace(file=name) for item in items)
 
 
 def _home() -> str:

@@ -103,23 +103,30 @@ def rows_of(source: Source, header: Header) -> Iterator[tuple[int, list[str] | R
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=header.is_spaced, strict=True)
     width = max(index for index, title in enumerate(header.titles) if title) + 1
     first = next(index for index, title in enumerate(header.titles) if title)
+    first_title, last_line = header.titles[first], header.line
     while True:
-        number = header.line + reader.line_num + 1
         try:
-            cells = next(reader, None)
+            for cells in reader:
+                number, last_line = last_line + 1, header.line + reader.line_num
+                if "".join(cells).strip() in ("", "```", "\x1a"):
+                    continue
+                if len(cells) != width:
+                    if "".join(cells[width:]).strip():
+                        yield number, _too_many_cells(len(cells), width, header.separator)
+                        continue
+                    cells += [""] * (width - len(cells))
+                if first_title in cells[first] and [c.strip("\ufeff ") for c in cells[:width]] == header.titles[:width]:
+                    continue
+                if last_line > number and header.is_crlf:
+                    cells = [cell.replace("\r\n", "\n") for cell in cells]
+                yield number, cells
+            return
         except csv.Error as error:
+            number, last_line = last_line + 1, header.line + reader.line_num
             hint = "close the quotes around the cell, and double each quote within it"
             yield number, Refused(f"a quote is out of place ({error})", hint, "bad_row")
-            continue
-        if cells is None:
-            return
-        if "".join(cells).strip() in ("", "```", "\x1a"):
-            continue
-        if len(cells) > width and "".join(cells[width:]).strip():
-            hint = f"name every column, and put quotes around a cell that holds {excerpt(header.separator)}"
-            yield number, Refused(f"the row has {len(cells)} cells, but the header names {width}", hint, "bad_row")
-            continue
-        cells += [""] * (width - len(cells))
-        is_header = cells[first].strip("\ufeff ") == header.titles[first]
-        if not (is_header and [cell.strip("\ufeff ") for cell in cells[:width]] == header.titles[:width]):
-            yield number, [cell.replace("\r\n", "\n") for cell in cells] if header.is_crlf else cells
+
+
+def _too_many_cells(count: int, width: int, separator: str) -> Refused:
+    hint = f"name every column, and put quotes around a cell that holds {excerpt(separator)}"
+    return Refused(f"the row has {count} cells, but the header names {width}", hint, "bad_row")

@@ -1,7 +1,7 @@
 """Batches of any size: every line is checked, then all are stored in one file, in bounded memory."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from pail.format.records import (
     fold_order,
     has_subject,
     key_prefix,
+    key_range,
     observed,
     sort_key,
     statement,
@@ -50,12 +51,15 @@ MAX_ENDED_SHOWN = 100
 MAX_ROWS_CHECKED_FOR_UNDO = 2000  # That is only for a warning.
 ROWS_PER_PROGRESS = 1024
 MAX_ROWS_CHAINED_AT_ONCE = 128  # Few enough that as many of the largest values fit in memory.
+SLOTS_PER_BLOCK_READ = 4  # Reading a whole block takes as long as looking up this many slots.
 _NEW, _COPY = b"n", b"c"
 _ROW_TIME = "\0row"  # Only in a preview: the time that a row was given, which tells its place in the batch.
 _KNOWN_FIELDS = frozenset({*FIELDS, "proposes", "replaced_by", "redates", *WRITE_FIELDS})
 
 Place = int | str  # A line's number, or any label.
-Row = tuple[Place, Mapping[str, Any] | Refused]
+Draft = Mapping[str, Any]
+# An import may add the fresh id that it has worked out for a draft, and what the meta is to say of its file.
+Row = tuple[Place, Draft | Refused] | tuple[Place, Draft | Refused, str | None, dict[str, Any] | None]
 
 
 class FreshId(str):
@@ -124,16 +128,14 @@ class Batch:
 
     def load(self, rows: Iterable[Row], *, dry_run: bool = False) -> Loaded:
         store = self._store
-        for count, ((place, draft), time) in enumerate(zip(rows, ticking(self._now), strict=False), 1):
+        for count, (row, time) in enumerate(zip(rows, ticking(self._now), strict=False), 1):
             try:
-                if isinstance(draft, Refused):
-                    raise draft
                 try:
-                    self._add(place, draft, time)
+                    self._add(time, *row)
                 except Gone:
-                    self._add_again(place, draft, time)
+                    self._add_again(time, row)
             except Refused as error:
-                self._reject(place, error)
+                self._reject(row[0], error)
                 if self._bad >= MAX_PROBLEMS and not self._skip_bad:
                     store.warn(f"stopped reading after {MAX_PROBLEMS:,} bad rows")
                     break
@@ -167,19 +169,32 @@ class Batch:
         shown = list(islice(ending, MAX_ENDED_SHOWN))
         return len(shown) + sum(1 for _ in ending), shown
 
-    def _add_again(self, place: Place, draft: Mapping[str, Any], time: Time) -> None:
+    def _add_again(self, time: Time, row: Row) -> None:
         """Rows cannot be read twice, so one whose look-up lost its segment to compaction is repeated alone."""
 
         def again(snapshot: Snapshot) -> None:
             self._checks.view = View(snapshot, self._now)
-            self._add(place, draft, time)
+            self._add(time, *row)
 
         self._store.read(again)
 
-    def _add(self, place: Place, draft: Mapping[str, Any], time: Time) -> None:
+    def _add(
+        self,
+        time: Time,
+        place: Place,
+        draft: Draft | Refused,
+        fresh_id: str | None = None,
+        source: dict[str, Any] | None = None,
+    ) -> None:
+        if isinstance(draft, Refused):
+            raise draft
         checks, is_export = self._checks, self._is_export
         record = checks.record(draft, allow_secret=self._allow_secret, is_export=is_export)
+        if source:
+            checks.add_source(record, source, allow_secret=self._allow_secret)
         is_copy, has_own_id = "recorded_at" in record, "id" in record and not isinstance(record["id"], FreshId)
+        if fresh_id:
+            record["id"] = fresh_id
         if "op" in record and not is_export:
             check_batch_op(record)
         if has_own_id and checks.is_repeat(record, is_export=is_export):
@@ -211,7 +226,8 @@ class Batch:
                 self._predicates.add(record.get("predicate", NOTE))
             if not _KNOWN_FIELDS.issuperset(record) and len(self._unknown_fields) <= MAX_NAMES_IN_WARNING:
                 self._unknown_fields.update(record.keys() - _KNOWN_FIELDS)
-            self._scheduled += record.get("observed_at", "") > max(record["recorded_at"], self._now)
+            if "observed_at" in record:
+                self._scheduled += record["observed_at"] > max(record["recorded_at"], self._now)
             if "because" in record and not is_copy:
                 self._citing[record["id"]] = place
                 self._late.add(key_prefix(agent_of(record), record["subject"]))
@@ -320,19 +336,23 @@ class Batch:
         # Usually the clock is ahead of everything stored, and no time needs to move.
         if max([view.snapshot.newest, *map(touched, view.store_wide)]) >= self._now:
             rows = self._moved_later(view, rows)
-        is_empty = not view.snapshot.newest
         last: dict[str, str] = {}  # By slot, the id of its last change so far.
         while some := list(islice(rows, MAX_ROWS_CHAINED_AT_ONCE)):
-            changes = [entry for is_new, entry in some if is_new and entry[2].get("saw") == []]
-            slot = some[0][1][0].rpartition("\0")[0]
+            changes = [
+                (record["recorded_at"], key[: key.rfind("\0") + 1], record)
+                for is_new, (key, _, record) in some
+                if is_new and record.get("saw") == []
+            ]
+            slot = some[0][1][0].rpartition("\0")[0] + "\0"
             last = {slot: last[slot]} if slot in last else {}
-            for key, _, record in sorted(changes, key=lambda entry: str(entry[2]["recorded_at"])):
-                if (slot := key.rpartition("\0")[0]) in last:
+            in_use = _slots_in_use(view.snapshot, [slot for _, slot, _ in changes])
+            for _, slot, record in sorted(changes, key=itemgetter(0)):
+                if slot in last:
                     record["saw"] = [last[slot]]
-                elif not is_empty:
+                elif slot in in_use or "target" in record:
                     record["saw"] = latest_seen(record, records_near(view, record))
                 last[slot] = record["id"]
-            yield from [(key, to_line(r) if is_new and r.get("saw") else line, r) for is_new, (key, line, r) in some]
+            yield from [(e[0], to_line(e[2]), e[2]) if is_new and e[2].get("saw") else e for is_new, e in some]
 
     def _sorted(self) -> Iterator[tuple[bool, Entry]]:
         """Whether each row is new, and so ours to stamp, and its entry."""
@@ -361,6 +381,18 @@ class Batch:
                     moved[said.fact if view.schema.holds_many(said.predicate or "") else said.slot, is_dated] = record
             stamped = [(new, to_entry(finish(entry[2]))) for new, entry in own] + [(False, to_entry(c)) for c in copies]
             yield from sorted(stamped, key=lambda row: row[1][:2])
+
+
+def _slots_in_use(snapshot: Snapshot, slots: Sequence[str]) -> set[str]:
+    """Those of the sorted key prefixes that have records, or all of them if it is quicker to look at each."""
+    if not slots or not snapshot.newest:
+        return set()
+    low, high = slots[0], key_range(slots[-1])[1]
+    blocks = [(segment, segment.blocks_between(low, high)) for segment in snapshot.segments.values()]
+    if sum(len(numbers) for _, numbers in blocks) * SLOTS_PER_BLOCK_READ > len(slots):
+        return set(slots)
+    entries = chain(snapshot.recent_between(low, high), *(segment.entries(numbers) for segment, numbers in blocks))
+    return {key[: key.rfind("\0") + 1] for key, _, _ in entries}
 
 
 def _subject_prefix(record: Record) -> str:

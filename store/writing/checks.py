@@ -8,6 +8,7 @@ from pail.format.definition import Definition
 from pail.format.errors import Refused, Remedy, excerpt
 from pail.format.records import (
     DEFAULT_SUBJECT,
+    FIELD_CHECKS,
     KNOWN_OPS,
     NOTE,
     SHARED,
@@ -28,6 +29,7 @@ from pail.store.reading.copies import last_copy
 from pail.store.reading.renames import current_names, has_renames
 from pail.store.reading.snapshot import Span
 from pail.store.reading.view import View, by_subject
+from pail.store.system.scratch_table import ScratchTable
 
 STATEMENT_OPS = (None, "assert", "retract", "propose")
 MIN_UNIX_SECONDS = 10**8  # A smaller number is a year, a date without dashes or a spreadsheet's day.
@@ -41,8 +43,9 @@ class Checks:
     def __init__(self, view: View, agent: str) -> None:
         self.view, self.schema, self.agent = view, view.schema, agent
         # For each id given earlier in this write that the view may lack, its statement. Hashes take less memory.
-        self._given: dict[int, int] = {}
+        self._given = ScratchTable()
         self._has_renames = has_renames(view)
+        self._checked_source: dict[str, Any] | None = None
 
     def record(self, draft: Mapping[str, Any], *, allow_secret: bool, is_export: bool = False) -> Record:
         """The draft in stored form, or a refusal. A record from an export keeps its type and citations as they are."""
@@ -59,17 +62,22 @@ class Checks:
             record["agent"] = self.agent
         if is_export:
             return record
-        if record.get("op") == "define":
+        if (op := record.get("op")) == "define":
             Definition.from_record(record, is_new=True)
-        elif self._has_other_names and has_subject(record):
+        elif (self._has_renames or self.schema.aliases) and has_subject(record):
             self._follow_renames(record)
-        if record.get("op") in (None, "propose") and "value" in record:
+        if op in (None, "propose") and "value" in record:
             record["value"] = self.schema.admit(record["predicate"], record["value"])
         return record
 
-    @property
-    def _has_other_names(self) -> bool:
-        return self._has_renames or bool(self.schema.aliases)
+    def add_source(self, record: Record, source: dict[str, Any], *, allow_secret: bool) -> None:
+        """Put into a record's meta what an import says of its file. The rows share that, so it is checked once."""
+        if source is not self._checked_source:
+            if not allow_secret:
+                check_no_secret({"meta": source})
+            FIELD_CHECKS["meta"](source)
+            self._checked_source = source
+        record["meta"] = record["meta"] | source if "meta" in record else source
 
     def _follow_renames(self, record: Record) -> None:
         """A record with a target belongs where that is, which is under an old name if a replica wrote it there."""
@@ -113,7 +121,7 @@ class Checks:
         if is_export:
             # Clashing ids are copied as the other store had them.
             return finish(record) in self.view.snapshot.with_undone().with_id(record["id"])
-        if self._has_other_names:  # The first try may have come before a rename of what it names or targets.
+        if self._has_renames or self.schema.aliases:  # The first try may have come before a rename.
             twins += [twin | current_names(self.view, self.schema, twin) for twin in twins if has_subject(twin)]
             twins += [record for twin in twins if "target" in twin and last_copy(self.view.snapshot, twin) is not twin][
                 :1
@@ -126,15 +134,18 @@ class Checks:
 
     def note_given(self, record: Record) -> None:
         """A batch has accepted this record, which later lines may cite or repeat."""
-        self._given[hash(record["id"])] = hash(statement(record))
+        self._given.put(hash(record["id"]), hash(statement(record)))
+
+    def _was_given(self, record_id: str) -> bool:
+        return self._given.get(hash(record_id)) is not None
 
     def resolve_ids(self, record: Record) -> None:
         """Write out the ids in `because` and `target`, and refuse those that name nothing."""
         agent = agent_of(record)
         if "because" in record:
-            cited = (one if hash(one) in self._given else self._reason(agent, one) for one in record["because"])
+            cited = (one if self._was_given(one) else self._reason(agent, one) for one in record["because"])
             record["because"] = list(dict.fromkeys(cited))
-        if "target" in record and hash(record["target"]) not in self._given:
+        if "target" in record and not self._was_given(record["target"]):
             record["target"] = self.view.record_named(record["target"], [agent])["id"]
 
     def _reason(self, agent: str, given: str) -> str:

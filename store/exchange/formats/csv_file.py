@@ -28,6 +28,9 @@ COLUMNS = (
     "kind", "source", "confidence", "thread", "meta", "id",
 )  # fmt: skip
 
+_STATEMENT = frozenset({"subject", "predicate", "value", "text"})
+_AMBIGUOUS = frozenset({"source", "type", "cardinality", "id"})
+_COUNTS = ("one", "many")
 _TIMES = ("observed_at", "valid_to", "recorded_at")
 _LISTED = ["id", "subject", "predicate", "value", "since", "before"]  # What `pail list --format csv` prints.
 _SPREADSHEET_ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#ERROR!"})
@@ -56,7 +59,7 @@ def read(source: Source, schema: Schema) -> Iterator[Item]:
 class _Table:
     def __init__(self, source: Source, schema: Schema) -> None:
         self.header = header = checked_header(source)
-        self._source, self._schema = source, schema
+        self._source = source
         # In Pail's own export, spaces around a cell are kept, and the id column holds record ids.
         self._is_export = {"type", "cardinality", "id"} <= header.columns.keys()
         self._is_listing = header.titles[: len(_LISTED)] == _LISTED
@@ -68,17 +71,22 @@ class _Table:
         self._numbers = Numbers(source.decimal, header.separator, self._number_cells)
         self._time = lru_cache(maxsize=4096)(self._dates.time)
         self._warned_of_text = False
+        self._declared_type = lru_cache(maxsize=4096)(lambda predicate: schema[predicate_name(predicate)].type)
+        self._columns, self._is_notes = list(header.columns.items()), "text" in header.columns
+        self._padding = "" if self._is_export or self._is_listing else None
+        self._has_details = bool(self._extra_columns or header.columns.keys() - _STATEMENT)
 
-    def _fields(self, cells: list[str]) -> dict[str, str]:
-        if not (self._is_export or self._is_listing):
-            cells = [cell.strip() for cell in cells]
-        return {field: unguard(cells[index]) for field, index in self.header.columns.items() if cells[index]}
+    def _fields(self, cells: list[str]) -> dict[str, Any]:
+        fields = {}
+        for field, index in self._columns:
+            if cell := cells[index].strip(self._padding):
+                fields[field] = unguard(cell) if cell[0] == "'" else cell
+        return fields
 
     def _type(self, fields: dict[str, str]) -> str | None:
-        given = text_key(fields.get("type", ""))
-        if given in TYPES or (given and self._is_export):
+        if "type" in fields and (given := text_key(fields["type"])) and (given in TYPES or self._is_export):
             return given
-        return self._schema[predicate_name(fields.get("predicate", NOTE))].type
+        return self._declared_type(fields.get("predicate", NOTE))
 
     def _cells_of(self, names: Sequence[str], kind: str | None) -> Iterator[str]:
         """Throughout the file, the cells of these fields and the values of this type."""
@@ -98,20 +106,25 @@ class _Table:
             yield from (cell for cell in self._cells_of([], None) if "," in cell and has_comma_reading(cell))
 
     def item(self, number: int, cells: list[str]) -> Item:
-        fields = self._fields(cells)
-        meta = {
-            title: unguard(cells[index].strip()) for title, index in self._extra_columns.items() if cells[index].strip()
-        }
+        fields, meta = self._fields(cells), {}
+        for title, index in self._extra_columns.items():
+            if cell := cells[index].strip():
+                meta[title] = unguard(cell)
         if self._is_listing:
             check_not_ended(meta.pop("status", None))
-        if "text" in self.header.columns:
+        if self._is_notes:
             fields.update(predicate=NOTE, value=fields.pop("text", ""))
             fields.setdefault("subject", DEFAULT_SUBJECT)
-        record: Record = dict(fields)
         kind = self._type(fields)
-        is_typed = kind == text_key(fields.get("type", ""))
+        is_typed = "type" in fields and kind == text_key(fields["type"])
         if "value" in fields:
-            record["value"] = self._value(fields["value"], kind, is_typed)
+            fields["value"] = self._value(fields["value"], kind, is_typed)
+        if not self._has_details:
+            return Item(number, fields)
+        return self._with_details(number, fields, meta, kind if is_typed else None)
+
+    def _with_details(self, number: int, fields: dict[str, Any], meta: dict[str, str], own_type: str | None) -> Item:
+        record: Record = dict(fields)
         for name in _TIMES:
             if name in fields:
                 is_never = name == "valid_to" and text_key(fields[name]) == "never"
@@ -123,16 +136,18 @@ class _Table:
         if "source" in fields and (source := re.sub(r"[ -]", "_", text_key(record.pop("source")))) in SOURCES:
             record["source"] = source
         # Another tool's column may have one of Pail's names and another meaning.
-        count = text_key(fields.get("cardinality", ""))
-        understood = {"source": "source" in record, "type": is_typed, "cardinality": count in ("one", "many")}
-        understood["id"] = self._is_export or self._is_listing
-        meta.update({name: fields[name] for name, known in understood.items() if name in fields and not known})
-        for name in ("type", "cardinality", "id"):
-            record.pop(name, None)
-        if "meta" in fields or meta:
-            record["meta"] = _meta(fields.get("meta", "{}")) | meta
-        shape = exported_beliefs.shape_of(kind if is_typed else None, count == "many")
-        return Item(number, record, shape, fields.get("id") if understood["id"] else None)
+        count = text_key(record.pop("cardinality")) if "cardinality" in record else ""
+        wanted_id = fields.get("id") if self._is_export or self._is_listing else None
+        if not _AMBIGUOUS.isdisjoint(fields):
+            known = {"source": "source" in record, "type": own_type, "cardinality": count in _COUNTS, "id": wanted_id}
+            meta.update({name: fields[name] for name, is_known in known.items() if name in fields and not is_known})
+            record.pop("type", None)
+            record.pop("id", None)
+        if "meta" in fields:
+            record["meta"] = _meta(fields["meta"]) | meta
+        elif meta:
+            record["meta"] = meta
+        return Item(number, record, exported_beliefs.shape_of(own_type, count == "many"), wanted_id)
 
     def _value(self, cell: str, kind: str | None, is_typed: bool) -> Value:
         if cell in _SPREADSHEET_ERRORS and not self._is_export:
@@ -148,6 +163,8 @@ class _Table:
         return exported_beliefs.typed(cell, kind) if kind and is_typed else Untyped(cell)
 
     def _undeclared(self, cell: str) -> str:
+        if cell[:1].isalpha() and cell not in ("TRUE", "FALSE"):
+            return cell
         plain = self._numbers.plain_if_comma_decimal(cell)
         if not isinstance(guess_value(plain), str):
             if plain != cell and self.header.separator != ";" and not self._source.decimal:
