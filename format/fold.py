@@ -47,11 +47,20 @@ def distinct(records: Iterable[Record]) -> list[Record]:
     ordered.sort(key=lambda record: (fold_order(record), to_line(record)))
     # A reader that races a purge can hold both a record and its stub.
     stubs = {(*fold_order(record), record.get("subject")) for record in ordered if record.get("op") == "erased"}
+    erased_copies = {record["id"]: record for record in ordered if record.get("op") == "erased" and "redates" in record}
     earliest: dict[object, Record] = {}
     for record in ordered:
+        if record["id"] in erased_copies and is_stub_of_copy(erased_copies[record["id"]], record):
+            continue
         if record.get("op") == "erased" or (*fold_order(record), record.get("subject")) not in stubs:
             earliest.setdefault((record["id"], statement(record)), record)
     return list(earliest.values())
+
+
+def is_stub_of_copy(stub: Record, original: Record) -> bool:
+    """A purge may reach only the copy that gave a record a right time. The original must not count again then."""
+    is_same = (stub["id"], stub.get("subject")) == (original["id"], original.get("subject"))
+    return is_same and stub.get("op") == "erased" and stub.get("redates") == original["recorded_at"]
 
 
 def is_erased(belief: Belief) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from heapq import merge
 from typing import NamedTuple
 
+from pail.format.fold import is_stub_of_copy
 from pail.format.records import (
     AGENT_INFERRED,
     NOTE,
@@ -188,7 +189,8 @@ class SlotEnd:
                 and only_confirms(record, records[at + 1])
             )
             if not is_inner or (observed(record) >= self._question.since and (self._is_settled or self._gaps)):
-                twins = (twin for twin in self._snapshot.with_id(record["id"]) if statement(twin) == statement(record))
+                twins = self._snapshot.with_id(record["id"])
+                twins = [one for one in twins if statement(one) == statement(record) or is_stub_of_copy(one, record)]
                 if any(fold_order(twin) < fold_order(record) for twin in twins):
                     self._repeats.add((fold_order(record), statement(record)))
         if any(

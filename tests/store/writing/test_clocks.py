@@ -106,6 +106,17 @@ def test_the_stub_of_a_fast_record_does_not_end_a_later_value(memory, tmp_path, 
     assert values(memory) == values(replica) == ["Lima"]
 
 
+def test_a_purge_that_never_saw_a_fast_record_does_not_undo_its_correction(memory, tmp_path, shift):
+    replica = replica_of(memory, tmp_path)
+    shift(3650)
+    memory.remember("user", "lives_in", "Atlantis")
+    shift()
+    memory.remember("user", "lives_in", "Oslo")
+    replica.forget("user", "lives_in", "Atlantis", purge=True)
+    memory.sync(replica.location)
+    assert values(memory, ended=True) == values(replica, ended=True) == ["Oslo"]
+
+
 @pytest.mark.parametrize("days", [100, 3650])
 @pytest.mark.parametrize("way", ["alone", "batch"])
 def test_a_fast_record_is_believed_and_can_be_corrected_with_an_expiry(memory, release, shift, days, way):
