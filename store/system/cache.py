@@ -127,9 +127,9 @@ class Cache:
 
     def grew(self, group: str, size_bytes: int) -> None:
         """Say that something was added to a group, so that the cache can keep to its limit."""
-        limit_bytes = _limit_bytes()
-        if int.from_bytes(os.urandom(4)) % min(_TRIM_EVERY_BYTES, limit_bytes // 16 + 1) < max(size_bytes, 4096):
-            _trim(limit_bytes, spare=self.path(group) if size_bytes > limit_bytes else "")
+        most_bytes = limit_bytes()
+        if int.from_bytes(os.urandom(4)) % min(_TRIM_EVERY_BYTES, most_bytes // 16 + 1) < max(size_bytes, 4096):
+            _trim(most_bytes, spare=self.path(group) if size_bytes > most_bytes else "")
 
     def _wipe_mark(self) -> str:
         return os.path.join(cache_root(), "wiped", os.path.basename(self.folder))
@@ -172,12 +172,12 @@ class Cache:
                 remove(self.path(group))
 
 
-def _limit_bytes() -> int:
+def limit_bytes() -> int:
     given = os.environ.get("PAIL_CACHE_MIB", "")
     return (int(given) if given.isdecimal() else DEFAULT_LIMIT_MIB) << 20
 
 
-def _trim(limit_bytes: int, spare: str) -> None:
+def _trim(most_bytes: int, spare: str) -> None:
     """Delete the oldest entries until the rest fit. An unpacked index is a folder, and goes as a whole."""
     entries = []
     for store in names_in(_stores()):
@@ -188,7 +188,7 @@ def _trim(limit_bytes: int, spare: str) -> None:
                 with suppress(OSError):
                     parts = [path, *(os.path.join(path, part) for part in names_in(path))]
                     entries.append((os.stat(path).st_mtime, sum(os.stat(part).st_size for part in parts), path))
-    excess_bytes = sum(size_bytes for _, size_bytes, _ in entries) - limit_bytes
+    excess_bytes = sum(size_bytes for _, size_bytes, _ in entries) - most_bytes
     for _, size_bytes, path in sorted(entries):
         if excess_bytes <= 0:
             break

@@ -6,32 +6,27 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import IO, Any, TypeVar
+from functools import partial
+from typing import IO, TypeVar
 
 from pail.format import wal
 from pail.format.errors import NoStore, PailError, Refused, Unavailable, excerpt
-from pail.format.hashing import hex_digest
 from pail.format.segment.reader import RangeReader
-from pail.store.backends.bucket.client import MAX_PARALLEL_REQUESTS, SILENCE_S, Client, NoBucket, Rejected
+from pail.store.backends.bucket.client import SILENCE_S, Client, NoBucket, Rejected
 from pail.store.backends.bucket.connecting import connect
+from pail.store.backends.bucket.ranges import MAX_PAGED_READ_BYTES, Ranges, version_key
 from pail.store.backends.interface import MARKER, SEGMENTS, WAL, Backend, FileInfo, Gone, MayKeepVersions
-from pail.store.system import clock
+from pail.store.system import clock, parallel
 from pail.store.system.cache import Cache
 
 # Waits before each repeat of a request. None starts after the deadline, so a silent server costs two timeouts.
 RETRY_WAITS_S = (0.1, 0.3, 0.8, 1.5)
 RETRY_DEADLINE_S = SILENCE_S + 2
 MAX_LISTINGS = 20
-# Small reads are cached as aligned pages, and fetch a page more on each side: a neighbouring block is often next.
-PAGE_BYTES = 16 << 10
-MAX_PAGED_READ_BYTES = 128 << 10
-MAX_CACHED_READ_BYTES = 2 << 20
 TIDY_ONE_IN = 32
 _MAX_CAUSE_CHARS = 200
-_WAKE_EVERY_S = 0.2
 
 _T = TypeVar("_T")
-_U = TypeVar("_U")
 
 
 def open_bucket(url: str) -> Backend:
@@ -59,15 +54,20 @@ class Bucket:
         self._connect = connect
         # By process: a client does not survive a fork, and closing the parent's would cut its connections.
         self._clients: dict[int, Client] = {}
+        self._connecting: dict[int, threading.Lock] = {}
         self._cache = Cache(location)
+        self._ranges = Ranges(self._cache, self._get_range)
+
+    def _client(self) -> Client:
+        with self._connecting.setdefault(os.getpid(), threading.Lock()):
+            return self._clients.get(os.getpid()) or self._clients.setdefault(os.getpid(), self._connect())
 
     def _request(self, action: str, send: Callable[[Client], _T]) -> _T:
         """Raises `FileNotFoundError` for a missing key, and a `PailError` for all else."""
         waits_s, deadline_s = iter(RETRY_WAITS_S), time.monotonic() + RETRY_DEADLINE_S
         while True:
             try:
-                client = self._clients.get(os.getpid()) or self._clients.setdefault(os.getpid(), self._connect())
-                return send(client)
+                return send(self._client())
             except (FileNotFoundError, PailError):
                 raise
             except Exception as error:  # Each library has exceptions of its own, with no common base.
@@ -95,6 +95,13 @@ class Bucket:
         except FileNotFoundError:
             return None
 
+    def _get_range(self, file: FileInfo, start: int, end: int) -> bytes:
+        data = self._get(file.key, (start, end))
+        # Another length means that the file was replaced since it was listed.
+        if data is None or len(data) != end - start:
+            raise Gone(file.key)
+        return data
+
     def marker(self, *, may_cache: bool) -> bytes | None:
         cached = self._cache.get("marker", MARKER)
         if may_cache and cached is not None:
@@ -118,8 +125,11 @@ class Bucket:
                 raise self._failure("list", NoBucket()) from None
             files = [FileInfo(folder, name, size_bytes, version) for name, size_bytes, version in listed if name]
             ordered = sorted(set(files))
+            if folder != SEGMENTS:
+                return ordered
             # A merged segment sorts after its inputs, so one pass in name order meets one or the other.
-            if folder != SEGMENTS or ordered in (files, before):
+            if ordered in (files, before):
+                self._ranges.start_read(ordered)
                 return ordered
             before = ordered
         raise Unavailable(f"the segments of {self.location} keep changing", "try again")
@@ -132,47 +142,22 @@ class Bucket:
             # The span of a large file tells the client how long to allow.
             data = self._get(file.key, (0, file.size_bytes) if file.size_bytes > MAX_PAGED_READ_BYTES else None)
             if data is not None and len(data) == file.size_bytes and is_cached(file):
-                self._cache.put(file.name, _version_key(file), data)
+                self._cache.put(file.name, version_key(file), data)
             return data
 
-        found = {file: self._cache.get(file.name, _version_key(file)) if is_cached(file) else None for file in files}
+        found = {file: self._cache.get(file.name, version_key(file)) if is_cached(file) else None for file in files}
         missing = [file for file, data in found.items() if data is None]
-        found.update(zip(missing, _in_parallel(fetch, missing), strict=True))
+        found.update(zip(missing, parallel.run([partial(fetch, file) for file in missing]), strict=True))
         return [found[file] for file in files]
 
     def open(self, file: FileInfo, *, cached: bool = True) -> RangeReader:
-        def fetch(start: int, end: int) -> bytes:
-            data = self._get(file.key, (start, end))
-            # Another length means that the file was replaced since it was listed.
-            if data is None or len(data) != end - start:
-                raise Gone(file.key)
-            return data
+        source = self._ranges.read if cached and file.version else self._get_range
 
         def read(offset: int, size_bytes: int) -> bytes:
             end = min(offset + size_bytes, file.size_bytes)
-            if end <= offset:
-                return b""
-            if not cached or not file.version or end - offset > MAX_CACHED_READ_BYTES:
-                return fetch(offset, end)
-            if end - offset <= MAX_PAGED_READ_BYTES:
-                return self._read_pages(file, offset, end, fetch)
-            name = f"{_version_key(file)}-{offset}-{end}"
-            if (data := self._cache.get(file.name, name)) is None:
-                self._cache.put(file.name, name, data := fetch(offset, end))
-            return data
+            return source(file, offset, end) if offset < end else b""
 
         return read
-
-    def _read_pages(self, file: FileInfo, start: int, end: int, fetch: Callable[[int, int], bytes]) -> bytes:
-        version, first = _version_key(file), start - start % PAGE_BYTES
-        pages = [self._cache.get(file.name, f"{version}-{offset}") for offset in range(first, end, PAGE_BYTES)]
-        if all(pages):
-            return b"".join(filter(None, pages))[start - first : end - first]
-        low = max(0, first - PAGE_BYTES)
-        data = fetch(low, min(first + (len(pages) + 1) * PAGE_BYTES, file.size_bytes))
-        for offset in range(0, len(data), PAGE_BYTES):
-            self._cache.put(file.name, f"{version}-{low + offset}", data[offset : offset + PAGE_BYTES])
-        return data[start - low : end - low]
 
     def put(self, key: str, data: bytes | IO[bytes]) -> None:
         size_bytes = len(data) if isinstance(data, bytes) else data.seek(0, os.SEEK_END)
@@ -211,7 +196,7 @@ class Bucket:
 
         present = {each for folder in sorted({file.folder for file in files}) for each in self.list(folder)}
         present |= {each._replace(version="") for each in present}
-        _in_parallel(delete, [file for file in files if file in present])
+        parallel.run([partial(delete, file) for file in files if file in present])
 
     def flush(self) -> None:
         """An object is durable before any listing shows it."""
@@ -223,35 +208,3 @@ class Bucket:
     def turn_to_tidy(self, wal_files: int) -> Iterator[bool]:
         # A lone writer meets every multiple of TIDY_ONE_IN. Of many writers few do, so each also has a random chance.
         yield wal_files < TIDY_ONE_IN or wal_files % TIDY_ONE_IN == 0 or int(clock.token(2), 16) % TIDY_ONE_IN == 0
-
-
-def _version_key(file: FileInfo) -> str:
-    return hex_digest(file.version, str(file.size_bytes), size_bytes=8)
-
-
-def _in_parallel(work: Callable[[_T], _U], items: Sequence[_T]) -> Sequence[_U]:
-    """As `map`. After one failure no more work starts, so a silent server is waited for once."""
-    if min(len(items), MAX_PARALLEL_REQUESTS) <= 1:
-        return [work(item) for item in items]
-    # Unlike an executor's threads, these do not delay the exit after Ctrl-C.
-    from multiprocessing.pool import ThreadPool
-
-    failed = threading.Event()
-
-    def run(item: _T) -> Any:
-        try:
-            return None if failed.is_set() else work(item)
-        except Exception:
-            failed.set()
-            raise
-
-    try:
-        pool = ThreadPool(min(len(items), MAX_PARALLEL_REQUESTS))
-    except OSError:  # It needs a semaphore, which a machine without /dev/shm cannot make.
-        return [work(item) for item in items]
-    with pool:
-        results = pool.map_async(run, items, chunksize=1)
-        # A Ctrl-C that comes just as a wait begins does not interrupt it, and is acted on only when it ends.
-        while not results.ready():
-            results.wait(_WAKE_EVERY_S)
-        return results.get()

@@ -8,7 +8,6 @@ from typing import IO, NamedTuple, Protocol
 SILENCE_S = 7
 # The libraries cannot tell a slow upload from a stalled one, so an upload gets the time that it needs at this rate.
 MIN_UPLOAD_BYTES_PER_S = 64 << 10
-MAX_PARALLEL_REQUESTS = 16
 
 
 class Listed(NamedTuple):

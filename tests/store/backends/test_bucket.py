@@ -18,6 +18,7 @@ from pail.store.backends.bucket import client as bucket_client
 from pail.store.backends.bucket import fsspec_client as bucket_fsspec
 from pail.store.backends.location import open_backend
 from pail.store.system.cache import cache_root
+from pail.store.system.parallel import MAX_THREADS
 from tests.buckets import KEY, SECRET
 from tests.conftest import Pail
 from tests.proxy import LOSE_REPLY, SILENCE
@@ -175,21 +176,21 @@ def test_a_lost_reply_is_retried_and_stores_one_record(bucket_url, proxy, s3_cli
 
 def test_a_silent_server_is_waited_for_once_however_many_files_there_are(bucket_url, proxy, s3_client, request):
     backend = open_backend(bucket_url)
-    for number in range(20):
+    for number in range(MAX_THREADS + 4):
         backend.put(f"wal/{number}.jsonl", b"\n")
     request.getfixturevalue("impatient")
     proxy.interfere = lambda method, path: SILENCE if ".jsonl" in path else None
     with pytest.raises(Unavailable, match="does not answer"):
         values(bucket_url)
-    assert sum(each.method == "GET" and not each.is_listing for each in proxy.requests) <= bucket.MAX_PARALLEL_REQUESTS
+    assert sum(each.method == "GET" and not each.is_listing for each in proxy.requests) <= MAX_THREADS
 
 
 def test_ctrl_c_does_not_wait_for_requests_that_hang():
     program = """if True:
         import signal, time
         signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
-        from pail.store.backends.bucket.backend import _in_parallel
-        _in_parallel(lambda item: (item and print(flush=True), time.sleep(600)), [0, 1])
+        from pail.store.system import parallel
+        parallel.run([lambda: time.sleep(600), lambda: (print(flush=True), time.sleep(600))])
     """
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:

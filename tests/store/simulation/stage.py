@@ -12,11 +12,12 @@ import pytest
 from pail.format.segment import reader, writer
 from pail.store.backends import directory
 from pail.store.backends.bucket import backend as bucket
+from pail.store.backends.bucket import ranges
 from pail.store.files import compaction, erasing, merging, publish, sync, tidying
 from pail.store.indexes import keyword_index, refresh
 from pail.store.reading import snapshot, store
 from pail.store.search.keywords import Keywords
-from pail.store.system import clock, scratch
+from pail.store.system import clock, parallel, scratch
 from tests.store.simulation.replicas import System
 from tests.store.simulation.world import World
 
@@ -77,11 +78,9 @@ def staged(seed, *, with_indexes=False):
     simulated = {
         clock: {"now": world.now, "token": world.token},
         directory: {"os": world.system, "_try_lock": world.system.try_lock, "_sync": world.system.fsync},
-        bucket: {
-            "time": SimpleNamespace(monotonic=lambda: 0, sleep=lambda wait_s: None),
-            "MAX_PARALLEL_REQUESTS": 1,
-            "PAGE_BYTES": 256,
-        },
+        bucket: {"time": SimpleNamespace(monotonic=lambda: 0, sleep=lambda wait_s: None)},
+        ranges: {"PAGE_BYTES": 256},
+        parallel: {"run": world.in_any_order},
         scratch: {"scratch_file": io.BytesIO},
         reader: {"TAIL_BYTES": 700},
         writer: {"BLOCK_BYTES": 600},

@@ -45,6 +45,11 @@ class World:
     def token(self, size_bytes=8):
         return self.dice.randbytes(size_bytes).hex()
 
+    def in_any_order(self, jobs):
+        """Stands for running them at once. Any of them may reach storage first."""
+        results = {number: jobs[number]() for number in self.dice.sample(range(len(jobs)), len(jobs))}
+        return [results[number] for number in range(len(jobs))]
+
     def step(self, replica, call, key):
         """Before each storage call: others may run, and a fault may strike. Returns one for the replica to act out."""
         me = self.current
