@@ -38,6 +38,7 @@ SECTIONS = {
         bulk,
         waiting.closure,
         remote.bucket,
+        remote.bucket_round_trips,
         huge,
     )
 }
