@@ -4,11 +4,28 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import IO, NamedTuple, Protocol, runtime_checkable
 
+import orjson
+
+from pail.format.errors import Damaged, NoStore
+from pail.format.segment.layout import FORMAT_VERSION
 from pail.format.segment.reader import RangeReader
 
 MARKER = "pail.json"
 WAL, SEGMENTS, INDEXES, QUARANTINE = "wal", "segments", "indexes", "quarantine"
 TEMP_PREFIX = ".pail-tmp-"
+
+
+def check_marker(location: str, marker: bytes | None) -> None:
+    """Raises unless this is the marker of a store in a known format."""
+    if marker is None:
+        raise NoStore(f"there is no store at {location}", "check the name, or create it with `pail init`")
+    try:
+        version = orjson.loads(marker.removeprefix(b"\xef\xbb\xbf"))["format"]
+        newer = version > FORMAT_VERSION
+    except (ValueError, TypeError, KeyError):
+        raise Damaged(f"{location}/{MARKER} is damaged", 'it should hold {"format": 1}') from None
+    if newer:
+        raise Damaged(f"{location} is in format {version}, newer than this Pail", "upgrade Pail", "newer_format")
 
 
 class Gone(Exception):
@@ -33,7 +50,10 @@ class Backend(Protocol):
     remote: bool  # Whether reads are slow, and an open file can vanish.
 
     def marker(self, *, may_cache: bool) -> bytes | None:
-        """The content of pail.json, or None if there is none."""
+        """The content of pail.json, or None if there is none.
+
+        After an answer from a cache, the marker itself is checked before anything is put or deleted.
+        """
 
     def create(self) -> None:
         """Make the place ready for files. Safe to repeat."""

@@ -8,7 +8,7 @@ from pail.store.reading.store import Store
 
 
 def compact(store: Store, *, full: bool = False, vectors: bool = True) -> Compacted:
-    store.check_marker()
+    store.check_marker(may_cache=True)
     store.backend.sweep()
     merged = merge_files(store, full=full)
     obstacle: Damaged | None = None

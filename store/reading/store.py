@@ -1,18 +1,17 @@
 """An open store: the read protocol, and the files that it has already read."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
-import orjson
-
 from pail.format import wal
-from pail.format.errors import Damaged, NoStore, Unavailable
+from pail.format.errors import Damaged, Unavailable
 from pail.format.segment import layout
 from pail.format.segment.reader import Segment
 from pail.format.times import Time
 from pail.format.wal import Wal
-from pail.store.backends.interface import MARKER, SEGMENTS, WAL, Backend, FileInfo, Gone
+from pail.store.backends.interface import SEGMENTS, WAL, Backend, FileInfo, Gone, check_marker
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.view import View
 from pail.store.system import clock
@@ -61,26 +60,37 @@ class Store:
             self.warn(message)
 
     def check_marker(self, *, may_cache: bool = False) -> None:
-        location = self.backend.location
-        marker = self.backend.marker(may_cache=may_cache)
-        if marker is None:
-            raise NoStore(f"there is no store at {location}", "check the name, or create it with `pail init`")
-        try:
-            version = orjson.loads(marker.removeprefix(b"\xef\xbb\xbf"))["format"]
-            newer = version > layout.FORMAT_VERSION
-        except (ValueError, TypeError, KeyError):
-            raise Damaged(f"{location}/{MARKER} is damaged", 'it should hold {"format": 1}') from None
-        if newer:
-            raise Damaged(f"{location} is in format {version}, newer than this Pail", "upgrade Pail", "newer_format")
+        check_marker(self.backend.location, self.backend.marker(may_cache=may_cache))
         self._marker_checked = True
 
-    def _read_wal(self) -> dict[FileInfo, Wal]:
+    def together(self, jobs: Sequence[Callable[[], _T]]) -> list[_T]:
+        """The results of jobs that wait for storage and not for each other: on a bucket at once, or else in order."""
+        if not self.backend.remote:
+            return [job() for job in jobs]
+        from pail.store.system import parallel
+
+        return parallel.run(jobs)
+
+    def _list(self, folder: str) -> list[FileInfo]:
+        return list(filter(is_data, self.backend.list(folder)))
+
+    def _look(self, *, to_write: bool) -> tuple[dict[FileInfo, Wal], list[FileInfo]]:
+        """The content of the WAL, and segments that hold whatever has left it."""
+        jobs: list[Callable[[], Any]] = []
+        if to_write or not self._marker_checked:
+            jobs.append(partial(self.check_marker, may_cache=not to_write))
+        jobs.append(partial(self._list, WAL))
+        files: list[FileInfo] = self.together(jobs)[-1]
         last = self._last.wal or (self._wal_cache.load() if self._wal_cache else {})
         known = {file: content for file, content in last.items() if not content.damage}
-        files = list(filter(is_data, self.backend.list(WAL)))
         fresh = [file for file in files if file not in known]
-        read = zip(fresh, self.backend.read(fresh), strict=True)
+        jobs = [partial(self.backend.read, fresh), partial(self._list, SEGMENTS)]
+        texts, segments = self.together(jobs)
+        read = zip(fresh, texts, strict=True)
         parsed = {file: wal.parse_wal(file.name, data) for file, data in read if data is not None}
+        if len(parsed) < len(fresh):
+            # A file was merged before it could be read, and perhaps after the segments were listed.
+            segments = self._list(SEGMENTS)
         for file, content in parsed.items():
             if content.damage:
                 self.cache.drop(file.name)
@@ -88,42 +98,49 @@ class Store:
         contents = {file: found for file in files if (found := known.get(file))}
         if self._wal_cache:
             self._wal_cache.keep(contents)
-        return contents
+        return contents, segments
 
-    def _snapshot(self, wal_files: dict[FileInfo, Wal]) -> Snapshot:
+    def _snapshot(self, wal_files: dict[FileInfo, Wal], files: list[FileInfo]) -> Snapshot:
         last = self._last
-        files = list(filter(is_data, self.backend.list(SEGMENTS)))
-        if not self._marker_checked or not (files or wal_files):
-            self.check_marker(may_cache=bool(files or wal_files))
+        if not (files or wal_files):
+            self.check_marker()
         if files == list(last.segments) and wal_files == last.wal and not last.damaged:
             return last
-        segments, damaged = {}, {}
-        for file in files:
-            try:
-                segments[file] = last.segments.get(file) or self.open_segment(file)
-            except Damaged as error:
-                if error.code == "newer_format":
-                    raise
-                damaged[file] = error
+        fresh = [file for file in files if file not in last.segments]
+        opened = last.segments | dict(zip(fresh, self.together([partial(self._open, f) for f in fresh]), strict=True))
+        segments = {file: found for file in files if isinstance(found := opened[file], Segment)}
+        damaged = {file: found for file in files if isinstance(found := opened[file], Damaged)}
         self._last = snapshot = Snapshot(wal_files, segments, damaged)
         self.cache.keep_only(layout.SUFFIX, {file.name for file in files})
         if self.backend.remote:
             self.cache.keep_only(wal.SUFFIX, {file.name for file in wal_files})
         return snapshot
 
+    def _open(self, file: FileInfo) -> Segment | Damaged:
+        try:
+            return self.open_segment(file)
+        except Damaged as error:
+            if error.code == "newer_format":
+                raise
+            return error
+
     def open_segment(self, file: FileInfo, *, cached: bool = True) -> Segment:
         return Segment(file.name, file.size_bytes, self.backend.open(file, cached=cached))
 
-    def read(self, work: Callable[[Snapshot], _T], *, tolerant: bool = False) -> _T:
+    def read(self, work: Callable[[Snapshot], _T], *, tolerant: bool = False, to_write: bool = False) -> _T:
         """Run `work` on the store as it is now, and again if compaction takes a segment from under it.
 
         The WAL is listed before the segments: a record that moves between the two listings is then in the second.
-        Unless `tolerant`, a damaged segment is an error and a damaged WAL file a warning.
+        Unless `tolerant`, a damaged segment is an error and a damaged WAL file a warning. A read `to_write`
+        takes no marker from the cache.
         """
-        wal_files = self._read_wal()
-        for _ in range(MAX_READ_ATTEMPTS):
+        wal_files, files = self._look(to_write=to_write)
+        if to_write and not (wal_files or files):
+            # The store may have been made between the listing and the marker, and its first records missed.
+            wal_files, files = self._look(to_write=False)
+        for attempt in range(MAX_READ_ATTEMPTS):
             try:
-                snapshot = self._snapshot(wal_files)
+                snapshot = self._snapshot(wal_files, self._list(SEGMENTS) if attempt else files)
                 if not tolerant:
                     self._complain(snapshot)
                 return work(snapshot)

@@ -195,8 +195,7 @@ def commit(store: Store, agent: str, build: Callable[[Plan], _T], *, dry_run: bo
         plan = Plan(store, snapshot, agent, clock.now())
         return Committed(build(plan), plan, plan.ceased())
 
-    store.check_marker()
-    done = store.read(planned)
+    done = store.read(planned, to_write=True)
     if dry_run:
         return done
     if records := done.plan.records:

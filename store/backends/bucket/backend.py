@@ -15,7 +15,17 @@ from pail.format.segment.reader import RangeReader
 from pail.store.backends.bucket.client import SILENCE_S, Client, NoBucket, Rejected
 from pail.store.backends.bucket.connecting import connect
 from pail.store.backends.bucket.ranges import MAX_PAGED_READ_BYTES, Ranges, version_key
-from pail.store.backends.interface import MARKER, SEGMENTS, WAL, Backend, FileInfo, Gone, MayKeepVersions
+from pail.store.backends.interface import (
+    INDEXES,
+    MARKER,
+    SEGMENTS,
+    WAL,
+    Backend,
+    FileInfo,
+    Gone,
+    MayKeepVersions,
+    check_marker,
+)
 from pail.store.system import clock, parallel
 from pail.store.system.cache import Cache
 
@@ -57,6 +67,7 @@ class Bucket:
         self._connecting: dict[int, threading.Lock] = {}
         self._cache = Cache(location)
         self._ranges = Ranges(self._cache, self._get_range)
+        self._marker_is_unconfirmed = False
 
     def _client(self) -> Client:
         with self._connecting.setdefault(os.getpid(), threading.Lock()):
@@ -105,13 +116,20 @@ class Bucket:
     def marker(self, *, may_cache: bool) -> bytes | None:
         cached = self._cache.get("marker", MARKER)
         if may_cache and cached is not None:
+            self._marker_is_unconfirmed = True
             return cached
         marker = self._get(MARKER)
+        self._marker_is_unconfirmed = False
         if marker is None:
             self._cache.drop("marker")
         elif marker != cached:
             self._cache.put("marker", MARKER, marker)
         return marker
+
+    def _confirm_marker(self) -> None:
+        if self._marker_is_unconfirmed:
+            check_marker(self.location, self._get(MARKER))
+            self._marker_is_unconfirmed = False
 
     def create(self) -> None:
         """A bucket has no folders to make, and making the bucket is its owner's business."""
@@ -125,6 +143,8 @@ class Bucket:
                 raise self._failure("list", NoBucket()) from None
             files = [FileInfo(folder, name, size_bytes, version) for name, size_bytes, version in listed if name]
             ordered = sorted(set(files))
+            if folder == INDEXES:
+                self._ranges.expect_scattered()  # An index leads to records all over its segment.
             if folder != SEGMENTS:
                 return ordered
             # A merged segment sorts after its inputs, so one pass in name order meets one or the other.
@@ -176,6 +196,7 @@ class Bucket:
                 raise
 
         try:
+            self._confirm_marker()
             self._request("write to", send)
         except FileNotFoundError:
             raise self._failure("write to", NoBucket()) from None
@@ -194,6 +215,8 @@ class Bucket:
                 self._request("delete from", lambda client: client.delete(file.key))
             self._cache.drop(file.name)
 
+        if files:
+            self._confirm_marker()
         present = {each for folder in sorted({file.folder for file in files}) for each in self.list(folder)}
         present |= {each._replace(version="") for each in present}
         parallel.run([partial(delete, file) for file in files if file in present])

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import os
+import threading
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import IO, Any
 from urllib.request import getproxies
 
@@ -29,6 +30,8 @@ from pail.store.system import clock
 _UNCACHED = {"use_listings_cache": False, "skip_instance_cache": True}
 # Where an object appears whole or not at all. Elsewhere a file is written under a hidden name and renamed.
 _OBJECT_STORES = frozenset({"gs", "gcs", "abfs", "abfss", "az", "oss", "oci"})
+# These have one connection, on which requests from several threads get mixed up.
+_ONE_AT_A_TIME = frozenset({"ftp", "sftp", "ssh"})
 _VERSION_FIELDS = ("generation", "etag", "ETag", "mtime", "last_modified", "modify", "created")
 MAX_CONNECTIONS = 256
 _CHECKSUMS = "request_checksum_calculation"
@@ -146,10 +149,11 @@ class FsspecClient:
         else:
             self._fs, root = fsspec.core.url_to_fs(url, **_UNCACHED)
         self._root = root.rstrip("/")
+        self._turn = threading.Lock() if self._scheme in _ONE_AT_A_TIME else nullcontext()
 
     def _call(self, method: str, *arguments: Any, size_bytes: int = 0, **options: Any) -> Any:
         """Call a method of the file system, in the time that moving `size_bytes` may take."""
-        with _translated():
+        with _translated(), self._turn:
             if not self._fs.async_impl:
                 return getattr(self._fs, method)(*arguments, **options)
             request = getattr(self._fs, f"_{method}")
@@ -190,7 +194,7 @@ class FsspecClient:
         self._call("makedirs", folder, exist_ok=True)
         try:
             self._call("pipe_file", temp, content, size_bytes=size_bytes)
-            with _translated():
+            with _translated(), self._turn:
                 self._fs.mv(temp, path)
         except BaseException:
             with suppress(Exception):

@@ -14,9 +14,9 @@ from pail.store.system.cache import Cache, limit_bytes
 PAGE_BYTES = 16 << 10
 MAX_PAGED_READ_BYTES = 128 << 10
 MAX_CACHED_READ_BYTES = 2 << 20
-# An exact read waits for a few small reads. One that needs more, as a search or a brief does, may need dozens. So it
-# then fetches the smallest segments whole, up to this many bytes in all.
-MAX_SCATTERED_READS = 3
+# An exact read fetches a part of each segment, and goes back for a few more. One that goes back more often, as a brief
+# does, may do so dozens of times. So it then fetches the smallest segments whole, up to a size in all.
+MAX_RETURNS = 2
 MAX_READ_AHEAD_BYTES = 8 << 20
 
 
@@ -30,7 +30,8 @@ class Ranges:
     def __init__(self, cache: Cache, fetch: Callable[[FileInfo, int, int], bytes]) -> None:
         self._cache, self._fetch = cache, fetch
         self._small: list[FileInfo] = []
-        self._scattered_reads = 0
+        self._missed: list[FileInfo] = []  # The segment of each read that the cache could not answer.
+        self._is_scattered = False
 
     def start_read(self, segments: Sequence[FileInfo]) -> None:
         """Say which segments have just been listed."""
@@ -38,7 +39,10 @@ class Ranges:
         totals = accumulate(file.size_bytes for file in by_size)
         room_bytes = min(MAX_READ_AHEAD_BYTES, limit_bytes() // 4)
         self._small = [file for file, total in zip(by_size, totals, strict=True) if 0 < total <= room_bytes]
-        self._scattered_reads = 0
+        self._missed, self._is_scattered = [], False
+
+    def expect_scattered(self) -> None:
+        self._is_scattered = True
 
     def read(self, file: FileInfo, start: int, end: int) -> bytes:
         if (data := self._from_pages(file, start, end)) is not None:
@@ -52,9 +56,10 @@ class Ranges:
             return data
         # A segment is opened by reading its end. If that is not in the cache, this is that read or the cache is broken.
         if file in self._small and self._from_pages(file, file.size_bytes - 1, file.size_bytes):
-            self._scattered_reads += 1
-            if self._scattered_reads == MAX_SCATTERED_READS + 1:
-                parallel.run([partial(self._read_ahead, each) for each in self._small])
+            self._missed.append(file)
+            if self._is_scattered or len(self._missed) - len(set(self._missed)) > MAX_RETURNS:
+                small, self._small = self._small, []
+                parallel.run([partial(self._read_ahead, each) for each in small])
                 data = self._from_pages(file, start, end)
         return data or self._fetch_pages(file, start, end)
 

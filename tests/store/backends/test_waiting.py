@@ -115,13 +115,13 @@ def scattered(bucket_url, proxy):
 
 
 def test_scattered_reads_fetch_the_small_segments_whole_and_once(scattered):
-    assert sorted(scattered()) == ["a"] * (ranges.MAX_SCATTERED_READS + 2) + ["b"]
+    assert sorted(scattered()) == ["a"] * (ranges.MAX_RETURNS + 3) + ["b"]
     assert scattered() == []
 
 
 def test_reading_ahead_does_not_mind_that_another_segment_has_gone(scattered):
     requests = scattered(lambda backend: backend.delete_unchanged(backend.list("segments")[1:2]))
-    assert requests.count("a") == ranges.MAX_SCATTERED_READS + 2
+    assert requests.count("a") == ranges.MAX_RETURNS + 3
 
 
 @pytest.mark.parametrize(("name", "value"), [("PAIL_CACHE_MIB", "2"), ("XDG_CACHE_HOME", os.devnull)])

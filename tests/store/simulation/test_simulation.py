@@ -10,6 +10,7 @@ from pail.store.backends import directory
 from pail.store.backends.directory import Directory
 from pail.store.files import erasing, merging
 from pail.store.reading.store import Store
+from pail.store.system import parallel
 from pail.store.writing import purge
 from tests.store.simulation import seeds
 from tests.store.simulation.history import History
@@ -176,11 +177,21 @@ def subject_is_purged_between_the_two_listings():
         assert done
 
 
+def wal_is_merged_after_both_listings_and_before_it_is_read():
+    with two_replicas("bucket") as (world, history, here, _), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(parallel, "run", lambda jobs: [job() for job in reversed(jobs)][::-1])
+        patch.setattr(merging, "choose", lambda snapshot, **options: list(snapshot.wal))
+        done = when(world, lambda call, key: call == "read" and key.startswith("wal/"), lambda: history.compact(here))
+        history.read(here)
+        assert done
+
+
 DIRECTED = [
     segment_merges_twice_behind_the_cursor,
     retry_finds_a_file_that_is_not_yet_durable,
     sync_finds_a_file_that_is_not_yet_durable,
     subject_is_purged_between_the_two_listings,
+    wal_is_merged_after_both_listings_and_before_it_is_read,
 ]
 
 
@@ -273,11 +284,27 @@ def write_stubs_without_their_erasure(patch):
     patch.setattr(merging, "may_hold_erased", lambda snapshot, file: False)
 
 
+def list_the_segments_only_once(patch):
+    listing = Store._list
+
+    def mutated(store, folder):
+        if folder == "wal":
+            store.listed = {}
+        return store.listed.setdefault(folder, listing(store, folder))
+
+    patch.setattr(Store, "_list", mutated)
+
+
 @pytest.mark.parametrize(
     ("mutate", "schedule"),
     list(
         zip(
-            [trust_two_listings_that_agree, *[acknowledge_what_is_listed] * 2, write_stubs_without_their_erasure],
+            [
+                trust_two_listings_that_agree,
+                *[acknowledge_what_is_listed] * 2,
+                write_stubs_without_their_erasure,
+                list_the_segments_only_once,
+            ],
             DIRECTED,
             strict=True,
         )
