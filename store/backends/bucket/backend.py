@@ -120,10 +120,11 @@ class Bucket:
             return cached
         marker = self._get(MARKER)
         self._marker_is_unconfirmed = False
-        if marker is None:
+        if marker != cached:
             self._cache.drop("marker")
-        elif marker != cached:
-            self._cache.put("marker", MARKER, marker)
+            with suppress(PailError):  # A bad one is not kept, so that mending it shows at once.
+                check_marker(self.location, marker)
+                self._cache.put("marker", MARKER, marker or b"")
         return marker
 
     def _confirm_marker(self) -> None:

@@ -175,14 +175,14 @@ def test_a_lost_reply_is_retried_and_stores_one_record(bucket_url, proxy, s3_cli
 
 
 def test_a_silent_server_is_waited_for_once_however_many_files_there_are(bucket_url, proxy, s3_client, request):
-    backend = open_backend(bucket_url)
+    backend = Memory.init(bucket_url)._store.backend
     for number in range(MAX_THREADS + 4):
         backend.put(f"wal/{number}.jsonl", b"\n")
     request.getfixturevalue("impatient")
     proxy.interfere = lambda method, path: SILENCE if ".jsonl" in path else None
     with pytest.raises(Unavailable, match="does not answer"):
         values(bucket_url)
-    assert sum(each.method == "GET" and not each.is_listing for each in proxy.requests) <= MAX_THREADS
+    assert sum(each.method == "GET" and ".jsonl" in each.path for each in proxy.requests) <= MAX_THREADS
 
 
 def test_ctrl_c_does_not_wait_for_requests_that_hang():

@@ -63,6 +63,8 @@ def test_the_proxy_counts_requests_in_a_row_and_not_those_side_by_side(bucket_ur
 def test_a_cold_read_takes_few_round_trips_and_a_warm_one_only_lists(large, proxy, s3_client, name):
     (folder, url), (read, target) = large, READS[name]
     expected = read(Memory(folder))
+    if name == "keyword":  # Each further segment's index is listed and fetched in turn.
+        target += 2 * (Memory(folder).stats()["segments"] - 1)
 
     def action():
         assert read(Memory(url)) == expected and expected
@@ -96,6 +98,8 @@ def test_nothing_is_changed_on_the_word_of_a_cached_marker(bucket_url, s3_server
     with pytest.raises(error):
         memory.compact() if change == "compact" else memory.remember("user", "diet", "keto")
     assert s3_server.files(bucket_url) == before
+    s3_server.client.put_object(**place, Body=b'{"format": 1}')
+    assert Memory(bucket_url).compact().files_merged == 2
 
 
 @pytest.fixture
