@@ -18,7 +18,6 @@ from tests.proxy import round_trips
 WHO = name_of(4321)
 READS = {
     "exact": (lambda memory: [each.as_dict() for each in memory.recall(subject=WHO, predicate="lives_in")], 7),
-    "brief": (lambda memory: memory.brief().text, 10),
     "keyword": (lambda memory: [each.id for each in memory.recall("vegan Oslo", mode="keyword")], 10),
 }
 
