@@ -2,8 +2,7 @@
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterator
-from itertools import repeat
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from pail.format.segment import layout
@@ -28,10 +27,10 @@ class PostingSorter:
         self._runs: list[IO[bytes]] = []
         self._terms, self._orders, self._blocks = array("I"), array("d"), array("I")
 
-    def add(self, block: int, terms: Collection[int], orders: Collection[float]) -> None:
-        self._terms.extend(terms)
-        self._orders.extend(orders)
-        self._blocks.extend(repeat(block, len(terms)))
+    def add(self, block: int, terms: list[int], orders: list[float]) -> None:
+        self._terms.fromlist(terms)
+        self._orders.fromlist(orders)
+        self._blocks.extend(array("I", [block]) * len(terms))
         if len(self._terms) >= RUN_POSTINGS:
             self._end_run()
 

@@ -1,8 +1,9 @@
 """Terms: the ways into a segment besides its sort order. Each is a CRC-32, so a look-up only proposes blocks."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import filterfalse
+from operator import itemgetter
 from zlib import crc32
 
 from pail.format.records import AGENT_INFERRED, SHARED, Record, cited_ids, has_subject, observed, short_id
@@ -13,7 +14,7 @@ from pail.format.writes import COMPENSATES, COPIED_FROM, copied_from, is_step, i
 
 # A term, and a number that orders its postings.
 Posting = tuple[int, float]
-_RARE_FIELDS = frozenset({"op", "source", "valid_to", "thread", "because", "evidence"})
+_RARE_FIELDS = frozenset({"op", "kind", "source", "valid_to", "thread", "because", "evidence"})
 
 
 def _term(text: str) -> int:
@@ -42,7 +43,7 @@ def value_posting(agent: str, predicate: str, value: Value) -> Posting:
             return range_term(agent, predicate, dates=True), seconds
     elif not isinstance(value, bool):
         return range_term(agent, predicate, dates=False), float(value)
-    return _term(f"v{agent}\0{predicate}\0{value_key(value)}"), 0.0
+    return crc32(f"v{agent}\0{predicate}\0{value_key(value)}".encode()), 0.0
 
 
 def range_term(agent: str, predicate: str, *, dates: bool) -> int:
@@ -120,9 +121,9 @@ def write_postings(records: Sequence[Record]) -> set[Posting]:
     first, postings = records[0], set[Posting]()
     write, agent = first.get("write"), first.get("agent")
     # Most blocks of a large store hold nothing but the assertions of one batch.
-    is_one_batch = is_write_id(write) and all(
-        r.get("write") == write and r.get("agent") == agent and "op" not in r and COPIED_FROM not in r for r in records
-    )
+    is_one_batch = is_write_id(write) and not [
+        r for r in records if r.get("write") != write or r.get("agent") != agent or "op" in r or COPIED_FROM in r
+    ]
     counts = Counter[str]()
     for record in [first] if is_one_batch else records:
         postings.update((copies_term(original), 0.0) for original in copied_from(record))
@@ -141,28 +142,29 @@ def block_postings(records: Sequence[Record]) -> set[Posting]:
 
 def id_terms(records: Sequence[Record]) -> set[int]:
     """Each has one posting, with the order 0."""
-    return {id_term(record["id"]) for record in records}
+    return set(map(id_term, map(itemgetter("id"), records)))
 
 
 def statement_postings(records: Sequence[Record]) -> set[Posting]:
     """The postings for what these records say. What many of them share is worked out once."""
     postings = set[Posting]()
-    columns: dict[tuple[str, str], list[Record]] = {}
+    columns: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
     for record in records:
         if "op" not in record or has_subject(record):
-            columns.setdefault((record.get("agent", SHARED), record.get("predicate", "")), []).append(record)
+            columns[record.get("agent", SHARED), record.get("predicate", "")].append(record)
     latest: dict[int, float] = {}
     for (agent, predicate), column in columns.items():
         # By type too, since Python takes true for 1.
         values = {(type(r["value"]), r["value"]) for r in column if "value" in r} if predicate else ()
         postings.update([value_posting(agent, predicate, value) for _, value in values])
-        seconds = _latest_s(column)
+        seconds, rare = _latest_s(column), list(filterfalse(_RARE_FIELDS.isdisjoint, column))
         postings.add((time_term(agent, predicate), seconds))
-        for term, order in ((time_term(agent), seconds), *_sort_postings(agent, column, seconds)):
+        sorts = _sort_postings(agent, column) if rare else [(sort_term(agent, NOT_TURNS), seconds)]
+        for term, order in ((time_term(agent), seconds), *sorts):
             latest[term] = max(order, latest.get(term, order))
-        if not all("source" in record for record in column):
+        if not rare or not all("source" in record for record in column):
             postings.add((stated_term(agent, predicate), 0.0))
-        for record in filterfalse(_RARE_FIELDS.isdisjoint, column):
+        for record in rare:
             postings.update(_rare_postings(agent, predicate, record))
     return postings.union(latest.items())
 
@@ -171,9 +173,7 @@ def _latest_s(records: Sequence[Record]) -> float:
     return to_seconds(max([r["recorded_at"] for r in records] + [r.get("observed_at", "") for r in records]))
 
 
-def _sort_postings(agent: str, records: Sequence[Record], latest_s: float) -> list[Posting]:
-    if not any("kind" in record or "source" in record or "op" in record for record in records):
-        return [(sort_term(agent, NOT_TURNS), latest_s)]
+def _sort_postings(agent: str, records: Sequence[Record]) -> list[Posting]:
     return [(sort_term(agent, sort), _latest_s(some)) for sort in SORTS if (some := list(filter(sort.has, records)))]
 
 

@@ -110,21 +110,21 @@ class SegmentWriter:
         self._newest = max(
             [self._newest, *[r["recorded_at"] for r in records], *[r.get("observed_at", "") for r in records]]
         )
-        owner = self._owner
+        owner, count, predicates = self._owner, self._subject_records, self._summary.predicates
         for key, record in zip(keys, records, strict=True):
             if not key.startswith(owner):
-                self._close_subject()
+                self._close_subject(count)
                 agent, subject, _ = key.split("\0", 2)
                 owner, self._subject = f"{agent}\0{subject}\0", record["subject"]
                 self._summary = self._summaries.get(agent) or self._summaries.setdefault(agent, _AgentSummary())
-            self._subject_records += 1
-            self._summary.predicates[record.get("predicate", "")] += 1
-        self._owner = owner
+                count, predicates = 0, self._summary.predicates
+            count += 1
+            predicates[record.get("predicate", "")] += 1
+        self._owner, self._subject_records = owner, count
 
-    def _close_subject(self) -> None:
-        if self._subject_records:
-            self._summary.add_subject(self._subject, self._subject_records)
-        self._subject_records = 0
+    def _close_subject(self, records: int) -> None:
+        if records:
+            self._summary.add_subject(self._subject, records)
 
     def _emit(self, data: bytes) -> None:
         self._write(data)
@@ -133,7 +133,7 @@ class SegmentWriter:
 
     def finish(self, erasures: str) -> None:
         """`erasures` is the fingerprint of the erasures that were applied to these records."""
-        self._close_subject()
+        self._close_subject(self._subject_records)
         self._close_directory_page()
         with self._scratch() as index:
             self._write_index(index, erasures)

@@ -29,5 +29,5 @@ def test_only_one_run_of_postings_stays_in_memory(monkeypatch):
     files = []
     sorter = postings.PostingSorter(lambda: files.append(io.BytesIO()) or files[-1])
     for block in range(505):
-        sorter.add(block, range(10), [0.0] * 10)
+        sorter.add(block, list(range(10)), [0.0] * 10)
     assert sum(file.tell() for file in files) == 5000 * layout.POSTING_BYTES
