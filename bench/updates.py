@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import click
 from tabulate import tabulate
 
-from bench.locomo import read_lines
+from bench.locomo import read_lines, stored
 from bench.people import TOPICS, facts
 from pail import Belief, Memory
 
@@ -40,17 +40,6 @@ class Topic(NamedTuple):
     question: str
     statements: list[str]  # Oldest first.
     is_aside: bool
-
-
-def stored(path: Path, drafts: Iterable[Draft]) -> Memory:
-    if not path.exists():
-        part = path.with_suffix(".part")
-        shutil.rmtree(part, ignore_errors=True)
-        memory = Memory.init(part)
-        memory.remember_batch(drafts)
-        memory.compact()
-        part.rename(path)
-    return Memory(path)
 
 
 def labels(hits: Iterable[Belief]) -> list[Any]:

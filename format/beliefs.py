@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from pail.format.headings import heading_paths
 from pail.format.records import SHARED, USER_STATED, Record, observed
 from pail.format.times import NEVER, Time
 from pail.format.values import Value, text_key
@@ -22,9 +23,9 @@ class Belief:
     """A statement, from when it was first made until it ended. The fields of `as_dict` are public attributes."""
 
     __slots__ = (
-        "agent", "confidence", "derived", "ended_at", "forgotten", "id", "key", "kind", "meta", "newer",
-        "predicate", "records", "replaced", "score", "since", "source", "status", "store", "subject", "successor",
-        "thread", "valid_to", "value",
+        "agent", "confidence", "derived", "ended_at", "forgotten", "id", "key", "kind", "match", "meta",
+        "newer", "predicate", "records", "replaced", "score", "since", "source", "status", "store", "subject",
+        "successor", "thread", "valid_to", "value",
     )  # fmt: skip
 
     def __init__(self, record: Record, key: str) -> None:
@@ -46,6 +47,7 @@ class Belief:
         self.score: float | None = None
         self.derived = False
         self.newer: str | None = None  # Set by a search: the id of a later belief that probably updates this one.
+        self.match: dict[str, int] | None = None  # Set by a search: `start` and `end` offsets in a long value.
         self.store: str | None = None  # In a project: `project` or `personal`.
         # The rest is the fold's working state.
         self.key = key
@@ -69,6 +71,11 @@ class Belief:
         return list(dict.fromkeys(cited for record in self.records for cited in record.get("because", ())))
 
     @property
+    def headings(self) -> list[str]:
+        """Each path of headings that a note stood under, as `People > Mira`."""
+        return heading_paths(self.records)
+
+    @property
     def evidence(self) -> dict[str, Any] | None:
         """The note that it was last taken from: its `id`, and `start` and `end` offsets."""
         return next((record["evidence"] for record in reversed(self.records) if "evidence" in record), None)
@@ -87,9 +94,11 @@ class Belief:
             "status": self.status,
             "before": self.before,
         }
-        for name in ("valid_to", "ended_at", "thread", "meta", "score", "evidence", "newer", "store"):
+        for name in ("valid_to", "ended_at", "thread", "meta", "score", "evidence", "newer", "match", "store"):
             if (value := getattr(self, name)) is not None:
                 fields[name] = value
+        if self.meta and (headings := self.headings):
+            fields["headings"] = headings
         if because := self.because:
             fields["because"] = because
         if self.derived:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 
 from pail.format.errors import Refused, excerpt
+from pail.format.periods import periods_in
 
 Time = str
 TimeInput = str | int | float | datetime | date
@@ -22,7 +23,10 @@ EARLIEST_SET_TIME: Time = "2002-01-01T00:00:00.000000Z"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": DAY_S, "w": 7 * DAY_S, "y": YEAR_S}
-TIME_HINT = "give an RFC 3339 time (2026-03-01T09:30:00Z), a date (2026-03-01), an age (7d) or a time ahead (+7d)"
+TIME_HINT = (
+    "give an RFC 3339 time (2026-03-01T09:30:00Z), a date (2026-03-01), an age (7d), a time ahead (+7d), "
+    "or words (yesterday, last week, next friday, March 2026)"
+)
 
 
 def from_datetime(moment: datetime) -> Time:
@@ -36,6 +40,12 @@ def from_microseconds(unix_us: int) -> Time:
 
 def to_seconds(time: Time) -> float:
     return datetime.fromisoformat(time).timestamp()
+
+
+def local_day(time: Time) -> date:
+    moment = datetime.fromisoformat(time)
+    # At the very ends of the calendar there is no room to shift a time.
+    return (moment.astimezone() if 1 < moment.year < 9999 else moment).date()
 
 
 def seconds_between(start: Time, end: Time) -> float:
@@ -56,11 +66,15 @@ def ticking(start: Time) -> Iterator[Time]:
         start = later(start[:20] + "999999Z")
 
 
-def parse_time(given: object, now: Time | None = None, *, local: bool = True) -> Time:
-    """Read a time. Ages need `now`. With `local` off, a time without a zone is UTC, as it is in a store's files."""
+def parse_time(given: object, now: Time | None = None, *, local: bool = True, looking_back: bool = False) -> Time:
+    """Read a time. Ages and words need `now`, and words stand for their first instant, as a date does.
+
+    With `local` off, a time without a zone is UTC, as it is in a store's files.
+    "March" and "Friday" do not say which, and are taken only when `looking_back`.
+    """
     try:
         if isinstance(given, str):
-            return _parse_text(given.strip(), now, local)
+            return _parse_text(given.strip(), now, local, looking_back)
         if isinstance(given, datetime):
             return from_datetime(given)
         if isinstance(given, date):
@@ -72,7 +86,7 @@ def parse_time(given: object, now: Time | None = None, *, local: bool = True) ->
     raise Refused(f"cannot read {excerpt(given)} as a time", TIME_HINT, "bad_time")
 
 
-def _parse_text(text: str, now: Time | None, local: bool) -> Time:
+def _parse_text(text: str, now: Time | None, local: bool, looking_back: bool = False) -> Time:
     if not text.isascii():
         raise ValueError(text)
     if text[4:5] == "-" == text[7:8]:
@@ -92,4 +106,15 @@ def _parse_text(text: str, now: Time | None, local: bool) -> Time:
         if age := re.fullmatch(r"(\+?)(\d{1,12}(?:\.\d{1,6})?)([smhdwy])", text):
             span = timedelta(seconds=float(age[2]) * _UNIT_S[age[3]])
             return from_datetime(datetime.fromisoformat(now) + (span if age[1] else -span))
+        return _parse_words(" ".join(text.lower().split()), now, looking_back)
+    raise ValueError(text)
+
+
+def _parse_words(text: str, now: Time, looking_back: bool) -> Time:
+    if age := re.fullmatch(r"(\d{1,6}|an?) (second|minute|hour)s? ago", text):
+        return _parse_text(f"{age[1] if age[1].isdigit() else 1}{age[2][0]}", now, True)
+    periods = [] if text.isdigit() or text.startswith(("before ", "after ")) else periods_in(text, local_day(now))
+    for period in periods:
+        if (period.start, period.end) == (0, len(text)) and (looking_back or not period.is_vague):
+            return from_datetime(datetime.combine(period.day or period.first, datetime.min.time()))
     raise ValueError(text)

@@ -15,7 +15,7 @@ from pail.format.records import SHARED
 from pail.format.times import TimeInput
 from pail.format.values import Value, agent_name
 from pail.store.backends.interface import Backend
-from pail.store.projects import joining
+from pail.store.projects import joining, unknown_agent
 from pail.store.projects.stores import Stores, create_if_missing, start_team
 from pail.store.reading.selection import Filter, Filters, select
 from pail.store.reading.store import Progress, Store, Warn
@@ -323,26 +323,33 @@ class Memory:
     # Reading.
 
     def recall(
-        self, query: str | None = None, *, mode: str = "hybrid", limit: int | None = None, **filters: Unpack[Filters]
+        self,
+        query: str | None = None,
+        *,
+        mode: str = "hybrid",
+        limit: int | None = None,
+        past: bool = False,
+        **filters: Unpack[Filters],
     ) -> builtins.list[results.Belief]:
         """What holds and passes the `filters`: all of it, or the 10 that best answer `query`, or at most `limit`.
 
-        `mode` is hybrid, keyword or vector.
+        `mode` is hybrid, keyword or vector. With `past`, a query that names a past time gets what held then, even if
+        it has ended. A name that memory has never met is told as a warning.
         """
         if limit is not None and (not isinstance(limit, int) or limit < 0):
             raise Refused("the limit is not a whole number", "give one such as 10", "bad_limit")
-        wanted, look = Filter(filters, clock.now()), _look(**filters)
+        look = _look(**filters)
         if query is None:
             held = self._stores.each(lambda s: look(s, lambda v: [*islice(self._select(v, filters, False), limit)]))
-            return builtins.list(islice(joining.by_slot(held), limit))
-        from pail.store.projects.searching import ranked
-        from pail.store.search.recall import search
+            return builtins.list(self._explained(islice(joining.by_slot(held), limit)))
+        from pail.store.projects.searching import answer
 
         most = 10 if limit is None else limit
-        found = self._stores.each(
-            lambda s: look(s, lambda v: search(s, v, self._agents, query, Filter(filters, v.now), mode, most))
-        )
-        return ranked(self._stores, found, query, mode, most, wanted)
+        found = answer(self._stores, self._agents, query, filters, look, mode, most, past=past)
+        return builtins.list(self._explained(found))
+
+    def _explained(self, found: Iterable[_T]) -> Iterator[_T]:
+        return unknown_agent.explained(self._stores, self.agent, found)
 
     def list(self, *, ended: bool = False, **filters: Unpack[Filters]) -> Iterator[results.Belief]:
         """Stream every belief that passes the `filters`. With `ended`, those that no longer hold too."""
@@ -352,7 +359,7 @@ class Memory:
         def stream(store: Store) -> Iterator[results.Belief]:
             return store.stream(lambda files: self._select(View(files, *times, store.warn_once), filters, ended))
 
-        return joining.by_slot(self._stores.each(stream))
+        return self._explained(joining.by_slot(self._stores.each(stream)))
 
     def _select(self, view: View, filters: Filters, ended: bool) -> Iterator[results.Belief]:
         wanted = Filter(filters, view.now)  # One for each store, since it is bound to that one's definitions.
@@ -382,21 +389,24 @@ class Memory:
         wanted = Filter(asked, clock.now())
         if query is None:
             events = self._stores.gather(lambda s: s.view(lambda v: history(v, self._agents, Filter(asked, v.now))))
-            return in_order(events, wanted)
+            return builtins.list(self._explained(in_order(events, wanted)))
         from pail.store.projects.searching import timelines
         from pail.store.search.recall import search_history
 
         found = self._stores.each(
             lambda s: s.view(lambda v: search_history(s, v, self._agents, query, Filter(place, v.now), mode))
         )
-        return in_order(timelines(self._stores, found, query, mode), wanted)
+        return builtins.list(self._explained(in_order(timelines(self._stores, found, query, mode), wanted)))
 
     def show(self, subject: str, *, as_of: TimeInput | None = None, known_at: TimeInput | None = None) -> results.Shown:
         """The beliefs of a `subject`, its links, and the links to it. `as_of` and `known_at` are as in the filters."""
         from pail.store.upkeep.links.reading import show
 
         look = _look(as_of=as_of, known_at=known_at)
-        return joining.shown(self._stores.each(lambda store: look(store, lambda v: show(v, self._agents, subject))))
+        shown = joining.shown(self._stores.each(lambda store: look(store, lambda v: show(v, self._agents, subject))))
+        if not (shown.beliefs or shown.links or shown.backlinks):
+            unknown_agent.warn_if_unknown(self._stores, self.agent)
+        return shown
 
     def brief(self, query: str | None = None, *, budget: int = 500) -> results.Brief:
         """Markdown for a prompt, in at most `budget` tokens: pins, a profile, tasks, changes, hits for `query`."""
@@ -406,7 +416,11 @@ class Memory:
         check_budget(budget)
         # A start-up hook often passes a variable that is empty.
         hits = self.recall(query) if query and not query.isspace() else []
-        return joint_brief(self._stores, self._agents, hits, budget)
+        brief = joint_brief(self._stores, self._agents, hits, budget)
+        if not (brief.ids or brief.left_out or query):
+            # Every new agent starts with an empty brief.
+            unknown_agent.warn_if_unknown(self._stores, self.agent, only_if_near=True)
+        return brief
 
     def pinned(self) -> builtins.list[results.Belief]:
         """The pinned beliefs that hold or are scheduled, in the order of the brief."""

@@ -13,11 +13,16 @@ from pail.cli.options import Call, TextCommand, filter_options, mode_option, sta
 @click.option(
     "-n", "--limit", type=click.IntRange(min=0), metavar="N", help="At most this many. Default with a QUERY: 10."
 )
+@click.option(
+    "--past",
+    is_flag=True,
+    help="For a QUERY about a past time, give what held then even if it has ended. A table always does.",
+)
 @mode_option
 @with_shared
 @table_options
 @standard
-def command(call: Call, words: tuple[str, ...], limit: int | None, mode: str, **filters: Any) -> None:
+def command(call: Call, words: tuple[str, ...], limit: int | None, past: bool, mode: str, **filters: Any) -> None:
     """Show what holds now, with what it replaced.
 
     A QUERY is plain words, with no syntax, and is matched by keyword and by meaning. Without one, every belief
@@ -26,13 +31,17 @@ def command(call: Call, words: tuple[str, ...], limit: int | None, mode: str, **
     \b
     Example:
       pail recall "what food must I avoid?"
+      pail recall "what did I do last week?"
       pail recall -s user -p lives_in --as-of 2026-04-01
       pail recall -p daily_step_goal --min 8000 --format value
     """
     memory = call.memory()
     if words:
-        beliefs = iter(memory.recall(query_text(words), mode=mode, limit=limit, **filters))
+        beliefs = iter(
+            memory.recall(query_text(words), mode=mode, limit=limit, past=past or call.for_people, **filters)
+        )
     else:
         beliefs = islice(memory.list(**filters), limit)
-    columns = call.belief_columns(*(["score"] if words else []))
+    marks = ["past"] if call.for_people else ["ended_at"] if past else []
+    columns = call.belief_columns(*(["score", *marks] if words else []))
     call.show_matches((belief.as_dict() for belief in beliefs), columns)

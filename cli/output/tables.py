@@ -2,12 +2,13 @@
 
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import islice
 from typing import Any
 
 from pail.cli.output.console import MAX_CELL_CHARS, Columns, Results, cell, shorten, visible, write
+from pail.format.excerpts import from_match
 from pail.format.records import short_id
 
 ROWS_PER_TABLE = 1000  # A table must be measured whole, so a long list is printed as a run of them.
@@ -25,11 +26,26 @@ def print_tables(results: Results, columns: Columns) -> int:
     count, remaining = 0, iter(results)
     limit = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     while rows := list(islice(remaining, ROWS_PER_TABLE)):
-        table = [[name.upper(), *(_cell(name, row.get(name)) for row in rows)] for name in columns]
+        table = [[name.upper(), *(_cell(name, _field(row, name)) for row in rows)] for name in _with_context(columns)]
         lines = layout([column for column in table if any(column[1:])], limit)
         write(("\n" if count else "") + "".join(line.rstrip() + "\n" for line in lines))
         count += len(rows)
     return count
+
+
+def _with_context(columns: Columns) -> Iterator[str]:
+    for name in columns:
+        yield from ("under", name) if name == "value" else (name,)
+
+
+def _field(row: Mapping[str, Any], name: str) -> Any:
+    if name == "under":
+        return "; ".join(row.get("headings", ()))
+    if name == "past":
+        return f"{row['status']} {_local_time(row['ended_at'])[:10]}" if "ended_at" in row else None
+    if name == "value" and row.get("match", {}).get("end", 0) >= MAX_VALUE_CHARS:
+        return from_match(row["value"], row["match"])
+    return row.get(name)
 
 
 def _cell(name: str, value: Any) -> str:

@@ -48,7 +48,7 @@ def memory_query(setting: Setting, call: arguments.MemoryQuery) -> Reply:
     question = call.question if call.question and not call.question.isspace() else None
     if question is None and not filters:
         raise Refused("there is no question", 'call again with {"question": "..."}', "bad_arguments")
-    found = memory.recall(question, limit=call.limit, **filters) if question else []
+    found = memory.recall(question, limit=call.limit, past=True, **filters) if question else []
     # Typed arguments that name what is wanted are a better guide than words that happened not to match.
     if not found and (question is None or "predicate" in filters or "value" in filters):
         return found_reply(setting, islice(memory.list(**filters), call.limit))

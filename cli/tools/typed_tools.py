@@ -83,7 +83,7 @@ def remember(setting: Setting, call: arguments.Remember) -> Reply:
 def recall(setting: Setting, call: arguments.Recall) -> Reply:
     given = call.given()
     if given.pop("query", "").strip():
-        return found_reply(setting, setting.memory.recall(call.query, **given))
+        return found_reply(setting, setting.memory.recall(call.query, past=True, **given))
     filters = {name: value for name, value in given.items() if name not in ("mode", "limit")}
     return found_reply(setting, islice(setting.memory.list(**filters), call.limit))
 

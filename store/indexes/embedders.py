@@ -1,7 +1,7 @@
 """Models that turn text into vectors: ONNX on this machine, or an endpoint that the caller names."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from threading import Thread
@@ -21,7 +21,7 @@ Vectors = NDArray[numpy.int8]
 Floats = NDArray[numpy.float32]
 
 MAX_TOKENS = 512
-TOKENS_PER_RUN = 1024
+MIN_TEXTS_FOR_THREADS = 16
 # The vector of the first sentence identifies a model. The sentences are unrelated, so their mean cosine is the
 # model's `zero`, its score for no likeness: 0 for MiniLM, and 0.7 for some others.
 _PROBES = (
@@ -46,6 +46,13 @@ def quantised(vectors: Floats) -> Vectors:
     peak = numpy.maximum(numpy.abs(vectors).max(axis=1, keepdims=True), 1e-12)
     result: Vectors = numpy.rint(vectors * (127 / peak)).astype(numpy.int8)
     return result
+
+
+def mean_direction(vectors: Vectors) -> Vectors:
+    rows = vectors.astype(numpy.float32)
+    units = rows / numpy.maximum(numpy.linalg.norm(rows, axis=1, keepdims=True), 1)
+    mean: Vectors = quantised(units.sum(axis=0, keepdims=True))[0]
+    return mean
 
 
 def same_model(probe: Vectors, other: Vectors) -> bool:
@@ -112,8 +119,7 @@ class _Onnx:
             onnxruntime = native.onnxruntime()
             options = onnxruntime.SessionOptions()
             options.log_severity_level = 4
-            options.intra_op_num_threads = _cores()
-            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+            options.intra_op_num_threads = 1  # The cores share the texts instead.
             # Not an executor: that imports logging, which makes a search from the shell a twentieth slower.
             thread = Thread(target=_preload, args=[folder])
             thread.start()
@@ -128,17 +134,23 @@ class _Onnx:
             raise _unavailable(f"cannot load the model in {folder}: {str(error)[:200]}", hint) from None
 
     def __call__(self, texts: Sequence[str]) -> Floats:
-        tokens = [self._tokenizer.encode(text).ids for text in texts]
-        pooled: dict[int, Floats] = {}
-        for rows in _runs(tokens):
-            ids = numpy.array([tokens[row] for row in rows], dtype=numpy.int64)
-            feed = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
-            try:
-                states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-            except Exception as error:
-                raise _unavailable(f"the model failed: {str(error)[:200]}", "use a sentence-embedding model") from None
-            pooled.update(zip(rows, states.mean(axis=1) if states.ndim == 3 else states, strict=True))
-        return numpy.array([pooled[row] for row in range(len(texts))], dtype=numpy.float32)
+        if len(texts) < MIN_TEXTS_FOR_THREADS:
+            return numpy.array(list(map(self._vector, texts)), dtype=numpy.float32)
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(_cores()) as pool:
+            return numpy.array(list(pool.map(self._vector, texts)), dtype=numpy.float32)
+
+    def _vector(self, text: str) -> Floats:
+        """One text a run: a quantised model scales all of a run together, so a vector would depend on the others."""
+        ids = numpy.array([self._tokenizer.encode(text).ids], dtype=numpy.int64)
+        feed = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
+        try:
+            states = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        except Exception as error:
+            raise _unavailable(f"the model failed: {str(error)[:200]}", "use a sentence-embedding model") from None
+        vector: Floats = states.mean(axis=0) if states.ndim == 2 else states
+        return vector
 
 
 @cache
@@ -158,14 +170,4 @@ def _preload(folder: str) -> None:
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
-
-
-def _runs(tokens: Sequence[Sequence[int]]) -> Iterator[list[int]]:
-    """Texts of equal length go together, so that nothing is spent on padding."""
-    by_length: dict[int, list[int]] = {}
-    for row, ids in enumerate(tokens):
-        by_length.setdefault(len(ids), []).append(row)
-    for length, rows in by_length.items():
-        step = max(1, TOKENS_PER_RUN // max(1, length))
-        yield from (rows[start : start + step] for start in range(0, len(rows), step))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

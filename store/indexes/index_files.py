@@ -11,6 +11,10 @@ class BadIndex(Exception):
     """An index is damaged, or not what its name says. It is derived, so the remedy is to build it again."""
 
 
+class OutdatedIndex(BadIndex):
+    """It is whole, but lacks words that are searched today. It is replaced without a warning."""
+
+
 def keywords_name(segment_name: str) -> str:
     return segment_name.removesuffix(SUFFIX) + KEYWORDS
 

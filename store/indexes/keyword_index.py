@@ -15,7 +15,7 @@ from pail.format.records import Entry
 from pail.format.segment.reader import Segment
 from pail.store.backends.interface import INDEXES, FileInfo, Gone
 from pail.store.indexes import keyword_pack, words
-from pail.store.indexes.index_files import BadIndex, keywords_name, list_indexes, segment_of
+from pail.store.indexes.index_files import BadIndex, OutdatedIndex, keywords_name, list_indexes, segment_of
 from pail.store.reading.store import Store
 from pail.store.system import cache as local_cache
 
@@ -72,9 +72,17 @@ class KeywordIndex:
         return [word for word, _ in self._searcher.terms_with_prefix("text", prefix, limit=limit)]
 
     def best(
-        self, weights: Mapping[str, float], ranges: Sequence[range], required: str | None, limit: int
+        self,
+        weights: Mapping[str, float],
+        ranges: Sequence[range],
+        limit: int,
+        required: Sequence[Sequence[str]] = (),
+        excluded: Sequence[str] = (),
     ) -> list[tuple[float, int]]:
-        """The scores and ordinals of the best matches. `weights` replace this index's own idea of what is rare."""
+        """The scores and ordinals of the best matches. `weights` replace this index's own idea of what is rare.
+
+        A match has a word of each list in `required`, and none of `excluded`.
+        """
 
         def term(word: str) -> Query:
             return Query.term_query(_schema(), "text", word, "freq")
@@ -86,14 +94,13 @@ class KeywordIndex:
         if not held:
             return []
         query = any_of([Query.boost_query(term(w), weights[w] / idf(n, self.documents)) for w, n in held.items()])
-        limits = [] if required is None else [term(required)]
+        limits = [any_of(list(map(term, some))) for some in required]
         if ranges:
             kind = tantivy.FieldType.Unsigned
             limits.append(any_of([Query.range_query(_schema(), "ordinal", kind, r[0], r[-1]) for r in ranges]))
-        if limits:
-            query = Query.boolean_query(
-                [(Occur.Must, q) for q in (query, *(Query.const_score_query(q, 0) for q in limits))]
-            )
+        if limits or excluded:
+            needed = [(Occur.Must, q) for q in (query, *(Query.const_score_query(q, 0) for q in limits))]
+            query = Query.boolean_query(needed + [(Occur.MustNot, term(word)) for word in excluded])
         hits = self._searcher.search(query, min(limit, self.documents), count=False).hits
         ordinals = self._searcher.fast_field_values("ordinal", [address for _, address in hits])
         return [(score, int(ordinal or 0)) for (score, _), ordinal in zip(hits, ordinals, strict=True)]
@@ -212,7 +219,7 @@ def _fetch(store: Store, segment: Segment, *, in_cache: bool) -> KeywordIndex | 
             index = _unpack_and_open(store, file, folder)
             _keep(store, segment, folder)
             return index
-    except Gone:
+    except (Gone, OutdatedIndex):
         return None
     except BadIndex as error:
         store.warn_once(f"{file.key} is damaged ({error}) and was not used; `pail compact` will replace it")

@@ -9,11 +9,13 @@ import zstandard
 
 from pail.format.segment.reader import RangeReader
 from pail.store.backends.interface import FileInfo
-from pail.store.indexes.index_files import BadIndex
+from pail.store.indexes.index_files import BadIndex, OutdatedIndex
+from pail.store.indexes.words import EDITION
 
-# Changes whenever words.py or the index's fields do, so that older indexes are built again.
+# Changes when an older release could no longer use an index. It can use one of a later `EDITION`, which has more words.
 LAYOUT = 1
 _CHUNK_BYTES = 8 << 20
+_START_BYTES = 256 << 10  # More than one block of zstd.
 _STAMP = "pail-stamp"
 
 
@@ -26,7 +28,8 @@ def pack(folder: str, segment_name: str, target: IO[bytes]) -> None:
     """One zstd frame: a line of JSON that lists the files, then their bytes."""
     sizes = _sizes(folder)
     with zstandard.ZstdCompressor(level=3, write_checksum=True).stream_writer(target, closefd=False) as writer:
-        writer.write(orjson.dumps({"layout": LAYOUT, "segment": segment_name, "files": sizes}) + b"\n")
+        header = {"layout": LAYOUT, "edition": EDITION, "segment": segment_name, "files": sizes}
+        writer.write(orjson.dumps(header) + b"\n")
         for name in sizes:
             with open(os.path.join(folder, name), "rb") as file:
                 while chunk := file.read(_CHUNK_BYTES):
@@ -50,6 +53,8 @@ def unpack(file: FileInfo, read: RangeReader, segment_name: str, folder: str | N
         header = orjson.loads(line)
         if (header["layout"], header["segment"]) != (LAYOUT, segment_name):
             raise BadIndex("it was made for another segment or release")
+        if header.get("edition", 1) < EDITION:
+            raise OutdatedIndex("an older release made it")
         waiting = memoryview(rest)
         for name, size_bytes in header["files"].items() if folder else ():
             with open(os.path.join(folder or "", os.path.basename(name)), "wb") as target:
@@ -63,9 +68,18 @@ def unpack(file: FileInfo, read: RangeReader, segment_name: str, folder: str | N
         raise BadIndex("it does not unpack") from None
 
 
+def is_outdated(file: FileInfo, read: RangeReader) -> bool:
+    """Reads only the file's start."""
+    try:
+        start = zstandard.ZstdDecompressor().decompressobj().decompress(read(0, min(file.size_bytes, _START_BYTES)))
+        return bool(orjson.loads(start.partition(b"\n")[0]).get("edition", 1) < EDITION)
+    except (zstandard.ZstdError, ValueError, TypeError, AttributeError):
+        return False
+
+
 def _state(folder: str) -> bytes:
     times = {name: os.stat(os.path.join(folder, name)).st_mtime_ns for name in _sizes(folder)}
-    return orjson.dumps([LAYOUT, _sizes(folder), times])
+    return orjson.dumps([LAYOUT, EDITION, _sizes(folder), times])
 
 
 def seal(folder: str) -> None:

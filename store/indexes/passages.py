@@ -3,10 +3,13 @@
 import re
 
 from pail.format.hashing import digest
+from pail.format.headings import heading_path
 from pail.format.records import NOTE, Record
 from pail.format.schema import Schema
 from pail.format.values import value_text
 
+# Goes up when some passages are worded anew. Older vectors serve until a compaction has embedded those.
+EDITION = 2
 # A longer text is cut into passages half this long, since one sentence is lost in the mean of many others.
 # In English that is 75 tokens; in some scripts a character is a token.
 PASSAGE_CHARS = 600
@@ -24,7 +27,9 @@ def passages(record: Record, schema: Schema) -> list[str]:
     subject, predicate = record["subject"][: PASSAGE_CHARS // 4], record["predicate"]
     pieces = split(value_text(record["value"]))
     if predicate == NOTE:
-        return pieces if subject == "user" else [f"{subject}: {piece}" for piece in pieces]
+        context = filter(None, ("" if subject == "user" else subject, heading_path(record)[-PASSAGE_CHARS // 4 :]))
+        start = "".join(f"{part}: " for part in context)
+        return [start + piece for piece in pieces]
     meaning = description(schema, predicate)
     return [
         f"{subject} {predicate.replace('_', ' ')} {piece}" + (f" ({meaning})" if meaning else "") for piece in pieces

@@ -1,6 +1,7 @@
 """Keeping indexes/ in step with the segments. numpy is loaded only for a store that has vectors."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from pail.format.errors import Unavailable
@@ -11,6 +12,7 @@ from pail.store.indexes.index_files import (
     KEYWORDS,
     VECTORS,
     BadIndex,
+    OutdatedIndex,
     keywords_name,
     list_indexes,
     model_key_of,
@@ -29,7 +31,7 @@ MAX_REMOTE_CHECK_BYTES = 32 << 20
 _COPY_BYTES = 8 << 20
 
 
-def _is_intact(store: Store, file: FileInfo) -> bool:
+def _fault(store: Store, file: FileInfo) -> BadIndex | None:
     try:
         if file.name.endswith(KEYWORDS):
             from pail.store.indexes.keyword_index import check_keywords
@@ -39,22 +41,32 @@ def _is_intact(store: Store, file: FileInfo) -> bool:
             from pail.store.indexes.vector_sources import open_vectors
 
             open_vectors(store, file, cached=False).check()
-    except BadIndex:
-        return False
+    except BadIndex as fault:
+        return fault
     except Gone:
         pass
-    return True
+    return None
 
 
-def _damaged(store: Store, files: Iterable[FileInfo], *, thorough: bool) -> list[FileInfo]:
-    cheap = (f for f in files if thorough or not store.backend.remote or f.size_bytes <= MAX_REMOTE_CHECK_BYTES)
-    return [file for file in cheap if file.name.endswith((KEYWORDS, VECTORS)) and not _is_intact(store, file)]
+def _unfit(store: Store, files: Iterable[FileInfo], *, thorough: bool) -> tuple[list[FileInfo], list[FileInfo]]:
+    """The damaged indexes, and the outdated ones."""
+    damaged, outdated = list[FileInfo](), list[FileInfo]()
+    for file in (file for file in files if file.name.endswith((KEYWORDS, VECTORS))):
+        if thorough or not store.backend.remote or file.size_bytes <= MAX_REMOTE_CHECK_BYTES:
+            if fault := _fault(store, file):
+                (outdated if isinstance(fault, OutdatedIndex) else damaged).append(file)
+        elif file.name.endswith(KEYWORDS):
+            from pail.store.indexes.keyword_pack import is_outdated
+
+            with suppress(Gone):
+                outdated += [file] if is_outdated(file, store.backend.open(file, cached=False)) else []
+    return damaged, outdated
 
 
 def index_findings(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
     live = {file.name for file in (*snapshot.segments, *snapshot.damaged)}
     in_use = [file for name, file in list_indexes(store).items() if segment_of(name) in live]
-    for file in _damaged(store, in_use, thorough=True):
+    for file in _unfit(store, in_use, thorough=True)[0]:
         message = "damaged, or in a format that this version cannot open; no record is affected"
         yield Finding("damaged_index", WARNING, f"{message}; run `pail lint --fix` to replace it", file.key)
 
@@ -133,10 +145,10 @@ def _build_keywords(store: Store, snapshot: Snapshot) -> None:
 
 def refresh_indexes(store: Store, *, embed: bool, thorough: bool = False) -> int:
     """Build the indexes that are missing or damaged, drop those of no use, and return how many texts were embedded."""
-    damaged = _damaged(store, list_indexes(store).values(), thorough=thorough)
+    damaged, outdated = _unfit(store, list_indexes(store).values(), thorough=thorough)
     for file in damaged:
         store.warn(f"{file.key} was damaged and is replaced")
-    store.backend.delete_unchanged([file for file in damaged if file.name.endswith(KEYWORDS)])
+    store.backend.delete_unchanged([file for file in (*damaged, *outdated) if file.name.endswith(KEYWORDS)])
     store.read(lambda snapshot: _build_keywords(store, snapshot), tolerant=True)
     embedded = 0
     # The intact parts of a damaged file are reused before it goes.

@@ -131,6 +131,7 @@ class VectorBuild:
                 ((hashes[positions[rows]], ordinals[rows], scratch.read(positions[rows])) for rows in groups),
                 centroids,
                 descriptions=self._descriptions,
+                edition=passages.EDITION,
                 lacking=len(lacking),
                 lacking_ordinals=lacking.tolist() if len(lacking) <= MAX_LACKING_LISTED else [],
             )

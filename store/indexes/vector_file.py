@@ -21,7 +21,6 @@ from pail.store.indexes.index_files import BadIndex
 Hashes = NDArray[numpy.uint64]
 Ordinals = NDArray[numpy.uint32]
 
-# Changes whenever this layout or the wording of passages does.
 LAYOUT = 1
 ORDINALS_PER_PAGE = 1 << 14
 NO_PART = 0xFFFF
@@ -41,7 +40,7 @@ def write_vectors(
     centroids: Vectors | None = None,
     **about: Any,
 ) -> None:
-    """`about` may hold `descriptions` (those that were embedded), `lacking` (a count) and `lacking_ordinals`."""
+    """`about` may hold `descriptions` and the `edition` of the passages, `lacking` (a count) and `lacking_ordinals`."""
 
     def section(*arrays: NDArray[Any]) -> list[int]:
         data = b"".join(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes() for array in arrays)
@@ -92,6 +91,7 @@ class VectorFile:
             raise BadIndex(name) from None
         self.rows = sum(self.part_rows)
         self.descriptions: dict[str, str] = header.get("descriptions", {})
+        self.edition: int = header.get("edition", 1)
         self.lacking: int = header.get("lacking", 0)
         self.lacking_ordinals: list[int] = header.get("lacking_ordinals", [])
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from pail.format.records import NOTE
 from pail.format.schema import Schema
 from pail.store.backends.interface import FileInfo, Gone
 from pail.store.indexes import passages
@@ -64,4 +65,5 @@ def redescribed(vectors: VectorFile, schema: Schema) -> set[str]:
 
 def is_up_to_date(vectors: VectorFile, schema: Schema, embedder: Embedder) -> bool:
     """Whether this model would make the same vectors today."""
-    return same_model(embedder.probe, vectors.probe) and not redescribed(vectors, schema)
+    is_worded_alike = vectors.edition >= passages.EDITION or NOTE not in vectors.descriptions
+    return is_worded_alike and same_model(embedder.probe, vectors.probe) and not redescribed(vectors, schema)

@@ -6,10 +6,16 @@ from zlib import crc32
 
 import tantivy
 
-from pail.format.records import Record
+from pail.format.headings import headings
+from pail.format.records import Record, observed
+from pail.format.turns import TURN
 from pail.format.values import value_text
 
+# Goes up when `indexed_text` gives more, so that older indexes are built again.
+EDITION = 2
 MAX_WORD_BYTES = 128
+TURN_WORD = "0020000000"
+_HUMP = "[a-z][A-Z]|[A-Z]{2}[a-z]{2}"
 # Han, kana, Hangul, Thai, Lao, Myanmar and Khmer: no spaces, or particles joined to their words.
 _UNSPACED = (
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
@@ -115,7 +121,26 @@ def predicate_word(predicate: str) -> str:
     return f"000{crc32(predicate.encode())}"
 
 
+def inner_words(text: str) -> str:
+    """The parts of its camelCase names: `parse Invoice Header` for parseInvoiceHeader."""
+    if not re.search(_HUMP, text):
+        return ""
+    names = re.findall(rf"(?<![A-Za-z])[A-Za-z]*?(?:{_HUMP})[A-Za-z]*", text)
+    return " ".join(re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", " ".join(names)))
+
+
+def day_word(day: str) -> str:
+    """What stands for a day such as 2025-03-18 in the index. Such words sort as their days do."""
+    return "001" + day.replace("-", "")
+
+
 def indexed_text(record: Record) -> str:
+    """Its words, and those that stand for its predicate, its day, the days that it names, and a chat's turn."""
     value = record["value"]
     text = f"{record['subject']} {value if isinstance(value, str) else value_text(value)}"
-    return f"{prepared(text)} {predicate_word(record['predicate'])}"
+    if "meta" in record:
+        text = " ".join([text, *headings(record)])
+    marks = f"{predicate_word(record['predicate'])} {day_word(observed(record)[:10])}"
+    if "-" in text:
+        marks = " ".join([marks, *map(day_word, re.findall(r"\b\d{4}-\d\d-\d\d\b", text))])
+    return f"{prepared(text)} {inner_words(text)} {marks} {TURN_WORD if record.get('kind') == TURN else ''}"

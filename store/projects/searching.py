@@ -6,6 +6,7 @@ on one scale, and each store's scores are stretched to fit. The order within a s
 
 from collections.abc import Sequence
 from copy import copy
+from functools import partial
 from math import log
 
 from pail.format.beliefs import Belief, Event
@@ -14,12 +15,15 @@ from pail.format.records import NOTE, Record
 from pail.format.values import value_text
 from pail.store.indexes import passages, words
 from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
+from pail.store.projects.joining import Look
 from pail.store.projects.rivals import rivals
 from pail.store.projects.stores import PERSONAL, PROJECT, Stores
-from pail.store.reading.selection import Filter
+from pail.store.reading.selection import Filter, Filters
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search.nominating import MAX_CANDIDATES, candidates
+from pail.store.search.recall import search
+from pail.store.search.remarks import Remarks, notices
 from pail.store.system import clock
 
 # More than one, since an update is put before the hit that it updates, and may share no word with the query.
@@ -28,6 +32,30 @@ MEANING_SHARE = 0.6
 # A store's timelines are shown if its best match is this strong against the other's, as within one store.
 MIN_TIMELINE_STRENGTH = 0.5
 _LEAST_STRENGTH = 0.01
+
+
+def answer(
+    stores: Stores,
+    agents: Sequence[str],
+    query: str,
+    filters: Filters,
+    look: Look,
+    mode: str,
+    limit: int,
+    *,
+    past: bool,
+) -> list[Belief]:
+    """Search every store that is read, and tell what the searches had to say."""
+    remarks: dict[Store, Remarks] = {}
+
+    def in_store(store: Store, view: View) -> list[Belief]:
+        remarks[store], wanted = Remarks(), Filter(filters, view.now)
+        return search(store, view, agents, query, wanted, mode, limit, past=past, remarks=remarks[store])
+
+    found = stores.each(lambda store: look(store, partial(in_store, store)))
+    for notice in notices(list(remarks.values())):
+        stores.default.warn(notice)
+    return ranked(stores, found, query, mode, limit, Filter(filters, clock.now()))
 
 
 def ranked(
@@ -116,7 +144,7 @@ def _similarities(store: Store, query: str, texts: Sequence[str]) -> list[float]
 
     try:
         embedder = open_embedder(store, name)
-        vectors = embedder.embed([passages.query_passage(query), *texts])
+        vectors = embedder.embed([passages.query_passage(query), *texts], queries=1)
     except Unavailable:
         return []
     return [max(0.0, (one - embedder.zero) / (1 - embedder.zero)) for one in cosines(vectors[1:], vectors[0]).tolist()]

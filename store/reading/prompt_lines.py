@@ -1,9 +1,12 @@
 """Text for a model: what it costs in tokens, how it is cut to a budget, and a belief as one line."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from pail.format.beliefs import Belief
+from pail.format.beliefs import ACTIVE, Belief
+from pail.format.excerpts import CUT_MARK as CUT_MARK
+from pail.format.excerpts import from_match
+from pail.format.headings import SEPARATOR
 from pail.format.records import AGENT_INFERRED, NOTE, SHARED, short_id
 from pail.format.values import Value, value_text
 
@@ -14,7 +17,6 @@ MAX_COMMON_LETTERS, RARE_LETTERS_PER_TOKEN = 10, 3
 MAX_NAME_TOKENS = 24
 MAX_BEFORE_TOKENS = 16
 MIN_VALUE_TOKENS = 8
-CUT_MARK = "…"
 _MAX_CHARS_PER_TOKEN = 8 * CHARS_PER_TOKEN  # Before runs of white space are closed up.
 
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]{1,2}|[^ ]| (?=[^A-Za-z])")
@@ -59,10 +61,16 @@ def one_line(value: Value, limit_tokens: int) -> str:
 
 
 class Line:
-    """`head`, a value and `tail`. The value is what gives way when room is short."""
+    """`head`, a value and `tail`. The value is what gives way when room is short, down to its `match`."""
 
-    def __init__(self, head: str, value: Value, tail: str, most_tokens: int) -> None:
+    def __init__(
+        self, head: str, value: Value, tail: str, most_tokens: int, match: Mapping[str, int] | None = None
+    ) -> None:
         self._head, self._value, self._tail = head, one_line(value, most_tokens), tail
+        self._matched = self._from_match = ""
+        if match and isinstance(value, str):
+            self._matched = one_line(value[match["start"] : match["end"]], most_tokens)
+            self._from_match = one_line(from_match(value, match), most_tokens)
         self._frame_tokens = tokens(head) + line_tokens(tail)
         self._is_long = self._value.endswith(CUT_MARK) and not value_text(value).rstrip().endswith(CUT_MARK)
         self.need = self._frame_tokens + tokens(self._value) + 1
@@ -75,7 +83,11 @@ class Line:
         return self._is_long or self.cost(limit_tokens) < self.need
 
     def text(self, limit_tokens: int) -> str:
-        return f"{self._head} {cut(self._value, self.cost(limit_tokens) - self._frame_tokens - 1)}{self._tail}"
+        room = self.cost(limit_tokens) - self._frame_tokens - 1
+        shown = cut(self._value, room)
+        if self._matched not in shown:
+            shown = cut(self._from_match, room)
+        return f"{self._head} {shown}{self._tail}"
 
 
 def common_limit(lines: Sequence[Line], room: int) -> int:
@@ -87,19 +99,30 @@ def common_limit(lines: Sequence[Line], room: int) -> int:
     return low
 
 
-def line_head(record_id: str, subject: str, predicate: str) -> str:
+def _under(paths: Sequence[str]) -> str:
+    """The innermost heading says the most, so it is the outer ones that give way."""
+    text = "; ".join(paths)
+    if tokens(text) > MAX_NAME_TOKENS:
+        text = "; ".join(path.rpartition(SEPARATOR)[2] for path in paths)
+    return f' under "{one_line(text, MAX_NAME_TOKENS)}"' if paths else ""
+
+
+def line_head(record_id: str, subject: str, predicate: str, headings: Sequence[str] = ()) -> str:
     name = one_line(subject, MAX_NAME_TOKENS)
-    return f"[{_BREAKS.sub(' ', short_id(record_id))}] {name} {cut(predicate, MAX_NAME_TOKENS)}:"
+    return f"[{_BREAKS.sub(' ', short_id(record_id))}] {name} {cut(predicate, MAX_NAME_TOKENS)}{_under(headings)}:"
 
 
 def belief_line(belief: Belief, reader: str, most_tokens: int, *, before: bool = True, dated: bool = False) -> Line:
     """As `- [3f9a1c07be] user lives_in: Oslo (was Lima)`. `reader` is the agent that it is shown to."""
     marks = []
+    is_past = belief.status != ACTIVE and belief.ended_at is not None
+    if is_past:
+        marks.append(f"past, no longer true: held from {belief.since[:10]} to {(belief.ended_at or '')[:10]}")
     if before and belief.before:
         marks.append("was " + one_line(", ".join(map(value_text, belief.before)), MAX_BEFORE_TOKENS))
-    if dated and not belief.derived:
+    if dated and not (belief.derived or is_past):
         marks.append(f"{'on' if belief.predicate == NOTE else 'since'} {belief.since[:10]}")
-    if belief.valid_to:
+    if belief.valid_to and not is_past:
         marks.append(f"until {belief.valid_to[:10]}")
     if belief.newer:
         marks.append(f"probably outdated by [{one_line(short_id(belief.newer), MAX_NAME_TOKENS)}]")
@@ -111,5 +134,5 @@ def belief_line(belief: Belief, reader: str, most_tokens: int, *, before: bool =
         marks.append(SHARED)
     if belief.store:
         marks.append(belief.store)
-    head = "- " + line_head(belief.id, belief.subject, belief.predicate)
-    return Line(head, belief.value, f" ({'; '.join(marks)})" if marks else "", most_tokens)
+    head = "- " + line_head(belief.id, belief.subject, belief.predicate, belief.headings)
+    return Line(head, belief.value, f" ({'; '.join(marks)})" if marks else "", most_tokens, belief.match)

@@ -6,6 +6,7 @@ from heapq import nlargest
 from itertools import islice, pairwise
 
 from pail.format.beliefs import Belief
+from pail.format.headings import headings
 from pail.format.records import Record, agent_of, fold_order, key_prefix, key_range, observed
 from pail.format.segment import terms
 from pail.format.segment.reader import Segment
@@ -28,6 +29,7 @@ class Document:
         self.place = place
         self.record = record
         self.text = value_text(record["value"])
+        self.headings = headings(record)
         self.similarity: float | None = None
         self.previous: Document | None = None  # In its thread.
         self.next: Document | None = None
@@ -39,6 +41,14 @@ class Document:
     @cached_property
     def subject_stems(self) -> list[str]:
         return words.stems(self.record["subject"])
+
+    @cached_property
+    def inner_stems(self) -> list[str]:
+        return words.stems(words.inner_words(f"{self.record['subject']} {self.text}"))
+
+    @cached_property
+    def heading_stems(self) -> list[list[str]]:
+        return list(map(words.stems, self.headings))
 
 
 class Corpus:
@@ -73,6 +83,9 @@ class Corpus:
         """The other filters are for the belief that the document leads to."""
         subject, record = self.wanted.subject, document.record
         return self.wanted.predicate in (None, record["predicate"]) and subject in (None, text_key(record["subject"]))
+
+    def has_subject(self, name: str) -> bool:
+        return any(next(self.snapshot.scan(key_prefix(agent, name)), None) for agent in self.agents)
 
     def recent(self) -> list[Document]:
         documents = (self.document(("", position)) for position in range(len(self.snapshot.recent)))
@@ -172,5 +185,7 @@ class Corpus:
         middle = ordered.index(document)
         window = ordered[max(0, middle - reach) : middle + reach + 1]
         for earlier, later in pairwise(window):
-            earlier.next, later.previous = later, earlier
+            # What stands under another heading is about something else.
+            if earlier.headings == later.headings:
+                earlier.next, later.previous = later, earlier
         return window

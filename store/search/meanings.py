@@ -10,7 +10,7 @@ import numpy
 from pail.format.records import Record
 from pail.format.segment.reader import Segment
 from pail.store.indexes import passages
-from pail.store.indexes.embedders import Embedder, Floats, Vectors, cosines, same_model
+from pail.store.indexes.embedders import Embedder, Floats, Vectors, cosines, mean_direction, same_model
 from pail.store.indexes.index_files import BadIndex, vectors_name
 from pail.store.indexes.nearest import Scan, SegmentVectors
 from pail.store.indexes.vector_build import reuse, standalone_file
@@ -127,9 +127,10 @@ def _affordable(missing: Iterable[tuple[Place, int, str]]) -> dict[int, str]:
 class Meanings:
     """Similarities are cosines, moved so that 0 is what this model gives to unrelated texts."""
 
-    def __init__(self, store: Store, corpus: Corpus, embedder: Embedder, query: str) -> None:
+    def __init__(self, store: Store, corpus: Corpus, embedder: Embedder, query: str, focus: str) -> None:
         self._store, self._corpus, self._embedder = store, corpus, embedder
-        self._query = embedder.embed([passages.query_passage(query)])[0]
+        texts = list(dict.fromkeys(filter(None, (passages.query_passage(query), focus))))
+        self._query = mean_direction(embedder.embed(texts, queries=len(texts)))
         self._sources = VectorSources(store, embedder.key)
         self._sources.drop_local_if_purged(corpus.snapshot.erasures.fingerprint())
         self._damaged_names: set[str] = set()
@@ -189,6 +190,13 @@ class Meanings:
                     self._without(damage)
                     cosine = self._cosines_in_memory.get(document.place)
                 document.similarity = None if cosine is None else self._similarity(cosine)
+
+    def best_passage(self, document: Document) -> int | None:
+        """The number of its passage that is nearest to the query, if the vectors of all are at hand."""
+        vectors = self._vectors_of(document.record, document.place)
+        if vectors is None or len(vectors) != len(passages.split(document.text)):
+            return None
+        return int(cosines(vectors, self._query).argmax())
 
     # Comparing records with each other.
 

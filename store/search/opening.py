@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pail.store.search.meanings import Meanings
 
 
-def open_meanings(store: Store, corpus: Corpus, query: str, mode: str) -> "Meanings | None":
+def open_meanings(store: Store, corpus: Corpus, query: str, mode: str, focus: str = "") -> "Meanings | None":
     name = chosen_embedder(corpus.snapshot)
     if name == NO_EMBEDDER:
         if mode == "vector":
@@ -21,7 +21,7 @@ def open_meanings(store: Store, corpus: Corpus, query: str, mode: str) -> "Meani
     from pail.store.search.meanings import Meanings
 
     try:
-        return Meanings(store, corpus, open_embedder(store, name), query)
+        return Meanings(store, corpus, open_embedder(store, name), query, focus)
     except Unavailable as error:
         if error.code != "model_unavailable":
             raise

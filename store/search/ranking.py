@@ -6,15 +6,16 @@ from math import log, log10
 
 from pail.format.records import NOTE, observed
 from pail.format.values import text_key
-from pail.store.search.dates import NamedDates
+from pail.store.search.dates import When
 from pail.store.search.documents import Document, Place
 from pail.store.search.keywords import SAME_AS, Keywords
+from pail.store.search.standing import with_standing
 
 # BM25, with a fixed usual length: a store's own average would mix short facts with long notes.
 SATURATION = 1.0
-LENGTH_EFFECT = 0.3
+LENGTH_EFFECT = 0.5
 USUAL_WORDS = 30
-MAX_LENGTH_PENALTY = 2.0
+MAX_LENGTH_PENALTY = 8.0
 FEW_HOLDERS = 2  # A word that so few documents hold counts in full, however long they are.
 # What a word counts for when it is not in the document itself.
 IN_SUBJECT = 0.5
@@ -24,13 +25,14 @@ IN_NEXT = (0.2, 0.08)
 IN_QUESTION = 0.6  # The previous note, if it asks something.
 
 MEANING_SHARE = 0.4
-THREAD_SHARE = 0.3
+# A note is drawn this far towards the best match of its thread, or if it has none, of its day.
+THREAD_SHARE, DAY_SHARE = 0.3, 0.15
 SUBJECT_LIFT = 0.4
 DATE_LIFT = 1.0
+OF_THE_TIME = 0.1  # What a document of the time that is asked about has without a word.
+NOTES_FIRST = 0.9  # A fact says less of what happened.
 WHEN_LIFT = 0.3
 IDENTIFIER_LIFT = 0.5
-LENGTH_PRIOR = 0.15
-ASKING_PENALTY = 0.1
 ALIAS_PENALTY = 0.5
 # A fact with this share of the score of the note that it was taken from is the better answer of the two.
 FACT_BEFORE_NOTE = 0.5
@@ -40,21 +42,34 @@ SIMILARITY_FLOOR = 0.24
 FLOOR_PER_DECADE = 0.02
 # Nothing is returned unless some document is above that floor, or has this share of the query's weight.
 MIN_COVERAGE = 0.1
+# Other languages have fewer stop words here, and an English model finds any two of their sentences somewhat alike.
+FOREIGN_MIN_COVERAGE, FOREIGN_FLOOR = 0.2, 0.6
 
-_FIRST_PERSON = frozenset({"i", "my", "me", "we", "our", "user"})
 _TIME_WORDS = frozenset(
     {"yesterday", "today", "tonight", "tomorrow", "ago", "last", "next", "recent", "week", "weekend", "month", "year"}
 )
 
 
 class Ranking:
-    def __init__(self, query: str, keywords: Keywords, *, by_keyword: bool, by_meaning: bool) -> None:
+    def __init__(
+        self,
+        query: str,
+        keywords: Keywords,
+        when: When,
+        *,
+        by_keyword: bool,
+        by_meaning: bool,
+        knows_only_english: bool,
+    ) -> None:
         self._keywords = keywords
         self.by_keyword = by_keyword
         self._meaning_share = 0.0 if not by_meaning else MEANING_SHARE if by_keyword else 1.0
         self.similarity_floor = SIMILARITY_FLOOR + FLOOR_PER_DECADE * max(0.0, log10(keywords.documents + 1) - 1)
+        self._min_coverage = MIN_COVERAGE if keywords.language.is_english else FOREIGN_MIN_COVERAGE
+        if knows_only_english and not keywords.language.is_english:
+            self.similarity_floor = FOREIGN_FLOOR
         self._weights = [word.weight for word in keywords.words]
-        self._dates = NamedDates(query)
+        self._when = when
         self._asks_when = re.match(r"\W*(when|how long|what (date|day|month|year))\b", query.lower()) is not None
         self._own: dict[Place, list[float]] = {}
 
@@ -98,6 +113,8 @@ class Ranking:
 
     def scores(self, documents: Sequence[Document]) -> list[float]:
         """Zero for a document that is not to be returned."""
+        if self._when.is_all_asked:
+            return [self._for_its_time(document) for document in documents]
         if not self._weights:
             return [1 / (1 + log(len(document.text))) for document in documents]
         if not any(map(self._is_convincing, documents)):
@@ -106,38 +123,50 @@ class Ranking:
         keyword = [self._bm25(d, near) if self.by_keyword else 0.0 for d, near in zip(documents, around, strict=True)]
         meaning = [_similarity(d, near) for d, near in zip(documents, around, strict=True)]
         fused = self._fused(keyword, meaning)
-        best_in_thread: dict[str, float] = {}
-        for document, score in zip(documents, fused, strict=True):
-            if (thread := document.record.get("thread")) is not None:
-                best_in_thread[thread] = max(score, best_in_thread.get(thread, 0.0))
-        most_lift = (1 + SUBJECT_LIFT) * (1 + DATE_LIFT * bool(self._dates)) * (1 + WHEN_LIFT * self._asks_when)
+        best_in_group: dict[object, float] = {}
+        groups = list(map(_group, documents))
+        for (group, _), score in zip(groups, fused, strict=True):
+            best_in_group[group] = max(score, best_in_group.get(group, 0.0))
+        most_lift = (1 + SUBJECT_LIFT) * (1 + DATE_LIFT * bool(self._when)) * (1 + WHEN_LIFT * self._asks_when)
         most_lift *= 1 + IDENTIFIER_LIFT * bool(self._keywords.identifiers)
         scores = []
-        for document, score, by_word, by_sense in zip(documents, fused, keyword, meaning, strict=True):
-            score += THREAD_SHARE * (best_in_thread.get(document.record.get("thread", ""), score) - score)
+        for document, (group, share), score, by_word, by_sense in zip(
+            documents, groups, fused, keyword, meaning, strict=True
+        ):
+            score += share * (best_in_group[group] - score)
             is_relevant = by_word > 0 or by_sense >= self.similarity_floor
+            if self._is_of_the_time(document):
+                score, is_relevant = score + OF_THE_TIME * (1 - score), True
             scores.append(score * self._lift(document) / most_lift if is_relevant else 0.0)
-        return _facts_before_their_notes(documents, scores)
+        return with_standing(documents, _facts_before_their_notes(documents, scores))
+
+    def _for_its_time(self, document: Document) -> float:
+        if not self._when.is_within(document.record):
+            return 0.0
+        return max(OF_THE_TIME, self._when.nearness(document.record)) * (
+            1 if document.record["predicate"] == NOTE else NOTES_FIRST
+        )
+
+    def _is_of_the_time(self, document: Document) -> bool:
+        return self._when.needs_no_word and self._when.is_within(document.record)
 
     def _is_convincing(self, document: Document) -> bool:
-        if (document.similarity or 0.0) >= self.similarity_floor:
+        if (document.similarity or 0.0) >= self.similarity_floor or self._is_of_the_time(document):
             return True
         found = zip(self._weights, self._counts(document), self._keywords.subject_counts(document), strict=True)
-        return self.by_keyword and sum(w for w, count, named in found if count or named) >= MIN_COVERAGE * sum(
+        return self.by_keyword and sum(w for w, count, named in found if count or named) >= self._min_coverage * sum(
             self._weights
         )
 
     def _lift(self, document: Document) -> float:
         record, keywords = document.record, self._keywords
         lift = 1.0
-        if keywords.names(document.subject_stems) or (
-            document.subject_stems == ["user"] and keywords.stems & _FIRST_PERSON
-        ):
+        if keywords.is_about_named(document) or (document.subject_stems == ["user"] and keywords.is_first_person):
             lift *= 1 + SUBJECT_LIFT
         if keywords.aliases and record["predicate"] == SAME_AS:
             lift *= 1 - ALIAS_PENALTY  # It has both names, though the query had one.
-        if self._dates:
-            lift *= 1 + DATE_LIFT * self._dates.nearness(observed(record))
+        if self._when:
+            lift *= 1 + DATE_LIFT * self._when.nearness(record)
         if keywords.identifiers:
             text = text_key(f"{record['subject']} {record['predicate']} {document.text}")
             whole = sum(
@@ -148,10 +177,6 @@ class Ranking:
             lift *= 1 + IDENTIFIER_LIFT * whole / len(keywords.identifiers)
         if self._asks_when and (record["predicate"] != NOTE or not _TIME_WORDS.isdisjoint(document.stems)):
             lift *= 1 + WHEN_LIFT
-        if "thread" in record:
-            # In a conversation, a short turn or a question seldom says anything.
-            lift *= min(1.0, max(1, len(document.stems)) / (1.5 * USUAL_WORDS)) ** LENGTH_PRIOR
-            lift *= 1 - ASKING_PENALTY * document.text.endswith("?")
         return lift
 
 
@@ -165,6 +190,15 @@ def _facts_before_their_notes(documents: Sequence[Document], scores: list[float]
         if fact is not None and FACT_BEFORE_NOTE * scores[note] <= scores[fact] <= scores[note]:
             scores[fact], scores[note] = scores[note], 0.99 * scores[note]
     return scores
+
+
+def _group(document: Document) -> tuple[object, float]:
+    record = document.record
+    if "thread" in record:
+        return (record["thread"], *document.headings), THREAD_SHARE
+    if record["predicate"] == NOTE:
+        return (record["subject"], observed(record)[:10]), DAY_SHARE
+    return None, 0.0
 
 
 def _neighbours(document: Document) -> list[tuple[float, Document]]:

@@ -1,5 +1,6 @@
 """Beliefs that a later one probably updates, though no record says so. They are marked and proposed, never ended."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import islice
@@ -7,7 +8,9 @@ from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
 from pail.format.beliefs import ACTIVE, Belief
+from pail.format.headings import headings
 from pail.format.records import DEFAULT_SUBJECT, NOTE, Record, cited_ids, fold_order
+from pail.format.turns import TURN
 from pail.format.values import text_key, value_key, value_text
 from pail.store.reading.selection import Filter, select
 from pail.store.reading.store import Store
@@ -153,6 +156,9 @@ class Updates:
 
         if {older["predicate"], newer["predicate"]} & LINKS or _are_from_one_note(older, newer):
             return Verdict(RULED_OUT)
+        # What was said in passing in a chat never takes the place of what was stated.
+        if newer.get("kind") == TURN != older.get("kind") or _are_under_other_headings(older, newer):
+            return Verdict(RULED_OUT)
         subjects = text_key(older["subject"]), text_key(newer["subject"])
         if NOTE not in (older["predicate"], newer["predicate"]):
             odds = self._predicates_like(older["predicate"]).get(newer["predicate"])
@@ -187,6 +193,14 @@ class Updates:
             other.get("op") == "reject" and other["target"] in proposals
             for other in view.unit(older.agent, older.subject, older.predicate, [older.value], past=True)
         )
+
+
+def _are_under_other_headings(one: Record, other: Record) -> bool:
+    """Then they are about two things, however alike they sound. A heading that is a date names no thing."""
+    paths = [
+        [text_key(each) for each in headings(record) if not re.match(r"\W*\d{4}\b", each)] for record in (one, other)
+    ]
+    return all(paths) and paths[0] != paths[1]
 
 
 def _are_from_one_note(one: Record, other: Record) -> bool:

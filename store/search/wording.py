@@ -6,11 +6,13 @@ The word lists are English. In other languages, statements are compared by their
 import re
 from functools import cached_property
 
+from pail.format.periods import periods_in
 from pail.format.records import DEFAULT_SUBJECT, NOTE, Record, agent_of
+from pail.format.times import local_day
 from pail.format.values import text_key, value_text
 from pail.store.indexes import words
 from pail.store.search.attributes import mentions
-from pail.store.search.dates import NamedDates
+from pail.store.system import clock
 
 # A longer note is compared by its start. It is a document, which no one later statement makes outdated.
 MAX_CHARS = 2000
@@ -65,6 +67,8 @@ _PAST = _any_of("""
     (?:did|was|were)\\b.*\\b(?:first|when|until|last (?:year|month|week|spring|summer|autumn|fall|winter))
     when (?:did|was|were)|order of|in what order|when (?:i|we) \\w+ed|the (?:day|time) (?:i|we)
     (?:days|weeks|months|years) (?:ha\\w+ )?passed|did it take
+    (?:happened|came) first|in total did
+    did\\b.*\\b(?:on|at|during) (?:my|our|the) (?:\\w+ ){0,2}(?:trip|night|day|visit|event)
 """)
 _PRESENT = _any_of("now|current(?:ly)?|still|these days|latest|most recent(?:ly)?|so far")
 _KINDS_OF_VALUE = {
@@ -103,7 +107,11 @@ def asks_about_the_past(question: str) -> bool:
     lowered = question.lower()
     if _PRESENT.search(lowered):
         return False
-    return bool(_PAST.search(lowered) or (NamedDates(question) and is_in_past_tense(question)))
+    return bool(_PAST.search(lowered) or (is_in_past_tense(question) and _names_a_date(question)))
+
+
+def _names_a_date(question: str) -> bool:
+    return any(not period.is_relative for period in periods_in(question, local_day(clock.now())))
 
 
 def is_in_past_tense(question: str) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pail.format.errors import Refused
+from pail.format.headings import GENERIC_HEADINGS, MAX_HEADING_CHARS
 from pail.format.records import DEFAULT_SUBJECT, NOTE, Record
 from pail.format.schema import Schema
 from pail.format.values import (
@@ -42,7 +43,6 @@ from pail.store.system.whole_files import on_disk
 
 LINKS_TO = "links_to"
 MAX_NOTE_CHARS = 2000  # A longer block, such as a table, is cut between lines, so that a search finds the part.
-MAX_HEADING_CHARS = 300  # Of a heading, as each note under it repeats it.
 MAX_NESTED_ITEMS = 8  # Each level is parsed again.
 
 _TIME_KEYS = ("timestamp", "created", "date", "modified", "updated")
@@ -56,7 +56,6 @@ _COMMON_NAMES = frozenset({
     "memory", "claude", "claude.local", "agents", "agents.override", "gemini", "copilot-instructions", "skill",
     "readme", "contributing", "changelog", "todo", "notes",
 })  # fmt: skip
-_GENERIC_HEADINGS = ("observations", "relations", "memory")
 _CHECKBOX = re.compile(r"\[[ xX/>-]\](\s|$)")
 _OBSERVATION = re.compile(r"\[([^\[\]()^\n]{1,64})\]\s+(\S.*)", re.DOTALL)
 _RELATION = re.compile(
@@ -309,7 +308,7 @@ class _Page:
         return (self._folder.target(self._path, Link(1, targets[0], True)) or targets[0]) if targets else None
 
     def _says_nothing(self, heading: str) -> bool:
-        names = (self._subject, self._folder.former_subjects[self._path], *_GENERIC_HEADINGS)
+        names = (self._subject, self._folder.former_subjects[self._path], *GENERIC_HEADINGS)
         return text_key(heading) in map(text_key, names)
 
     def _statements(self, body: Body) -> Iterator[Item]:

@@ -210,7 +210,8 @@ def test_clustered_vectors_are_read_in_part_and_filters_do_not_starve(memory, st
     monkeypatch.setattr(vector_build, "ROWS_PER_PART", 20)
     monkeypatch.setattr(nearest, "SCANNED_ROWS", 60)
     far = "car w1 w2 w3 w4"
-    cars = [{"text": f"car car car v{number}"} for number in range(200)]
+    # Each has a subject of its own, or the later ones would be taken for updates of the earlier.
+    cars = [{"subject": f"s{number}", "text": f"car car car v{number}"} for number in range(200)]
     memory.remember_batch([*notes(800), *cars, {"subject": "zoe", "text": far, "kind": "decision"}])
     memory.compact()
     read = set()
