@@ -47,6 +47,7 @@ class Extracted(NamedTuple):
     facts: list[dict[str, Any]]
     rejected: list[dict[str, Any]]
     kept: Sequence[Belief] = ()
+    write: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
         return with_kept(self._asdict())
@@ -210,8 +211,9 @@ class Filing:
         note, facts = self.note.record, list(map(_fact, self.effects))
         ended = [value for fact in facts for value in fact["ended"]]
         about = (note["subject"], NOTE, note["value"])
+        kept = tuple(self.plan.kept)
         return Extracted(
-            note["id"], self.note.change, ended, *about, ceased, facts, self.rejected, tuple(self.plan.kept)
+            note["id"], self.note.change, ended, *about, ceased, facts, self.rejected, kept, self.plan.write
         )
 
 

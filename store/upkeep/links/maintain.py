@@ -13,7 +13,7 @@ from pail.format.starter import starter_records
 from pail.format.values import Value
 from pail.store.files.compaction import compact
 from pail.store.librarian.extract import read_note
-from pail.store.librarian.filing import Filing, Note, derived_id, file_statements
+from pail.store.librarian.filing import Extracted, Filing, Note, derived_id, file_statements
 from pail.store.librarian.judge import verdict_on, verdict_reason
 from pail.store.librarian.models import Model
 from pail.store.librarian.notes import is_unread, taken_from
@@ -33,7 +33,8 @@ from pail.store.upkeep.links.mends import (
     update_mends,
 )
 from pail.store.writing.agents import ACTIVE, agents
-from pail.store.writing.plan import Plan, commit
+from pail.store.writing.plan import Plan, commit, one_write
+from pail.store.writing.written import Written, written
 
 # Each record of a write is folded with all before it, so many small writes beat one large one.
 MENDS_PER_WRITE = 25
@@ -59,6 +60,10 @@ class Action(NamedTuple):
 
     def as_dict(self) -> dict[str, Any]:
         return self._asdict()
+
+
+class StoredAction(Written, Action):
+    """An action, with the id of the write that stored it."""
 
 
 class Upkeep:
@@ -95,10 +100,10 @@ class Upkeep:
                 continue
             reason = _FILING_REASON + short_id(record["id"])
             how: dict[str, Any] = {"pending": not self.apply, "meta": {"reason": reason}, "is_final": True}
-            filed = file_statements(self.store, self.agent, Note(record), statements, **how)
-            self._report_filed(filed.facts, filed.rejected, record)
-            if verdict := verdict_on(self.store, record, model, is_asked=False, pending=not self.apply):
-                self._report_fact(verdict.fact, LIKELY_UPDATE, verdict_reason(record))
+            with one_write() as writes:
+                self._report_filed(file_statements(self.store, self.agent, Note(record), statements, **how), record)
+                if verdict := verdict_on(self.store, record, model, is_asked=False, pending=not self.apply):
+                    self._report_fact(verdict.fact, LIKELY_UPDATE, verdict_reason(record), next(iter(writes), None))
         return failure
 
     def apply_filed(self) -> None:
@@ -115,18 +120,19 @@ class Upkeep:
 
         for note, proposals in self._read(waiting):
             filed = commit(self.store, self.agent, partial(_file_proposals, note, proposals)).result.result([])
-            self._report_filed(filed.facts, filed.rejected, note)
+            self._report_filed(filed, note)
 
-    def _report_filed(self, facts: list[dict[str, Any]], rejected: list[dict[str, Any]], note: Record) -> None:
-        for one in rejected:
+    def _report_filed(self, filed: Extracted, note: Record) -> None:
+        for one in filed.rejected:
             self.store.warn(f"a statement for the note {short_id(note['id'])} was not stored: {one['message']}")
-        for fact in facts:
+        for fact in filed.facts:
             if fact["change"] != "unchanged":
-                self._report_fact(fact, UNFILED, _FILING_REASON + short_id(note["id"]))
+                self._report_fact(fact, UNFILED, _FILING_REASON + short_id(note["id"]), filed.write)
 
-    def _report_fact(self, fact: dict[str, Any], code: str, reason: str) -> None:
+    def _report_fact(self, fact: dict[str, Any], code: str, reason: str, write: str | None) -> None:
         said = (fact["op"], fact["subject"], fact["predicate"], fact["value"])
-        self.report(Action(fact["id"], code, fact["change"], self.agent, *said, reason))
+        action = Action(fact["id"], code, fact["change"], self.agent, *said, reason)
+        self.report(written(StoredAction, [action], write)[0])
 
     # Duplicates and links.
 
@@ -134,7 +140,8 @@ class Upkeep:
         for start in range(0, len(mends), MENDS_PER_WRITE):
             self.store.progress("mending", start, len(mends))
             some = mends[start : start + MENDS_PER_WRITE]
-            for action in commit(self.store, self.agent, partial(self._add_all, some)).result:
+            actions, plan, _ = commit(self.store, self.agent, partial(self._add_all, some))
+            for action in written(StoredAction, actions, plan.write):
                 self.report(action)
 
     def _ids(self, mend: Mend, draft: Record) -> tuple[str, str]:
@@ -147,7 +154,7 @@ class Upkeep:
         """Nothing is proposed or applied twice, so what the user rejected or undid stays that way."""
         is_new = False
         for draft in mend.drafts:
-            proposed, applied = map(view.snapshot.with_id, self._ids(mend, draft))
+            proposed, applied = map(view.snapshot.with_undone().with_id, self._ids(mend, draft))
             if applied or (proposed and not _is_pending(view, proposed[0])):
                 return False
             is_new |= not proposed

@@ -105,3 +105,12 @@ def test_only_a_trusted_judge_is_shown_a_fact_that_the_text_has_no_word_of(memor
     memory.remember("old-billing-api", "lives_in", "Bern")
     memory.extract("The old billing api is gone now.", subject="old-billing-api")
     assert len(server.judged) == questions
+
+
+def test_a_note_and_its_verdict_are_one_write(memory, server):
+    trust("tiny")
+    memory.remember(text=OLD)
+    server.will_judge("at nine")
+    assert memory.extract(NEW, is_correction=True).write == memory.log()[0].write and len(memory.log()) == 2
+    memory.undo(last=True)
+    assert notes(memory) == {OLD}

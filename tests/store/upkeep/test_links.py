@@ -215,3 +215,11 @@ def test_a_note_is_not_given_up_for_a_weaker_one(memory):
     memory.remember(text="Away!")
     memory.remember(text="Away...", meta={"ticket": 7})
     assert [action.value for action in memory.maintain(apply=True)] == ["away."]
+
+
+@pytest.mark.parametrize("apply", [False, True])
+def test_mends_that_were_undone_are_not_made_again(memory, planted, apply):
+    before = said(memory.list())
+    writes = {action.write for action in memory.maintain(apply=apply)}
+    assert writes and all(memory.undo(write).records for write in writes)
+    assert memory.maintain(apply=apply) == [] and (said(memory.list()), memory.pending_list()) == (before, [])
