@@ -9,7 +9,7 @@ import orjson
 
 from pail.format.values import value_text
 
-FORMATS = ("table", "tsv", "csv", "value")
+FORMATS = ("table", "tsv", "csv", "value", "markdown")
 MAX_CELL_CHARS = 100
 PROGRESS_EVERY_S = 0.2
 

@@ -5,10 +5,10 @@ from pail.cli.output.console import Columns, Results, cell, print_json, visible,
 
 def show(results: Results, columns: Columns, style: str, value_field: str) -> int:
     """Stream results as `json` or in one of `FORMATS`, and return how many there were."""
-    if style == "table":
+    if style in ("table", "markdown"):
         from pail.cli.output.tables import print_tables
 
-        return print_tables(results, columns)
+        return print_tables(results, columns, as_markdown=style == "markdown")
     if style == "csv":
         from pail.format.spreadsheet import csv_line
 

@@ -1,6 +1,5 @@
 """Tables for people. On a terminal they fit its width; in a pipe each result stays on one line."""
 
-import shutil
 import sys
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -21,13 +20,14 @@ _TIMES = ("since", "at", "ended_at", "valid_to", "recorded_at", "last_write")
 _NEVER_CUT = ("message", "rule", "file")
 
 
-def print_tables(results: Results, columns: Columns) -> int:
+def print_tables(results: Results, columns: Columns, *, as_markdown: bool = False) -> int:
     """Print the columns that are not empty, and return how many results there were."""
     count, remaining = 0, iter(results)
-    limit = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    limit = _terminal_columns() if sys.stdout.isatty() else None
     while rows := list(islice(remaining, ROWS_PER_TABLE)):
         table = [[name.upper(), *(_cell(name, _field(row, name)) for row in rows)] for name in _with_context(columns)]
-        lines = layout([column for column in table if any(column[1:])], limit)
+        table = [column for column in table if any(column[1:])]
+        lines = _markdown(table) if as_markdown else layout(table, limit)
         write(("\n" if count else "") + "".join(line.rstrip() + "\n" for line in lines))
         count += len(rows)
     return count
@@ -46,6 +46,12 @@ def _field(row: Mapping[str, Any], name: str) -> Any:
     if name == "value" and row.get("match", {}).get("end", 0) >= MAX_VALUE_CHARS:
         return from_match(row["value"], row["match"])
     return row.get(name)
+
+
+def _terminal_columns() -> int:
+    import shutil  # It brings in three compression libraries.
+
+    return shutil.get_terminal_size().columns
 
 
 def _cell(name: str, value: Any) -> str:
@@ -95,10 +101,22 @@ def layout(columns: list[list[str]], limit: int | None) -> Iterator[str]:
 
 
 def _aligned(columns: list[list[str]]) -> list[str]:
+    """Not by tabulate, since importing that takes as long as the rest of a quick command."""
+    padded = []
+    for column in columns:
+        cells = [text.strip() for text in column]
+        width = max(map(_width, cells))
+        padded.append([text + " " * (width - _width(text)) for text in cells])
+    return [_GAP.join(row).rstrip() for row in zip(*padded, strict=True)]
+
+
+def _markdown(columns: list[list[str]]) -> list[str]:
     from tabulate import tabulate
 
-    # The headings go in as a row, since tabulate pads real ones.
-    return tabulate(list(zip(*columns, strict=True)), tablefmt="plain", disable_numparse=True).split("\n")
+    from pail.format.markup import without_markup
+
+    headings, *rows = zip(*(map(without_markup, column) for column in columns), strict=True)
+    return tabulate(rows, headings, tablefmt="github", disable_numparse=True).split("\n")
 
 
 def _width(text: str) -> int:

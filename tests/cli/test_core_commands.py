@@ -32,6 +32,16 @@ def test_a_correction_is_visible(pail):
     assert pail.values("recall", "--as-of", "2025-06-01") == ["vim"]
 
 
+def test_a_markdown_table_shows_stored_text_as_text(pail, memory):
+    from markdown_it import MarkdownIt
+
+    text = "a | *b* <i>c</i> [d](e) `f` \\"
+    memory.remember("user", "motto", text)
+    tokens = MarkdownIt("js-default", {"html": True}).parse(pail("list", "--format", "markdown").out)
+    cells = [[(part.type, part.content) for part in token.children] for token in tokens if token.type == "inline"]
+    assert cells[3] == [("text", "VALUE")] and cells[8] == [("text", text)] and len(cells) == 10
+
+
 def test_typed_text_takes_the_declared_type_and_json_keeps_its_own(pail):
     pail("remember", "user", "daily_step_goal", "9000")
     assert pail.values("recall", "--min", "8000") == [9000]
@@ -226,16 +236,18 @@ def test_merge_debris_warns_is_named_and_is_never_lost(pail, memory, store):
     assert (read.out, read.err) == ("jam\ntea\n", "")
 
 
-def test_plain_commands_import_no_heavy_library(pail, memory):
+@pytest.mark.parametrize("style", [["--json"], []])
+def test_plain_commands_import_no_heavy_library(pail, memory, style):
     memory.remember("user", "prefers_editor", "vim")
     memory.compact()
     for arguments in (
         ["remember", "user", "prefers_editor", "emacs"],
         ["recall", "-s", "user", "-p", "prefers_editor"],
+        ["list"],
         ["history", "user", "prefers_editor"],
         ["forget", "user", "prefers_editor", "emacs"],
     ):
-        done = pail("--json", *arguments, env={"PYTHONPROFILEIMPORTTIME": "1", "PAIL_EMBEDDER": "all-MiniLM-L6-v2"})
+        done = pail(*style, *arguments, env={"PYTHONPROFILEIMPORTTIME": "1", "PAIL_EMBEDDER": "all-MiniLM-L6-v2"})
         imported = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
         assert done.out and "click" in imported
         assert not imported.intersection(HEAVY), arguments

@@ -12,6 +12,7 @@ import orjson
 from pail.format.errors import Refused
 from pail.format.hashing import hex_digest
 from pail.format.jsonlines import parse_json
+from pail.format.markup import without_markup
 from pail.format.values import Untyped
 from pail.store.exchange import exported_beliefs
 from pail.store.exchange.source import Item, Place, read_row
@@ -26,7 +27,6 @@ MAX_SLUG_CHARS = 48  # Of up to four bytes each, within the 255 that a file's na
 _PLAIN_NAME = re.compile(r"[a-z0-9]+([ -][a-z0-9]+)*")
 # OKF's own names, Windows' devices, and files that coding agents would take for their instructions.
 _TAKEN_NAME = re.compile(r"index|log|con|prn|aux|nul|(com|lpt)\d|agents|claude|gemini")
-_MARKUP = re.compile(r"[\\`*\[\]<>~|$^]|&(?=#?\w+;)|(?<=\])\(|(?<![^\W_])_|_(?![^\W_])|=(?==)|%(?=%)")
 _BLOCK_START = re.compile(r"^(\d*)([-+#=.):])")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#(\d{1,7});|<br>(?:\n {0,2})?|\n +")
 _ITEM = re.compile(r"^- \*\*([^*\n]+)\*\*: (.*(?:\n  .*)*)", re.MULTILINE)
@@ -50,7 +50,7 @@ def _visible(text: str, spell: str) -> str:
 
 def escaped(text: str) -> str:
     """One line of markdown that shows `text` and does nothing else."""
-    line = _visible(_MARKUP.sub(r"\\\g<0>", text), "&#{};")
+    line = _visible(without_markup(text), "&#{};")
     return re.sub(r"^ | $", "&#32;", line) if line != line.strip(" ") else line
 
 
