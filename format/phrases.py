@@ -1,16 +1,15 @@
 """The words of a text, and whether it names a value."""
 
-import re
-
+from pail.format.patterns import on_demand
 from pail.format.values import Value, text_key, value_text
 
 # Scripts that put no space between words.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+[+#]*")
+_WORD = on_demand(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+[+#]*")
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(text_key(text))
+    return _WORD().findall(text_key(text))
 
 
 def names(text: str, value: Value) -> bool:

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import orjson
@@ -18,17 +19,24 @@ Columns = Sequence[str]
 
 # C0 and C1 controls, line separators, the marks that reorder text, and tag characters, which spell unseen text.
 _CONTROLS = [*range(32), *range(127, 160), *range(0x2028, 0x202F), *range(0x2066, 0x206A), *range(0xE0000, 0xE0080)]
-_VISIBLE = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
-_VISIBLE_IN_JSON = {
-    code: "\\u" + chr(code).encode("utf-16-be").hex(" ", 2).replace(" ", "\\u") for code in _CONTROLS if code >= 127
-}
+
+
+@cache
+def _spelled_out(*, keep_layout: bool) -> dict[int, str]:
+    return {code: ascii(chr(code))[1:-1] for code in _CONTROLS if not (keep_layout and chr(code) in "\n\t")}
+
+
+@cache
+def _spelled_out_in_json() -> dict[int, str]:
+    units = {code: chr(code).encode("utf-16-be").hex(" ", 2) for code in _CONTROLS if code >= 127}
+    return {code: "\\u" + text.replace(" ", "\\u") for code, text in units.items()}
 
 
 def visible(text: str, *, keep_layout: bool = False) -> str:
     """Text with its control characters spelled out. `keep_layout` spares newlines and tabs."""
     if text.isprintable():
         return text
-    return text.translate({**_VISIBLE, 10: "\n", 9: "\t"} if keep_layout else _VISIBLE)
+    return text.translate(_spelled_out(keep_layout=keep_layout))
 
 
 def write(text: str) -> None:
@@ -43,7 +51,7 @@ def print_line(text: str) -> None:
 
 def _json_line(result: object) -> bytes:
     line = orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE)
-    return line if line.isascii() and 127 not in line else line.decode().translate(_VISIBLE_IN_JSON).encode()
+    return line if line.isascii() and 127 not in line else line.decode().translate(_spelled_out_in_json()).encode()
 
 
 def print_json(result: object) -> None:

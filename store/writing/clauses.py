@@ -4,22 +4,21 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from pail.format.patterns import on_demand
 from pail.format.phrases import words
 
 MIN_WORDS_BEFORE_JOINT, MIN_WORDS_AFTER_JOINT = 2, 3  # Fewer are items of a list, as in "tea and green coffee".
 STEM_CHARS = 5
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\s*[;；\n]\s*")
-_ABBREVIATION = re.compile(r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|approx|e\.g|i\.e|[A-Z])|^\d+)\.$")
-_JOINT = re.compile(r",? (?:and|but|while|whereas) |, (?=(?:I|we|my|our|he|she|they|his|her|their)\b)")
+_SENTENCE_END = on_demand(r"(?<=[.!?])\s+|(?<=[。！？])|\s*[;；\n]\s*")
+_ABBREVIATION = on_demand(r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|approx|e\.g|i\.e|[A-Z])|^\d+)\.$")
+_JOINT = on_demand(r",? (?:and|but|while|whereas) |, (?=(?:I|we|my|our|he|she|they|his|her|their)\b)")
 # Half of "If it rains, we stay in" is not true by itself, and nor is half of "Never deploy and then leave early".
-_BINDS_ITS_CLAUSES = re.compile(r"(?:if|when|whenever|unless|until|once|before|after|never|don't|do not)\b", re.I)
-_NAME = re.compile(r"(?<=\s)[A-Z][\w.-]*\w|\w*\d\w*")
+_BINDS_ITS_CLAUSES = on_demand(r"(?:if|when|whenever|unless|until|once|before|after|never|don't|do not)\b", re.I)
+_NAME = on_demand(r"(?<=\s)[A-Z][\w.-]*\w|\w*\d\w*")
 _FILLER = frozenset(
-    words(
-        "a an the i we you he she it they me us my our your his her its their this that is am are was were be been "
-        "has have had do does did to of in on at for from with by as and but or not no now so s t m ve user note"
-    )
+    "a an the i we you he she it they me us my our your his her its their this that is am are was were be been "  # noqa: SIM905
+    "has have had do does did to of in on at for from with by as and but or not no now so s t m ve user note".split()
 )
 
 
@@ -33,8 +32,8 @@ def clauses(text: str) -> list[Clause]:
     found = []
     for sentence in _sentences(text):
         start = sentence.start
-        for joint in () if _BINDS_ITS_CLAUSES.match(sentence.text) else _JOINT.finditer(text, start, sentence.end):
-            following = _JOINT.search(text, joint.end(), sentence.end)
+        for joint in () if _BINDS_ITS_CLAUSES().match(sentence.text) else _JOINT().finditer(text, start, sentence.end):
+            following = _JOINT().search(text, joint.end(), sentence.end)
             before, after = (
                 text[start : joint.start()],
                 text[joint.end() : following.start() if following else sentence.end],
@@ -48,8 +47,8 @@ def clauses(text: str) -> list[Clause]:
 
 def _sentences(text: str) -> list[Clause]:
     found, start = [], 0
-    for gap in _SENTENCE_END.finditer(text):
-        if "\n" in gap[0] or not _ABBREVIATION.search(text[max(start, gap.start() - 10) : gap.start()]):
+    for gap in _SENTENCE_END().finditer(text):
+        if "\n" in gap[0] or not _ABBREVIATION().search(text[max(start, gap.start() - 10) : gap.start()]):
             found.append(Clause(start, gap.start(), text[start : gap.start()]))
             start = gap.end()
     return [*found, Clause(start, len(text), text[start:])]
@@ -87,6 +86,6 @@ def corrected_by(
     others = [clause for clause in among if clause not in same]
     corrected = others if len(among) == 1 or not others else closest(others, said) or by_meaning(others, said)
     # A name or a number that the correction drops is likely the old value, wherever else it stands.
-    dropped = {tuple(words(name)) for clause in corrected for name in _NAME.findall(clause.text)}
+    dropped = {tuple(words(name)) for clause in corrected for name in _NAME().findall(clause.text)}
     dropped_words = {name[0] for name in dropped if name} - set(words(said)) - _FILLER
     return [clause for clause in others if clause in corrected or not dropped_words.isdisjoint(words(clause.text))]
