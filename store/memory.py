@@ -18,7 +18,7 @@ from pail.store.backends.interface import Backend
 from pail.store.projects import joining, unknown_agent
 from pail.store.projects.stores import Stores, create_if_missing, start_team
 from pail.store.reading.selection import Filter, Filters, select
-from pail.store.reading.store import Progress, Store, Warn
+from pail.store.reading.store import Progress, Store, Warn, one_look
 from pail.store.reading.view import View
 from pail.store.system import clock
 
@@ -414,9 +414,10 @@ class Memory:
         from pail.store.projects.briefs import joint_brief
 
         check_budget(budget)
-        # A start-up hook often passes a variable that is empty.
-        hits = self.recall(query) if query and not query.isspace() else []
-        brief = joint_brief(self._stores, self._agents, hits, budget)
+        with one_look():
+            # A start-up hook often passes a variable that is empty.
+            hits = self.recall(query) if query and not query.isspace() else []
+            brief = joint_brief(self._stores, self._agents, hits, budget)
         if not (brief.ids or brief.left_out or query):
             # Every new agent starts with an empty brief.
             unknown_agent.warn_if_unknown(self._stores, self.agent, only_if_near=True)

@@ -222,7 +222,7 @@ def _fetch(store: Store, segment: Segment, *, in_cache: bool) -> KeywordIndex | 
     except (Gone, OutdatedIndex):
         return None
     except BadIndex as error:
-        store.warn_once(f"{file.key} is damaged ({error}) and was not used; `pail compact` will replace it")
+        store.warn_once(f"{file.key} is damaged ({error}) and was not used; `pail lint --fix` will replace it")
         return None
 
 

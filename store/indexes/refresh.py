@@ -8,6 +8,7 @@ from pail.format.errors import Unavailable
 from pail.format.findings import WARNING, Finding
 from pail.format.records import Record
 from pail.store.backends.interface import INDEXES, SEGMENTS, FileInfo, Gone
+from pail.store.indexes.checked import note_checked, was_checked
 from pail.store.indexes.index_files import (
     KEYWORDS,
     VECTORS,
@@ -26,7 +27,7 @@ from pail.store.reading.store import Store
 if TYPE_CHECKING:
     from pail.store.indexes.embedders import Embedder
 
-# Compaction checks an index on a bucket only if it is smaller than this. Lint checks them all.
+# Compaction checks an index on a bucket only once, and only if it is smaller than this. Lint checks them all.
 MAX_REMOTE_CHECK_BYTES = 32 << 20
 _COPY_BYTES = 8 << 20
 
@@ -110,13 +111,17 @@ def _build_vectors(
 
     def work(snapshot: Snapshot) -> None:
         nonlocal embedded
+        needs = repr([embedder and embedder.probe.tobytes(), [record["id"] for record in snapshot.store_wide]])
         for segment in snapshot.segments.values():
             sources, name = VectorSources(store, key, cached=False), vectors_name(segment.name, key)
+            if embedder and was_checked(store, sources.files.get(name), needs):
+                continue
             own = None if name in damaged_names else sources.open(name)
             # Without an embedder, a file made under an older description is better than none.
-            if not segment.assertions or (
-                own and not own.lacking and (not embedder or is_up_to_date(own, snapshot.schema, embedder))
-            ):
+            if own and not own.lacking and (not embedder or is_up_to_date(own, snapshot.schema, embedder)):
+                note_checked(store, sources.files[name], needs)
+                continue
+            if not segment.assertions:
                 continue
             reusable = [*sources.reusable(), *(VectorSources(source, key, cached=False).reusable() if source else ())]
             if not embedder and not reusable:
@@ -145,7 +150,10 @@ def _build_keywords(store: Store, snapshot: Snapshot) -> None:
 
 def refresh_indexes(store: Store, *, embed: bool, thorough: bool = False) -> int:
     """Build the indexes that are missing or damaged, drop those of no use, and return how many texts were embedded."""
-    damaged, outdated = _unfit(store, list_indexes(store).values(), thorough=thorough)
+    unchecked = [file for file in list_indexes(store).values() if thorough or not was_checked(store, file)]
+    damaged, outdated = _unfit(store, unchecked, thorough=thorough)
+    for file in {*unchecked} - {*damaged, *outdated}:
+        note_checked(store, file)
     for file in damaged:
         store.warn(f"{file.key} was damaged and is replaced")
     store.backend.delete_unchanged([file for file in (*damaged, *outdated) if file.name.endswith(KEYWORDS)])

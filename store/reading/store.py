@@ -1,6 +1,8 @@
 """An open store: the read protocol, and the files that it has already read."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
@@ -33,8 +35,25 @@ def is_data(file: FileInfo) -> bool:
     return suffix is not None and file.name.endswith(suffix) and not file.name.startswith(".")
 
 
+class _Looks(threading.local):
+    by_store: "dict[Store, tuple[dict[FileInfo, Wal], list[FileInfo]]] | None" = None
+
+
+_looks = _Looks()
+
+
+@contextmanager
+def one_look() -> Iterator[None]:
+    """For an answer made of several reads, with no write among them: this thread lists each store only once."""
+    outer, _looks.by_store = _looks.by_store, {}
+    try:
+        yield
+    finally:
+        _looks.by_store = outer
+
+
 class Store:
-    """Safe to share between threads. Every snapshot lists the store again, so it is never stale.
+    """Safe to share between threads. Outside `one_look`, every snapshot lists the store again, so it is never stale.
 
     A store that `is_plain` is kept as text: its writers make no segment, so its WAL may grow long.
     """
@@ -134,13 +153,16 @@ class Store:
         Unless `tolerant`, a damaged segment is an error and a damaged WAL file a warning. A read `to_write`
         takes no marker from the cache.
         """
-        wal_files, files = self._look(to_write=to_write)
+        held = {} if _looks.by_store is None else _looks.by_store
+        wal_files, files = held.get(self) or self._look(to_write=to_write)
         if to_write and not (wal_files or files):
             # The store may have been made between the listing and the marker, and its first records missed.
             wal_files, files = self._look(to_write=False)
         for attempt in range(MAX_READ_ATTEMPTS):
             try:
-                snapshot = self._snapshot(wal_files, self._list(SEGMENTS) if attempt else files)
+                files = self._list(SEGMENTS) if attempt else files
+                held[self] = wal_files, files
+                snapshot = self._snapshot(wal_files, files)
                 if not tolerant:
                     self._complain(snapshot)
                 return work(snapshot)

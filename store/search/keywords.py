@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from pail.format.records import DEFAULT_SUBJECT, NOTE
@@ -340,6 +340,8 @@ def _index_words(word: Word) -> Iterator[tuple[str, float]]:
 
 def _open_indexes(store: Store, corpus: Corpus) -> dict[str, KeywordIndex]:
     kept: dict[str, KeywordIndex] = store.resources.get(KeywordIndex, {})
-    indexes = {name: kept.get(name) or open_keywords(store, segment) for name, segment in corpus.segments.items()}
+    jobs = {name: partial(open_keywords, store, one) for name, one in corpus.segments.items() if name not in kept}
+    opened = kept | dict(zip(jobs, store.together([*jobs.values()]), strict=True))
+    indexes = {name: opened[name] for name in corpus.segments}
     store.resources[KeywordIndex] = indexes
     return indexes

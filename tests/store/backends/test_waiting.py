@@ -18,6 +18,8 @@ from tests.proxy import round_trips
 WHO = name_of(4321)
 READS = {
     "exact": (lambda memory: [each.as_dict() for each in memory.recall(subject=WHO, predicate="lives_in")], 7),
+    "brief": (lambda memory: memory.brief().text, 10),
+    "brief with a query": (lambda memory: memory.brief("vegan Oslo").text, 10),
     "keyword": (lambda memory: [each.id for each in memory.recall("vegan Oslo", mode="keyword")], 10),
 }
 
@@ -62,8 +64,6 @@ def test_the_proxy_counts_requests_in_a_row_and_not_those_side_by_side(bucket_ur
 def test_a_cold_read_takes_few_round_trips_and_a_warm_one_only_lists(large, proxy, s3_client, name):
     (folder, url), (read, target) = large, READS[name]
     expected = read(Memory(folder))
-    if name == "keyword":  # Each further segment's index is listed and fetched in turn.
-        target += 2 * (Memory(folder).stats()["segments"] - 1)
 
     def action():
         assert read(Memory(url)) == expected and expected
@@ -99,6 +99,29 @@ def test_nothing_is_changed_on_the_word_of_a_cached_marker(bucket_url, s3_server
     assert s3_server.files(bucket_url) == before
     s3_server.client.put_object(**place, Body=b'{"format": 1}')
     assert Memory(bucket_url).compact().files_merged == 2
+
+
+def test_a_brief_sees_a_write_made_since_the_last_one(bucket_url):
+    memory = Memory.init(bucket_url)
+    assert "vegan" not in memory.brief().text
+    Memory(bucket_url).remember("user", "diet", "vegan")
+    assert "vegan" in memory.brief().text
+
+
+def test_an_idle_compaction_only_lists_and_still_notices_changes(bucket_url, proxy, s3_client, s3_server, endpoint):
+    warnings = []
+    memory = Memory.init(bucket_url, on_warning=warnings.append)
+    memory.remember_batch(facts(3000))
+    assert (memory.compact().embedded, memory.compact().embedded) == (3000, 0)
+    assert fetched(proxy.during(Memory(bucket_url).compact)) == []
+    memory.schema_set("diet", description="what somebody eats")
+    assert memory.compact().embedded == 600
+    memory.compact()
+    for key in [key for key in s3_server.files(bucket_url) if key.startswith("indexes/")]:
+        open_backend(bucket_url).put(key, b"spoilt")
+        warnings.clear()
+        memory.compact()
+        assert warnings == [f"{key} was damaged and is replaced"]
 
 
 @pytest.fixture
