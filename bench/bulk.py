@@ -11,8 +11,8 @@ from bench.stores import Stores, people
 from bench.timing import Cost, compile_pail, run
 from pail import Memory
 
-# What the buffers for sorting and indexing may still gain after 100,000 rows, before they are full.
-MAX_GROWTH = 1.5
+# The buffers for sorting and indexing are still filling at these sizes, in a batch as in an import.
+MAX_EXTRA_GROWTH_MIB = 16
 
 
 def _write_table(path: Path, count: int) -> None:
@@ -57,9 +57,12 @@ def bulk(setting: Setting) -> Iterator[Row]:
     measured = f"{ratio:.2f} times SQLite ({batch.seconds:.1f} s against {sqlite.seconds:.1f} s), {batch.mib:.0f} MiB"
     yield Row(f"`remember --batch` of {large:,}", measured, "2.5 times, 400 MiB", ratio <= 2.5 and batch.mib <= 400)
     yield ratio_row("a CSV `import` of the same facts, against that", table.seconds / batch.seconds, 1.6)
-    small_mib = tenth["import"].mib
-    measured = f"{table.mib:.0f} MiB, and {small_mib:.0f} MiB for a tenth of it"
-    yield Row("... its memory", measured, f"{MAX_GROWTH} times a tenth", table.mib <= MAX_GROWTH * small_mib)
+    small_mib, batch_growth_mib = tenth["import"].mib, batch.mib - tenth["batch"].mib
+    measured = (
+        f"{table.mib:.0f} MiB, and {small_mib:.0f} MiB for a tenth; the batch grows by {batch_growth_mib:.0f} MiB"
+    )
+    is_met = table.mib - small_mib <= batch_growth_mib + MAX_EXTRA_GROWTH_MIB
+    yield Row("... its memory", measured, f"grows as the batch, within {MAX_EXTRA_GROWTH_MIB} MiB", is_met)
     yield Row(
         "... the same file again, against the first time", f"{costs['import again'].seconds / table.seconds:.2f} times"
     )

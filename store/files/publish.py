@@ -32,7 +32,7 @@ def publish_segment(
     from pail.store.system.scratch import scratch_file, scratch_space
 
     with scratch_space(), scratch_file() as file, KeywordIndexWriter(store) as keywords:
-        writer = SegmentWriter(file.write)
+        writer = SegmentWriter(file.write, scratch_file)
         for block in writer.write(merge_entries([erasures.rewrite(entries)]) if erasures else entries):
             keywords.add(writer.records - len(block), block)
             store.progress("writing records", writer.records, total)
@@ -78,7 +78,7 @@ def with_scratch_segment(snapshot: Snapshot, entries: Iterable[Entry]) -> Snapsh
     from pail.store.system.scratch import scratch_file, scratch_reader, scratch_space
 
     with scratch_space():
-        writer = SegmentWriter((file := scratch_file()).write)
+        writer = SegmentWriter((file := scratch_file()).write, scratch_file)
         for _ in writer.write(entries):
             pass
         writer.finish("")

@@ -2,18 +2,21 @@
 
 import os
 import tempfile
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from heapq import merge
 from typing import IO
 
 from pail.format.errors import Unavailable
 from pail.format.segment.reader import RangeReader
 
-SORT_RUN_BYTES = 24 << 20
-_MERGE_READ_BYTES = 64 << 10
+SORT_RUN_BYTES = 32 << 20
 _BYTES_OBJECT_OVERHEAD = 48
+
+
+def no_scratch_space(cause: object) -> Unavailable:
+    hint = "free some space, or set TMPDIR to another disk"
+    return Unavailable(f"cannot use a temporary file: {cause}", hint, landed=False)
 
 
 @contextmanager
@@ -22,11 +25,7 @@ def scratch_space() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Unavailable(
-            f"cannot use a temporary file: {error.strerror or error}",
-            "free some space, or set TMPDIR to another disk",
-            landed=False,
-        ) from None
+        raise no_scratch_space(error.strerror or error) from None
 
 
 def scratch_file() -> IO[bytes]:
@@ -62,34 +61,22 @@ class Sorter:
         self._items.append(item)
         self._size_bytes += len(item) + _BYTES_OBJECT_OVERHEAD
         if self._size_bytes > SORT_RUN_BYTES:
-            self._items.sort()
-            self._spill()
+            self._end_run()
 
-    def __iter__(self) -> Iterator[bytes]:
+    def _end_run(self) -> None:
         self._items.sort()
-        if not self._runs:
-            return iter(self._items)
-        if self._items:
-            self._spill()
-        return chain.from_iterable(_merged(self._runs))
-
-    def _spill(self) -> None:
         self._runs.append(copy_to_scratch(self._items))
         self._items, self._size_bytes = [], 0
 
-
-def _merged(runs: list[IO[bytes]]) -> Iterator[list[bytes]]:
-    """The lines of sorted files, in sorted lists. `list.sort` merges several times faster than `heapq.merge`."""
-    for run in runs:
-        run.seek(0)
-    waiting: dict[IO[bytes], list[bytes]] = {run: [] for run in runs}
-    while waiting := {run: some for run, left in waiting.items() if (some := left or run.readlines(_MERGE_READ_BYTES))}:
-        # No line that is still to be read comes before this one.
-        bound, ready = min(lines[-1] for lines in waiting.values()), []
-        for lines in waiting.values():
-            ready += lines[: (stop := bisect_right(lines, bound))]
-            del lines[:stop]
-        yield sorted(ready)
+    def __iter__(self) -> Iterator[bytes]:
+        if not self._runs:
+            self._items.sort()
+            return iter(self._items)
+        if self._items:
+            self._end_run()  # Whoever reads them needs the memory.
+        for run in self._runs:
+            run.seek(0)
+        return merge(*self._runs)
 
 
 def sortable(key: str) -> bytes:

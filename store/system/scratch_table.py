@@ -1,7 +1,7 @@
 """Looking things up among any number of hashes, in bounded memory."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from typing import Any
 
 import orjson
 
@@ -10,7 +10,7 @@ MAX_KEYS_IN_MEMORY = 100_000
 SIEVE_BYTES = 16 << 20
 
 
-class Sieve:
+class _Sieve:
     """A set of hashes, with one bit for each. It may seem to hold one that it lacks, but never the reverse."""
 
     def __init__(self) -> None:
@@ -57,33 +57,27 @@ class _OnDisk:
         import sqlite3
         from weakref import finalize
 
-        self.sieve = Sieve()
-        with _database_errors():
-            self._database = sqlite3.connect("", check_same_thread=False)
-            finalize(self, self._database.close)
-            self._database.executescript("pragma journal_mode = off; create table t (key integer primary key, number)")
+        self.sieve = _Sieve()
+        self._database = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        finalize(self, self._database.close)
+        self._run("pragma journal_mode = off")
+        self._run("create table t (key integer primary key, number)")
+
+    def _run(self, statement: str, *values: object) -> Any:
+        """The first row of the result, if any."""
+        try:
+            return self._database.execute(statement, values).fetchone()
+        except self._database.OperationalError as error:
+            from pail.store.system.scratch import no_scratch_space
+
+            raise no_scratch_space(error) from None
 
     def get(self, key: int) -> int | None:
-        with _database_errors():
-            row = self._database.execute("select number from t where key = ?", (key,)).fetchone()
-        return int(row[0]) if row else None
+        row = self._run("select number from t where key = ?", key)
+        return row[0] if row else None
 
     def update(self, numbers: dict[int, int]) -> None:
         self.sieve.update(numbers)
         # As one JSON object, which is quicker than a statement for each.
         pairs = orjson.dumps(numbers, option=orjson.OPT_NON_STR_KEYS).decode()
-        with _database_errors(), self._database:
-            self._database.execute("replace into t select key + 0, value from json_each(?) order by 1", (pairs,))
-
-
-@contextmanager
-def _database_errors() -> Iterator[None]:
-    import sqlite3
-
-    from pail.store.system.scratch import scratch_space
-
-    with scratch_space():
-        try:
-            yield
-        except sqlite3.OperationalError as error:
-            raise OSError(str(error)) from None
+        self._run("replace into t select key + 0, value from json_each(?) order by 1", pairs)

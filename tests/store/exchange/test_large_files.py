@@ -17,11 +17,10 @@ from pail.store.writing import batch
 @pytest.fixture(autouse=True)
 def small_buffers(monkeypatch):
     monkeypatch.setattr(scratch, "SORT_RUN_BYTES", 60_000)
-    monkeypatch.setattr(scratch, "_MERGE_READ_BYTES", 300)
     monkeypatch.setattr(scratch_table, "MAX_KEYS_IN_MEMORY", 50)
     monkeypatch.setattr(postings, "RUN_POSTINGS", 1000)
     monkeypatch.setattr(writer, "BLOCKS_PER_PAGE", 4)
-    monkeypatch.setattr(stored_ids, "MIN_MISSES_FOR_SIEVE", 20)
+    monkeypatch.setattr(stored_ids, "MIN_LOOKUPS_FOR_COPY", 20)
 
 
 def table(path, rows, header="subject,predicate,value"):
@@ -57,7 +56,7 @@ def test_a_row_that_comes_again_much_later_holds(memory, facts, tmp_path):
     assert facts(subject="ana") == [("ana", "pet", "cat")]
 
 
-def test_new_rows_are_not_looked_up_one_by_one_and_old_ones_are_still_found(memory, tmp_path, monkeypatch):
+def test_many_rows_are_not_looked_up_one_by_one_and_old_ones_are_still_found(memory, tmp_path, monkeypatch):
     memory.import_(table(tmp_path / "a.csv", people(range(300))))
     memory.forget("person 7", "lives_in", "city 7", purge=True)
     lookups, with_id, records_near = [], Snapshot.with_id, batch.records_near
@@ -65,9 +64,17 @@ def test_new_rows_are_not_looked_up_one_by_one_and_old_ones_are_still_found(memo
     monkeypatch.setattr(batch, "records_near", lambda *given: lookups.append(1) or records_near(*given))
     rows = [*people(range(10_000, 12_000)), *people(range(300)), "person 8,lives_in,Oslo"]
     assert tuple(memory.import_(table(tmp_path / "a.csv", rows)))[1:] == (2001, 300, 0)
-    assert len(lookups) < 1000
+    assert len(lookups) < 300
     old, new = (record for record in records(memory) if record["subject"] == "person 8")
     assert new["saw"] == [old["id"]]
+
+
+def test_rows_of_an_import_that_was_undone_are_stored_again(memory, facts, tmp_path):
+    path = table(tmp_path / "a.csv", people(range(100)))
+    memory.undo(memory.import_(path).write)
+    assert facts() == []
+    assert memory.import_(path).stored == len(facts()) == 100
+    assert memory.import_(path).already_stored == 100
 
 
 def test_a_credential_in_the_name_of_the_file_is_refused(memory, tmp_path):

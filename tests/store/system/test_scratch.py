@@ -10,7 +10,6 @@ from pail.store.system import scratch, scratch_table
 @pytest.fixture(autouse=True)
 def little_memory(monkeypatch):
     monkeypatch.setattr(scratch, "SORT_RUN_BYTES", 2000)
-    monkeypatch.setattr(scratch, "_MERGE_READ_BYTES", 20)
     monkeypatch.setattr(scratch_table, "MAX_KEYS_IN_MEMORY", 7)
     monkeypatch.setattr(scratch_table, "SIEVE_BYTES", 16)
 
