@@ -58,7 +58,9 @@ def labelled_answer(body: dict[str, Any]) -> dict[str, Any]:
             fits = all(statement[name] in choices[name].get("enum", [statement[name]]) for name in choices)
             if fits and ("op" in choices or op == "assert") and (names(passage, value) or passage == row["text"]):
                 statements.append(statement)
-    return {"choices": [{"message": {"content": json.dumps({"statements": statements, "replaces": "none"})}}]}
+    return {
+        "choices": [{"message": {"content": json.dumps({"statements": statements, "replaces": "none", "changed": ""})}}]
+    }
 
 
 def facts_of(memory: Memory) -> set[Fact]:
@@ -188,6 +190,8 @@ def _share(part: int, whole: int) -> str:
 
 def _medians(what: str, usages: list[Any]) -> dict[str, Any]:
     kinds = {"in": "tokens_in", "in and not cached": "tokens_read", "out": "tokens_out"}
+    if all(usage.tokens_read == usage.tokens_in for usage in usages):
+        del kinds["in and not cached"]  # The server does not say.
     return {f"median tokens {kind}, {what}": median(getattr(u, field) for u in usages) for kind, field in kinds.items()}
 
 

@@ -24,11 +24,13 @@ class Meter:
         self._usages: list[Usage] = []
 
     def __enter__(self) -> "Meter":
-        http.post_json = self._metered
+        http.post_json, self._get = self._metered, http.get_json
+        if self._stand_in:
+            http.get_json = lambda *arguments, **options: {}  # Pail asks a server what kind it is.
         return self
 
     def __exit__(self, *failure: object) -> None:
-        http.post_json = self._post
+        http.post_json, http.get_json = self._post, self._get
 
     def take(self) -> Usage:
         """The sum since the last call."""

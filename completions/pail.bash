@@ -1,7 +1,7 @@
 # Generated from the commands by .ci/generate. Do not edit.
 _pail() {
     local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]}
-    local command=pail option= flags= words= files= i
+    local command=pail option= flags= words= files= stored= i
     # bash splits --format=csv into three words.
     if [[ $word == = ]]; then word=; elif [[ $previous == = ]]; then previous=${COMP_WORDS[COMP_CWORD-2]}; fi
     for ((i = 1; i < COMP_CWORD; i++)); do
@@ -13,13 +13,21 @@ _pail() {
             'pail list'|\
             'pail history'|\
             'pail forget'|\
+            'pail edit'|\
             'pail show'|\
             'pail brief'|\
+            'pail pin'|\
+            'pail log'|\
+            'pail undo'|\
             'pail schema'|\
+            'pail schema add'|\
             'pail schema dump'|\
             'pail schema list'|\
             'pail schema load'|\
             'pail schema set'|\
+            'pail rename'|\
+            'pail rename predicate'|\
+            'pail rename subject'|\
             'pail rules'|\
             'pail rules add'|\
             'pail rules list'|\
@@ -44,281 +52,379 @@ _pail() {
             'pail sync'|\
             'pail stats'|\
             'pail man'|\
-            'pail completions')
+            'pail completions'|\
+            'pail setup'|\
+            'pail hook')
                 command+=" ${COMP_WORDS[i]}" ;;
         esac
     done
     case $command in
         pail)
-            flags='--store --agent --json --version -h --help'
+            flags='--store --agent --personal --json --version -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
-                *) words='init remember recall list history forget show brief schema rules query why pending agent mcp chat import export lint compact maintain sync stats man completions' ;;
+                --agent) option=1 stored=1 ;;
+                *) words='init remember recall list history forget edit show brief pin log undo schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook' ;;
             esac ;;
         'pail init')
-            flags='--strict --embedder --store --agent --json -h --help'
+            flags='--strict --embedder --project --store --agent --personal --json -h --help'
             case $previous in
-                --embedder|--agent) option=1 ;;
+                --embedder) option=1 ;;
                 --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
                 *) files=1 ;;
             esac ;;
         'pail remember')
-            flags='--text -s --subject --thread --batch --at --starts --until --kind --source --confidence --meta --id --because --pending --extract --statements --model --model-url --allow-secret --store --agent --json -h --help'
+            flags='--text -s --subject --thread --batch --at --starts --until --kind --source --confidence --meta --id --because --replaces --add --pin --check --dry-run --pending --extract --statements --model --model-url --allow-secret --store --agent --personal --json -h --help'
             case $previous in
-                --text|-s|--subject|--thread|--at|--starts|--until|--kind|--source|--confidence|--meta|--id|--because|--model|--model-url|--agent) option=1 ;;
+                --text|--thread|--at|--starts|--until|--kind|--source|--confidence|--meta|--id|--because|--replaces|--model|--model-url) option=1 ;;
+                -s|--subject|--agent) option=1 stored=1 ;;
                 --batch|--statements|--store) option=1 files=1 ;;
+                *) stored=1 ;;
             esac ;;
         'pail recall')
-            flags='-s --subject -p --predicate --value --min --max --kind --source --min-confidence --since --as-of --known-at -n --limit --mode --with-shared --format -e --exit-status --store --agent --json -h --help'
+            flags='-s --subject -p --predicate --value --min --max --kind --source --min-confidence --since --as-of --known-at -n --limit --past --mode --with-shared --format -e --exit-status --store --agent --personal --json -h --help'
             case $previous in
-                -s|--subject|-p|--predicate|--value|--min|--max|--kind|--min-confidence|--since|--as-of|--known-at|-n|--limit|--agent) option=1 ;;
+                -s|--subject|-p|--predicate|--agent) option=1 stored=1 ;;
+                --value|--min|--max|--kind|--min-confidence|--since|--as-of|--known-at|-n|--limit) option=1 ;;
                 --source) option=1 words='user_stated agent_inferred tool_result' ;;
                 --mode) option=1 words='hybrid keyword vector' ;;
-                --format) option=1 words='table tsv csv value' ;;
+                --format) option=1 words='table tsv csv value markdown' ;;
                 --store) option=1 files=1 ;;
             esac ;;
         'pail list')
-            flags='-s --subject -p --predicate --value --min --max --kind --source --min-confidence --since --as-of --known-at --ended --with-shared --format -e --exit-status --store --agent --json -h --help'
+            flags='-s --subject -p --predicate --value --min --max --kind --source --min-confidence --since --as-of --known-at --ended --with-shared --format -e --exit-status --store --agent --personal --json -h --help'
             case $previous in
-                -s|--subject|-p|--predicate|--value|--min|--max|--kind|--min-confidence|--since|--as-of|--known-at|--agent) option=1 ;;
+                -s|--subject|-p|--predicate|--agent) option=1 stored=1 ;;
+                --value|--min|--max|--kind|--min-confidence|--since|--as-of|--known-at) option=1 ;;
                 --source) option=1 words='user_stated agent_inferred tool_result' ;;
-                --format) option=1 words='table tsv csv value' ;;
+                --format) option=1 words='table tsv csv value markdown' ;;
                 --store) option=1 files=1 ;;
             esac ;;
         'pail history')
-            flags='--query --since --mode --with-shared --format -e --exit-status --store --agent --json -h --help'
+            flags='--query --since --mode --with-shared --format -e --exit-status --store --agent --personal --json -h --help'
             case $previous in
-                --query|--since|--agent) option=1 ;;
+                --query|--since) option=1 ;;
                 --mode) option=1 words='hybrid keyword vector' ;;
-                --format) option=1 words='table tsv csv value' ;;
+                --format) option=1 words='table tsv csv value markdown' ;;
                 --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) stored=1 ;;
             esac ;;
         'pail forget')
-            flags='--all --id --purge --source --dry-run -e --exit-status --store --agent --json -h --help'
+            flags='--all --id --purge -s --subject -p --predicate --value --min --max --kind --source --min-confidence --since --as-of --known-at --thread --dry-run -e --exit-status --store --agent --personal --json -h --help'
             case $previous in
-                --id|--agent) option=1 ;;
+                --id|--value|--min|--max|--kind|--min-confidence|--since|--as-of|--known-at|--thread) option=1 ;;
+                -s|--subject|-p|--predicate|--agent) option=1 stored=1 ;;
                 --source) option=1 words='user_stated agent_inferred tool_result' ;;
                 --store) option=1 files=1 ;;
+                *) stored=1 ;;
+            esac ;;
+        'pail edit')
+            flags='--resume --store --agent --personal --json -h --help'
+            case $previous in
+                --resume|--store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) stored=1 ;;
             esac ;;
         'pail show')
-            flags='-e --exit-status --as-of --known-at --with-shared --store --agent --json -h --help'
+            flags='-e --exit-status --as-of --known-at --with-shared --store --agent --personal --json -h --help'
             case $previous in
-                --as-of|--known-at|--agent) option=1 ;;
+                --as-of|--known-at) option=1 ;;
                 --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) stored=1 ;;
             esac ;;
         'pail brief')
-            flags='--budget --with-shared --store --agent --json -h --help'
+            flags='--budget --with-shared --store --agent --personal --json -h --help'
             case $previous in
-                --budget|--agent) option=1 ;;
+                --budget) option=1 ;;
                 --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail pin')
+            flags='--remove --with-shared --format -e --exit-status --store --agent --personal --json -h --help'
+            case $previous in
+                --format) option=1 words='table tsv csv value markdown' ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail log')
+            flags='--since -n --limit --all-agents -f --follow --store --agent --personal --json -h --help'
+            case $previous in
+                --since|-n|--limit) option=1 ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail undo')
+            flags='--last --since --dry-run --store --agent --personal --json -h --help'
+            case $previous in
+                --since) option=1 ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail schema')
-            flags='--store --agent --json -h --help'
+            flags='--store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
-                *) words='dump list load set' ;;
+                --agent) option=1 stored=1 ;;
+                *) words='add dump list load set' ;;
+            esac ;;
+        'pail schema add')
+            flags='--store --agent --personal --json -h --help'
+            case $previous in
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail schema dump')
-            flags='--store --agent --json -h --help'
+            flags='--store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail schema list')
-            flags='--format --store --agent --json -h --help'
+            flags='--format --store --agent --personal --json -h --help'
             case $previous in
-                --format) option=1 words='table tsv csv value' ;;
+                --format) option=1 words='table tsv csv value markdown' ;;
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail schema load')
-            flags='--force --store --agent --json -h --help'
+            flags='--force --store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
                 *) files=1 ;;
             esac ;;
         'pail schema set')
-            flags='--type --one --many --description --allowed --excludes --no-excludes --force --store --agent --json -h --help'
+            flags='--type --one --many --description --allowed --excludes --no-excludes --alias --no-aliases --force --store --agent --personal --json -h --help'
             case $previous in
                 --type) option=1 words='string number boolean date enum ref any' ;;
-                --description|--allowed|--excludes|--agent) option=1 ;;
+                --description|--allowed|--alias) option=1 ;;
+                --excludes|--agent) option=1 stored=1 ;;
                 --store) option=1 files=1 ;;
+                *) stored=1 ;;
             esac ;;
-        'pail rules')
-            flags='--store --agent --json -h --help'
+        'pail rename')
+            flags='--store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) words='predicate subject' ;;
+            esac ;;
+        'pail rename predicate')
+            flags='--dry-run --store --agent --personal --json -h --help'
+            case $previous in
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) stored=1 ;;
+            esac ;;
+        'pail rename subject')
+            flags='--dry-run --store --agent --personal --json -h --help'
+            case $previous in
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) stored=1 ;;
+            esac ;;
+        'pail rules')
+            flags='--store --agent --personal --json -h --help'
+            case $previous in
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
                 *) words='add list remove' ;;
             esac ;;
         'pail rules add')
-            flags='--allow-secret --store --agent --json -h --help'
+            flags='--allow-secret --store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
                 *) files=1 ;;
             esac ;;
         'pail rules list')
-            flags='--history --known-at --format --store --agent --json -h --help'
+            flags='--history --known-at --format --store --agent --personal --json -h --help'
             case $previous in
-                --known-at|--agent) option=1 ;;
-                --format) option=1 words='table tsv csv value' ;;
+                --known-at) option=1 ;;
+                --format) option=1 words='table tsv csv value markdown' ;;
                 --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail rules remove')
-            flags='--store --agent --json -h --help'
+            flags='--store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail query')
-            flags='--as-of --known-at --assume --without --with-shared --format -e --exit-status --store --agent --json -h --help'
+            flags='--as-of --known-at --assume --without --with-shared --format -e --exit-status --store --agent --personal --json -h --help'
             case $previous in
-                --as-of|--known-at|--assume|--without|--agent) option=1 ;;
-                --format) option=1 words='table tsv csv value' ;;
+                --as-of|--known-at|--assume|--without) option=1 ;;
+                --format) option=1 words='table tsv csv value markdown' ;;
                 --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail why')
-            flags='--id --depth --as-of --known-at --assume --without --with-shared -e --exit-status --store --agent --json -h --help'
+            flags='--id --depth --as-of --known-at --assume --without --with-shared -e --exit-status --store --agent --personal --json -h --help'
             case $previous in
-                --id|--depth|--as-of|--known-at|--assume|--without|--agent) option=1 ;;
+                --id|--depth|--as-of|--known-at|--assume|--without) option=1 ;;
                 --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail pending')
-            flags='--store --agent --json -h --help'
+            flags='--store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
                 *) words='accept list reject' ;;
             esac ;;
         'pail pending accept')
-            flags='--store --agent --json -h --help'
+            flags='--store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail pending list')
-            flags='--format -e --exit-status --store --agent --json -h --help'
+            flags='--format -e --exit-status --store --agent --personal --json -h --help'
             case $previous in
-                --format) option=1 words='table tsv csv value' ;;
+                --format) option=1 words='table tsv csv value markdown' ;;
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail pending reject')
-            flags='--store --agent --json -h --help'
+            flags='--store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail agent')
-            flags='--store --agent --json -h --help'
+            flags='--store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
                 *) words='list prune remove' ;;
             esac ;;
         'pail agent list')
-            flags='--format --store --agent --json -h --help'
+            flags='--format --store --agent --personal --json -h --help'
             case $previous in
-                --format) option=1 words='table tsv csv value' ;;
+                --format) option=1 words='table tsv csv value markdown' ;;
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail agent prune')
-            flags='--dry-run --store --agent --json -h --help'
+            flags='--dry-run --store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail agent remove')
-            flags='--store --agent --json -h --help'
+            flags='--store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) stored=1 ;;
             esac ;;
         'pail mcp')
-            flags='--typed --read-only --budget --model --model-url --with-shared --store --agent --json -h --help'
+            flags='--typed --read-only --budget --model --model-url --with-shared --store --agent --personal --json -h --help'
             case $previous in
-                --budget|--model|--model-url|--agent) option=1 ;;
+                --budget|--model|--model-url) option=1 ;;
                 --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail chat')
-            flags='--model --model-url --with-shared --store --agent --json -h --help'
+            flags='--model --model-url --with-shared --store --agent --personal --json -h --help'
             case $previous in
-                --model|--model-url|--agent) option=1 ;;
+                --model|--model-url) option=1 ;;
                 --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail import')
-            flags='--from --dry-run --skip-bad --date-order --decimal --encoding --allow-secret --store --agent --json -h --help'
+            flags='--from --sync --dry-run --skip-bad --date-order --decimal --encoding --allow-secret --store --agent --personal --json -h --help'
             case $previous in
-                --from) option=1 words='jsonl csv tsv okf markdown mcp mem0 agnt polign lemmalog schema' ;;
+                --from) option=1 words='jsonl csv tsv okf markdown mcp mem0 agnt polign lemmalog chat schema' ;;
                 --date-order) option=1 words='dmy mdy' ;;
                 --decimal) option=1 words='point comma' ;;
-                --encoding|--agent) option=1 ;;
+                --encoding) option=1 ;;
                 --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
                 *) files=1 ;;
             esac ;;
         'pail export')
-            flags='--to --store --agent --json -h --help'
+            flags='--to --store --agent --personal --json -h --help'
             case $previous in
-                --to) option=1 words='jsonl csv okf' ;;
+                --to) option=1 words='jsonl csv okf html' ;;
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
                 *) files=1 ;;
             esac ;;
         'pail lint')
-            flags='--fix --okf --format --store --agent --json -h --help'
+            flags='--fix --okf --format --store --agent --personal --json -h --help'
             case $previous in
                 --okf|--store) option=1 files=1 ;;
-                --format) option=1 words='table tsv csv value' ;;
-                --agent) option=1 ;;
+                --format) option=1 words='table tsv csv value markdown' ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail compact')
-            flags='--full --no-vectors --embedder --store --agent --json -h --help'
+            flags='--full --no-vectors --embedder --all --store --agent --personal --json -h --help'
             case $previous in
-                --embedder|--agent) option=1 ;;
+                --embedder) option=1 ;;
                 --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail maintain')
-            flags='--apply --model --model-url --store --agent --json -h --help'
+            flags='--apply --model --model-url --store --agent --personal --json -h --help'
             case $previous in
-                --model|--model-url|--agent) option=1 ;;
+                --model|--model-url) option=1 ;;
                 --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail sync')
-            flags='--push --pull --create --dry-run --store --agent --json -h --help'
+            flags='--push --pull --create --dry-run --project --all --store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
                 *) files=1 ;;
             esac ;;
         'pail stats')
-            flags='--store --agent --json -h --help'
+            flags='--store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail man')
-            flags='--store --agent --json -h --help'
+            flags='--store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
-                *) words='init remember recall list history forget show brief schema rules query why pending agent mcp chat import export lint compact maintain sync stats man completions format' ;;
+                --agent) option=1 stored=1 ;;
+                *) words='init remember recall list history forget edit show brief pin log undo schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook format' ;;
             esac ;;
         'pail completions')
-            flags='--store --agent --json -h --help'
+            flags='--store --agent --personal --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
-                --agent) option=1 ;;
+                --agent) option=1 stored=1 ;;
                 *) words='bash zsh fish' ;;
+            esac ;;
+        'pail setup')
+            flags='--capture --remove --dry-run --store --agent --personal --json -h --help'
+            case $previous in
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) words='claude-code codex gemini cursor opencode' ;;
+            esac ;;
+        'pail hook')
+            flags='--capture --deadline --with-shared --store --agent --personal --json -h --help'
+            case $previous in
+                --deadline) option=1 ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) words='claude-code codex gemini cursor opencode' ;;
             esac ;;
     esac
     COMPREPLY=()
     if [[ ! $option && $word == -* ]]; then
         COMPREPLY=($(compgen -W "$flags" -- "$word"))
+    elif [[ $stored ]]; then
+        while IFS= read -r i; do COMPREPLY+=("$i"); done < <(
+            command pail completions bash --line="${COMP_LINE:0:COMP_POINT}" --word="$2" 2>/dev/null)
     elif [[ $files ]]; then
         compopt -o filenames 2>/dev/null
         while IFS= read -r i; do COMPREPLY+=("$i"); done < <(compgen -f -- "$word")

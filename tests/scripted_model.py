@@ -60,6 +60,8 @@ def refuses(message):
 class ScriptedModel(ThreadingHTTPServer):
     """Questions to the judge have a script of their own, and get the verdict "none" when that has run out.
 
+    `topic` is its answer when it is asked what a text corrects.
+
     `rule` sees each request's body first, and may answer it, as a provider refuses what breaks its rules.
     """
 
@@ -67,6 +69,7 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.answers, self.sent, self.verdicts, self.judged = [], [], [], []
+        self.topic, self.asked_for_topic = "", []
         self.rule = lambda body: None
         self.pages = {"/v1/models": {"data": [{"id": "tiny"}]}}
         self.hanging, self.closing = threading.Event(), threading.Event()
@@ -88,6 +91,9 @@ class ScriptedModel(ThreadingHTTPServer):
         self.verdicts += verdicts
 
     def answer(self, sent):
+        if '"required": ["changed"]' in json.dumps(sent.body):
+            self.asked_for_topic.append(sent)
+            return _saying(sent, {"changed": self.topic})
         if '"required": ["replaces"]' not in json.dumps(sent.body):
             self.sent.append(sent)
             return self.rule(sent.body) or (
@@ -99,7 +105,11 @@ class ScriptedModel(ThreadingHTTPServer):
             return verdict
         lines = sent.body["messages"][-1]["content"].splitlines()[1:-1]
         number = next(line.partition(".")[0] for line in lines if verdict in line) if verdict else "none"
-        return (anthropic_says if sent.path.endswith("/messages") else says)(json.dumps({"replaces": number}))
+        return _saying(sent, {"replaces": number})
+
+
+def _saying(sent, answer):
+    return (anthropic_says if sent.path.endswith("/messages") else says)(json.dumps(answer))
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -20,7 +20,7 @@ _LIKING = r"lik(?:e[sd]?|ing)|lov(?:e[sd]?|ing)|enjoy\w*|ador\w+|fan|fond|keen|i
 # Where a predicate's name and description are not how people say it. These then take their place.
 _USUAL = {
     "name": r"names?|named|call(?:ed)? \w+|go(?:es)? by|(?:i['’]?m|i am|this is)(?= (?-i:[A-Z]))",
-    "lives_in": r"liv(?:e[sd]?|ing)|resid\w+|based|home|settled|relocated|moved|city|town",
+    "lives_in": r"liv(?:e[sd]?|ing)|resid\w+|based|home|settled|relocated|(?<!been )moved(?! off)|city|town",
     "timezone": r"time ?zone|tz|utc|gmt|[a-z]+ time|(?-i:[A-Z]{1,2}[SD]T|[CEW]ET)",
     "works_at": r"work(?:s|ed|ing)?(?: \w+){0,4}? (?:at|for)|employ\w+|job|joined|hired|company|"
     r"(?:['’]m|am|is) an?(?: \w+){1,3} at|started at",

@@ -1,6 +1,7 @@
 """Filing a text: it is kept whole as a note, and each statement that passes its checks cites that note."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import ACTIVE, Belief
@@ -101,6 +102,7 @@ class Filing:
         """As `add`, but what would hold or end something is only proposed."""
         plan = self.plan
         trial = Filing(plan.trial(), self.note, allow_secret=self.allow_secret)
+        trial.note_held = self.note_held
         trial.add(given)
         self.rejected = sorted(self.rejected + trial.rejected, key=lambda rejection: rejection["statement"])
         for record, change, _, is_new in trial.effects:
@@ -117,7 +119,7 @@ class Filing:
 
     def _checked(self, given: Numbered) -> list[CheckedStatement]:
         statements: dict[object, CheckedStatement] = {}
-        holds = self.note_holds()
+        holds = self.note_held
         for number, proposed in given:
             try:
                 if not holds:
@@ -134,6 +136,11 @@ class Filing:
             except Refused as error:
                 self._reject(number, error)
         return list(statements.values())
+
+    @cached_property
+    def note_held(self) -> bool:
+        """When the filing began. One of its own retractions may end the note."""
+        return self.note_holds()
 
     def note_holds(self) -> bool:
         belief = self.plan.view.belief_of(self.note.record)

@@ -7,11 +7,10 @@ from pail.format.beliefs import ACTIVE, Belief
 from pail.format.errors import Refused, Unavailable
 from pail.format.records import AGENT_INFERRED, NOTE, USER_STATED, Record, agent_of, observed, short_id
 from pail.format.values import value_text
+from pail.store.librarian import topic
 from pail.store.librarian.context import has_secret
 from pail.store.librarian.conversation import Example, Request
-from pail.store.librarian.cues import cue
 from pail.store.librarian.filing import derived_id
-from pail.store.librarian.literals import spans
 from pail.store.librarian.models import Model
 from pail.store.librarian.prompt import as_json, choice, parse_reply, strict_object
 from pail.store.reading.store import Store
@@ -44,10 +43,11 @@ _EXAMPLES = [
     Example(_question(olds, new), as_json({"replaces": answer}))
     for *olds, new, answer in (
         ("I love opera.", "The standup is at nine.", "The standup has moved to ten.", "2"),
-        ("I need to renew my passport.", "I enjoy sailing.", "I've just paid the gas bill.", _NONE),
-        ("I have to fix the fence.", "I must paint the shed.", "I like figs.", "The fence is fixed.", "1"),
-        ("I'm a fan of Agatha Christie.", "I used to like Tolstoy, but not any more.", _NONE),
-        ("I like tennis.", "I should call the bank.", "I adore Chopin.", "I've gone off Chopin lately.", "3"),
+        ("I have to fix the fence today.", "I've finished fixing the fence.", "1"),
+        ("I've just paid the gas bill.", "The gas bill is paid, so take it off my list.", _NONE),
+        ("I used to prefer Austen, but now I'm a fan of Tolstoy.", "I once liked Tolstoy, but not any more.", "1"),
+        ("I already rang the bank.", "I like tennis.", "I should ring the bank.", "I managed to ring the bank.", "3"),
+        ("I can't stand figs.", "I always hated figs, but I have come to love them.", "1"),
         ("We test with pytest.", "Reviews need two approvals.", "We also lint with ruff.", _NONE),
     )
 ]
@@ -72,30 +72,41 @@ def judge(store: Store, note: Record, model: Model, *, is_asked: bool, pending: 
     It ends a belief only if the model is trusted, and the user's own word only if `is_asked`. Otherwise it waits.
     """
     olds = store.view(lambda view: _nominated(store, view, note))
+    new = " ".join(note["value"].split())[:MAX_NOTE_CHARS]
     if olds and not model.is_trusted():
-        olds = store.view(lambda view: [old for old in olds if _speaks_of(view, note["value"], old)])
+        changed = _answer(model, topic.request(new), topic.FIELD) if is_asked or topic.may_correct(note) else ""
+        olds = [old for old in olds if topic.is_shared(changed, new, _shown(old))]
     if not olds:
         return None
     numbered = {str(number): old for number, old in enumerate(olds, 1)}
-    question = _question(list(map(_shown, olds)), " ".join(note["value"].split())[:MAX_NOTE_CHARS])
-    schema = strict_object({"replaces": choice([*numbered, _NONE])})
-    reply = model.ask(Request(_INSTRUCTIONS, [question], schema, examples=_EXAMPLES))
-    try:
-        parsed = parse_reply(reply.text)
-    except Refused:
-        parsed = None
-    answer = str(parsed.get("replaces")) if isinstance(parsed, dict) else ""
+    question, schema = _question(list(map(_shown, olds)), new), strict_object({"replaces": choice([*numbered, _NONE])})
+    answer = _answer(model, Request(_INSTRUCTIONS, [question], schema, examples=_EXAMPLES), "replaces")
     if answer == _NONE:
         return None
     if answer not in numbered:
-        raise Unavailable(
-            "the model chose none of the answers", "use a server that keeps to a JSON schema", "bad_reply"
-        )
+        raise _bad_reply()
     old = numbered[answer]
     may_end = old.source != USER_STATED or (is_asked and note.get("source") != AGENT_INFERRED)
     waits = pending or not may_end or not model.is_trusted()
     done = commit(store, agent_of(note), lambda plan: _carry_out(plan, note, old, waits))
     return Verdict(done.result, done.ceased, done.plan.kept) if done.result else None
+
+
+def _answer(model: Model, request: Request, field: str) -> str:
+    reply = model.ask(request)
+    try:
+        parsed = parse_reply(reply.text)
+    except Refused:
+        raise _bad_reply() from None
+    if not isinstance(parsed, dict) or field not in parsed:
+        raise _bad_reply()
+    return str(parsed[field])
+
+
+def _bad_reply() -> Unavailable:
+    return Unavailable(
+        "the model's answer is not in the form asked for", "use a server that keeps to a JSON schema", "bad_reply"
+    )
 
 
 def _nominated(store: Store, view: View, note: Record) -> list[Belief]:
@@ -119,13 +130,6 @@ def _nominated(store: Store, view: View, note: Record) -> list[Belief]:
         and belief.predicate not in filed
         and not has_secret(belief)
     ]
-
-
-def _speaks_of(view: View, text: str, old: Belief) -> bool:
-    """A small model seldom answers "none", so it is shown a fact only if the text has its value or its predicate."""
-    return old.predicate == NOTE or bool(
-        spans(text, value_text(old.value)) or cue(view.schema[old.predicate]).search(text)
-    )
 
 
 def _shown(belief: Belief) -> str:

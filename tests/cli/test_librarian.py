@@ -83,7 +83,7 @@ def test_the_model_is_shown_what_exists_but_no_credential(memory, server, truste
     question = body["messages"][-1]["content"]
     assert all(part in question for part in ("- listens_on", "- diet: ", "- deploy_key"))
     assert ('["I","lives_in","Oslo"]' in question) == ('["billing-api","listens_on",8080]' in question) == bool(trusted)
-    assert TOKEN not in json.dumps([sent.body for sent in server.sent + server.judged])
+    assert TOKEN not in json.dumps([sent.body for sent in server.sent + server.judged + server.asked_for_topic])
     assert question.endswith(f"Text: {text}")
     assert (path, body["response_format"]["type"]) == ("/v1/chat/completions", "json_schema")
 

@@ -115,6 +115,15 @@ def test_a_guess_replaces_nothing_until_it_is_accepted(memory, server):
     assert facts(memory) == {("user", "deployment_target", "GKE")}
 
 
+def test_a_guess_outlives_a_retraction_from_the_same_text(memory, server):
+    memory.remember("user", "deployment_target", "Fly.io")
+    server.will(proposes(said("I", "deployment_target", "Fly.io", "retract"), said("I", "deployment_target", "GKE")))
+    result = memory.extract("We moved off Fly.io; it's all GKE here.")
+    assert ([one["change"] for one in result.facts], result.rejected) == (["retracted", "pending"], [])
+    memory.pending_accept(result.facts[1]["id"])
+    assert facts(memory) == {("user", "deployment_target", "GKE")}
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

@@ -7,7 +7,7 @@ OLD, NEW = "The standup is at nine. Alerts go to #ops.", "The standup is at ten 
 
 @pytest.fixture(autouse=True)
 def no_facts(server):
-    server.rule = lambda body: proposes()
+    server.rule, server.topic = lambda body: proposes(), "standup"
 
 
 def notes(memory):
@@ -67,6 +67,7 @@ def test_a_judge_that_fails_loses_no_fact(memory, server, warnings, answer):
 
 
 def test_the_judge_sees_no_credential_nothing_later_and_no_fact_of_the_note(memory, server):
+    trust("tiny")
     memory.remember(text="The standup is at ten now, key ghp_" + "a1" * 20, allow_secret=True, at="2020-01-01")
     memory.remember(text=OLD)
     server.rule = lambda body: proposes(statement("likes", "standup"))
@@ -90,6 +91,7 @@ def test_maintain_has_each_unread_note_judged_once(memory, server, old_source, a
 
 
 def test_the_judge_is_not_asked_about_a_predicate_that_the_note_gave_a_fact_for(memory, server):
+    trust("tiny")
     memory.remember("user", "deployment_target", "Render")
     text = "The deployment target of billing-api is Render."
     memory.extract(text)
@@ -99,12 +101,27 @@ def test_the_judge_is_not_asked_about_a_predicate_that_the_note_gave_a_fact_for(
     assert len(memory.extract(text).facts) == len(server.judged) == 1
 
 
-@pytest.mark.parametrize(("trusted", "questions"), [("tiny", 1), ("other", 0)])
-def test_only_a_trusted_judge_is_shown_a_fact_that_the_text_has_no_word_of(memory, server, trusted, questions):
+@pytest.mark.parametrize(
+    ("topic", "shown"),
+    [("the standups", True), ("standup at ten", False), ("alerts", False), ("is at", False), ("", False)],
+)
+def test_a_small_judge_is_shown_only_what_shares_the_words_that_it_copied(memory, server, topic, shown):
+    memory.remember(text=OLD)
+    server.topic = topic
+    memory.extract(NEW)
+    assert (len(server.asked_for_topic), len(server.judged)) == (1, shown)
+
+
+@pytest.mark.parametrize(
+    ("trusted", "is_correction", "questions"), [("other", False, 0), ("other", True, 2), ("tiny", False, 1)]
+)
+def test_a_small_judge_is_not_asked_about_a_text_with_no_sign_of_change(
+    memory, server, trusted, is_correction, questions
+):
     trust(trusted)
-    memory.remember("old-billing-api", "lives_in", "Bern")
-    memory.extract("The old billing api is gone now.", subject="old-billing-api")
-    assert len(server.judged) == questions
+    memory.remember(text=OLD)
+    memory.extract("The standup is at ten.", is_correction=is_correction)
+    assert len(server.asked_for_topic + server.judged) == questions
 
 
 def test_a_note_and_its_verdict_are_one_write(memory, server):
