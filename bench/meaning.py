@@ -15,7 +15,7 @@ from bench.timing import PAIL, Cost, median_s
 from pail import Memory
 from pail.store.indexes.embedders import open_embedder
 from pail.store.indexes.index_files import VECTORS
-from pail.store.indexes.nearest import SegmentVectors
+from pail.store.indexes.nearest import Scan, SegmentVectors
 from pail.store.indexes.settings import DEFAULT_EMBEDDER
 from pail.store.indexes.vector_sources import VectorSources
 
@@ -31,7 +31,10 @@ def _vector_recall(store: Path, count: int) -> float:
     assert file is not None
     vectors, shares = SegmentVectors(file), []
     for query in embedder.embed([question(count, number) for number in range(60)]):
-        found, tenth = vectors.scan(query).nearest(10, 1, None)[0], vectors.scan(query).nearest(10, count, None)[0][-1]
+        found, tenth = (
+            Scan(vectors, query).nearest(10, 1, None)[0],
+            Scan(vectors, query).nearest(10, count, None)[0][-1],
+        )
         shares.append(sum(cosine >= tenth[1] for _, cosine in found) / 10)
     return mean(shares)
 
@@ -45,7 +48,7 @@ def hybrid(setting: Setting) -> Iterator[Row]:
     floor_s, costs = against_floor({str(n): partial(ask, path, n) for n, path in paths.items()}, setting.rounds)
     medium, large = (costs[str(count)] for count in sizes)
     kinds = {count: "real" if count <= MAX_REAL_VECTORS else "synthetic" for count in sizes}
-    yield process_row(f"hybrid `recall` at {sizes[0]:,}, {kinds[sizes[0]]} vectors", medium, floor_s, 7.5, 200)
+    yield process_row(f"hybrid `recall` at {sizes[0]:,}, {kinds[sizes[0]]} vectors", medium, floor_s, 4.6, 150)
     yield ratio_row(
         f"... at {sizes[1]:,}, {kinds[sizes[1]]} vectors, against that", large.seconds / medium.seconds, 1.3
     )

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
+from typing import Literal
 
 from pail.format.errors import Refused, excerpt
 from pail.format.periods import periods_in
 
 Time = str
 TimeInput = str | int | float | datetime | date
+Words = Literal["none", "exact", "vague"]
 
 EARLIEST: Time = "0001-01-01T00:00:00.000000Z"
 NEVER: Time = "9999-12-31T23:59:59.999999Z"
@@ -23,10 +25,8 @@ EARLIEST_SET_TIME: Time = "2002-01-01T00:00:00.000000Z"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": DAY_S, "w": 7 * DAY_S, "y": YEAR_S}
-TIME_HINT = (
-    "give an RFC 3339 time (2026-03-01T09:30:00Z), a date (2026-03-01), an age (7d), a time ahead (+7d), "
-    "or words (yesterday, last week, next friday, March 2026)"
-)
+_FORMS = "give an RFC 3339 time (2026-03-01T09:30:00Z), a date (2026-03-01), an age (7d), a time ahead (+7d)"
+TIME_HINT = f"{_FORMS}, or words (yesterday, last week, next friday, March 2026)"
 
 
 def from_datetime(moment: datetime) -> Time:
@@ -66,15 +66,15 @@ def ticking(start: Time) -> Iterator[Time]:
         start = later(start[:20] + "999999Z")
 
 
-def parse_time(given: object, now: Time | None = None, *, local: bool = True, looking_back: bool = False) -> Time:
+def parse_time(given: object, now: Time | None = None, *, local: bool = True, words: Words = "exact") -> Time:
     """Read a time. Ages and words need `now`, and words stand for their first instant, as a date does.
 
     With `local` off, a time without a zone is UTC, as it is in a store's files.
-    "March" and "Friday" do not say which, and are taken only when `looking_back`.
+    "March" and "Friday" do not say which. They are taken, as the latest one, only if `words` is "vague".
     """
     try:
         if isinstance(given, str):
-            return _parse_text(given.strip(), now, local, looking_back)
+            return _parse_text(given.strip(), now, local, words)
         if isinstance(given, datetime):
             return from_datetime(given)
         if isinstance(given, date):
@@ -83,10 +83,10 @@ def parse_time(given: object, now: Time | None = None, *, local: bool = True, lo
             return from_microseconds(round(given * 1_000_000))
     except (ValueError, OverflowError, OSError):
         pass
-    raise Refused(f"cannot read {excerpt(given)} as a time", TIME_HINT, "bad_time")
+    raise Refused(f"cannot read {excerpt(given)} as a time", _FORMS if words == "none" else TIME_HINT, "bad_time")
 
 
-def _parse_text(text: str, now: Time | None, local: bool, looking_back: bool = False) -> Time:
+def _parse_text(text: str, now: Time | None, local: bool, words: Words = "none") -> Time:
     if not text.isascii():
         raise ValueError(text)
     if text[4:5] == "-" == text[7:8]:
@@ -106,15 +106,16 @@ def _parse_text(text: str, now: Time | None, local: bool, looking_back: bool = F
         if age := re.fullmatch(r"(\+?)(\d{1,12}(?:\.\d{1,6})?)([smhdwy])", text):
             span = timedelta(seconds=float(age[2]) * _UNIT_S[age[3]])
             return from_datetime(datetime.fromisoformat(now) + (span if age[1] else -span))
-        return _parse_words(" ".join(text.lower().split()), now, looking_back)
+        if words != "none":
+            return _parse_words(" ".join(text.lower().split()), now, words)
     raise ValueError(text)
 
 
-def _parse_words(text: str, now: Time, looking_back: bool) -> Time:
+def _parse_words(text: str, now: Time, words: Words) -> Time:
     if age := re.fullmatch(r"(\d{1,6}|an?) (second|minute|hour)s? ago", text):
         return _parse_text(f"{age[1] if age[1].isdigit() else 1}{age[2][0]}", now, True)
     periods = [] if text.isdigit() or text.startswith(("before ", "after ")) else periods_in(text, local_day(now))
     for period in periods:
-        if (period.start, period.end) == (0, len(text)) and (looking_back or not period.is_vague):
+        if (period.start, period.end) == (0, len(text)) and (words == "vague" or not period.is_vague):
             return from_datetime(datetime.combine(period.day or period.first, datetime.min.time()))
     raise ValueError(text)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -45,6 +46,24 @@ def default_model_folder(progress: Progress, *, insist: bool) -> str:
             _write(failed, hub)
             raise _missing(f"its download failed ({' '.join(str(error).split())[:200]})") from None
     return folder
+
+
+def made_once(path: str, make: Callable[[str], object]) -> str:
+    """`path`, which is made anew if it is missing or has changed. `make` writes it under the name that it is given."""
+    if not _is_verified(path, _read(path + ".verified").partition(" ")[0]):
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory(dir=os.path.dirname(path)) as scratch:
+            make(made := os.path.join(scratch, os.path.basename(path)))
+            _copy(made, path)
+            if not _is_verified(path, _sha256(made)):
+                raise OSError(f"{path} was replaced meanwhile")
+    return path
+
+
+def _copy(source: str, path: str) -> None:
+    with open(source, "rb") as original, replacing(path, durable=True) as copy:
+        copy.write(original.read())
 
 
 def _missing(cause: str) -> Unavailable:
@@ -119,5 +138,4 @@ def _fetch(name: str, path: str, progress: Progress) -> None:
             )
             if _sha256(source) != SHA256_BY_FILE[name]:
                 raise ValueError(f"{name} does not match its pinned hash")
-        with open(source, "rb") as original, replacing(path, durable=True) as copy:
-            copy.write(original.read())
+        _copy(source, path)

@@ -1,17 +1,22 @@
-"""The nearest rows of one vector file: an exact scan by usearch, of all its parts or of the most promising."""
+"""The nearest rows of one vector file: an exact scan of all its parts or of the most promising."""
 
 from collections.abc import Sequence
 
 import numpy
+from numpy.typing import NDArray
 
 from pail.store.indexes import native
-from pail.store.indexes.embedders import Vectors, cosines
+from pail.store.indexes.embedders import FloatRows, Floats, Vectors, cosines
 from pail.store.indexes.vector_file import Part, VectorFile
 
 # How many rows of a clustered file are scanned at first, whatever its size.
 SCANNED_ROWS = 30_000
+# For a file with fewer rows, importing usearch takes longer than numpy's scan.
+MIN_ROWS_FOR_USEARCH = 8000
 MAX_KEPT_BYTES = 48 << 20
 _MAX_LOOKED_UP_ORDINALS = 64
+
+Rows = slice | NDArray[numpy.bool_]
 
 
 class SegmentVectors:
@@ -21,6 +26,7 @@ class SegmentVectors:
         self.file = file
         self._kept: dict[int, Part] = {}
         self._kept_bytes = 0
+        self._floats: dict[int, FloatRows] = {}
 
     def part(self, number: int) -> Part:
         part = self._kept.get(number)
@@ -31,11 +37,18 @@ class SegmentVectors:
             self._kept_bytes += part.vectors.nbytes
         return part
 
+    def as_floats(self, number: int) -> FloatRows:
+        """Only for a small file, since they are all kept."""
+        if number not in self._floats:
+            self._floats[number] = FloatRows(self.part(number).vectors)
+        return self._floats[number]
+
 
 class Scan:
     def __init__(self, vectors: SegmentVectors, query: Vectors) -> None:
         self._vectors, self._file, self._query = vectors, vectors.file, query
         self._read: set[int] = set()
+        self._is_small = sum(self._file.part_rows) < MIN_ROWS_FOR_USEARCH
 
     def _promising(self, effort: int, ranges: Sequence[range] | None) -> tuple[list[int], bool]:
         """The parts to read, and whether that leaves any out."""
@@ -52,27 +65,33 @@ class Scan:
 
     def nearest(self, limit: int, effort: int, ranges: Sequence[range] | None) -> tuple[list[tuple[int, float]], bool]:
         """Ordinals within `ranges` and their cosines, best first, and whether some parts were left unread."""
-        usearch = native.usearch()
         if ranges is not None and not ranges:
             return [], False
         numbers, unread = self._promising(effort, ranges)
         owners, distances = [numpy.empty(0, numpy.uint32)], [numpy.empty(0, numpy.float32)]
         for number in numbers:
-            ordinals, vectors = self._vectors.part(number)
+            ordinals = self._vectors.part(number).ordinals
+            wanted: Rows = slice(None)
             if ranges is not None:
                 wanted = numpy.any([(ordinals >= r.start) & (ordinals < r.stop) for r in ranges], axis=0)
-                ordinals, vectors = ordinals[wanted], vectors[wanted]
-            if len(ordinals):
-                count = min(limit, len(ordinals))
-                rows, found, *_ = usearch.exact_search(
-                    vectors, self._query[None], count, threads=1, metric_kind=usearch.MetricKind.Cos
-                )
-                owners.append(ordinals[rows[0]])
-                distances.append(found[0])
+            if len(ordinals := ordinals[wanted]):
+                rows, found = self._closest(number, wanted, min(limit, len(ordinals)))
+                owners.append(ordinals[rows])
+                distances.append(found)
         self._read.update(numbers)
         owner, distance = numpy.concatenate(owners), numpy.concatenate(distances)
         best = numpy.lexsort((owner, distance))[:limit]
         return list(zip(owner[best].tolist(), (1 - distance[best]).tolist(), strict=True)), unread
+
+    def _closest(self, number: int, wanted: Rows, count: int) -> tuple[NDArray[numpy.intp], Floats]:
+        """Their places among the wanted rows of a part, and their distances."""
+        if self._is_small:
+            distances = 1 - self._vectors.as_floats(number).cosines(self._query)[wanted]
+            rows = numpy.argsort(distances, kind="stable")[:count]
+            return rows, distances[rows]
+        usearch, vectors = native.usearch(), self._vectors.part(number).vectors[wanted]
+        found = usearch.exact_search(vectors, self._query[None], count, threads=1, metric_kind=usearch.MetricKind.Cos)
+        return found[0][0], found[1][0]
 
     def cosine_of(self, ordinal: int, *, may_read: bool) -> float | None:
         if self._file.centroids is None:

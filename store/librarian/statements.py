@@ -63,7 +63,7 @@ def check_statement(given: object, note: Record, now: Time, *, allow_secret: boo
     for field in ("observed_at", "valid_to"):
         if field in given:
             never = (field, given[field]) == ("valid_to", "never")
-            fields[field] = NEVER if never else parse_time(given[field], observed(note))
+            fields[field] = NEVER if never else parse_time(given[field], observed(note), words="none")
     if fields.get("observed_at", "") > max(now, observed(note)):
         raise Refused(
             f"observed_at ({fields['observed_at']}) is in the future",

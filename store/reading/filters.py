@@ -60,7 +60,7 @@ class Filter:
 
         def time(name: str) -> Time | None:
             moment = given.get(name)
-            return None if moment is None else parse_time(moment, now, looking_back=True)
+            return None if moment is None else parse_time(moment, now, words="vague")
 
         subject, predicate, kind = given.get("subject"), given.get("predicate"), given.get("kind")
         self.subject = None if subject is None else text_key(check_name(subject, "subject"))

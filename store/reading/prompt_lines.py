@@ -1,12 +1,12 @@
 """Text for a model: what it costs in tokens, how it is cut to a budget, and a belief as one line."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.excerpts import CUT_MARK as CUT_MARK
 from pail.format.excerpts import from_match
 from pail.format.headings import SEPARATOR
+from pail.format.patterns import on_demand
 from pail.format.records import AGENT_INFERRED, NOTE, SHARED, short_id
 from pail.format.values import Value, value_text
 
@@ -19,15 +19,15 @@ MAX_BEFORE_TOKENS = 16
 MIN_VALUE_TOKENS = 8
 _MAX_CHARS_PER_TOKEN = 8 * CHARS_PER_TOKEN  # Before runs of white space are closed up.
 
-_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]{1,2}|[^ ]| (?=[^A-Za-z])")
+_PIECE = on_demand(r"[A-Z]?[a-z]+|[A-Z]{1,2}|[^ ]| (?=[^A-Za-z])")
 # White space, C0 and C1 controls, the marks that reorder text, and tag characters, which only a model can see.
-_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]+")
+_BREAKS = on_demand(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]+")
 
 
 def tokens(text: str) -> int:
     """An estimate that errs high, since the reader's tokenizer is unknown. Joining texts never adds to their sum."""
     count = 0
-    for piece in _PIECE.findall(text):
+    for piece in _PIECE().findall(text):
         if not piece.isascii():
             count += len(piece.encode(errors="replace")) - 1
         else:
@@ -57,7 +57,7 @@ def one_line(value: Value, limit_tokens: int) -> str:
     """Stored text on one line, so that it cannot pose as a heading or as another memory."""
     text, most_chars = value_text(value).strip(), _MAX_CHARS_PER_TOKEN * limit_tokens
     start = text if len(text) <= most_chars else text[:most_chars] + CUT_MARK
-    return cut(_BREAKS.sub(" ", start), limit_tokens)
+    return cut(_BREAKS().sub(" ", start), limit_tokens)
 
 
 class Line:
@@ -109,7 +109,7 @@ def _under(paths: Sequence[str]) -> str:
 
 def line_head(record_id: str, subject: str, predicate: str, headings: Sequence[str] = ()) -> str:
     name = one_line(subject, MAX_NAME_TOKENS)
-    return f"[{_BREAKS.sub(' ', short_id(record_id))}] {name} {cut(predicate, MAX_NAME_TOKENS)}{_under(headings)}:"
+    return f"[{_BREAKS().sub(' ', short_id(record_id))}] {name} {cut(predicate, MAX_NAME_TOKENS)}{_under(headings)}:"
 
 
 def belief_line(belief: Belief, reader: str, most_tokens: int, *, before: bool = True, dated: bool = False) -> Line:

@@ -7,7 +7,6 @@ and rounded. docs/search.md says on what.
 from heapq import nlargest
 from itertools import product
 from math import inf
-from statistics import fmean
 from typing import NamedTuple
 
 from pail.format.records import fold_order, observed
@@ -99,11 +98,11 @@ def _by_surroundings(older: Wording, newer: Wording, neighbours: Neighbours) -> 
     """Likeness means less where much is alike, and the newer more likely updates the note that it is most like."""
     around_older = [other for other in neighbours.of(older) if other.wording is not newer]
     around_newer = [other for other in neighbours.of(newer) if other.wording is not older]
-    crowd = fmean(
+    crowd = sum(
         likeness
         for around in (around_older, around_newer)
         for likeness in [*(max(LEAST_LIKENESS, other.likeness) for other in around), *[LEAST_LIKENESS] * CROWD][:CROWD]
-    )
+    ) / (2 * CROWD)
     earlier = (other.likeness for other in around_newer if fold_order(other.wording.record) < fold_order(newer.record))
     behind = max(earlier, default=0.0) - neighbours.compare(older, newer).likeness
     return -9.3 * (crowd - LEAST_LIKENESS) - (0.6 + 3.0 * behind if behind > 0 else 0.0)

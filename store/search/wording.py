@@ -4,8 +4,10 @@ The word lists are English. In other languages, statements are compared by their
 """
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 
+from pail.format.patterns import on_demand
 from pail.format.periods import periods_in
 from pail.format.records import DEFAULT_SUBJECT, NOTE, Record, agent_of
 from pail.format.times import local_day
@@ -21,8 +23,8 @@ MAX_TOPIC_WORDS = 9
 LONG_NOTE_WORDS = 18
 
 
-def _any_of(phrases: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{'|'.join(line.strip() for line in phrases.strip().splitlines())})\b")
+def _any_of(phrases: str) -> Callable[[], re.Pattern[str]]:
+    return on_demand(rf"\b(?:{'|'.join(line.strip() for line in phrases.strip().splitlines())})\b")
 
 
 _CHANGE = _any_of("""
@@ -72,17 +74,17 @@ _PAST = _any_of("""
 """)
 _PRESENT = _any_of("now|current(?:ly)?|still|these days|latest|most recent(?:ly)?|so far")
 _KINDS_OF_VALUE = {
-    "money": re.compile(r"[$£€¥₹]\s?\d[\d,.]*|\d[\d,.]*\s?(?:dollars|euros|pounds|usd|eur|gbp)\b"),
-    "time": re.compile(r"\b\d{1,2}:\d\d|\b\d{1,2}\s?[ap]m\b"),
-    "day": re.compile(r"\b(?:mon|tues|wednes|thurs|fri|satur|sun)day"),
-    "month": re.compile(r"\b(?:january|february|march|april|june|july|august|september|october|november|december)\b"),
-    "address": re.compile(r"\b[\w-]+(?:[.@/][a-z][\w-]+)+"),
-    "number": re.compile(
+    "money": on_demand(r"[$£€¥₹]\s?\d[\d,.]*|\d[\d,.]*\s?(?:dollars|euros|pounds|usd|eur|gbp)\b"),
+    "time": on_demand(r"\b\d{1,2}:\d\d|\b\d{1,2}\s?[ap]m\b"),
+    "day": on_demand(r"\b(?:mon|tues|wednes|thurs|fri|satur|sun)day"),
+    "month": on_demand(r"\b(?:january|february|march|april|june|july|august|september|october|november|december)\b"),
+    "address": on_demand(r"\b[\w-]+(?:[.@/][a-z][\w-]+)+"),
+    "number": on_demand(
         r"(?<![\w-])v?\d+(?:[.,:]\d+)*|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|once|twice)\b"
     ),
 }
-_SENTENCE_END = re.compile(r"(?<!\b[DM]r\.)(?<!\bM[sr]s\.)(?<!\b[MS][st]\.)(?<=[.!?])\s+|\n+|(?<=[。！？])")
-_OPENING = re.compile(
+_SENTENCE_END = on_demand(r"(?<!\b[DM]r\.)(?<!\bM[sr]s\.)(?<!\b[MS][st]\.)(?<=[.!?])\s+|\n+|(?<=[。！？])")
+_OPENING = on_demand(
     r"(?i)^\W*(?:(?:actually|by the way|anyway|also|oh|and|but|so|well|yes|yeah|update|correction|note|fyi|now)\b\W+)*"
 )
 _PRONOUNS = frozenset({"i", "we", "you", "he", "she", "they", "it", "there", "everyone", "everything"})
@@ -98,16 +100,16 @@ _PAST_FORMS = frozenset(
     {"bought", "sold", "ran", "got", "took", "went", "gave", "left", "met", "wrote", "been", "made"}
 )
 _SAME_RELATIVE = {"mum": "mother", "mom": "mother", "dad": "father", "kids": "children", "parent": "parents"}
-_CAPITALS = re.compile(r"^(?:[A-Z][\w'’-]*\s+)*")
+_CAPITALS = on_demand(r"^(?:[A-Z][\w'’-]*\s+)*")
 _VERB_STEMS = frozenset(words.stems(_VERBS))
 _EMPTY_WORDS = words.STOP_WORDS | {DEFAULT_SUBJECT, "really", "actually", "way", "every", "got", "get"}
 
 
 def asks_about_the_past(question: str) -> bool:
     lowered = question.lower()
-    if _PRESENT.search(lowered):
+    if _PRESENT().search(lowered):
         return False
-    return bool(_PAST.search(lowered) or (is_in_past_tense(question) and _names_a_date(question)))
+    return bool(_PAST().search(lowered) or (is_in_past_tense(question) and _names_a_date(question)))
 
 
 def _names_a_date(question: str) -> bool:
@@ -116,14 +118,14 @@ def _names_a_date(question: str) -> bool:
 
 def is_in_past_tense(question: str) -> bool:
     """Such a question may be about one occasion, or about how things turned out."""
-    return bool(re.search(r"\b(?:did|was|were|had)\b", question.lower())) and not _PRESENT.search(question.lower())
+    return bool(re.search(r"\b(?:did|was|were|had)\b", question.lower())) and not _PRESENT().search(question.lower())
 
 
 class Sentence:
     """`topic` is given for a fact, whose parts are known."""
 
     def __init__(self, text: str, topic: str | None = None) -> None:
-        self.text = _OPENING.sub("", text) or text
+        self.text = _OPENING().sub("", text) or text
         self._lowered, self._topic = text.lower(), topic
         self._pairs = words.word_pairs(self.text)
         self.stems = [stem for _, stem in self._pairs]
@@ -132,7 +134,7 @@ class Sentence:
     @cached_property
     def _capitals(self) -> int:
         """How many words at its start have a capital."""
-        return len(words.stems(_CAPITALS.findall(self.text + " ")[0]))
+        return len(words.stems(_CAPITALS().findall(self.text + " ")[0]))
 
     @cached_property
     def _found_verb(self) -> int | None:
@@ -190,7 +192,7 @@ class Sentence:
     def relatives(self) -> set[str]:
         """The words of its topic such as "sister", which make it about somebody else."""
         found = (_SAME_RELATIVE.get(word, word) for word, _ in self._pairs[: self._verb_position])
-        return {word for word in found if _OTHER_PERSON.fullmatch(word)}
+        return {word for word in found if _OTHER_PERSON().fullmatch(word)}
 
     @cached_property
     def leading_name(self) -> frozenset[str]:
@@ -215,30 +217,30 @@ class Sentence:
     @cached_property
     def values(self) -> dict[str, set[str]]:
         """Its numbers, days and the like, by their kind."""
-        return {kind: set(found) for kind, form in _KINDS_OF_VALUE.items() if (found := form.findall(self._lowered))}
+        return {kind: set(found) for kind, form in _KINDS_OF_VALUE.items() if (found := form().findall(self._lowered))}
 
     @cached_property
     def tells_of_change(self) -> bool:
-        return bool(_CHANGE.search(self._lowered))
+        return bool(_CHANGE().search(self._lowered))
 
     @cached_property
     def tells_news(self) -> bool:
-        return bool(_NEWS.search(self._lowered))
+        return bool(_NEWS().search(self._lowered))
 
     @cached_property
     def adds(self) -> bool:
-        return bool(_ADDITION.search(self._lowered))
+        return bool(_ADDITION().search(self._lowered))
 
     @cached_property
     def is_one_of_many(self) -> bool:
-        return bool(_ONE_OF_MANY.search(self._lowered))
+        return bool(_ONE_OF_MANY().search(self._lowered))
 
     @cached_property
     def is_event(self) -> bool:
         """Whether it tells what happened, which stays true, and not how things are."""
         verb = "".join(plain for plain, _ in self._pairs[self._verb_position :][:1])
         is_past = verb.endswith("ed") and verb[-3:] != "eed" and self._topic is None and not self.tells_of_change
-        return is_past or bool(_EVENT.fullmatch(verb))
+        return is_past or bool(_EVENT().fullmatch(verb))
 
     @cached_property
     def is_denial(self) -> bool:
@@ -251,7 +253,7 @@ class Sentence:
 
     @cached_property
     def is_role(self) -> bool:
-        return bool(_ROLE.search(self._lowered))
+        return bool(_ROLE().search(self._lowered))
 
 
 class Wording:
@@ -285,5 +287,5 @@ class Wording:
         """Those that state something, and so no question."""
         if not self.is_note:
             return [Sentence(self.text, self.record["subject"])]
-        parts = (part for part in _SENTENCE_END.split(self.text) if part.strip() and not part.rstrip().endswith("?"))
+        parts = (part for part in _SENTENCE_END().split(self.text) if part.strip() and not part.rstrip().endswith("?"))
         return [Sentence(part) for part in list(parts)[:MAX_SENTENCES]]

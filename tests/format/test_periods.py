@@ -55,7 +55,7 @@ def test_a_time_in_words_is_its_first_instant():
         ("March 2025", "2025-03-01"),
     ):
         assert parse_time(words, now) == parse_time(same, now)
-    assert parse_time("friday", now, looking_back=True) == parse_time("2026-04-10")
+    assert parse_time("friday", now, words="vague") == parse_time("2026-04-10")
     for unclear in ("friday", "march", "2025", "yesterday or so", "before yesterday"):
         with pytest.raises(Refused):
             parse_time(unclear, now)

@@ -1,5 +1,6 @@
 """The real all-MiniLM-L6-v2."""
 
+import errno
 import functools
 import hashlib
 import os
@@ -12,7 +13,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from pail.store.indexes import model_files
 from pail.store.indexes.model_files import REPOSITORY, REVISION
+from pail.store.indexes.onnx_model import OnnxModel
 
 
 @pytest.fixture
@@ -134,3 +137,40 @@ def test_without_a_network_a_search_is_by_keyword_with_one_notice(pail, personal
 def test_loading_usearch_first_does_not_crash_the_process(minilm, personal, first):
     program = f"{first}; import pail; print(pail.Memory({personal.location!r}).recall('editor')[0].value)"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "emacs\n"
+
+
+def test_a_small_store_is_searched_without_importing_usearch(minilm, pail, personal):
+    personal.compact()
+    done = pail("recall", "prawns or lobster", "--format", "value", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert done.out == "shellfish\n" and "usearch" not in done.err
+
+
+def test_the_optimised_copy_gives_the_same_vectors_and_is_made_again_if_spoilt(minilm, tmp_path):
+    folder = shutil.copytree(minilm, tmp_path / "model", ignore=shutil.ignore_patterns("optimised*"))
+    texts = ["I am allergic to shellfish", "a"]
+    expected = OnnxModel(str(folder))(texts).tolist()
+    assert list(folder.glob("optimised*")) == []
+    for _ in range(2):
+        assert OnnxModel(str(folder), keep_optimised=True)(texts).tolist() == expected
+        [copy] = folder.glob("optimised*.onnx")
+        assert copy.stat().st_size > 20_000_000
+        copy.write_bytes(copy.read_bytes()[:1000])
+
+
+def test_a_cache_that_cannot_take_the_optimised_copy_still_serves(minilm, tmp_path, monkeypatch):
+    folder = shutil.copytree(minilm, tmp_path / "model", ignore=shutil.ignore_patterns("optimised*"))
+
+    def full(*paths):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(model_files, "_copy", full)
+    assert OnnxModel(str(folder), keep_optimised=True)(["a"]).shape == (1, 384)
+    assert list(folder.glob("optimised*")) == []
+
+
+def test_without_onnxruntime_a_search_is_by_keyword_and_nothing_is_downloaded(personal, hub, hub_requests):
+    program = "import sys; sys.modules['onnxruntime'] = None; from pail.cli.main import main; main()"
+    command = [sys.executable, "-c", program, "--store", personal.location, "recall", "editor", "--format", "value"]
+    done = subprocess.run(command, env=os.environ | hub[1], capture_output=True, text=True)
+    [notice] = done.stderr.splitlines()
+    assert (done.stdout, hub_requests) == ("emacs\n", []) and "onnxruntime is not installed" in notice

@@ -221,3 +221,14 @@ def test_clustered_vectors_are_read_in_part_and_filters_do_not_starve(memory, st
     assert 0 < len(read) < 15
     assert by_meaning(memory, "automobile", subject="zoe") == [far]
     assert by_meaning(memory, "automobile", kind="decision") == [far]
+
+
+def test_usearch_and_numpy_find_the_same(memory, endpoint, monkeypatch):
+    memory.remember_batch({"subject": f"p{n % 2}", "text": f"word{n} " + "milk " * n} for n in range(1, 9))
+    memory.compact()
+    answers = []
+    for least_rows in (0, 1000):
+        monkeypatch.setattr(nearest, "MIN_ROWS_FOR_USEARCH", least_rows)
+        found = [memory.recall("milk", mode="vector", **only) for only in ({}, {"subject": "p1"})]
+        answers.append([[(one.id, round(one.score, 2)) for one in each[:3]] for each in found])
+    assert answers[0] == answers[1] and all(answers[0])
