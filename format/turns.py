@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pail.format.hashing import hex_digest
-from pail.format.records import AGENT_INFERRED, DEFAULT_SUBJECT, ID_BYTES, NOTE, USER_STATED, Record
-from pail.format.records import TURN as TURN
+from pail.format.records import AGENT_INFERRED, DEFAULT_SUBJECT, ID_BYTES, NOTE, TURN, USER_STATED, Record
 from pail.format.secrets import blank_secrets
 from pail.format.times import TimeInput
 

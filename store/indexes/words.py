@@ -7,8 +7,7 @@ from zlib import crc32
 import tantivy
 
 from pail.format.headings import headings
-from pail.format.records import Record, observed
-from pail.format.turns import TURN
+from pail.format.records import TURN, Record, observed
 from pail.format.values import value_text
 
 # Goes up when `indexed_text` gives more, so that older indexes are built again.

@@ -6,8 +6,7 @@ from copy import copy
 from itertools import chain, islice, zip_longest
 
 from pail.format.beliefs import ACTIVE, Belief
-from pail.format.records import DEFAULT_SUBJECT, NOTE
-from pail.format.turns import TURN
+from pail.format.records import DEFAULT_SUBJECT, NOTE, TURN
 from pail.format.values import text_key
 from pail.store.indexes import words
 from pail.store.reading.newest import newest_first

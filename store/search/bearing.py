@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from pail.format.beliefs import Belief
 from pail.format.errors import Refused, Unavailable
-from pail.format.turns import TURN
+from pail.format.records import TURN
 from pail.store.indexes import passages, words
 from pail.store.indexes.settings import DEFAULT_EMBEDDER, NO_EMBEDDER, chosen_embedder
 from pail.store.reading.selection import Filter

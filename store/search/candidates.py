@@ -5,8 +5,7 @@ from copy import copy
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.errors import Refused, excerpt
-from pail.format.records import fold_order
-from pail.format.turns import TURN
+from pail.format.records import TURN, fold_order
 from pail.format.values import check_text, text_key, value_key, value_text
 from pail.store.indexes import words
 from pail.store.indexes.settings import DEFAULT_EMBEDDER, chosen_embedder

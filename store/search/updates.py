@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.headings import headings
-from pail.format.records import DEFAULT_SUBJECT, NOTE, Record, cited_ids, fold_order
-from pail.format.turns import TURN
+from pail.format.records import DEFAULT_SUBJECT, NOTE, TURN, Record, cited_ids, fold_order
 from pail.format.values import text_key, value_key, value_text
 from pail.store.reading.selection import Filter, select
 from pail.store.reading.store import Store

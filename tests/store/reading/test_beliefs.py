@@ -234,7 +234,7 @@ def nested(depth):
         ({"meta": {"a": float("inf")}}, "bad_json"),
         ({"confidence": 1.5}, "bad_confidence"),
         ({"source": "rumour"}, "bad_source"),
-        ({"at": "last week"}, "bad_time"),
+        ({"at": "a while ago"}, "bad_time"),
         ({"at": 20250201}, "bad_time"),
         ({"at": "2025-02-30"}, "bad_time"),
         ({"at": "2025-02-01", "until": "2025-02-01"}, "bad_time"),

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from pail.format.beliefs import Belief
-from pail.format.records import NOTE, Record, key_prefix, key_range, observed
+from pail.format.records import NOTE, TURN, Record, key_prefix, key_range, observed
 from pail.format.times import NEVER
-from pail.format.turns import TURN
 from pail.format.values import Value, text_key, value_key
 from pail.store.reading.newest import newest_first
 from pail.store.reading.selection import Filter, select

@@ -8,8 +8,7 @@ from typing import Any
 import orjson
 
 from pail.format.beliefs import ACTIVE, Belief
-from pail.format.records import DEFAULTS, NOTE, SHARED, agent_of, observed
-from pail.format.turns import TURN
+from pail.format.records import DEFAULTS, NOTE, SHARED, TURN, agent_of, observed
 from pail.format.values import Value, text_key, value_text
 from pail.store.exchange.formats.html.choosing import MAX_PAST_VALUES, MAX_TURNS, Choice, fair_share
 from pail.store.reading.store import Progress
