@@ -229,20 +229,23 @@ class Memory:
         *,
         model: str | None = None,
         model_url: str | None = None,
+        is_correction: bool = False,
         personal: bool = False,
         **details: Any,
     ) -> results.Extracted:
         """As `remember_statements` with `personal` and `details`, but a language model takes the facts from `text`.
 
         `model` and `model_url` choose it, and are by default PAIL_MODEL and PAIL_MODEL_URL.
+        With `is_correction`, a trusted model may end what the user said earlier, without review.
         """
         from pail.store.librarian.extract import extract
         from pail.store.librarian.models import configured_model
         from pail.store.writing.plan import one_write
 
         store = self._stores.to_write(personal=personal, because=details.get("because", ()))
+        chosen = configured_model(model, model_url)
         with one_write():
-            done = extract(store, self.agent, text, configured_model(model, model_url), **details)
+            done = extract(store, self.agent, text, chosen, is_correction=is_correction, **details)
         return self._stores.label(store, done)
 
     def forget(

@@ -50,7 +50,7 @@ def change_line(fact: Mapping[str, Any]) -> str:
         said = f"retraction of {said}" if change == "pending" else said
     elif fact["ended"]:
         said += f" (was {', '.join(map(quoted, fact['ended']))})"
-    waits = ", until `pail pending accept`" if change == "pending" and "op" not in fact else ""
+    waits = ", until `pail pending accept`" if change == "pending" else ""
     waits = ", and does not hold until it starts" if change == "scheduled" else waits
     waits += pinned_mark(fact)
     return f"{change} {said}{waits}  [{short_id(fact['id'])}]{store_mark(fact)}"

@@ -179,18 +179,20 @@ def _nothing_changed(setting: Setting, call: arguments.MemoryUpdate, cause: str,
 def _extracted(setting: Setting, text: str, details: dict[str, Any], *, must_change: bool) -> Reply:
     assert setting.model is not None
     options: dict[str, Any] = {**setting.model.choice, **details}
-    result = setting.memory.extract(text, **options)
+    result = setting.memory.extract(text, is_correction=must_change, **options)
     lines = [f"Kept the text as the note [{short_id(result.id)}]{store_mark(result.as_dict())}."]
     for fact in result.facts:
         if fact["change"] == "retracted":
             lines.append(f"Forgot {fact['subject']} {fact['predicate']}: {values_text(fact['ended'])}")
         elif fact["change"] != "unchanged":
             statement = statement_line(fact["id"], fact["subject"], fact["predicate"] or "", fact.get("value", ""))
+            statement = f"ending {statement}" if fact["op"] == "retract" else statement
             lines.append(change_text(fact["change"], statement, fact["ended"]))
     lines += ceased_text(result.ceased) + kept_text(result.kept)
     lines += [f"Not stored: {each['message']}" for each in result.rejected]
     if must_change and not any(fact["ended"] for fact in result.facts):
-        if any(fact["change"] == "stated" for fact in result.facts):
+        changes = {fact["change"] for fact in result.facts}
+        if "stated" in changes and "pending" not in changes:
             return Reply("\n".join([*lines, "That is new and replaced nothing."]))
         call = arguments.MemoryUpdate(instruction=text)
         return _nothing_changed(setting, call, "\n".join(lines), but=result.id)

@@ -10,9 +10,11 @@ import pytest
 
 from pail import Memory
 from pail.cli.output.tables import print_tables
+from pail.store.librarian.models import configured_model
 from pail.store.reading.prompt_lines import belief_line
 from tests.cli.test_mcp_tools import caller, holding, id_in, toolbox
 from tests.conftest import ROOT
+from tests.scripted_model import ScriptedModel, proposes, trust
 
 
 @pytest.fixture
@@ -149,3 +151,17 @@ def test_the_guide_prints_what_it_shows(pail):
     for command, _, shown in steps:
         printed = pail(*shlex.split(command)).out
         assert not shown or sorted(printed.splitlines()) == sorted(shown.splitlines()), command
+
+
+@pytest.mark.parametrize(("trusted", "ends"), [("tiny", True), ("other", False)])
+def test_a_plain_update_between_notes_is_settled_by_the_judge(store, memory, trusted, ends):
+    old, new = "The standup is at nine", "The standup is at ten now"
+    memory.remember(text=old)
+    trust(trusted)
+    with ScriptedModel() as server:
+        server.rule, server.topic = lambda body: proposes(), "standup"
+        server.will_judge("at nine")
+        call = caller(toolbox(store, model=configured_model("tiny", server.url)))
+        reply = call("memory_update", instruction=new, fails=not ends)
+    assert ("Forgot" if ends else "Not applied: ending") in reply
+    assert set(holding(memory)) == ({new} if ends else {old, new})
