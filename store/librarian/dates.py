@@ -7,10 +7,10 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+from pail.format.periods import MONTHS, WEEKDAYS
+
 _COUNTS = "a two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_MONTH = "|".join([*_MONTHS, "sept", *(name[:3] for name in _MONTHS)])
+_MONTH = "|".join([*MONTHS, "sept", *(name[:3] for name in MONTHS)])
 _DATE = re.compile(
     r"\b(?:(?P<lead>since|from|in|on|until|till|through|to)\s+(?:the\s+)?)?(?P<date>"
     r"(?P<iso>\d{4}-\d\d-\d\d)"
@@ -19,7 +19,7 @@ _DATE = re.compile(
     r"|(?P<year>(?:19|20)\d\d)"
     rf"|(?P<count>\d{{1,3}}|one|{'|'.join(_COUNTS)})\s+(?P<unit>day|week|month|year)s?\s+ago"
     r"|(?P<side>last|next)\s+(?P<period>week|month|year)"
-    rf"|(?P<near>yesterday|today|tomorrow)|(?:last\s+|next\s+)?(?P<weekday>{'|'.join(_WEEKDAYS)})"
+    rf"|(?P<near>yesterday|today|tomorrow)|(?:last\s+|next\s+)?(?P<weekday>{'|'.join(WEEKDAYS)})"
     r")\b",
     re.IGNORECASE,
 )
@@ -66,7 +66,7 @@ def _day(found: re.Match[str], today: date, *, is_ahead: bool) -> date | None:
         if "year" in part:
             return date(int(part["year"]), 1, 1)
         if "month" in part:
-            month = 1 + [name[:3] for name in _MONTHS].index(part["month"][:3])
+            month = 1 + [name[:3] for name in MONTHS].index(part["month"][:3])
             day = int(part.get("day") or part.get("day_after") or 1)
             if "its_year" in part:
                 return date(int(part["its_year"]), month, day)
@@ -80,7 +80,7 @@ def _day(found: re.Match[str], today: date, *, is_ahead: bool) -> date | None:
         if "near" in part:
             return today + timedelta(days=("yesterday", "today", "tomorrow").index(part["near"]) - 1)
         step = 1 if is_ahead else -1
-        return today + timedelta(days=step * ((step * (_WEEKDAYS.index(part["weekday"]) - today.weekday())) % 7 or 7))
+        return today + timedelta(days=step * ((step * (WEEKDAYS.index(part["weekday"]) - today.weekday())) % 7 or 7))
     return None
 
 
