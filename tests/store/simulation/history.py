@@ -195,7 +195,10 @@ class History:
             {b.value for b in memory.recall(query, mode="keyword")} for query in (None, "value", None)
         )
         self._promise(replica, ())
-        assert before & after <= found, "a search missed what holds"
+        # The search may fall between a correction and its undo, and then rightly finds the correction.
+        brief = {self.writes[value].subject for value in found - after if self._may_be_undone(self.writes[value])}
+        held = {value for value in before & after if self.writes[value].subject not in brief}
+        assert held <= found, "a search missed what holds"
         assert not found & self._erased(promised), "a search found a purged value"
         assert not found & self._undone(promised), "a search found an undone value"
 
