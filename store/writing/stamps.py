@@ -143,7 +143,7 @@ def redated(view: View, records: Sequence[Record], time: Time) -> list[Record]:
         is_one_value = not is_wide and all(map(view.schema.holds_many, names))
         twins = (twin for r in found for twin in view.snapshot.with_id(r["id"]) if has_subject(twin))
         late = late if is_one_value else ahead([*records, *found, *twins])
-    if len(late) > MAX_REDATED or not all(view.snapshot.with_id(seen) for r in late for seen in r.get("saw", ())):
+    if len(late) > MAX_REDATED or not all(_stays_before(view, seen, time) for r in late for seen in r.get("saw", ())):
         return []
     copies = []
     for number, record in enumerate(late):
@@ -158,6 +158,16 @@ def redated(view: View, records: Sequence[Record], time: Time) -> list[Record]:
         return []
     view.warn(f"a record dated {late[-1]['recorded_at'][:19]}Z came from a fast clock, and is dated now instead")
     return copies
+
+
+def _stays_before(view: View, seen_id: str, time: Time) -> bool:
+    """Whether a record that a fast writer had seen is sure to come before a copy that is dated `time`.
+
+    One that counts is copied too if it is late. One that was undone is not, and may be brought back.
+    """
+    if view.snapshot.with_id(seen_id):
+        return True
+    return any(record["recorded_at"] <= time for record in view.snapshot.with_undone().with_id(seen_id))
 
 
 def needs_saw(record: Record, schema: Schema) -> bool:

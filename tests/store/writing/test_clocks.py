@@ -117,6 +117,20 @@ def test_a_purge_that_never_saw_a_fast_record_does_not_undo_its_correction(memor
     assert values(memory, ended=True) == values(replica, ended=True) == ["Oslo"]
 
 
+def test_a_correction_keeps_its_own_time_although_the_fast_record_replaced_an_undone_one(memory, tmp_path, shift):
+    replica = replica_of(memory, tmp_path)
+    memory.remember("user", "diet", "vegan")
+    mistake = memory.remember("user", "lives_in", "Lima")
+    shift(3650)
+    memory.remember("user", "lives_in", "Atlantis")
+    replica.forget("user", "lives_in", all=True, purge=True)
+    shift()
+    memory.undo(mistake.write)
+    memory.remember("user", "lives_in", "Oslo")
+    memory.sync(replica.location)
+    assert values(memory) == values(replica) == ["vegan", "Oslo"]
+
+
 @pytest.mark.parametrize("days", [100, 3650])
 @pytest.mark.parametrize("way", ["alone", "batch"])
 def test_a_fast_record_is_believed_and_can_be_corrected_with_an_expiry(memory, release, shift, days, way):
