@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pail import Answer, Forgotten, Remembered
 from pail.cli.output.proofs import proof_lines
 from pail.cli.output.wording import pinned_mark, statement_text, store_mark
 from pail.cli.tools import arguments
@@ -27,11 +26,14 @@ from pail.format.records import short_id
 from pail.format.values import value_text
 from pail.store.reading.prompt_lines import Line, line_head, tokens
 
+if TYPE_CHECKING:  # Importing one result type imports all of the store, and the server's start would wait for that.
+    from pail import Answer, Forgotten, Remembered
+
 PROOF_DEPTH = 8
 CANDIDATES_TOKENS = 350
 
 
-def remembered_reply(setting: Setting, result: Remembered, tool: str, given: Mapping[str, Any]) -> Reply:
+def remembered_reply(setting: Setting, result: "Remembered", tool: str, given: Mapping[str, Any]) -> Reply:
     """`given` are the arguments with which `tool` would state the same again."""
     statement = statement_line(result.id, result.subject, result.predicate, result.value)
     statement += store_mark(result.as_dict()) + pinned_mark(result.as_dict())
@@ -63,7 +65,7 @@ def found_reply(setting: Setting, beliefs: Iterable[Belief]) -> Reply:
     return Reply("\n".join(belief_lines(beliefs, setting.memory.agent, setting.room, remedy)) or "No memory matches.")
 
 
-def forget_reply(result: Forgotten) -> Reply:
+def forget_reply(result: "Forgotten") -> Reply:
     if result.pending:
         return Reply("Not applied: the user said that, so forgetting it waits for the user's review.", True)
     if not result.ended:
@@ -129,7 +131,7 @@ def undo(setting: Setting, call: arguments.Undo) -> Reply:
 
 
 def query(setting: Setting, call: arguments.Query) -> Reply:
-    def line(answer: Answer) -> Line:
+    def line(answer: "Answer") -> Line:
         bindings = ", ".join(f"{name} = {value_text(value)}" for name, value in answer.bindings.items())
         tail = f" (confidence {answer.confidence:g})" if answer.confidence < 1 else ""
         return Line("-", bindings or "It holds.", tail + store_mark(answer.as_dict()), setting.room)

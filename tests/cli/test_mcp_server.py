@@ -137,6 +137,7 @@ def test_initialize_on_a_directory_loads_no_model_and_no_s3_library(pail, memory
     imported = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
     heavy = {"s3fs", "fsspec", "obstore", "botocore", "onnxruntime", "tokenizers", "numpy", "usearch"}
     assert "mcp" in imported and not imported & heavy
+    assert "pail.store.exchange.importing" not in imported
     assert "walrus" in json.loads(done.out)["result"]["instructions"]
 
 
