@@ -40,12 +40,6 @@ def newest_blocks(segment: Segment, agent: str, sort: Sort) -> _Postings:
 def _newest(
     snapshot: Snapshot, agent: str, admits: Callable[[Record], bool], blocks: Callable[[Segment], _Postings]
 ) -> Iterator[Record]:
-    def wanted(record: Record) -> bool:
-        return has_subject(record) and agent_of(record) == agent and admits(record) and snapshot.counts(record)
-
-    def order(entry: Entry) -> float:
-        return -to_seconds(touched(entry[2]))
-
     def from_segment(segment: Segment) -> Iterator[Entry]:
         waiting: list[tuple[float, int, Entry]] = []
         serial = count()
@@ -55,15 +49,31 @@ def _newest(
             while waiting and -waiting[0][0] >= latest:
                 yield heappop(waiting)[2]
             for entry in () if number in undone else segment.entries([number]):
-                if wanted(entry[2]):
-                    heappush(waiting, (order(entry), next(serial), entry))
+                if _is_own(snapshot, agent, entry[2]) and admits(entry[2]):
+                    heappush(waiting, (_order(entry), next(serial), entry))
         while waiting:
             yield heappop(waiting)[2]
 
-    recent = sorted((entry for entry in snapshot.recent if wanted(entry[2])), key=order)
-    for _, ties in groupby(merge(recent, *map(from_segment, snapshot.segments.values()), key=order), key=order):
+    recent = (entry for entry in _recent(snapshot, agent) if admits(entry[2]))
+    for _, ties in groupby(merge(recent, *map(from_segment, snapshot.segments.values()), key=_order), key=_order):
         seen = set()
         for _, line, record in snapshot.visible(ties):
             if line not in seen:
                 seen.add(line)
                 yield record
+
+
+def _recent(snapshot: Snapshot, agent: str) -> list[Entry]:
+    """Sorted once, since a brief asks for each predicate, and a team's memory keeps all its records in the WAL."""
+    if (key := ("newest first", agent)) not in snapshot.derived:
+        snapshot.derived[key] = sorted((e for e in snapshot.recent if _is_own(snapshot, agent, e[2])), key=_order)
+    entries: list[Entry] = snapshot.derived[key]
+    return entries
+
+
+def _is_own(snapshot: Snapshot, agent: str, record: Record) -> bool:
+    return has_subject(record) and agent_of(record) == agent and snapshot.counts(record)
+
+
+def _order(entry: Entry) -> float:
+    return -to_seconds(touched(entry[2]))
