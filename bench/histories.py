@@ -28,8 +28,7 @@ def _past(shape: str, count: int) -> Iterator[Draft]:
 
 def _commands(store: Path, shape: str) -> Contenders:
     is_note = shape == "expired notes"
-    (segment,) = store.glob("segments/*.zst")
-    last_hour = int(segment.stat().st_mtime) - 3600
+    last_hour = int(min(segment.stat().st_mtime for segment in store.glob("segments/*.zst"))) - 3600
     said = ["backup running"] if is_note else ["user", "status", "backup running"]
     return {
         "exact `recall`": lambda _: pail(store, "recall", "-s", "user"),
