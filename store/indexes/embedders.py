@@ -32,12 +32,12 @@ class FloatRows:
 
     def __init__(self, vectors: Vectors) -> None:
         self._rows = vectors.astype(numpy.float32)
-        self._squares = numpy.einsum("ij,ij->i", self._rows, self._rows)
+        self._squares = numpy.vecdot(self._rows, self._rows)
 
     def cosines(self, query: Vectors) -> Floats:
         one = query.astype(numpy.float32)
         lengths = numpy.sqrt(self._squares * one.dot(one))
-        result: Floats = numpy.einsum("ij,j->i", self._rows, one) / numpy.maximum(lengths, 1)
+        result: Floats = numpy.vecdot(self._rows, one) / numpy.maximum(lengths, 1)
         return result
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from pail.format.errors import Unavailable
 from pail.store.indexes.settings import DEFAULT_EMBEDDER
+from pail.store.indexes.tokenizer import start_loading
 from pail.store.reading.store import Progress
 from pail.store.system import cache
 from pail.store.system.whole_files import replacing
@@ -30,7 +31,7 @@ _HINT = "connect once to download it, or set PAIL_EMBED_DIR to a folder with the
 
 def default_model_folder(progress: Progress, *, insist: bool) -> str:
     """Without `insist`, a download that failed a short while ago is not tried again."""
-    folder = os.path.join(cache.cache_root(), "models", DEFAULT_EMBEDDER)
+    folder = _folder()
     hub, failed = os.environ.get("HF_ENDPOINT", REPOSITORY), os.path.join(folder, ".failed")
     for name, sha256 in SHA256_BY_FILE.items():
         path = os.path.join(folder, os.path.basename(name))
@@ -46,6 +47,16 @@ def default_model_folder(progress: Progress, *, insist: bool) -> str:
             _write(failed, hub)
             raise _missing(f"its download failed ({' '.join(str(error).split())[:200]})") from None
     return folder
+
+
+def _folder() -> str:
+    return os.path.join(cache.cache_root(), "models", DEFAULT_EMBEDDER)
+
+
+def start_default_tokenizer() -> None:
+    """If it was fetched before. Its loading then goes on beside the import of numpy."""
+    if _is_verified(os.path.join(_folder(), "tokenizer.json"), SHA256_BY_FILE["tokenizer.json"]):
+        start_loading(_folder())
 
 
 def made_once(path: str, make: Callable[[str], object]) -> str:

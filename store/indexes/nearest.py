@@ -11,8 +11,10 @@ from pail.store.indexes.vector_file import Part, VectorFile
 
 # How many rows of a clustered file are scanned at first, whatever its size.
 SCANNED_ROWS = 30_000
-# For a file with fewer rows, importing usearch takes longer than numpy's scan.
-MIN_ROWS_FOR_USEARCH = 8000
+# Importing usearch takes longer than numpy's scan of fewer rows.
+MIN_ROWS_FOR_USEARCH = 200_000
+# Up to here a file's rows are kept as floats, since a search scans them again for each hit's neighbours.
+MAX_ROWS_AS_FLOATS = 8000
 MAX_KEPT_BYTES = 48 << 20
 _MAX_LOOKED_UP_ORDINALS = 64
 
@@ -27,6 +29,7 @@ class SegmentVectors:
         self._kept: dict[int, Part] = {}
         self._kept_bytes = 0
         self._floats: dict[int, FloatRows] = {}
+        self._keeps_floats = sum(file.part_rows) <= MAX_ROWS_AS_FLOATS
 
     def part(self, number: int) -> Part:
         part = self._kept.get(number)
@@ -38,17 +41,16 @@ class SegmentVectors:
         return part
 
     def as_floats(self, number: int) -> FloatRows:
-        """Only for a small file, since they are all kept."""
-        if number not in self._floats:
-            self._floats[number] = FloatRows(self.part(number).vectors)
-        return self._floats[number]
+        floats = self._floats.get(number) or FloatRows(self.part(number).vectors)
+        if self._keeps_floats:
+            self._floats[number] = floats
+        return floats
 
 
 class Scan:
     def __init__(self, vectors: SegmentVectors, query: Vectors) -> None:
         self._vectors, self._file, self._query = vectors, vectors.file, query
         self._read: set[int] = set()
-        self._is_small = sum(self._file.part_rows) < MIN_ROWS_FOR_USEARCH
 
     def _promising(self, effort: int, ranges: Sequence[range] | None) -> tuple[list[int], bool]:
         """The parts to read, and whether that leaves any out."""
@@ -68,6 +70,8 @@ class Scan:
         if ranges is not None and not ranges:
             return [], False
         numbers, unread = self._promising(effort, ranges)
+        is_wide = sum(self._file.part_rows[number] for number in numbers) >= MIN_ROWS_FOR_USEARCH
+        closest = self._by_usearch if is_wide else self._by_numpy
         owners, distances = [numpy.empty(0, numpy.uint32)], [numpy.empty(0, numpy.float32)]
         for number in numbers:
             ordinals = self._vectors.part(number).ordinals
@@ -75,7 +79,7 @@ class Scan:
             if ranges is not None:
                 wanted = numpy.any([(ordinals >= r.start) & (ordinals < r.stop) for r in ranges], axis=0)
             if len(ordinals := ordinals[wanted]):
-                rows, found = self._closest(number, wanted, min(limit, len(ordinals)))
+                rows, found = closest(number, wanted, min(limit, len(ordinals)))
                 owners.append(ordinals[rows])
                 distances.append(found)
         self._read.update(numbers)
@@ -83,12 +87,13 @@ class Scan:
         best = numpy.lexsort((owner, distance))[:limit]
         return list(zip(owner[best].tolist(), (1 - distance[best]).tolist(), strict=True)), unread
 
-    def _closest(self, number: int, wanted: Rows, count: int) -> tuple[NDArray[numpy.intp], Floats]:
+    def _by_numpy(self, number: int, wanted: Rows, count: int) -> tuple[NDArray[numpy.intp], Floats]:
         """Their places among the wanted rows of a part, and their distances."""
-        if self._is_small:
-            distances = 1 - self._vectors.as_floats(number).cosines(self._query)[wanted]
-            rows = numpy.argsort(distances, kind="stable")[:count]
-            return rows, distances[rows]
+        distances = 1 - self._vectors.as_floats(number).cosines(self._query)[wanted]
+        rows = numpy.argsort(distances, kind="stable")[:count]
+        return rows, distances[rows]
+
+    def _by_usearch(self, number: int, wanted: Rows, count: int) -> tuple[NDArray[numpy.intp], Floats]:
         usearch, vectors = native.usearch(), self._vectors.part(number).vectors[wanted]
         found = usearch.exact_search(vectors, self._query[None], count, threads=1, metric_kind=usearch.MetricKind.Cos)
         return found[0][0], found[1][0]

@@ -3,20 +3,18 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from importlib.util import find_spec
-from threading import Thread
 from typing import Any
 
 import numpy
 from numpy.typing import NDArray
 
 from pail.format.errors import Unavailable
-from pail.store.indexes import native
+from pail.store.indexes import native, tokenizer
 from pail.store.indexes.model_files import default_model_folder, made_once
 from pail.store.reading.store import Progress
 
-MAX_TOKENS = 512
 MIN_TEXTS_FOR_THREADS = 16
 _MODEL_FILES = ("model_quantized.onnx", "onnx/model_quantized.onnx", "model.onnx", "onnx/model.onnx")
 
@@ -42,16 +40,11 @@ class OnnxModel:
         if path is None:
             raise _unavailable(f"there is no ONNX model in {folder}", hint)
         try:
+            tokenizer.start_loading(folder)
             native.onnxruntime()
-            # Not an executor: that imports logging, which makes a search from the shell a twentieth slower.
-            thread = Thread(target=_preload, args=[folder])
-            thread.start()
-            try:
-                copy = _optimised_copy(path) if keep_optimised else None
-                self._session = _session(copy or path, is_optimised=bool(copy))
-            finally:
-                thread.join()
-            self._tokenizer = _tokenizer(folder)
+            copy = _optimised_copy(path) if keep_optimised else None
+            self._session = _session(copy or path, is_optimised=bool(copy))
+            self._tokenizer = tokenizer.tokenizer_in(folder)
             self._inputs = [node.name for node in self._session.get_inputs()]
         except Exception as error:  # Both libraries raise types of their own, straight from Exception.
             raise _unavailable(f"cannot load the model in {folder}: {str(error)[:200]}", hint) from None
@@ -88,30 +81,19 @@ def _session(path: str, save_as: str = "", *, is_optimised: bool = False) -> Any
     # The level above this one makes a graph that is right for only one kind of processor.
     options.graph_optimization_level = levels.ORT_DISABLE_ALL if is_optimised else levels.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath = save_as
+    if is_optimised:
+        # The weights are then mapped and not copied, which takes a third of the time. Older runtimes ignore this.
+        options.add_session_config_entry("session.use_memory_mapped_ort_model", "1")
+        options.add_session_config_entry("session.use_ort_model_bytes_for_initializers", "1")
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
 def _optimised_copy(path: str) -> str | None:
     """None if it cannot be kept, as in a cache that is full or read-only."""
-    name = f"optimised-{native.onnxruntime().__version__}-{os.uname().machine}.onnx"
+    name = f"optimised-{native.onnxruntime().__version__}-{os.uname().machine}.ort"  # The ending sets the format.
     with suppress(Exception):  # onnxruntime has its own type for a failed write.
         return made_once(os.path.join(os.path.dirname(path), name), partial(_session, path))
     return None
-
-
-@cache
-def _tokenizer(folder: str) -> Any:
-    from tokenizers import Tokenizer, Truncation
-
-    tokenizer = Tokenizer.from_file(os.path.join(folder, "tokenizer.json"))
-    tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MAX_TOKENS)
-    return tokenizer.compile()
-
-
-def _preload(folder: str) -> None:
-    """The caller repeats this call, and so meets any error itself."""
-    with suppress(Exception):
-        _tokenizer(folder)
 
 
 def _cores() -> int:

@@ -27,6 +27,11 @@ def chosen_embedder(snapshot: Snapshot) -> str:
     return _canonical(os.environ.get("PAIL_EMBEDDER") or stored_embedder(snapshot))
 
 
+def is_built_in(name: str) -> bool:
+    """Whether the model is the one that Pail fetches, and not one from the caller's folder or endpoint."""
+    return name == DEFAULT_EMBEDDER and not (os.environ.get("PAIL_EMBED_URL") or os.environ.get("PAIL_EMBED_DIR"))
+
+
 def model_key(name: str) -> str:
     """What stands for a model in the names of files. Vectors made without its prefix count as another model's."""
     return hex_digest(ascii(name) + prefixes_of(name).stored, size_bytes=4)

@@ -19,7 +19,6 @@ from pail.store.indexes.index_files import BadIndex, vectors_name
 from pail.store.indexes.vector_file import Hashes, Ordinals, VectorFile, write_vectors
 from pail.store.reading.store import Store
 from pail.store.system import clock
-from pail.store.system.scratch import scratch_file, scratch_space
 
 # Up to here a search scans every row, which takes a few milliseconds.
 MAX_UNCLUSTERED_ROWS = 30_000
@@ -105,6 +104,8 @@ class VectorBuild:
             return True
 
     def run(self, reusable: Sequence[VectorFile], embedder: Embedder | None) -> None:
+        from pail.store.system.scratch import scratch_file, scratch_space  # A search imports this module too.
+
         owners, hashed = array("I"), array("Q")
         for ordinal, text in self._passages():
             owners.append(ordinal)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from pail.format.errors import Unavailable
-from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
+from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder, is_built_in
 from pail.store.reading.store import Store
 from pail.store.search.documents import Corpus
 
@@ -17,6 +17,10 @@ def open_meanings(store: Store, corpus: Corpus, query: str, mode: str, focus: st
         if mode == "vector":
             store.warn_once("the embedder is none, so this answer is by keyword; see `pail compact --embedder`")
         return None
+    if is_built_in(name):
+        from pail.store.indexes.model_files import start_default_tokenizer
+
+        start_default_tokenizer()
     from pail.store.indexes.embedders import open_embedder
     from pail.store.search.meanings import Meanings
 

@@ -152,7 +152,7 @@ def test_the_optimised_copy_gives_the_same_vectors_and_is_made_again_if_spoilt(m
     assert list(folder.glob("optimised*")) == []
     for _ in range(2):
         assert OnnxModel(str(folder), keep_optimised=True)(texts).tolist() == expected
-        [copy] = folder.glob("optimised*.onnx")
+        [copy] = folder.glob("optimised*.ort")
         assert copy.stat().st_size > 20_000_000
         copy.write_bytes(copy.read_bytes()[:1000])
 
