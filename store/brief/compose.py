@@ -31,7 +31,7 @@ NEWEST_PER_CORRECTION = 2
 _NEEDED_TO_RESUME = ("goal", "progress", "next_step", "plan")
 
 EMPTY = "Memory holds nothing yet.\n"
-_SHORT_FOOTERS = ("(more left out)", "…")
+SHORT_FOOTER = "(more left out)"
 
 
 class Brief(NamedTuple):
@@ -229,7 +229,7 @@ def brief(view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int
             return whole
         # In a very small budget a shorter footer must do.
         longest = _footer(len(known) + 2, True, records)
-        short = next((text for text in _SHORT_FOOTERS if line_tokens(text) <= budget), "")
+        short = next((text for text in (SHORT_FOOTER, "…") if line_tokens(text) <= budget), "")
         is_roomy = line_tokens(longest) <= budget // 5
         page, left_out, footer = laid_out(budget - line_tokens(longest if is_roomy else short))
         return page, left_out, footer if is_roomy else short

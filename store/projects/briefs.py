@@ -6,7 +6,7 @@ from typing import Any
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.records import TURN, Record
-from pail.store.brief.compose import EMPTY, MIN_LINE_TOKENS, Brief, brief
+from pail.store.brief.compose import EMPTY, MIN_LINE_TOKENS, SHORT_FOOTER, Brief, brief
 from pail.store.brief.pinned import PinnedPart, pinned_part
 from pail.store.brief.repeats import Shown
 from pail.store.brief.waiting import waiting, waiting_line
@@ -14,7 +14,7 @@ from pail.store.projects.labels import labelled
 from pail.store.projects.rivals import rivals
 from pail.store.projects.stores import PERSONAL, Stores
 from pail.store.reading.pins import pinned
-from pail.store.reading.prompt_lines import CUT_MARK, tokens
+from pail.store.reading.prompt_lines import CUT_MARK, line_tokens, tokens
 from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
@@ -69,9 +69,9 @@ def joint_brief(stores: Stores, agents: Sequence[str], hits: Sequence[Belief], b
 
 
 def _top(pins: Sequence[Belief], reader: str, room: int) -> PinnedPart:
-    """If their share would not hold even one, the pins may have all the room."""
+    """If their share would not hold even one, the pins may have all the room but that for a footer."""
     top = pinned_part(pins, reader, int(PINNED_SHARE * room))
-    return top if top.ids else pinned_part(pins, reader, room)
+    return top if top.ids else pinned_part(pins, reader, room - line_tokens(SHORT_FOOTER))
 
 
 def _parts(stores: Stores, agents: Sequence[str], hits: Sequence[Belief], pins: Sequence[Belief], budget: int) -> Brief:

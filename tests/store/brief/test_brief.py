@@ -181,3 +181,11 @@ def test_its_cost_does_not_grow_with_the_store(tmp_path, counted_brief, fields):
         assert brief.ids
         parsed.append(count)
     assert parsed[1] <= 1.5 * parsed[0]
+
+
+def test_a_long_pin_leaves_room_to_say_that_more_is_left_out(memory):
+    memory.remember("X" * 300, "likes", "tea", pin=True)
+    memory.remember("user", "lives_in", "Oslo")
+    for budget in range(12, 100):
+        text = memory.brief(budget=budget).text
+        assert "Oslo" in text or "left out" in text.lower(), budget
