@@ -63,4 +63,5 @@ class NewList:
 
 
 def _line(listed: Listed) -> bytes:
-    return orjson.dumps(list(listed), option=orjson.OPT_APPEND_NEWLINE)
+    """Adding the newline makes a copy. orjson's own result holds on to 4 KiB, however short it is."""
+    return orjson.dumps(list(listed)) + b"\n"

@@ -1,8 +1,10 @@
 import shutil
+import tracemalloc
 
 import pytest
 
 from pail import Refused
+from pail.store.exchange.formats import okf_ids
 from pail.store.exchange.formats.okf_lint import lint_bundle
 from pail.store.exchange.source_names import source_name
 
@@ -230,3 +232,13 @@ def test_front_matter_cannot_explode(memory, tmp_path):
     folder = written(tmp_path / "b", {"a.md": f"---\n{laughs}---\n", "b.md": f"---\na:\n{'- ' * 50_000}\n---\n"})
     with pytest.raises(Refused, match=r"a\.md: the front matter.*b\.md: the front matter"):
         memory.import_(folder, format="okf")
+
+
+def test_the_list_of_ids_takes_little_memory_for_each(tmp_path):
+    ids = okf_ids.NewList(str(tmp_path))
+    tracemalloc.start()
+    for number in range(1000):
+        ids.add("subjects/user.md", f"{number:020x}")
+    size_bytes, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert size_bytes < 1000 * 500
