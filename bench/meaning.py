@@ -19,6 +19,8 @@ from pail.store.indexes.nearest import Scan, SegmentVectors
 from pail.store.indexes.settings import DEFAULT_EMBEDDER
 from pail.store.indexes.vector_sources import VectorSources
 
+ROUNDING = 1e-6  # The exact scan is by usearch, whose last digits differ from numpy's.
+
 
 def _vector_recall(store: Path, count: int) -> float:
     """The share of the ten nearest rows that a search's first scan finds. Rows that tie with the tenth count."""
@@ -35,7 +37,7 @@ def _vector_recall(store: Path, count: int) -> float:
             Scan(vectors, query).nearest(10, 1, None)[0],
             Scan(vectors, query).nearest(10, count, None)[0][-1],
         )
-        shares.append(sum(cosine >= tenth[1] for _, cosine in found) / 10)
+        shares.append(sum(cosine >= tenth[1] - ROUNDING for _, cosine in found) / 10)
     return mean(shares)
 
 
