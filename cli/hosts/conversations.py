@@ -45,8 +45,9 @@ def save(event: Event, conversation: Conversation) -> None:
 
 
 def drop_idle() -> None:
-    for name in cache.names_in(_folder()):
+    folder = _folder()
+    for name in cache.names_in(folder):
         with suppress(OSError):
-            path = os.path.join(_folder(), name)
+            path = os.path.join(folder, name)
             if time.time() - os.path.getmtime(path) > KEPT_S:
                 os.unlink(path)

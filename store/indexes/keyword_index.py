@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from math import log
 from typing import Self
 
 import tantivy
@@ -16,17 +15,13 @@ from pail.format.segment.reader import Segment
 from pail.store.backends.interface import INDEXES, FileInfo, Gone
 from pail.store.indexes import keyword_pack, words
 from pail.store.indexes.index_files import BadIndex, OutdatedIndex, keywords_name, list_indexes, segment_of
+from pail.store.indexes.rarity import idf
 from pail.store.reading.store import Store
 from pail.store.system import cache as local_cache
 
 _HEAP_BYTES = 96_000_000
 _MIN_FREE_BYTES = 1 << 20
 _FOLDER = "keywords"  # Within the segment's group in the cache.
-
-
-def idf(holders: int, documents: int) -> float:
-    """BM25's weight for a word that this many of the documents hold."""
-    return log(1 + (max(0, documents - holders) + 0.5) / (holders + 0.5))
 
 
 @cache

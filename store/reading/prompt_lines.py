@@ -1,6 +1,7 @@
 """Text for a model: what it costs in tokens, how it is cut to a budget, and a belief as one line."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.excerpts import CUT_MARK as CUT_MARK
@@ -24,6 +25,7 @@ _PIECE = on_demand(r"[A-Z]?[a-z]+|[A-Z]{1,2}|[^ ]| (?=[^A-Za-z])")
 _BREAKS = on_demand(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]+")
 
 
+@lru_cache(maxsize=256)  # Laying out a brief measures each line many times.
 def tokens(text: str) -> int:
     """An estimate that errs high, since the reader's tokenizer is unknown. Joining texts never adds to their sum."""
     count = 0

@@ -10,7 +10,8 @@ from itertools import islice
 from pail.format.records import DEFAULT_SUBJECT, NOTE
 from pail.format.values import text_key
 from pail.store.indexes import words
-from pail.store.indexes.keyword_index import KeywordIndex, idf, open_keywords
+from pail.store.indexes.keyword_index import KeywordIndex, open_keywords
+from pail.store.indexes.rarity import rarity
 from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
@@ -35,8 +36,6 @@ MAX_RESPELLED_WORDS = 4
 MAX_DAYS = 400
 _EXAMPLES = 4
 _FIRST_PERSON = frozenset({"i", "my", "me", "we", "our", "user"})
-# Rarity is judged as if the store had this many more documents. In a store of three, no word is rare.
-UNSEEN_DOCUMENTS = 30
 _FILLERS = frozenset({"use", "someon", "someth"})  # Stems that any description may have.
 _PLAIN_ENDINGS = ("", "e", "s", "es", "ed", "ing", "ings")
 _ENDINGS = ("ments", "ations", "ings", "ness", "ities", "ization")
@@ -146,7 +145,7 @@ class Keywords:
             self._respellings_left -= 1
             self._respell(word)
         word.holders += sum(self.holders(words.predicate_word(predicate)) for predicate in word.predicates)
-        word.weight = idf(word.holders, self.documents + UNSEEN_DOCUMENTS) * (GUESS_WEIGHT if word.guess else 1)
+        word.weight = rarity(word.holders, self.documents) * (GUESS_WEIGHT if word.guess else 1)
         return word
 
     def _match_predicates(self, word: Word) -> None:

@@ -1,27 +1,19 @@
 """The assertions of one agent that are most like a given one, by their words and by their vectors."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from heapq import nlargest
 from math import fsum, sqrt
 from typing import TYPE_CHECKING, NamedTuple
 
-from pail.format.records import Record, fold_order, sort_key
-from pail.store.indexes.keyword_index import idf
-from pail.store.reading.selection import Filter
-from pail.store.reading.store import Store
-from pail.store.reading.view import View
-from pail.store.search.documents import Corpus, Place
-from pail.store.search.keywords import UNSEEN_DOCUMENTS, Keywords
-from pail.store.search.opening import open_meanings
+from pail.format.records import Record, fold_order
+from pail.store.indexes.rarity import rarity
 from pail.store.search.wording import Wording
 
 if TYPE_CHECKING:
-    from pail.store.search.meanings import Directions, Meanings
+    from pail.store.search.meanings import Meanings
 
 NEIGHBOURS = 12
 MAX_SEARCHED_WORDS = 12
-MIN_SIMILARITY = 0.2
 MEANING_SHARE = 0.6
 
 
@@ -64,7 +56,7 @@ class Neighbours:
     def weight(self, stem: str) -> float:
         """The rarer a word, the more it counts."""
         if stem not in self._weights:
-            self._weights[stem] = idf(max(1, self._holders(stem)), self._documents + UNSEEN_DOCUMENTS)
+            self._weights[stem] = rarity(max(1, self._holders(stem)), self._documents)
         return self._weights[stem]
 
     def _size(self, stems: frozenset[str]) -> float:
@@ -101,55 +93,3 @@ class Neighbours:
 
     def _propose(self, wording: Wording, count: int) -> Sequence[Record]:
         return [record for stem in self._rarest(wording) for record in self._holding.get(stem, ())[-count:]]
-
-
-class IndexedNeighbours(Neighbours):
-    """Looks through the whole store."""
-
-    def __init__(self, store: Store, view: View, agent: str, *, by_meaning: bool, meanings: "Meanings | None") -> None:
-        super().__init__(())
-        self._corpus = Corpus(view, [agent], Filter({}, view.now))
-        self._keywords = Keywords(store, self._corpus, "")
-        self._documents = self._keywords.documents
-        if by_meaning and self._documents:
-            self.meanings = meanings or open_meanings(store, self._corpus, "any", "hybrid")
-        self._places: dict[str, Place] = {}
-        self._vectors: dict[str, Directions | None] = {}
-
-    def _holders(self, stem: str) -> int:
-        return sum(map(self._keywords.holders, self._keywords.index_words(stem)))
-
-    def _place(self, record: Record) -> Place | None:
-        if record["id"] in self._places:
-            return self._places[record["id"]]
-        key, recent = sort_key(record), self._corpus.snapshot.recent
-        position = bisect_left(recent, (key,))
-        if position < len(recent) and recent[position][0] == key:
-            return "", position
-        for name, segment in self._corpus.segments.items():
-            ordinal = segment.ordinal_of(key)
-            if ordinal < segment.records and segment.record_at(ordinal)["id"] == record["id"]:
-                return name, ordinal
-        return None
-
-    def _vectors_of(self, record: Record) -> "Directions | None":
-        if self.meanings and record["id"] not in self._vectors:
-            self._vectors[record["id"]] = self.meanings.directions(record, self._place(record))
-        return self._vectors.get(record["id"])
-
-    def _similarity(self, wording: Wording, other: Wording) -> float | None:
-        own, others = self._vectors_of(wording.record), self._vectors_of(other.record)
-        return None if own is None or others is None or not self.meanings else self.meanings.between(own, others)
-
-    def _propose(self, wording: Wording, count: int) -> Sequence[Record]:
-        # One more, for the record itself.
-        weights = {
-            word: self.weight(stem) for stem in self._rarest(wording) for word in self._keywords.index_words(stem)
-        }
-        places = self._keywords.holding(weights, count + 1)
-        vectors = self._vectors_of(wording.record)
-        if self.meanings and vectors is not None:
-            places += self.meanings.near(vectors.stored, self._corpus, count + 1, MIN_SIMILARITY)
-        documents = [document for place in places if (document := self._corpus.document(place))]
-        self._places.update((document.record["id"], document.place) for document in documents)
-        return [document.record for document in documents]

@@ -214,7 +214,7 @@ def open_updates(
     """`meanings` saves opening them again."""
 
     def open_neighbours() -> "Neighbours":
-        from pail.store.search.neighbours import IndexedNeighbours
+        from pail.store.search.indexed_neighbours import IndexedNeighbours
 
         return IndexedNeighbours(store, view, agent, by_meaning=by_meaning, meanings=meanings)
 
