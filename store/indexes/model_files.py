@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from pail.format.errors import Unavailable
-from pail.store.indexes.settings import DEFAULT_EMBEDDER
+from pail.store.indexes.settings import DEFAULT_EMBEDDER, is_built_in
 from pail.store.indexes.tokenizer import start_loading
 from pail.store.reading.store import Progress
 from pail.store.system import cache
@@ -34,7 +34,7 @@ def default_model_folder(progress: Progress, *, insist: bool) -> str:
     folder = _folder()
     hub, failed = os.environ.get("HF_ENDPOINT", REPOSITORY), os.path.join(folder, ".failed")
     for name, sha256 in SHA256_BY_FILE.items():
-        path = os.path.join(folder, os.path.basename(name))
+        path = cached_path(name)
         if _is_verified(path, sha256):
             continue
         if not insist and _read(failed) == hub and time.time() - os.path.getmtime(failed) < RETRY_AFTER_S:
@@ -53,9 +53,18 @@ def _folder() -> str:
     return os.path.join(cache.cache_root(), "models", DEFAULT_EMBEDDER)
 
 
+def cached_path(name: str) -> str:
+    """Where one of the files in `SHA256_BY_FILE` is kept."""
+    return os.path.join(_folder(), os.path.basename(name))
+
+
+def needs_download(model: str) -> bool:
+    return is_built_in(model) and not all(_is_verified(cached_path(name), sha) for name, sha in SHA256_BY_FILE.items())
+
+
 def start_default_tokenizer() -> None:
     """If it was fetched before. Its loading then goes on beside the import of numpy."""
-    if _is_verified(os.path.join(_folder(), "tokenizer.json"), SHA256_BY_FILE["tokenizer.json"]):
+    if _is_verified(cached_path("tokenizer.json"), SHA256_BY_FILE["tokenizer.json"]):
         start_loading(_folder())
 
 

@@ -27,9 +27,13 @@ def chosen_embedder(snapshot: Snapshot) -> str:
     return _canonical(os.environ.get("PAIL_EMBEDDER") or stored_embedder(snapshot))
 
 
+def caller_gives_model() -> bool:
+    return bool(os.environ.get("PAIL_EMBED_URL") or os.environ.get("PAIL_EMBED_DIR"))
+
+
 def is_built_in(name: str) -> bool:
     """Whether the model is the one that Pail fetches, and not one from the caller's folder or endpoint."""
-    return name == DEFAULT_EMBEDDER and not (os.environ.get("PAIL_EMBED_URL") or os.environ.get("PAIL_EMBED_DIR"))
+    return name == DEFAULT_EMBEDDER and not caller_gives_model()
 
 
 def model_key(name: str) -> str:

@@ -4,7 +4,6 @@ A search ranks, and scores each hit against the best one, however poor that is. 
 its own: how near it is to the prompt in meaning, and how many words they share.
 """
 
-import os
 import re
 from collections.abc import Callable, Sequence
 from math import log10
@@ -14,7 +13,8 @@ from pail.format.beliefs import Belief
 from pail.format.errors import Refused, Unavailable
 from pail.format.records import TURN
 from pail.store.indexes import passages, words
-from pail.store.indexes.settings import DEFAULT_EMBEDDER, NO_EMBEDDER, chosen_embedder
+from pail.store.indexes.model_files import needs_download
+from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
 from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
@@ -58,7 +58,7 @@ def bearing_on(store: Store, view: View, agents: Sequence[str], prompt: str, lim
         return []
     model = chosen_embedder(view.snapshot)
     query = " ".join(one.text for one in asked if not any(one != other and one.text in other.text for other in asked))
-    mode = "keyword" if model == NO_EMBEDDER or _needs_download(model) else "hybrid"
+    mode = "keyword" if model == NO_EMBEDDER or needs_download(model) else "hybrid"
     found = search(store, view, agents, query, _WithoutTurns(view), mode, max(limit, HITS))
     hits = [hit for hit in found if hit.kind != TURN]
     least_score = MIN_SHARE_OF_BEST * max((hit.score or 0 for hit in hits), default=0)
@@ -151,13 +151,3 @@ def _by_meaning(store: Store, view: View, model: str, asked: Sequence[_Text]) ->
         )
 
     return passes
-
-
-def _needs_download(name: str) -> bool:
-    if name != DEFAULT_EMBEDDER or os.environ.get("PAIL_EMBED_URL") or os.environ.get("PAIL_EMBED_DIR"):
-        return False
-    from pail.store.indexes.model_files import SHA256_BY_FILE, _is_verified
-    from pail.store.system.cache import cache_root
-
-    folder = os.path.join(cache_root(), "models", name)
-    return not all(_is_verified(os.path.join(folder, os.path.basename(f)), sha) for f, sha in SHA256_BY_FILE.items())

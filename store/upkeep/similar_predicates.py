@@ -10,10 +10,9 @@ from itertools import combinations
 from pail.format.errors import Unavailable
 from pail.format.records import NOTE
 from pail.format.vocabularies import usual_names
-from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
+from pail.store.indexes.settings import NO_EMBEDDER, caller_gives_model, chosen_embedder, is_built_in
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
-from pail.store.system.cache import cache_root
 
 SIMILAR_RATIO = 0.88
 # Beyond this many predicates, only those with the same words are compared: all pairs would take minutes.
@@ -90,11 +89,11 @@ def _closest(store: Store, view: View, best_first: list[str]) -> Iterator[tuple[
 
 
 def _is_at_hand(model: str) -> bool:
-    from pail.store.indexes.model_files import SHA256_BY_FILE
+    from pail.store.indexes.model_files import SHA256_BY_FILE, cached_path
 
-    folder = os.path.join(cache_root(), "models", model)
-    is_cached = all(os.path.isfile(os.path.join(folder, os.path.basename(name))) for name in SHA256_BY_FILE)
-    return is_cached or bool(os.environ.get("PAIL_EMBED_URL") or os.environ.get("PAIL_EMBED_DIR"))
+    if not is_built_in(model):
+        return caller_gives_model()
+    return all(os.path.isfile(cached_path(name)) for name in SHA256_BY_FILE)
 
 
 def _are_numbered(one: str, other: str) -> bool:
