@@ -169,6 +169,21 @@ def statement_postings(records: Sequence[Record]) -> set[Posting]:
     return postings.union(latest.items())
 
 
+def column_terms(agent: str, predicate: str) -> list[int]:
+    """The terms that the records of one predicate share."""
+    shared = [time_term(agent), time_term(agent, predicate), stated_term(agent, predicate)]
+    return shared + [sort_term(agent, sort) for sort in SORTS]
+
+
+def own_postings(record: Record) -> set[Posting]:
+    """The `statement_postings` of one record, less those of its `column_terms`."""
+    if not has_subject(record):
+        return set()
+    agent, predicate = record.get("agent", SHARED), record.get("predicate", "")
+    postings = {value_posting(agent, predicate, record["value"])} if predicate and "value" in record else set()
+    return postings if _RARE_FIELDS.isdisjoint(record) else postings.union(_rare_postings(agent, predicate, record))
+
+
 def _latest_s(records: Sequence[Record]) -> float:
     return to_seconds(max([r["recorded_at"] for r in records] + [r.get("observed_at", "") for r in records]))
 

@@ -24,7 +24,7 @@ _WITHIN_SUBJECT = attrgetter("predicate", "since")
 def is_narrow(view: View, agent: str, spans: Sequence[Span]) -> bool:
     """Whether the spans lead to few enough blocks that looking up each subject beats one scan."""
     snapshot = view.snapshot
-    blocks = sum(len(snapshot.blocks_with(s, spans, key_prefix(agent))) for s in snapshot.segments.values())
+    blocks = snapshot.count_blocks(spans, key_prefix(agent))
     return 2 * blocks <= sum(segment.blocks for segment in snapshot.segments.values())
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from copy import copy
 from functools import cached_property
 from heapq import merge
+from itertools import chain
 from math import inf
 from typing import Any, NamedTuple
 
@@ -32,6 +33,7 @@ from pail.format.times import NEVER, Time
 from pail.format.wal import Wal
 from pail.format.writes import COMPENSATES, Undos
 from pail.store.backends.interface import FileInfo
+from pail.store.reading.recent import RecentIndex
 from pail.store.reading.write_index import WriteIndex
 
 
@@ -67,6 +69,7 @@ class Snapshot:
         self.damaged = damaged or {}
         self._unwritten = unwritten
         self.recent = list(merge_entries([sorted([*(e for file in wal.values() for e in file.entries), *unwritten])]))
+        self._recent_index = RecentIndex(self.recent)
         self.derived: dict[object, Any] = {}  # For whatever else is worth working out once for a snapshot.
 
     def plus(self, records: Iterable[Record]) -> "Snapshot":
@@ -114,7 +117,7 @@ class Snapshot:
             return False
         if record.get("op") == "erased" and "write" not in record:
             # A purge by such a reader drops the name of the write, so what hides the stub from it has to serve.
-            twins = self._mentioning(terms.id_term(record["id"]), record["id"])
+            twins = self._may_have_id(record["id"])
             hiding = (twin for twin in twins if twin.get("kind") == "undone" and COMPENSATES in twin)
             return not any(fold_order(t) == fold_order(record) and not self.undos.takes_back(t) for t in hiding)
         return True
@@ -197,7 +200,7 @@ class Snapshot:
                 yield to_entry(kept)
 
     def recent_between(self, low: str, high: str) -> list[Entry]:
-        return self.recent[bisect_left(self.recent, (low,)) : bisect_left(self.recent, (high,))]
+        return self._recent_index.between(low, high)
 
     def long_slot(self, segment: Segment, prefix: str) -> LongSlot | None:
         """What a segment says of a slot, as far as no undo has made that untrue."""
@@ -263,19 +266,9 @@ class Snapshot:
         return merge_entries([self.erasures.rewrite(entries)])
 
     def blocks_spanned(self, prefix: str) -> int:
-        """The most blocks that any one segment spends on `prefix`."""
-        return max((len(segment.blocks_between(*key_range(prefix))) for segment in self.segments.values()), default=0)
-
-    @cached_property
-    def _recent_postings(self) -> dict[int, list[tuple[float, Entry]]]:
-        postings: dict[int, list[tuple[float, Entry]]] = {}
-        for entry in self.recent:
-            for term, order in terms.block_postings([entry[2]]):
-                postings.setdefault(term, []).append((order, entry))
-        return postings
-
-    def recent_with(self, term: int, low: float = -inf, high: float = inf) -> list[Entry]:
-        return [entry for order, entry in self._recent_postings.get(term, ()) if low <= order <= high]
+        """The most blocks that any one segment spends on `prefix`, or that the WAL would."""
+        in_segments = (len(segment.blocks_between(*key_range(prefix))) for segment in self.segments.values())
+        return max([self._recent_index.blocks_spanned(prefix), *in_segments])
 
     def blocks_with(self, segment: Segment, spans: Iterable[Span], prefix: str) -> list[int]:
         """The blocks under `prefix` that have a posting in a span."""
@@ -284,33 +277,41 @@ class Snapshot:
             return list(within)
         return sorted({number for span in spans for _, number in segment.postings(*span) if number in within})
 
+    def count_blocks(self, spans: Sequence[Span], prefix: str) -> int:
+        """How many of those there are in all segments."""
+        return sum(len(self.blocks_with(segment, spans, prefix)) for segment in self.segments.values())
+
     def find(self, spans: Sequence[Span], prefix: str = "", *, sampling: bool = False) -> Iterator[Entry]:
         """In order, the records under `prefix` with a posting in one of the spans, among others from their blocks.
 
         With `sampling`, only some of those of each long slot.
         """
-        runs: list[Iterable[Entry]] = [sorted(entry for span in spans for entry in self.recent_with(*span))]
+        recent = (entry for span in spans for entry in self._recent_index.with_posting(prefix, *span))
+        runs: list[Iterable[Entry]] = [sorted(recent)]
         for segment in self.segments.values():
             numbers = self.blocks_with(segment, spans, prefix)
             runs.append(segment.entries(_sampled(segment, numbers) if sampling else numbers))
         return self.visible(entry for entry in merge_entries(runs) if entry[0].startswith(prefix))
 
     def _mentioning(self, term: int, text: str) -> Iterator[Record]:
-        """The records with `term`, among others whose lines hold `text`. Parses no other line."""
+        """The segments' records with `term`, among others whose lines hold `text`. Parses no other line."""
         needle = text.encode() if text.isprintable() and not {'"', "\\"}.intersection(text) else b""
-        yield from (record for _, _, record in self.recent_with(term))
         for segment in self.segments.values():
             for _, number in segment.postings(term):
                 yield from (r for _, _, r in segment.parse(line for line in segment.lines(number) if needle in line))
 
+    def _may_have_id(self, record_id: str) -> Iterator[Record]:
+        return chain(self._recent_index.with_id(record_id), self._mentioning(terms.id_term(record_id), record_id))
+
     def with_id(self, record_id: str) -> list[Record]:
         """The records that have this id, or this short form of one."""
-        found = self._mentioning(terms.id_term(record_id), record_id)
+        found = self._may_have_id(record_id)
         return [self.erasures.apply(r) for r in found if record_id in (r["id"], short_id(r["id"])) and self.counts(r)]
 
     def citing(self, record_id: str) -> list[Record]:
         """The records that name this id in `because` or `evidence`."""
-        found = map(self.erasures.apply, self._mentioning(terms.cites_term(record_id), record_id))
+        in_segments = self._mentioning(terms.cites_term(record_id), record_id)
+        found = map(self.erasures.apply, chain(self._recent_index.citing(record_id), in_segments))
         return [
             record for record in found if has_subject(record) and record_id in cited_ids(record) and self.counts(record)
         ]

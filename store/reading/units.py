@@ -9,6 +9,7 @@ from pail.format.segment.long_slots import is_plain, without
 from pail.format.times import NEVER, Time
 from pail.format.values import Value, value_key
 from pail.store.reading.snapshot import Snapshot, Span, merge_entries
+from pail.store.reading.valueless import Valueless
 
 # A slot (one predicate of one subject) that spans more blocks than this is not read whole if part of it will do.
 MAX_WHOLE_SLOT_BLOCKS = 4
@@ -20,6 +21,7 @@ class Units:
 
     def __init__(self, snapshot: Snapshot, schema: Schema, horizon: Time, as_of: Time | None) -> None:
         self._snapshot, self._schema, self._horizon, self._as_of = snapshot, schema, horizon, as_of or NEVER
+        self._valueless: dict[str, Valueless] = {}  # By slot.
 
     def _scan(self, agent: str, subject: str, predicate: str | None = None) -> list[Record]:
         return [record for _, _, record in self._snapshot.scan(key_prefix(agent, subject, predicate))]
@@ -74,9 +76,6 @@ class Units:
             records = [record for member in family for record in self._scan(agent, subject, member)]
         return [record for record in records if "predicate" in record] + subject_wide
 
-    def _blocks(self, prefix: str, spans: Sequence[Span]) -> int:
-        return sum(len(self._snapshot.blocks_with(s, spans, prefix)) for s in self._snapshot.segments.values())
-
     def _with_values(
         self, agent: str, subject: str, family: Sequence[str], values: Sequence[Value], since: Time
     ) -> tuple[list[Record], list[Value]]:
@@ -85,21 +84,19 @@ class Units:
         by_key = {value_key(value): value for value in values}
 
         def is_repeated(value: Value) -> bool:
-            return sum(self._blocks(prefixes[p], [_span(agent, p, value)]) for p in family) > MAX_WHOLE_SLOT_BLOCKS
+            blocks = (self._snapshot.count_blocks([_span(agent, name, value)], prefixes[name]) for name in family)
+            return sum(blocks) > MAX_WHOLE_SLOT_BLOCKS
 
         repeated = [by_key.pop(key) for key, value in list(by_key.items()) if since and is_repeated(value)]
         records: list[Record] = []
         for name, prefix in prefixes.items():
             found = self._snapshot.find([_span(agent, name, value) for value in by_key.values()], prefix)
             stated = [r for _, _, r in found if "value" in r and "target" not in r and value_key(r["value"]) in by_key]
-            spans, ids = [Span(terms.valueless_term(agent, name))], None
-            is_indexed = all(segment.has_target_terms for segment in self._snapshot.segments.values())
-            if is_indexed and not repeated and self._blocks(prefix, spans) > MAX_WHOLE_SLOT_BLOCKS:
-                # Many were forgotten or replaced by their ids, so look only for those that name these.
-                ids = {record["id"] for record in stated}
-                spans = [Span(terms.wide_term(agent, name)), *(Span(terms.target_term(one)) for one in ids)]
-            others = (r for _, _, r in self._snapshot.find(spans, prefix) if "value" not in r or "target" in r)
-            records += stated + [r for r in others if ids is None or "target" not in r or r["target"] in ids]
+            if prefix not in self._valueless:
+                self._valueless[prefix] = Valueless(self._snapshot, agent, name, prefix, MAX_WHOLE_SLOT_BLOCKS)
+            valueless = self._valueless[prefix]
+            # The ids of a repeated value are not known yet, so any record may name one.
+            records += stated + (valueless.all() if repeated else valueless.bearing_on(stated))
         return records, repeated
 
     def _unexpired(self, agent: str, subject: str, family: Sequence[str]) -> tuple[list[Record], list[Value]]:

@@ -13,7 +13,7 @@ import pytest
 from pail import Memory
 from pail.format.segment import writer
 from pail.format.segment.reader import Segment
-from pail.store.reading import units
+from pail.store.reading import recent, units
 from pail.store.system import clock
 from tests.naive_fold import DEFINITIONS, NEVER, START, comparable, key, naive_fold
 from tests.store.reading.test_read_properties import SEEDS, opened
@@ -93,6 +93,7 @@ def stored(path, records, dice):
 def test_every_shortcut_agrees_with_the_naive_fold(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(writer, "BLOCK_BYTES", 450)
     monkeypatch.setattr(units, "MAX_WHOLE_SLOT_BLOCKS", 1)
+    monkeypatch.setattr(recent, "RECORDS_PER_BLOCK", 2)
     dice = random.Random(seed)
     records, end = long_history(dice)
     now = minute(end + dice.choice([0.5, 3, 50, 500]))

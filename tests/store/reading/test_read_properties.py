@@ -17,7 +17,7 @@ from pail.format.fold import Fold
 from pail.format.records import check_fields, finish, touched
 from pail.format.schema import Schema
 from pail.format.segment import writer
-from pail.store.reading import large_subject, selection, units, view
+from pail.store.reading import large_subject, recent, selection, units, view
 from pail.store.reading.newest import newest_first
 from pail.store.system import clock
 from tests.naive_fold import NOW, SUBJECTS, VALUES, comparable, day, key, naive_fold, order, random_records
@@ -32,6 +32,7 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr(writer, "BLOCKS_PER_PAGE", 3)
     monkeypatch.setattr(writer, "POSTINGS_PER_PAGE", 8)
     monkeypatch.setattr(units, "MAX_WHOLE_SLOT_BLOCKS", 1)
+    monkeypatch.setattr(recent, "RECORDS_PER_BLOCK", 2)
     monkeypatch.setattr(clock, "now", lambda: NOW)
 
 

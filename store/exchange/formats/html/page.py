@@ -96,7 +96,7 @@ def _proposal_rows(view: View, agent: str, left_out: list[str]) -> list[Row] | N
 def _has_too_many_guesses(view: View, agent: str) -> bool:
     """To list the proposals is to fold, whole, every slot that has a guess in it."""
     snapshot, spans, prefix = view.snapshot, [Span(terms.guess_term(agent))], key_prefix(agent)
-    if sum(len(snapshot.blocks_with(one, spans, prefix)) for one in snapshot.segments.values()) > MAX_SUBJECT_BLOCKS:
+    if snapshot.count_blocks(spans, prefix) > MAX_SUBJECT_BLOCKS:
         return True
     found = (record for _, _, record in snapshot.find(spans, prefix))
     guesses = (record for record in found if record.get("op") == "propose" or record.get("source") == AGENT_INFERRED)
