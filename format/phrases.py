@@ -6,10 +6,11 @@ from pail.format.values import Value, text_key, value_text
 # Scripts that put no space between words.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = on_demand(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+[+#]*")
+_ASCII_WORD = on_demand(r"[^\W_]+[+#]*")  # The same for most texts, and far quicker to compile.
 
 
 def words(text: str) -> list[str]:
-    return _WORD().findall(text_key(text))
+    return (_ASCII_WORD if text.isascii() else _WORD)().findall(text_key(text))
 
 
 def names(text: str, value: Value) -> bool:

@@ -6,7 +6,6 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Literal
 
 from pail.format.errors import Refused, excerpt
-from pail.format.periods import periods_in
 
 Time = str
 TimeInput = str | int | float | datetime | date
@@ -112,6 +111,8 @@ def _parse_text(text: str, now: Time | None, local: bool, words: Words = "none")
 
 
 def _parse_words(text: str, now: Time, words: Words) -> Time:
+    from pail.format.periods import periods_in
+
     if age := re.fullmatch(r"(\d{1,6}|an?) (second|minute|hour)s? ago", text):
         return _parse_text(f"{age[1] if age[1].isdigit() else 1}{age[2][0]}", now, True)
     periods = [] if text.isdigit() or text.startswith(("before ", "after ")) else periods_in(text, local_day(now))

@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from pail.format.errors import Refused
 from pail.format.notices import Notice
-from pail.format.records import SHARED
+from pail.format.records import NOTE, SHARED
 from pail.format.times import TimeInput
 from pail.format.values import Value, agent_name
 from pail.store.backends.interface import Backend
@@ -147,10 +147,9 @@ class Memory:
         `check` looks for beliefs that it may replace, and `dry_run` stores nothing.
         In a project it goes to the personal memory if it is `personal`, or if what it replaces is there.
         """
-        from pail.store.writing.remembering import draft_of, remember
+        from pail.store.writing.remembering import check_note_is_alone, draft_of, remember
 
-        if text is not None and (predicate, value, evidence) != (None, None, None):
-            raise Refused("a note has no predicate or value of its own", "give either text, or a predicate and a value")
+        check_note_is_alone(text, predicate, value, evidence)
         said = {"predicate": predicate, "value": value} if text is None else {"text": text}
         details = {"kind": kind, "source": source, "confidence": confidence, "thread": thread, "meta": meta}
         draft = draft_of(id=id, subject=subject, at=at, starts=starts, until=until, because=because, **details) | said
@@ -168,17 +167,25 @@ class Memory:
         return lambda view, record: nominated(self._stores, store, view, self.agent, record)
 
     def correct(
-        self, id: str | None = None, *, check: bool = False, personal: bool = False, **fields: Any
+        self,
+        id: str | None = None,
+        *,
+        text: str | None = None,
+        check: bool = False,
+        personal: bool = False,
+        **fields: Any,
     ) -> results.Remembered:
         """In one write, end the belief with this `id` and state another in its place.
 
         `fields` are keywords of `remember`; the old belief gives the subject, predicate or value that they lack.
         Without an id, it is the one value of that subject and predicate that is corrected.
-        `check` and `personal` are as there.
+        `text`, `check` and `personal` are as there.
         """
         from pail.store.writing.correcting import correct
-        from pail.store.writing.remembering import draft_of
+        from pail.store.writing.remembering import check_note_is_alone, draft_of
 
+        check_note_is_alone(text, fields.get("predicate"), fields.get("value"))
+        fields |= {} if text is None else {"predicate": NOTE, "value": text}
         store = self._stores.to_write(personal=personal, ids=id or (), because=fields.get("because", ()))
         done = correct(store, self.agent, id, draft_of(**fields), self._nominator(store, check))
         return self._stores.label(store, done)

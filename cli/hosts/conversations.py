@@ -9,9 +9,10 @@ import orjson
 
 from pail.cli.hosts.events import Event
 from pail.format.hashing import hex_digest
+from pail.format.times import DAY_S
 from pail.store.system import cache
 
-KEPT_S = 14 * 24 * 3600
+KEPT_S = 14 * DAY_S
 
 
 class Conversation(NamedTuple):
@@ -45,7 +46,14 @@ def save(event: Event, conversation: Conversation) -> None:
 
 
 def drop_idle() -> None:
+    """At most once a day, since there may be hundreds to look at."""
     folder = _folder()
+    mark = folder + "-swept"
+    with suppress(OSError):
+        if 0 <= time.time() - os.path.getmtime(mark) < DAY_S:
+            return
+    with suppress(OSError):
+        open(mark, "wb").close()
     for name in cache.names_in(folder):
         with suppress(OSError):
             path = os.path.join(folder, name)

@@ -51,7 +51,9 @@ def print_line(text: str) -> None:
 
 def _json_line(result: object) -> bytes:
     line = orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE)
-    return line if line.isascii() and 127 not in line else line.decode().translate(_spelled_out_in_json()).encode()
+    if (line.isascii() and 127 not in line) or line[:-1].decode().isprintable():
+        return line
+    return line.decode().translate(_spelled_out_in_json()).encode()
 
 
 def print_json(result: object) -> None:

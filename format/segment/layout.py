@@ -4,8 +4,8 @@ import re
 import struct
 import sys
 from array import array
-from collections.abc import Iterable
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, TypeVar
 
 FORMAT_VERSION = 1
 SUFFIX = ".jsonl.zst"
@@ -44,9 +44,9 @@ def pack_column(code: str, numbers: Iterable[_Number]) -> bytes:
     return column.tobytes()
 
 
-def unpack_column(code: str, data: bytes) -> "array[_Number]":
-    column: array[_Number] = array(code)
-    column.frombytes(data)
-    if sys.byteorder == "big":
-        column.byteswap()
+def unpack_column(code: Literal["I", "d"], data: memoryview) -> Sequence[Any]:
+    if sys.byteorder == "little":
+        return data.cast(code)  # With no copy.
+    column = array(code, data.tobytes())
+    column.byteswap()
     return column

@@ -1,8 +1,10 @@
 """Reading a segment, a block at a time, through a function that reads byte ranges."""
 
+import threading
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from math import inf
 from operator import itemgetter
 from typing import Any, TypeVar
@@ -21,6 +23,7 @@ FRAME_MAGIC = zstandard.MAGIC_NUMBER.to_bytes(4, "little")
 TAIL_BYTES = 64 << 10
 RUN_BYTES = 1 << 20  # The most that one read fetches when blocks are read in a row.
 _MAX_CACHED_BLOCKS = 128
+_MAX_PARSED_BLOCKS = 32
 _MAX_CACHED_PAGES = 1024
 _MAX_FRAME_HEADER_BYTES = 18
 
@@ -30,6 +33,16 @@ _T = TypeVar("_T")
 _Postings = tuple[Sequence[int], Sequence[float], Sequence[int]]
 # What a structure that passed its checksum but has the wrong shape raises.
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
+
+
+class _OfThread(threading.local):
+    """A decompressor costs more to make than a page does to unpack, and two threads may not share one."""
+
+    def __init__(self) -> None:
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_this_thread = _OfThread()
 
 
 def _line_key(line: bytes) -> str:
@@ -79,6 +92,7 @@ class Segment:
         self.size_bytes = size_bytes
         self.read = read
         self._blocks: dict[int, list[bytes]] = {}
+        self._parsed: dict[int, list[Entry]] = {}
         self._pages: dict[tuple[int, str], Any] = {}
         seal = layout.seal_of(name)
         if seal and seal[0] != size_bytes:
@@ -128,7 +142,7 @@ class Segment:
             raise self.damaged(f"the checksum of the frame at byte {offset} does not match")
         try:
             if 0 <= zstandard.frame_content_size(frame) <= layout.MAX_UNPACKED_BYTES:
-                return zstandard.ZstdDecompressor().decompress(frame)
+                return _this_thread.decompressor.decompress(frame)
         except zstandard.ZstdError:
             pass
         raise self.damaged(f"the frame at byte {offset} does not unpack")
@@ -240,8 +254,20 @@ class Segment:
 
     def entries(self, numbers: Sequence[int] | None = None) -> Iterator[Entry]:
         """The records of these blocks, or of all."""
-        for lines in self.stream(range(self.blocks) if numbers is None else numbers):
-            yield from self.parse(lines)
+        if numbers is None or len(numbers) > _MAX_PARSED_BLOCKS:
+            return chain.from_iterable(map(self.parse, self.stream(range(self.blocks) if numbers is None else numbers)))
+        return chain.from_iterable(self._parsed_blocks(numbers))
+
+    def _parsed_blocks(self, numbers: Sequence[int]) -> Iterator[list[Entry]]:
+        """They are kept, since one answer looks up many records in the same few blocks."""
+        known = [self._parsed.get(number) for number in numbers]
+        missing = self.stream([number for number, entries in zip(numbers, known, strict=True) if entries is None])
+        for number, entries in zip(numbers, known, strict=True):
+            if entries is None:
+                if len(self._parsed) >= _MAX_PARSED_BLOCKS:
+                    self._parsed.clear()
+                entries = self._parsed[number] = self.parse(next(missing))
+            yield entries
 
     def checked_entries(self) -> Iterator[Entry]:
         """All the records, for a caller that will delete the file: they must be in order, and as many as it says."""
@@ -256,13 +282,16 @@ class Segment:
 
     def between(self, low: str, high: str) -> Iterator[Entry]:
         numbers = self.blocks_between(low, high)
+        if len(numbers) == 1 and (entries := self._parsed.get(numbers[0])):
+            yield from entries[bisect_left(entries, (low,)) : bisect_left(entries, (high,))]
+            return
         for number, lines in zip(numbers, self.stream(numbers), strict=True):
             start = self._position(lines, low) if number == numbers[0] else 0
             yield from self.parse(lines[start : self._position(lines, high) if number == numbers[-1] else None])
 
     def backwards(self, low: str, high: str) -> Iterator[Entry]:
         for number in reversed(self.blocks_between(low, high)):
-            yield from (entry for entry in reversed(self.parse(self.lines(number))) if low <= entry[0] < high)
+            yield from (entry for entry in reversed([*self.entries([number])]) if low <= entry[0] < high)
 
     def ordinal_of(self, key: str) -> int:
         """How many records sort before `key`."""
@@ -317,9 +346,10 @@ def _parse_postings(data: bytes) -> _Postings:
     count, rest = divmod(len(data), layout.POSTING_BYTES)
     if rest:
         raise ValueError("a partial posting")
-    terms: Sequence[int] = layout.unpack_column("I", data[: 4 * count])
-    orders: Sequence[float] = layout.unpack_column("d", data[4 * count : 12 * count])
-    numbers: Sequence[int] = layout.unpack_column("I", data[12 * count :])
+    page = memoryview(data)
+    terms = layout.unpack_column("I", page[: 4 * count])
+    orders = layout.unpack_column("d", page[4 * count : 12 * count])
+    numbers = layout.unpack_column("I", page[12 * count :])
     return terms, orders, numbers
 
 

@@ -7,7 +7,15 @@ from typing import Any, NamedTuple
 
 from pail.format.beliefs import Belief
 from pail.format.errors import Refused
-from pail.store.brief.overview import MAX_SUBJECTS, MAX_TOPICS, Overview, is_correction, last_stated
+from pail.store.brief.overview import (
+    MAX_SUBJECTS,
+    MAX_TOPICS,
+    MIN_LINE_TOKENS,
+    Overview,
+    is_correction,
+    last_stated,
+    longest_line,
+)
 from pail.store.brief.profile import profile
 from pail.store.brief.repeats import Shown
 from pail.store.reading.prompt_lines import (
@@ -24,8 +32,6 @@ from pail.store.search.updates import mark_updates_among
 
 # Each part's share of the budget. What one does not use goes to the others, in this order.
 TASK_SHARE, RELEVANT_SHARE, PROFILE_SHARE, CHANGES_SHARE, MAP_SHARE = 0.6, 0.45, 0.45, 0.35, 0.2
-MIN_LINE_TOKENS = 16
-LONG_LINE_SHARE = 1 / 8  # The most for a line of changes or matches, unless there is room to spare.
 NEWEST_PER_CORRECTION = 2
 # When room is very short, the lines of a task go in the reverse of this order.
 _NEEDED_TO_RESUME = ("goal", "progress", "next_step", "plan")
@@ -137,7 +143,7 @@ class _Page:
             if belief in self.shown:
                 continue
             line = belief_line(belief, self._reader, self._room)
-            limit = min(room, max(3 * MIN_LINE_TOKENS, int(LONG_LINE_SHARE * self._room)))
+            limit = min(room, longest_line(self._room))
             # After the first, a line that would be cut to a few words is not worth its id.
             if (line.cost(line.least + MIN_LINE_TOKENS) if section.rows else line.least) <= room:
                 section.rows.append((belief, line, limit))
@@ -213,7 +219,7 @@ def _mark(view: View, beliefs: Sequence[Belief], hits: Sequence[Belief]) -> bool
 
 def brief(view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int, above: Sequence[Belief]) -> Brief:
     """One store's part, which repeats nothing that is `above` it. `hits` bear on the query, the best first."""
-    overview = Overview(view, agents, budget // MIN_LINE_TOKENS + MIN_LINE_TOKENS)
+    overview = Overview(view, agents, budget)
     standing = profile(view, agents, budget // MIN_LINE_TOKENS + 1)
     known = {belief.identity: belief for belief in (*overview.found.values(), *standing, *hits)}.values()
     records = None if overview.is_complete else overview.records

@@ -4,17 +4,23 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge, nlargest
 from itertools import chain, islice
+from math import inf
 from operator import itemgetter
 
 from pail.format.beliefs import ACTIVE, Belief, Identity
-from pail.format.records import TURN, Record, agent_of, has_subject, key_prefix, key_range, touched
+from pail.format.records import TURN, Record, agent_of, key_prefix, key_range, touched
 from pail.format.segment.sorts import NOT_TURNS
 from pail.format.times import NEVER, Time
-from pail.format.values import text_key
+from pail.format.values import Value, text_key, value_text
+from pail.store.brief.repeats import Shown
 from pail.store.reading.newest import newest_blocks, newest_first, newest_of_sort
+from pail.store.reading.prompt_lines import CHARS_PER_TOKEN
 from pail.store.reading.view import View
 
 TASK_PREDICATES = ("goal", "plan", "progress", "next_step")
+MIN_LINE_TOKENS = 16
+LEAST_FRAME_TOKENS = 12  # What a line's id and names cost at the least.
+LONG_LINE_SHARE = 1 / 8
 MAX_TASKS = 4
 MAX_TASK_RECORDS = 32  # Of each task predicate.
 MAX_TASK_VALUES = 3  # Of a task predicate that was declared to hold many.
@@ -24,6 +30,11 @@ MAX_CORRECTIONS = 32
 MAX_SUBJECTS = 16
 MAX_TOPICS = 24
 MAX_PROBE_RECORDS = 8  # How far to look for proof that a subject or a topic still has a belief.
+
+
+def longest_line(budget: int) -> int:
+    """The most tokens for a line of changes or matches, unless there is room to spare."""
+    return max(3 * MIN_LINE_TOKENS, int(LONG_LINE_SHARE * budget))
 
 
 def last_stated(belief: Belief) -> Time:
@@ -37,8 +48,9 @@ def is_correction(belief: Belief) -> bool:
 class Overview:
     """The beliefs of some agents that a bounded look finds. All that it hands out hold now."""
 
-    def __init__(self, view: View, agents: Sequence[str], changes_wanted: int) -> None:
+    def __init__(self, view: View, agents: Sequence[str], budget: int) -> None:
         self._view, self._agents = view, agents
+        self._wanted = budget // MIN_LINE_TOKENS + MIN_LINE_TOKENS  # More beliefs than the budget has lines for.
         self._slots: dict[tuple[str, str, str], list[Belief]] = {}
         self._folded: dict[tuple[str, ...], Belief | None] = {}  # By slot and record id.
         self.found: dict[Identity, Belief] = {}
@@ -48,8 +60,12 @@ class Overview:
         self.records = self._predicates.total()
         del self._predicates[""]
 
+        # A small memory is read to its end if it can be, for an exact count of what is left out.
+        self._room = budget if self.records > RECORDS_PER_CHANGE * self._wanted else inf
+        self._longest_line = longest_line(budget)
+
         self.tasks = self._tasks()
-        self._find_newest(changes_wanted)
+        self._find_newest()
         if not self.is_complete:
             self._find_corrections()
         self.topics, self.subjects = self._topics(), self._subjects()
@@ -125,25 +141,44 @@ class Overview:
         ranked = nlargest(MAX_TASKS, latest, key=lambda o: (o in worked_on, o[0] == self._agents[0], latest[o]))
         return list(map(state, ranked))
 
-    def _gather(self, records: Iterable[Record], wanted: int) -> bool:
-        """Look until `wanted` beliefs are found, or for too long. Returns whether the records ran out."""
-        gathered: set[Identity] = set()
-        first = list(islice(records := iter(records), wanted))
-        self._fold_together(first)
-        for examined, record in enumerate(chain(first, records)):
-            if len(gathered) >= wanted or examined >= RECORDS_PER_CHANGE * wanted:
-                return False
-            if (belief := self._look_at(record)) and belief.predicate not in TASK_PREDICATES:
-                gathered.add(belief.identity)
-        return True
+    def _least_tokens(self, value: Value) -> int:
+        return min(self._longest_line, LEAST_FRAME_TOKENS + len(value_text(value)) // CHARS_PER_TOKEN)
 
-    def _find_newest(self, wanted: int) -> None:
-        self.is_complete = self._gather(self._newest(), wanted)
-        if not self.is_complete and sum(place.predicate not in TASK_PREDICATES for place in self.found) < wanted:
+    def _enough_for(self, records: Iterator[Record], count: int, room: float) -> list[Record]:
+        """The next `count` records, or fewer if their lines could fill the room."""
+        some = []
+        for record in islice(records, count):
+            some.append(record)
+            if self._may_hold(record) and record["predicate"] not in TASK_PREDICATES:
+                room -= self._least_tokens(record["value"])
+                if room <= 0:
+                    break
+        return some
+
+    def _gather(self, records: Iterator[Record], room: float, shown: Shown) -> float:
+        """Look until the beliefs fill the room, or enough are found. Returns the room that is left."""
+        gathered: set[Identity] = set()
+        records = islice(records, RECORDS_PER_CHANGE * self._wanted)
+        while room > 0 and (some := self._enough_for(records, self._wanted - len(gathered), room)):
+            self._fold_together(some)
+            for belief in filter(None, map(self._look_at, some)):
+                if belief.predicate not in TASK_PREDICATES:
+                    gathered.add(belief.identity)
+                    if room < inf and belief not in shown:
+                        shown.add([belief])
+                        room -= self._least_tokens(belief.value)
+        return room
+
+    def _find_newest(self) -> None:
+        records, shown = self._newest(), Shown()
+        room = self._gather(records, self._room, shown)
+        self.is_complete = next(records, None) is None
+        changes = sum(place.predicate not in TASK_PREDICATES for place in self.found)
+        if not self.is_complete and room > 0 and changes < self._wanted:
             # The newest records are a flood, such as progress reports, that left few beliefs. Look past it.
             topics = (name for name, _ in self._predicates.most_common(MAX_TOPICS) if name not in TASK_PREDICATES)
-            streams = [islice(self._newest(topic), wanted) for topic in topics]
-            self._gather(merge(*streams, key=touched, reverse=True), wanted)
+            streams = [islice(self._newest(topic), self._wanted) for topic in topics]
+            self._gather(merge(*streams, key=touched, reverse=True), room, shown)
 
     def _find_corrections(self) -> None:
         """Look further back for corrections alone, which can be told without a fold: a batch must not bury one."""
@@ -154,17 +189,30 @@ class Overview:
             for agent in self._agents
             for latest, number in islice(newest_blocks(segment, agent, NOT_TURNS), MAX_CORRECTION_BLOCKS)
         )
-        blocks = [segment.entries([n]) for _, segment, n in nlargest(MAX_CORRECTION_BLOCKS, postings, itemgetter(0))]
-        likely = (
+        # What `_may_correct` looks for, as it is written. A block with none of it is not worth parsing.
+        hints = [f'"{word}"'.encode() for word in ("saw", "correction", *self._view.schema.excluded)]
+        blocks = [
+            segment.entries([number])
+            for _, segment, number in nlargest(MAX_CORRECTION_BLOCKS, postings, itemgetter(0))
+            if any(map(b"".join(segment.lines(number)).__contains__, hints))
+        ]
+        likely = (entry for entry in chain(snapshot.recent, *blocks) if self._may_correct(entry[2]))
+        own = (
             record
-            for _, _, record in snapshot.visible(chain(snapshot.recent, *blocks))
+            for _, _, record in snapshot.visible(likely)
             if "op" not in record and agent_of(record) in self._agents and record["predicate"] not in TASK_PREDICATES
-            if record.get("saw")
-            or record.get("kind") == "correction"
-            or record["predicate"] in self._view.schema.excluded
         )
-        for record in nlargest(MAX_CORRECTIONS, likely, key=touched):
-            self._look_at(record)
+        # They get only every third line.
+        room, counted = self._room / 2, set[Identity]()
+        for belief in filter(None, map(self._look_at, nlargest(MAX_CORRECTIONS, own, key=touched))):
+            if is_correction(belief) and belief.identity not in counted:
+                counted.add(belief.identity)
+                if (room := room - self._least_tokens(belief.value)) <= 0:
+                    break
+
+    def _may_correct(self, record: Record) -> bool:
+        is_said = record.get("saw") or record.get("kind") == "correction"
+        return bool(is_said) or record.get("predicate") in self._view.schema.excluded
 
     def _probe(self, records: Iterable[Record]) -> None:
         """Counts include what has ended, so a name enters the map only with a belief that holds."""
@@ -185,8 +233,9 @@ class Overview:
             for agent in self._agents:
                 for subject, records in segment.summary.get(agent, {}).get("top_subjects", {}).items():
                     counts[agent, text_key(subject)] += records
-        recent = (record for _, _, record in snapshot.recent if has_subject(record))
-        counts.update((agent_of(r), text_key(r["subject"])) for r in recent if agent_of(r) in self._agents)
+        for agent in self._agents:
+            recent = snapshot.recent_between(*key_range(key_prefix(agent)))
+            counts.update([(agent, key.split("\0", 2)[1]) for key, _, _ in recent])
         known = {place[:2] for place in self.found}
         for owner, _ in () if self.is_complete else counts.most_common(MAX_SUBJECTS):
             if owner not in known:

@@ -1,12 +1,12 @@
 """How many proposals wait for review, by a bounded look. `pail pending list` looks at all of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from pail.format.records import Record, agent_of, observed
+from pail.format.records import Record, observed
 from pail.format.segment.sorts import MAY_WAIT
-from pail.store.reading.differences import values_named
+from pail.store.reading.guesses import by_slot, unit_of_guesses
 from pail.store.reading.newest import newest_of_sort
 from pail.store.reading.view import View
 
@@ -23,14 +23,14 @@ def waiting(view: View, agent: str) -> Waiting:
     records = list(islice(newest_of_sort(view.snapshot, agent, MAY_WAIT), MAX_RECORDS + 1))
     # Most guesses hold at once. Proposals are looked at first, then the guesses whose writers saw an earlier value.
     records.sort(key=lambda record: ("op" not in record, not record.get("saw")))
-    found = {record["id"] for record in records[:MAX_FOLDS] if _waits(view, record)}
+    found = {record["id"] for own in by_slot(records[:MAX_FOLDS]) for record in _those_that_wait(view, own)}
     return Waiting(len(found), len(records) <= MAX_FOLDS)
 
 
-def _waits(view: View, record: Record) -> bool:
-    place = (agent_of(record), record["subject"], record.get("predicate"))
-    since = min(observed(record), record["recorded_at"])
-    return record in view.fold(view.unit(*place, values_named([view], record), since=since)).pending
+def _those_that_wait(view: View, guesses: Sequence[Record]) -> list[Record]:
+    since = min(time for guess in guesses for time in (observed(guess), guess["recorded_at"]))
+    pending = view.fold(unit_of_guesses(view, guesses, since)).pending
+    return [guess for guess in guesses if guess in pending]
 
 
 def waiting_line(counts: Iterable[Waiting]) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.records import TURN, Record
-from pail.store.brief.compose import EMPTY, MIN_LINE_TOKENS, SHORT_FOOTER, Brief, brief
+from pail.store.brief.compose import EMPTY, SHORT_FOOTER, Brief, brief
+from pail.store.brief.overview import MIN_LINE_TOKENS
 from pail.store.brief.pinned import PinnedPart, pinned_part
 from pail.store.brief.repeats import Shown
 from pail.store.brief.waiting import waiting, waiting_line

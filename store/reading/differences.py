@@ -10,7 +10,7 @@ from pail.format.records import Record, agent_of, has_subject, key_prefix, state
 from pail.format.segment.terms import time_term
 from pail.format.values import Value, text_key, value_key
 from pail.store.reading.snapshot import Span
-from pail.store.reading.view import View
+from pail.store.reading.view import View, values_named
 
 VALUES_PER_FOLD = 2000
 
@@ -57,13 +57,6 @@ def _ends_nothing(view: View, record: Record) -> bool:
     """A plain addition to a set, as a note is."""
     is_plain = "op" not in record and "valid_to" not in record and view.schema.holds_many(record["predicate"])
     return is_plain and record["predicate"] not in view.schema.excluded
-
-
-def values_named(views: Iterable[View], record: Record) -> list[Value]:
-    """The value that a record is about, or that its target has. Empty if it may bear on any."""
-    if "target" not in record:
-        return [record["value"]] if "value" in record else []
-    return [r["value"] for view in views for r in view.snapshot.with_id(record["target"]) if "value" in r]
 
 
 def _holding(view: View, other: View, records: list[Record]) -> dict[Identity, Belief]:

@@ -9,11 +9,10 @@ from pail.format.segment import terms
 from pail.format.times import Time, to_seconds
 from pail.format.values import Value, text_key, value_key
 from pail.format.writes import Undos
-from pail.store.reading.differences import values_named
 from pail.store.reading.selection import Filter
 from pail.store.reading.snapshot import Span
 from pail.store.reading.units import ALWAYS
-from pail.store.reading.view import View
+from pail.store.reading.view import View, values_named
 from pail.store.reading.writes import Writes
 
 # A subject's key and a predicate, or None for all of them.

@@ -10,10 +10,10 @@ from pail.format.records import SHARED, Record, agent_of, has_subject, observed
 from pail.format.times import DAY_S, Time, TimeInput, later, parse_time
 from pail.format.writes import STEP_US, is_step, is_write_id, microseconds, write_time, write_us
 from pail.store.reading.copies import HAS_RENAMES
-from pail.store.reading.differences import Difference, differences, values_named
+from pail.store.reading.differences import Difference, differences
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
-from pail.store.reading.view import View
+from pail.store.reading.view import View, values_named
 from pail.store.reading.writes import Moment, Writes
 from pail.store.system import clock
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from heapq import heappop, heappush, merge
 from itertools import count, groupby
 
-from pail.format.records import Entry, Record, agent_of, has_subject, touched
+from pail.format.records import Entry, Record, key_prefix, key_range, touched
 from pail.format.segment.reader import Segment
 from pail.format.segment.sorts import MAY_WAIT, NOT_TURNS, Sort
 from pail.format.segment.terms import guess_term, sort_term, time_term
@@ -40,6 +40,8 @@ def newest_blocks(segment: Segment, agent: str, sort: Sort) -> _Postings:
 def _newest(
     snapshot: Snapshot, agent: str, admits: Callable[[Record], bool], blocks: Callable[[Segment], _Postings]
 ) -> Iterator[Record]:
+    prefix = key_prefix(agent)
+
     def from_segment(segment: Segment) -> Iterator[Entry]:
         waiting: list[tuple[float, int, Entry]] = []
         serial = count()
@@ -49,7 +51,7 @@ def _newest(
             while waiting and -waiting[0][0] >= latest:
                 yield heappop(waiting)[2]
             for entry in () if number in undone else segment.entries([number]):
-                if _is_own(snapshot, agent, entry[2]) and admits(entry[2]):
+                if entry[0].startswith(prefix) and admits(entry[2]) and snapshot.counts(entry[2]):
                     heappush(waiting, (_order(entry), next(serial), entry))
         while waiting:
             yield heappop(waiting)[2]
@@ -66,13 +68,11 @@ def _newest(
 def _recent(snapshot: Snapshot, agent: str) -> list[Entry]:
     """Sorted once, since a brief asks for each predicate, and a team's memory keeps all its records in the WAL."""
     if (key := ("newest first", agent)) not in snapshot.derived:
-        snapshot.derived[key] = sorted((e for e in snapshot.recent if _is_own(snapshot, agent, e[2])), key=_order)
+        own = snapshot.recent_between(*key_range(key_prefix(agent)))
+        own = [entry for entry in own if snapshot.counts(entry[2])] if snapshot.undos else own
+        snapshot.derived[key] = sorted(own, key=lambda entry: touched(entry[2]), reverse=True)
     entries: list[Entry] = snapshot.derived[key]
     return entries
-
-
-def _is_own(snapshot: Snapshot, agent: str, record: Record) -> bool:
-    return has_subject(record) and agent_of(record) == agent and snapshot.counts(record)
 
 
 def _order(entry: Entry) -> float:

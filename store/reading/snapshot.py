@@ -1,7 +1,7 @@
 """The set of records that a store held at one moment, and the ways to find some of them."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import copy
 from functools import cached_property
 from heapq import merge
@@ -281,17 +281,27 @@ class Snapshot:
         """How many of those there are in all segments."""
         return sum(len(self.blocks_with(segment, spans, prefix)) for segment in self.segments.values())
 
-    def find(self, spans: Sequence[Span], prefix: str = "", *, sampling: bool = False) -> Iterator[Entry]:
+    def find(
+        self,
+        spans: Sequence[Span],
+        prefix: str = "",
+        *,
+        sampling: bool = False,
+        only: Callable[[Record], bool] | None = None,
+    ) -> Iterator[Entry]:
         """In order, the records under `prefix` with a posting in one of the spans, among others from their blocks.
 
-        With `sampling`, only some of those of each long slot.
+        With `sampling`, only some of those of each long slot. With `only`, those that pass it, also once erased.
         """
         recent = (entry for span in spans for entry in self._recent_index.with_posting(prefix, *span))
         runs: list[Iterable[Entry]] = [sorted(recent)]
         for segment in self.segments.values():
             numbers = self.blocks_with(segment, spans, prefix)
             runs.append(segment.entries(_sampled(segment, numbers) if sampling else numbers))
-        return self.visible(entry for entry in merge_entries(runs) if entry[0].startswith(prefix))
+        if only is None:
+            return self.visible(entry for entry in merge_entries(runs) if entry[0].startswith(prefix))
+        runs = [(entry for entry in run if entry[0].startswith(prefix) and only(entry[2])) for run in runs]
+        return (entry for entry in self.visible(merge_entries(runs)) if only(entry[2]))
 
     def _mentioning(self, term: int, text: str) -> Iterator[Record]:
         """The segments' records with `term`, among others whose lines hold `text`. Parses no other line."""

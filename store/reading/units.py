@@ -55,11 +55,15 @@ class Units:
             return self._scan(agent, subject)  # Whether it is held back depends on all of the subject.
         family, records = self._schema.family(predicate), None
         if any(self.is_long(agent, subject, member) for member in family):
-            from pail.store.reading.slot_ends import Question, SlotEnd
 
-            question = Question(agent, subject, family, None, self._horizon, self._as_of, since, record)
+            def from_end(value: Value | None, others: Sequence[Record]) -> list[Record]:
+                from pail.store.reading.slot_ends import Question, SlotEnd
+
+                question = Question(agent, subject, family, value, self._horizon, self._as_of, since, record)
+                return SlotEnd(self._snapshot, self._schema, question, others).records()
+
             if not all(map(self._schema.holds_many, family)):
-                records = SlotEnd(self._snapshot, self._schema, question, subject_wide).records() if since else None
+                records = from_end(None, subject_wide) if since else None
             elif values or since == NEVER:
                 records, repeated = (
                     self._with_values(agent, subject, family, values, since)
@@ -68,8 +72,7 @@ class Units:
                 )
                 others = [r for r in records if "value" not in r or "target" in r] + subject_wide
                 for value in repeated:
-                    found = SlotEnd(self._snapshot, self._schema, question._replace(value=value), others).records()
-                    records += [r for r in found if "value" in r and "target" not in r]
+                    records += [r for r in from_end(value, others) if "value" in r and "target" not in r]
             if records and any(map(is_wide_guess, records)):
                 records = None
         if records is None:
@@ -87,11 +90,14 @@ class Units:
             blocks = (self._snapshot.count_blocks([_span(agent, name, value)], prefixes[name]) for name in family)
             return sum(blocks) > MAX_WHOLE_SLOT_BLOCKS
 
+        def states_one(record: Record) -> bool:
+            return "value" in record and "target" not in record and value_key(record["value"]) in by_key
+
         repeated = [by_key.pop(key) for key, value in list(by_key.items()) if since and is_repeated(value)]
         records: list[Record] = []
         for name, prefix in prefixes.items():
-            found = self._snapshot.find([_span(agent, name, value) for value in by_key.values()], prefix)
-            stated = [r for _, _, r in found if "value" in r and "target" not in r and value_key(r["value"]) in by_key]
+            spans = [_span(agent, name, value) for value in by_key.values()]
+            stated = [record for _, _, record in self._snapshot.find(spans, prefix, only=states_one)]
             if prefix not in self._valueless:
                 self._valueless[prefix] = Valueless(self._snapshot, agent, name, prefix, MAX_WHOLE_SLOT_BLOCKS)
             valueless = self._valueless[prefix]

@@ -41,5 +41,6 @@ class Valueless:
 
     def _naming(self, ids: Collection[str]) -> list[Record]:
         if self._are_many:
-            return [r for r in self._find([Span(terms.target_term(one)) for one in ids]) if r.get("target") in ids]
+            spans = [Span(terms.target_term(one)) for one in ids]
+            return [r for _, _, r in self._snapshot.find(spans, self._prefix, only=lambda r: r.get("target") in ids)]
         return [record for one in ids for record in self._by_target.get(one, ())]

@@ -279,6 +279,13 @@ class View:
         return last_copy(self.snapshot, first, self.known_at)
 
 
+def values_named(views: Iterable[View], record: Record) -> list[Value]:
+    """The value that a record is about, or that its target has. Empty if it may bear on any."""
+    if "target" not in record:
+        return [record["value"]] if "value" in record else []
+    return [r["value"] for view in views for r in view.snapshot.with_id(record["target"]) if "value" in r]
+
+
 def about(fold: Fold, agent: str, subject: str, predicate: str | None = None) -> list[Belief]:
     key = text_key(subject)
     return [

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import cached_property
 
 from pail.format.patterns import on_demand
-from pail.format.periods import periods_in
 from pail.format.records import DEFAULT_SUBJECT, NOTE, Record, agent_of
 from pail.format.times import local_day
 from pail.format.values import text_key, value_text
@@ -113,6 +112,8 @@ def asks_about_the_past(question: str) -> bool:
 
 
 def _names_a_date(question: str) -> bool:
+    from pail.format.periods import periods_in
+
     return any(not period.is_relative for period in periods_in(question, local_day(clock.now())))
 
 

@@ -53,6 +53,11 @@ def with_kept(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | ({"kept": [belief.as_dict() for belief in kept]} if kept else {})
 
 
+def check_note_is_alone(text: str | None, *parts_of_fact: object) -> None:
+    if text is not None and any(part is not None for part in parts_of_fact):
+        raise Refused("a note has no predicate or value of its own", "give either text, or a predicate and a value")
+
+
 def draft_of(**keywords: Any) -> Record:
     """The keywords of `Memory.remember` as the fields of a record."""
     if unknown := sorted(keywords.keys() - _FIELD_OF_KEYWORD.keys()):

@@ -19,8 +19,10 @@ from pail.format.records import (
 from pail.format.segment import terms
 from pail.format.times import NEVER, Time
 from pail.format.values import Value, predicate_name, value_key
+from pail.store.reading.guesses import by_slot, unit_of_guesses
 from pail.store.reading.snapshot import Span
 from pail.store.reading.store import Store
+from pail.store.reading.units import ALWAYS
 from pail.store.reading.view import View, about, by_subject
 from pail.store.writing.keeping import keep_rest_of_outdated
 from pail.store.writing.plan import Effect, Plan, commit
@@ -97,9 +99,9 @@ def _retracts(record: Record) -> bool:
     return "retract" in (record.get("op"), record.get("proposes") if record.get("op") == "propose" else None)
 
 
-def _slot_fold(view: View, record: Record) -> Fold:
-    """Whole, since a guess may have been held back long before the part of a slot that decides what holds."""
-    return view.fold(view.unit(agent_of(record), record["subject"], record.get("predicate"), past=True))
+def _fold_of(view: View, guesses: Sequence[Record]) -> Fold:
+    """For guesses in one slot. With all of the past, since one may have been held back long ago."""
+    return view.fold(unit_of_guesses(view, guesses, ALWAYS))
 
 
 def _waiting(fold: Fold, record: Record) -> list[Record]:
@@ -148,9 +150,9 @@ def proposals(view: View, agent: str) -> list[Proposal]:
     def found() -> Iterator[Proposal]:
         for _, entries in by_subject(view.snapshot.find([Span(terms.guess_term(agent))], key_prefix(agent))):
             guesses = (r for _, _, r in entries if r.get("op") == "propose" or r.get("source") == AGENT_INFERRED)
-            for guess in {record.get("predicate"): record for record in guesses}.values():
-                fold = _slot_fold(view, guess)
-                yield from (_proposal(view, fold, record) for record in _waiting(fold, guess))
+            for own in by_slot(guesses):
+                fold = _fold_of(view, own)
+                yield from (_proposal(view, fold, record) for record in _waiting(fold, own[0]))
 
     return sorted(found(), key=lambda proposal: (proposal.recorded_at, proposal.id))
 
@@ -170,7 +172,7 @@ def _pending_named(view: View, agent: str, given: str) -> tuple[Record, list[Rec
         record = view.record_named(given, [agent])
     except Refused as error:
         raise Refused(error.message, hint if error.code == "unknown_id" else error.hint, error.code) from None
-    fold = _slot_fold(view, record)
+    fold = _fold_of(view, [record])
     waiting = _waiting(fold, record)
     if not any(other["id"] == record["id"] for other in waiting):
         verdicts = [r for r in fold.records if r.get("op") in ("accept", "reject") and r["target"] == record["id"]]
