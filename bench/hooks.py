@@ -21,7 +21,7 @@ def _hook(store: Path, name: str, **fields: str) -> Cost:
     with tempfile.NamedTemporaryFile("w") as event:
         json.dump({"hook_event_name": name, "session_id": str(uuid.uuid4()), **fields}, event)
         event.flush()
-        cost = run(["sh", "-c", 'exec "$@" < "$0"', event.name, PAIL, "hook", "claude-code", "--store", store])
+        cost = run(["sh", "-c", 'exec "$@" < "$0"', event.name, PAIL, "hook", "claude-code", f"--store={store}"])
     if b"additionalContext" not in cost.stdout and fields.get("prompt") != NO_TOPIC:
         raise RuntimeError(f"{name} {fields} brought nothing up, so its time would mean nothing")
     return cost

@@ -1,94 +1,17 @@
-"""The flags that commands share, and the memory that they name."""
+"""The flags that commands share."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
+from pail.cli.call import Call
 from pail.cli.output import console
-from pail.cli.output.results import show
 from pail.format.records import SOURCES
 from pail.format.values import Untyped
 
-if TYPE_CHECKING:
-    from pail import Memory
-
 _F = TypeVar("_F", bound=Callable[..., Any])
 Decorator = Callable[[_F], _F]
-
-
-class Call:
-    """What the shared flags say, whether they came before the command's name or after it."""
-
-    def __init__(self) -> None:
-        self.store: str | None = None
-        self.agent: str | None = None
-        self.json = False
-        self.with_shared = False
-        self.personal = False
-        self.format = "table"
-        self.exit_status = False
-
-    @property
-    def for_people(self) -> bool:
-        return not self.json and self.format == "table"
-
-    def memory(self, on_warning: Callable[[str], None] = console.warn) -> "Memory":
-        from pail import Memory
-
-        return Memory(self.store, **self.memory_options(on_warning))
-
-    def memory_options(self, on_warning: Callable[[str], None] = console.warn) -> dict[str, Any]:
-        reports = {"on_warning": on_warning, "on_progress": console.progress}
-        return {"agent": self.agent, "with_shared": self.with_shared, "personal": self.personal, **reports}
-
-    def command_line(self, *words: str, agent: str | None = None) -> str:
-        """A command to paste into a shell, for the same store and, unless another is given, the same agent."""
-        import shlex
-
-        flags = {"--store": self.store, "--agent": agent or self.agent}
-        line = ["pail", *(word for flag, name in flags.items() if name for word in (flag, name))]
-        line += ["--personal", *words] if self.personal else words
-        return " ".join(shlex.quote(word) if console.visible(word) == word else _escaped(word) for word in line)
-
-    def belief_columns(self, *more: str) -> list[str]:
-        """The shell formats always have the same first columns. A table leaves out those that are empty."""
-        marks = ["derived", "newer", *(["agent"] if self.with_shared else [])] if self.for_people else []
-        return ["id", "subject", "predicate", "value", "since", "before", *more, *marks]
-
-    def show(self, results: "console.Results", columns: "console.Columns", value_field: str = "value") -> int:
-        """Print results in the chosen format, and return how many there were."""
-        if self.for_people:
-            columns = [*columns, "store"]  # Outside a project it is empty, and so left out.
-        count = show(results, columns, "json" if self.json else self.format, value_field)
-        if self.exit_status and not count:
-            raise click.exceptions.Exit(1)
-        return count
-
-    def show_matches(self, results: "console.Results", columns: "console.Columns") -> None:
-        """As `show`, and tell a person when there is nothing."""
-        if not self.show(results, columns) and self.for_people:
-            console.tell("nothing matched")
-
-    def report_text(self, result: dict[str, Any]) -> None:
-        """Print the object for programs, or else its `text` as it is."""
-        if self.json:
-            console.print_json(result)
-        else:
-            console.write(result["text"])
-
-    def report(self, result: dict[str, Any], *lines: str) -> None:
-        """Print one result: the object for programs, or the lines for people."""
-        if self.json:
-            console.print_json(result)
-        else:
-            for line in lines:
-                console.print_line(line)
-
-
-def _escaped(word: str) -> str:
-    """A word with a line break or another control character, as bash and zsh read it on one line."""
-    return "$'" + console.visible(word.replace("\\", "\\\\").replace("'", "\\'")) + "'"
 
 
 pass_call = click.make_pass_decorator(Call, ensure=True)

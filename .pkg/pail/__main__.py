@@ -12,7 +12,7 @@ def main() -> NoReturn:
     gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     # Or numpy's idle threads spin for a while after its import, on the core that would load the tokenizer.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    from pail.cli.main import main
+    from pail.cli.process import main
 
     main()
 

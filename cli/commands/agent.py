@@ -1,6 +1,7 @@
 import click
 
-from pail.cli.options import Call, TextCommand, format_option, global_options, standard
+from pail.cli.call import Call
+from pail.cli.options import TextCommand, format_option, global_options, standard
 from pail.cli.output import console
 from pail.cli.output.wording import quoted
 

@@ -1,7 +1,8 @@
 import click
 
+from pail.cli.call import Call
 from pail.cli.inputs import query_text
-from pail.cli.options import Call, TextCommand, standard, with_shared
+from pail.cli.options import TextCommand, standard, with_shared
 
 
 @click.command("brief", cls=TextCommand)

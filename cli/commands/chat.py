@@ -6,7 +6,8 @@ from typing import Any
 import click
 import orjson
 
-from pail.cli.options import Call, model_options, standard, with_shared
+from pail.cli.call import Call
+from pail.cli.options import model_options, standard, with_shared
 from pail.cli.output import console
 from pail.format.errors import Refused, Unavailable
 

@@ -1,6 +1,7 @@
 import click
 
-from pail.cli.options import Call, standard
+from pail.cli.call import Call
+from pail.cli.options import standard
 from pail.cli.output.console import counted
 
 

@@ -7,7 +7,8 @@ import tempfile
 
 import click
 
-from pail.cli.options import Call, standard
+from pail.cli.call import Call
+from pail.cli.options import standard
 from pail.cli.output import console
 from pail.cli.output.changes import changed_lines
 from pail.cli.output.wording import aftermath_lines

@@ -3,7 +3,8 @@ from typing import IO, cast
 
 import click
 
-from pail.cli.options import Call, standard
+from pail.cli.call import Call
+from pail.cli.options import standard
 from pail.cli.output import console
 
 

@@ -2,7 +2,8 @@ from typing import Any
 
 import click
 
-from pail.cli.options import Call, TextCommand, filter_options, standard
+from pail.cli.call import Call
+from pail.cli.options import TextCommand, filter_options, standard
 from pail.cli.output import console
 from pail.cli.output.wording import aftermath_lines, listed, quoted
 from pail.format.values import Untyped

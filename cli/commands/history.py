@@ -2,7 +2,8 @@ from typing import Any
 
 import click
 
-from pail.cli.options import Call, TextCommand, mode_option, standard, table_options, with_shared
+from pail.cli.call import Call
+from pail.cli.options import TextCommand, mode_option, standard, table_options, with_shared
 from pail.cli.output.wording import statement_text
 
 

@@ -3,8 +3,9 @@ from typing import Any
 
 import click
 
+from pail.cli.call import Call
 from pail.cli.inputs import path_or_stdin
-from pail.cli.options import Call, standard
+from pail.cli.options import standard
 from pail.cli.output import console
 from pail.cli.output.changes import changed_lines
 from pail.cli.output.writes import would_end_lines

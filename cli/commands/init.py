@@ -1,7 +1,8 @@
 import click
 
 from pail import Memory
-from pail.cli.options import Call, standard
+from pail.cli.call import Call
+from pail.cli.options import standard
 
 
 @click.command("init")

@@ -1,7 +1,8 @@
 import click
 
 from pail import Memory
-from pail.cli.options import Call, format_option, standard
+from pail.cli.call import Call
+from pail.cli.options import format_option, standard
 from pail.cli.output import console
 from pail.format.findings import ERROR
 

@@ -2,7 +2,8 @@ from typing import Any
 
 import click
 
-from pail.cli.options import Call, filter_options, standard, table_options, with_shared
+from pail.cli.call import Call
+from pail.cli.options import filter_options, standard, table_options, with_shared
 
 
 @click.command("list")

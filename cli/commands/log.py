@@ -2,7 +2,8 @@ from typing import Any
 
 import click
 
-from pail.cli.options import Call, standard
+from pail.cli.call import Call
+from pail.cli.options import standard
 from pail.cli.output import console
 from pail.cli.output.writes import entry_lines
 

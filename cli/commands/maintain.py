@@ -3,7 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pail.cli.options import Call, model_options, standard
+from pail.cli.call import Call
+from pail.cli.options import model_options, standard
 from pail.cli.output import console
 from pail.cli.output.wording import statement_text
 from pail.format.records import SHARED, short_id

@@ -2,8 +2,9 @@ import sys
 
 import click
 
+from pail.cli.call import Call
 from pail.cli.main import COMMANDS
-from pail.cli.options import Call, standard
+from pail.cli.options import standard
 
 
 @click.command("man")

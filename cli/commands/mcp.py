@@ -5,7 +5,8 @@ from collections.abc import Callable
 import click
 
 from pail import Memory
-from pail.cli.options import Call, model_options, standard, with_shared
+from pail.cli.call import Call
+from pail.cli.options import model_options, standard, with_shared
 from pail.cli.output import console
 
 _EXIT_INTERRUPTED = 130

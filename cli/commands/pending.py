@@ -1,6 +1,7 @@
 import click
 
-from pail.cli.options import Call, TextCommand, global_options, standard, table_options
+from pail.cli.call import Call
+from pail.cli.options import TextCommand, global_options, standard, table_options
 from pail.cli.output import console
 from pail.cli.output.wording import MAX_LINES, aftermath_lines, quoted, statement_text
 from pail.format.records import short_id

@@ -3,7 +3,8 @@ from typing import Any
 
 import click
 
-from pail.cli.options import Call, standard, table_options, time_travel, what_if, with_shared
+from pail.cli.call import Call
+from pail.cli.options import standard, table_options, time_travel, what_if, with_shared
 from pail.cli.output import console
 
 

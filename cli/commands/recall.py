@@ -3,8 +3,9 @@ from typing import Any
 
 import click
 
+from pail.cli.call import Call
 from pail.cli.inputs import query_text
-from pail.cli.options import Call, TextCommand, filter_options, mode_option, standard, table_options, with_shared
+from pail.cli.options import TextCommand, filter_options, mode_option, standard, table_options, with_shared
 
 
 @click.command("recall", cls=TextCommand)

@@ -2,8 +2,9 @@ from typing import Any
 
 import click
 
+from pail.cli.call import Call
 from pail.cli.inputs import path_or_stdin, read_text
-from pail.cli.options import Call, TextCommand, standard
+from pail.cli.options import TextCommand, standard
 from pail.cli.output import console
 from pail.cli.output.wording import aftermath_lines, change_line, extracted_lines, statement_text, store_mark
 from pail.cli.output.writes import would_end_lines

@@ -2,7 +2,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pail.cli.options import Call, global_options, standard
+from pail.cli.call import Call
+from pail.cli.options import global_options, standard
 from pail.cli.output import console
 from pail.cli.output.wording import statement_text
 

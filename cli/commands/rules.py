@@ -3,8 +3,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pail.cli.call import Call
 from pail.cli.inputs import read_text
-from pail.cli.options import Call, format_option, global_options, standard
+from pail.cli.options import format_option, global_options, standard
 from pail.cli.output import console
 
 if TYPE_CHECKING:

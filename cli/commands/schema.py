@@ -3,8 +3,9 @@ from typing import Any
 import click
 import orjson
 
+from pail.cli.call import Call
 from pail.cli.inputs import path_or_stdin
-from pail.cli.options import Call, format_option, global_options, standard
+from pail.cli.options import format_option, global_options, standard
 from pail.cli.output import console
 from pail.format.definition import TYPES
 from pail.format.values import predicate_name

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 import click
 
 from pail import Memory
+from pail.cli.call import Call
 from pail.cli.hosts.catalog import HOSTS, Wishes
 from pail.cli.hosts.editing import ADDED, FAILED, KEPT, REMOVED, UNCHANGED, UPDATED, Step, apply, turn_on_projects
 from pail.cli.hosts.status import status
-from pail.cli.options import Call, standard
+from pail.cli.options import standard
 from pail.cli.output import console
 from pail.format.errors import Refused, Unavailable
 from pail.format.values import agent_name

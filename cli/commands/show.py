@@ -1,6 +1,7 @@
 import click
 
-from pail.cli.options import Call, TextCommand, standard, time_travel, with_shared
+from pail.cli.call import Call
+from pail.cli.options import TextCommand, standard, time_travel, with_shared
 from pail.cli.output import console
 
 

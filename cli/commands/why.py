@@ -2,7 +2,8 @@ from typing import Any
 
 import click
 
-from pail.cli.options import Call, standard, time_travel, what_if, with_shared
+from pail.cli.call import Call
+from pail.cli.options import standard, time_travel, what_if, with_shared
 from pail.cli.output import console
 from pail.cli.output.proofs import proof_lines
 

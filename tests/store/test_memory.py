@@ -43,3 +43,11 @@ def test_each_front_end_spells_the_options_in_a_remedy(memory):
     assert "--until" in raised.value.hint
     assert raised.value.hint_with({"at": "from", "until": "to"}) == "give a later to, such as +7d, or an earlier from"
     assert raised.value.hint_with({}) == ""
+
+
+def test_a_correction_takes_text_as_remember_does(memory):
+    old = memory.remember("user", "lives_in", "Oslo")
+    with pytest.raises(Refused, match="a note has no predicate"):
+        memory.correct(old.id, text="I live on a boat", value="boat")
+    assert memory.correct(old.id, text="I live on a boat").ended == ["Oslo"]
+    assert [(belief.predicate, belief.value) for belief in memory.recall()] == [("note", "I live on a boat")]

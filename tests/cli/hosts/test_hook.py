@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from pail import Memory
+from pail.cli.call import Call
+from pail.cli.commands.setup import _wishes
 from pail.cli.hosts import hooks
 from pail.cli.hosts.conversations import KEPT_S
 from pail.cli.hosts.events import EVENTS, read_event
@@ -178,11 +181,31 @@ def test_the_memory_is_opened_from_the_hosts_folder(memory, hook, store, host, f
         (["hook", "codex"], "[]"),
         (["hook", "codex"], '{"hook_event_name": "UserPromptSubmit", "prompt": 5, "cwd": {}, "session_id": []}'),
         (["hook", "codex"], '{"hook_event_name": "UserPromptSubmit", "prompt": "staging", "cwd": "a\\u0000"}'),
+        (["hook", "codex", "--capture=yes", "--store="], "{}"),
+        (["hook", "codex", "--agent="], '{"hook_event_name": "UserPromptSubmit", "prompt": "staging"}'),
         (["hook", "codex", "--agent", ""], '{"hook_event_name": "UserPromptSubmit", "prompt": "staging"}'),
     ],
 )
 def test_whatever_it_is_given_it_exits_0_and_prints_nothing(pail, arguments, stdin):
     assert pail(*arguments, stdin=stdin, env={"PAIL_DEBUG": ""}).out == ""
+
+
+@pytest.mark.parametrize("capture", [False, True])
+def test_the_line_that_setup_writes_does_without_click_and_answers_alike(pail, tmp_path, capture):
+    answers = []
+    for way in ("as written", "through click"):
+        memory = Memory.init(tmp_path / f"a=b {way}", agent="coder")
+        memory.remember(text=STAGING, id="staging", at="2026-01-05")
+        call = Call()
+        call.store, call.agent = memory.location, "coder"
+        line = _wishes(call, capture).hook("codex")
+        words = line[line.index("hook") :] + ([] if way == "as written" else ["--deadline", "8"])
+        event = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": way, "prompt": ASKED})
+        done = pail(*words, stdin=event, env={"PYTHONPROFILEIMPORTTIME": "1"})
+        assert bool(re.search(r"\| +click$", done.err, re.MULTILINE)) == (way == "through click")
+        assert len(memory.recall(kind="turn")) == capture
+        answers.append(done.out)
+    assert STAGING in answers[0] and answers[0] == answers[1]
 
 
 def test_half_an_emoji_does_not_lose_the_prompt(memory, hook):
@@ -230,7 +253,6 @@ def test_the_start_hook_loads_no_library_that_the_brief_does_not(memory, pail):
     memory.remember("user", "lives_in", "Oslo")
     more = loaded("hook", "codex") - loaded("brief")
     assert {name for name in more if not name.startswith("pail.cli.hosts")} == {
-        "pail.cli.commands.hook",
         "pail.format.turns",
         "pail.format.secrets",
     }

@@ -169,7 +169,7 @@ def test_a_cache_that_cannot_take_the_optimised_copy_still_serves(minilm, tmp_pa
 
 
 def test_without_onnxruntime_a_search_is_by_keyword_and_nothing_is_downloaded(personal, hub, hub_requests):
-    program = "import sys; sys.modules['onnxruntime'] = None; from pail.cli.main import main; main()"
+    program = "import sys; sys.modules['onnxruntime'] = None; from pail.cli.process import main; main()"
     command = [sys.executable, "-c", program, "--store", personal.location, "recall", "editor", "--format", "value"]
     done = subprocess.run(command, env=os.environ | hub[1], capture_output=True, text=True)
     [notice] = done.stderr.splitlines()
