@@ -263,6 +263,13 @@ class View:
                 return self.fold([record, *plain[1]]).belief_of(record)
         return self.belief_of(record)
 
+    def target_of(self, record: Record) -> Record | None:
+        """What a record targets. Two replicas may have given one id to two statements, so its own slot comes first."""
+        found = self.snapshot.with_id(record["target"]) if "target" in record else ()
+        own = [other for other in found if has_subject(other) and agent_of(other) == agent_of(record)]
+        slot = statement(record).slot if len(own) > 1 else None
+        return next((other for other in own if statement(other).slot == slot), own[0] if own else None)
+
     def record_named(self, given: str, agents: Sequence[str]) -> Record:
         """The record of one of these agents that an id, or its short form, names."""
         given = check_name(given, "id")

@@ -86,12 +86,11 @@ class Checks:
         if "target" not in record:
             record.update(current_names(self.view, self.schema, record))
             return
-        for target in self.view.snapshot.with_id(record["target"])[:1]:
+        if target := self.view.target_of(record):
             if (moved := last_copy(self.view.snapshot, target)) is not target:
                 record["target"] = moved["id"]
-            if has_subject(moved) and agent_of(moved) == agent_of(record):
-                place = {field: moved[field] for field in ("subject", "predicate", "value") if field in moved}
-                record.update({field: value for field, value in place.items() if field in record})
+            place = {field: moved[field] for field in ("subject", "predicate", "value") if field in moved}
+            record.update({field: value for field, value in place.items() if field in record})
 
     def _spelled_out(self, given: object) -> Record:
         """`text` is short for a note, a retraction needs only its target, and a time may be an age or local."""

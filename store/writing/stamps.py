@@ -37,18 +37,12 @@ MAX_STEP_US = 10_000
 _LAST_YEAR = NEVER[:4]
 
 
-def _focus(view: View, record: Record) -> Record:
-    """The stored record that this one targets, or else itself."""
-    targets = view.snapshot.with_id(record["target"]) if "target" in record else ()
-    return next((r for r in targets if has_subject(r) and agent_of(r) == agent_of(record)), record)
-
-
 def records_near(view: View, record: Record, *, past: bool = False) -> list[Record]:
     """The stored records that decide what a new one changes."""
     if not has_subject(record):
         return [r for r in view.store_wide if all(r.get(f) == record.get(f) for f in ("op", "name", "predicate"))]
-    if (focus := _focus(view, record)) is not record:
-        return view.unit_of(focus)
+    if target := view.target_of(record):
+        return view.unit_of(target)
     values = [record["value"]] if "value" in record else []
     since = observed(record) if past else NEVER
     return view.unit(agent_of(record), record["subject"], record.get("predicate"), values, since=since)
@@ -57,7 +51,7 @@ def records_near(view: View, record: Record, *, past: bool = False) -> list[Reco
 def _changed_by(view: View, record: Record, near: Sequence[Record]) -> list[Record]:
     if not has_subject(record):
         return distinct(near)
-    earlier = related(_focus(view, record), distinct(near), view.schema)
+    earlier = related(view.target_of(record) or record, distinct(near), view.schema)
     if "predicate" not in record or not view.schema.holds_many(record["predicate"]):
         return earlier
     ids = {other["id"] for other in earlier}

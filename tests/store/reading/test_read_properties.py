@@ -219,6 +219,7 @@ def test_writes_report_what_the_full_list_shows(tmp_path, seed):
                 assert {key(value) for value in ended} <= {key(belief.value) for belief in lost}
                 continue
         else:
+            scheduled = {belief.id for belief in memory.list(ended=True) if belief.status == "scheduled"}
             if action == "id" and before:
                 place = dice.choice(list(before))
                 if sum(record["id"] == before[place].id for record in records) > 1:
@@ -228,7 +229,8 @@ def test_writes_report_what_the_full_list_shows(tmp_path, seed):
                 result, named = memory.forget(subject, predicate, all=True), [p for p in before if p[:2] == slot]
             else:
                 result, named = memory.forget(subject, predicate, value), [p for p in before if p[:3] == place[:3]]
-            after, ended = holding(memory), [belief.value for belief in result.ended]
+            # It also calls off what is scheduled, which no list of what holds has.
+            after, ended = holding(memory), [belief.value for belief in result.ended if belief.id not in scheduled]
             lost = [belief for where, belief in before.items() if where not in after]
             assert after.keys() == before.keys() - set(named)
         assert sorted(map(key, ended)) == sorted(key(belief.value) for belief in lost), (action, place)

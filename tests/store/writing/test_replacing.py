@@ -162,3 +162,17 @@ def test_a_write_that_cannot_have_landed_says_so(memory, monkeypatch):
     monkeypatch.setattr("pail.store.writing.plan.publish_records", denied)
     with pytest.raises(Unavailable, match=r"denied; the write was not stored$"):
         memory.remember(text="hi")
+
+
+@pytest.mark.parametrize("ending", ["forget", "replace"])
+def test_an_id_that_two_replicas_gave_to_two_facts_ends_only_the_one_that_was_meant(tmp_path, memory, ending):
+    other = Memory.init(tmp_path / "other")
+    other.remember("ana", "likes", "jam", id="1")
+    tea = memory.remember("zoe", "likes", "tea")
+    memory.remember("zoe", "likes", "tea", id="1", kind="preference")
+    memory.sync(tmp_path / "other")
+    if ending == "forget":
+        assert [belief.value for belief in memory.forget(id=tea.id).ended] == ["tea"]
+    else:
+        assert memory.remember(text="Zoe has gone off it", replaces=[tea.id]).ended == ["tea"]
+    assert [belief.value for belief in memory.recall(predicate="likes")] == ["jam"]
