@@ -16,9 +16,12 @@ SHARES = {
 }  # fmt: skip
 
 
+def notes() -> list[str]:
+    return [row["value"] for row in memories() if row["predicate"] == "note"]
+
+
 def live_in(memory: Memory, calls: int = CALLS) -> None:
-    dice, prompts = random.Random(0), unrelated()
-    texts = [row["value"] for row in memories() if row["predicate"] == "note"]
+    dice, prompts, texts = random.Random(0), unrelated(), notes()
     held: list[str] = []  # The ids of notes.
 
     def make(kind: str, number: int) -> None:
