@@ -236,3 +236,16 @@ def test_a_plain_sync_never_sends_a_project_to_the_personal_replica(api, tmp_pat
     api.sync(tmp_path / "mine", create=True), api.sync(tmp_path / "ours", create=True, project=True)
     assert [Memory(tmp_path / name).recall()[0].value for name in ("mine", "ours")] == ["vim", "emacs"]
     assert len(Memory(tmp_path / "mine").recall()) == 1
+
+
+def test_all_stores_go_to_a_bucket_and_come_back(bucket_url, s3_client, repository, switched_on, inside, held):
+    one, two = repository("one"), repository("two")
+    inside(one).remember("api", "port", "81")
+    inside(two).remember("api", "port", "82")
+    inside(two).remember("user", "lives_in", "Oslo", personal=True)
+    assert Memory().sync(bucket_url, all=True, push=True, create=True).pushed > 0
+    assert Memory().sync(bucket_url, all=True, push=True).pushed == 0
+    shutil.rmtree(os.environ["XDG_DATA_HOME"])
+    Memory().sync(bucket_url, all=True, pull=True)
+    assert held(one) == [("81", "project"), ("Oslo", "personal")]
+    assert held(two) == [("82", "project"), ("Oslo", "personal")]
