@@ -14,6 +14,7 @@ from pail.format.records import (
     Record,
     fold_order,
     has_subject,
+    is_guess,
     known_from,
     observed,
     starts_later,
@@ -115,7 +116,7 @@ class Fold:
                 op = record.get("was")
                 if op != "retract" and not (op == "assert" and "predicate" in record and "mark" in record):
                     continue
-            if reviewed and record["id"] in reviewed and (op == "propose" or record.get("source") == AGENT_INFERRED):
+            if reviewed and record["id"] in reviewed and is_guess(record):
                 continue
             if op == "propose":
                 self.pending.append(record)

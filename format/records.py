@@ -235,6 +235,11 @@ def has_subject(record: Record) -> bool:
     return op is None or (op in KNOWN_OPS and op not in STORE_WIDE_OPS and "subject" in record)
 
 
+def is_guess(record: Record) -> bool:
+    """Whether it is a proposal or an inference: only these can wait for review."""
+    return record.get("op") == "propose" or record.get("source") == AGENT_INFERRED
+
+
 def key_prefix(agent: str, subject: str | None = None, predicate: str | None = None) -> str:
     """What the sort keys of an agent's, a subject's or a slot's records start with."""
     if subject is None:

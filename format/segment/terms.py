@@ -6,7 +6,7 @@ from itertools import filterfalse
 from operator import itemgetter
 from zlib import crc32
 
-from pail.format.records import AGENT_INFERRED, SHARED, Record, cited_ids, has_subject, observed, short_id
+from pail.format.records import SHARED, Record, cited_ids, has_subject, is_guess, observed, short_id
 from pail.format.segment.sorts import NOT_TURNS, SORTS, Sort
 from pail.format.times import to_seconds
 from pail.format.values import Value, date_seconds, value_key
@@ -203,5 +203,5 @@ def _rare_postings(agent: str, predicate: str, record: Record) -> Iterator[Posti
     if "because" in record or "evidence" in record:
         yield citing_term(agent), 0.0
         yield from ((cites_term(cited), 0.0) for cited in cited_ids(record))
-    if record.get("op") == "propose" or record.get("source") == AGENT_INFERRED:
+    if is_guess(record):
         yield guess_term(agent), 0.0

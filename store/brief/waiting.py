@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pail.format.records import Record, observed
 from pail.format.segment.sorts import MAY_WAIT
-from pail.store.reading.guesses import by_slot, unit_of_guesses
+from pail.store.reading.guesses import grouped_by_slot, unit_of_guesses
 from pail.store.reading.newest import newest_of_sort
 from pail.store.reading.view import View
 
@@ -23,7 +23,8 @@ def waiting(view: View, agent: str) -> Waiting:
     records = list(islice(newest_of_sort(view.snapshot, agent, MAY_WAIT), MAX_RECORDS + 1))
     # Most guesses hold at once. Proposals are looked at first, then the guesses whose writers saw an earlier value.
     records.sort(key=lambda record: ("op" not in record, not record.get("saw")))
-    found = {record["id"] for own in by_slot(records[:MAX_FOLDS]) for record in _those_that_wait(view, own)}
+    slots = grouped_by_slot(records[:MAX_FOLDS])
+    found = {record["id"] for own in slots for record in _those_that_wait(view, own)}
     return Waiting(len(found), len(records) <= MAX_FOLDS)
 
 

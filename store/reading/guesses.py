@@ -7,7 +7,7 @@ from pail.format.times import Time
 from pail.store.reading.view import View, values_named
 
 
-def by_slot(records: Iterable[Record]) -> list[list[Record]]:
+def grouped_by_slot(records: Iterable[Record]) -> list[list[Record]]:
     groups: dict[object, list[Record]] = {}
     for record in records:
         groups.setdefault(statement(record).slot, []).append(record)

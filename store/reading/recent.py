@@ -42,11 +42,13 @@ class RecentIndex:
     def with_posting(self, prefix: str, term: int, low: float, high: float) -> list[Entry]:
         """Those under `prefix` with a posting of `term` from `low` to `high`."""
         # The postings that a whole column shares cost the most to work out, and few questions need them.
-        key = prefix, term in self._column_terms
+        is_shared = term in self._column_terms
+        key = prefix, is_shared
         if key not in self._postings:
             found: _Postings = {}
             for entry in self.between(*key_range(prefix)) if prefix else self._entries:
-                for each, order in terms.statement_postings([entry[2]]) if key[1] else terms.own_postings(entry[2]):
+                postings = terms.statement_postings([entry[2]]) if is_shared else terms.own_postings(entry[2])
+                for each, order in postings:
                     found.setdefault(each, []).append((order, entry))
             self._postings[key] = found
         return [entry for order, entry in self._postings[key].get(term, ()) if low <= order <= high]

@@ -7,11 +7,11 @@ from pail.format.beliefs import ACTIVE, Belief
 from pail.format.errors import Refused, excerpt
 from pail.format.fold import Fold
 from pail.format.records import (
-    AGENT_INFERRED,
     USER_STATED,
     Record,
     agent_of,
     fold_order,
+    is_guess,
     key_prefix,
     starts_later,
     statement,
@@ -19,7 +19,7 @@ from pail.format.records import (
 from pail.format.segment import terms
 from pail.format.times import NEVER, Time
 from pail.format.values import Value, predicate_name, value_key
-from pail.store.reading.guesses import by_slot, unit_of_guesses
+from pail.store.reading.guesses import grouped_by_slot, unit_of_guesses
 from pail.store.reading.snapshot import Span
 from pail.store.reading.store import Store
 from pail.store.reading.units import ALWAYS
@@ -149,8 +149,7 @@ def proposals(view: View, agent: str) -> list[Proposal]:
 
     def found() -> Iterator[Proposal]:
         for _, entries in by_subject(view.snapshot.find([Span(terms.guess_term(agent))], key_prefix(agent))):
-            guesses = (r for _, _, r in entries if r.get("op") == "propose" or r.get("source") == AGENT_INFERRED)
-            for own in by_slot(guesses):
+            for own in grouped_by_slot(record for _, _, record in entries if is_guess(record)):
                 fold = _fold_of(view, own)
                 yield from (_proposal(view, fold, record) for record in _waiting(fold, own[0]))
 

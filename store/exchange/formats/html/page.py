@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import orjson
 
-from pail.format.records import AGENT_INFERRED, SHARED, key_prefix
+from pail.format.records import SHARED, is_guess, key_prefix
 from pail.format.segment import terms
 from pail.store.exchange.formats.html.conclusions import conclusion_rows
 from pail.store.exchange.formats.html.rows import MAX_REASONS, MAX_TEXT_CHARS, Row, Subjects, belief_rows, shortened
@@ -94,12 +94,11 @@ def _proposal_rows(view: View, agent: str, left_out: list[str]) -> list[Row] | N
 
 
 def _has_too_many_guesses(view: View, agent: str) -> bool:
-    """To list the proposals is to fold, whole, every slot that has a guess in it."""
+    """Listing the proposals may have to fold, whole, every slot that has a guess in it."""
     snapshot, spans, prefix = view.snapshot, [Span(terms.guess_term(agent))], key_prefix(agent)
     if snapshot.count_blocks(spans, prefix) > MAX_SUBJECT_BLOCKS:
         return True
-    found = (record for _, _, record in snapshot.find(spans, prefix))
-    guesses = (record for record in found if record.get("op") == "propose" or record.get("source") == AGENT_INFERRED)
+    guesses = (record for _, _, record in snapshot.find(spans, prefix) if is_guess(record))
     slots = {key_prefix(agent, guess["subject"], guess.get("predicate")) for guess in guesses}
     sizes = map(snapshot.blocks_spanned, slots)
     return sum(blocks for blocks in sizes if blocks > MAX_WHOLE_SLOT_BLOCKS) > MAX_SUBJECT_BLOCKS
