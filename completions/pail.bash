@@ -112,9 +112,9 @@ _pail() {
                 *) stored=1 ;;
             esac ;;
         'pail forget')
-            flags='--all --id --purge -s --subject -p --predicate --value --min --max --kind --source --min-confidence --since --as-of --known-at --thread --dry-run -e --exit-status --store --agent --personal --json -h --help'
+            flags='--all --id --purge --mentions -s --subject -p --predicate --value --min --max --kind --source --min-confidence --since --as-of --known-at --thread --dry-run -e --exit-status --store --agent --personal --json -h --help'
             case $previous in
-                --id|--value|--min|--max|--kind|--min-confidence|--since|--as-of|--known-at|--thread) option=1 ;;
+                --id|--mentions|--value|--min|--max|--kind|--min-confidence|--since|--as-of|--known-at|--thread) option=1 ;;
                 -s|--subject|-p|--predicate|--agent) option=1 stored=1 ;;
                 --source) option=1 words='user_stated agent_inferred tool_result' ;;
                 --store) option=1 files=1 ;;

@@ -1,9 +1,10 @@
 """What the fold gives: beliefs, and the events that made and ended them."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pail.format.headings import heading_paths
-from pail.format.records import SHARED, USER_STATED, Record, observed
+from pail.format.records import OWN_TIME, SHARED, USER_STATED, Record, observed
 from pail.format.times import NEVER, Time
 from pail.format.values import Value, text_key
 
@@ -23,9 +24,9 @@ class Belief:
     """A statement, from when it was first made until it ended. The fields of `as_dict` are public attributes."""
 
     __slots__ = (
-        "agent", "confidence", "derived", "ended_at", "forgotten", "id", "key", "kind", "match", "meta",
-        "newer", "predicate", "records", "replaced", "score", "since", "source", "status", "store", "subject",
-        "successor", "thread", "valid_to", "value",
+        "agent", "confidence", "derived", "ended_at", "ended_by", "ended_parts", "forgotten", "id", "key", "kind",
+        "match", "meta", "newer", "predicate", "records", "replaced", "score", "since", "source", "status", "store",
+        "struck", "subject", "successor", "thread", "valid_to", "value",
     )  # fmt: skip
 
     def __init__(self, record: Record, key: str) -> None:
@@ -38,7 +39,7 @@ class Belief:
         self.kind: str = get("kind", "fact")
         self.source: str = get("source", USER_STATED)
         self.confidence: float = get("confidence", 1)
-        self.since: Time = observed(record)
+        self.since: Time = get(OWN_TIME) or observed(record)
         self.valid_to: Time | None = None if get("valid_to") == NEVER else get("valid_to")
         self.thread: str | None = get("thread")
         self.meta: dict[str, Any] | None = get("meta")
@@ -55,10 +56,19 @@ class Belief:
         self.replaced: list[Belief] = []
         self.successor: Belief | None = None
         self.forgotten = False
+        self.ended_by: Record | None = None  # The record at whose turn it ended.
+        self.struck: Sequence[tuple[int, int]] = ()  # The spans of its text that ended before it, or were erased.
+        self.ended_parts: Sequence[Belief] = ()  # What those said.
 
     @property
     def identity(self) -> "Identity":
         return Identity(self.agent, text_key(self.subject), self.predicate, self.key)
+
+    @property
+    def stated(self) -> Value:
+        """The value as its records have it. `value` is what is left of that."""
+        value: Value = self.records[0].get("value", "")
+        return value
 
     @property
     def before(self) -> list[Value]:

@@ -1,31 +1,21 @@
-"""Erasures: salted hashes of what was purged, and the stubs that stand in for it."""
+"""Erasures: salted hashes of what was purged, and what stands in place of it. pail-format(5) has the table."""
 
-from collections.abc import Iterable, Iterator
-from heapq import nlargest
-from itertools import chain, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
+from pail.format import upgrade
 from pail.format.hashing import hex_digest
-from pail.format.records import NAMELESS_PREFIX, Entry, Record, agent_of, has_subject, to_entry
-from pail.format.times import EARLIEST, EARLIEST_RIGHT_TIME, YEAR_S, Time, later, seconds_between
+from pail.format.records import NAMELESS_PREFIX, Entry, Record, agent_of, has_subject, starts_later, to_entry
+from pail.format.times import Time
 from pail.format.values import text_key, value_key
-from pail.format.writes import WRITE_FIELDS
 
 # An agent, then optionally a subject's key, a predicate and a value's key.
 Selector = tuple[str, ...]
 
 _KEPT_IN_STUB = (
-    "agent",
-    "subject",
-    "predicate",
-    "source",
-    "recorded_at",
-    "observed_at",
-    "valid_to",
-    "target",
-    "redates",
-    *WRITE_FIELDS,
+    *("agent", "subject", "predicate", "source", "recorded_at", "observed_at", "valid_to", "saw", "target", "write"),
+    *upgrade.KEPT_IN_STUB,
 )
-MAX_SPANS = 128
 _MAX_CACHED_SCOPES = 4096
 
 
@@ -40,32 +30,14 @@ def selector_of(record: Record) -> Selector:
 
 
 def erase_fields(selector: Selector, salt: str) -> Record:
-    """An erase record without its id and times."""
-    return {"op": "erase", "salt": salt, "scope": hex_digest(salt, *selector[:2]), "match": hex_digest(salt, *selector)}
+    """An erase record without its id and time, that has seen nothing."""
+    hashes = {"scope": hex_digest(salt, *selector[:2]), "match": hex_digest(salt, *selector)}
+    return {"op": "erase", "salt": salt, **hashes, "ids": []}
 
 
-def times_of(record: Record) -> list[Time]:
-    """When it was recorded; and if it is a later copy of a record, when that was."""
-    times = [record["recorded_at"], *([later(record["recorded_at"], -1)] if record.get("filed") is True else [])]
-    return [*times, record["redates"]] if isinstance(record.get("redates"), str) else times
-
-
-def spans_to_erase(now: Time, seen: Iterable[Time]) -> list[list[Time]]:
-    """The times that a purge covers: those of the matches that it saw, the last year, and what is surely past.
-
-    All time up to `now` would be simpler. But if this clock is fast, that covers what right clocks are yet to write.
-    """
-    spans = [[EARLIEST, min(now, EARLIEST_RIGHT_TIME)]]
-    spans += [[later(now, -YEAR_S * 10**6), now]] if now > EARLIEST_RIGHT_TIME else []
-    others = sorted({time for time in seen if not any(first <= time <= last for first, last in spans)})
-    # Of very many, the nearest are joined.
-    breaks = nlargest(MAX_SPANS, range(1, len(others)), key=lambda at: seconds_between(others[at - 1], others[at]))
-    bounds = [0, *sorted(breaks), len(others)] if others else []
-    return spans + [[others[start], others[stop - 1]] for start, stop in pairwise(bounds)]
-
-
-def _spans(erasure: Record) -> list[list[Time]]:
-    return erasure.get("spans") or [[EARLIEST, erasure["recorded_at"]]]
+def statement_mark(salt: str, selector: Selector) -> str:
+    """How the purge of a whole predicate or subject names each value that it saw."""
+    return hex_digest(salt, *selector, size_bytes=6)
 
 
 def value_mark(salt: str, key: str) -> str:
@@ -73,18 +45,30 @@ def value_mark(salt: str, key: str) -> str:
     return hex_digest(salt, key, size_bytes=4)
 
 
+class Match(NamedTuple):
+    """An erasure that bears on a record. If it does not erase it, the record is withheld."""
+
+    erasure: Record
+    parts: int  # Of its selector.
+    erases: bool
+
+
 class Erasures:
-    """The erase records among some records, ready to be matched."""
+    """The erase records among some records, ready to be matched against records under their stored names."""
 
     def __init__(self, records: Iterable[Record]) -> None:
         self.records = [record for record in records if record.get("op") == "erase"]
         self.salts = sorted({record["salt"] for record in self.records})
         self._scopes = {record["scope"] for record in self.records}
         self._by_match: dict[str, list[Record]] = {}
+        self._by_text: dict[tuple[str, str, int], list[Record]] = {}
         for record in self.records:
             self._by_match.setdefault(record["match"], []).append(record)
+            for seen in record.get("ids", ()) if "chars" in record else ():
+                self._by_text.setdefault((record["scope"], seen, record["chars"]), []).append(record)
         self._fingerprint = ""
         self._salts_by_scope: dict[Selector, list[str]] = {}
+        self._sets: dict[tuple[int, str], frozenset[str]] = {}
 
     def __bool__(self) -> bool:
         return bool(self.records)
@@ -92,10 +76,7 @@ class Erasures:
     def fingerprint(self) -> str:
         """The same for the same set of erasures."""
         if not self._fingerprint:
-            erasures = sorted(
-                {"".join(chain([r["match"], r["recorded_at"]], *r.get("spans", ()))) for r in self.records}
-            )
-            self._fingerprint = hex_digest(*erasures, size_bytes=8)
+            self._fingerprint = hex_digest(*sorted({r["match"] + r["id"] for r in self.records}), size_bytes=8)
         return self._fingerprint
 
     def _salts_for(self, scope: Selector) -> list[str]:
@@ -106,70 +87,112 @@ class Erasures:
             salts = self._salts_by_scope[scope] = [s for s in self.salts if hex_digest(s, *scope) in self._scopes]
         return salts
 
-    def _matches(self, record: Record) -> Iterator[tuple[int, Record]]:
-        """Each erasure that selects `record`, after the length of its selector."""
-        if not self.records or not has_subject(record):
-            return
-        scope = (agent_of(record), text_key(record["subject"]))
-        for salt in self._salts_for(scope[:1]) + self._salts_for(scope):
+    def _lists(self, erasure: Record, field: str, item: object) -> bool:
+        if (key := (id(erasure), field)) not in self._sets:
+            self._sets[key] = frozenset(erasure.get(field, ()))
+        return item in self._sets[key]
+
+    def selecting(self, record: Record) -> list[tuple[int, Record]]:
+        """Each erasure that selects `record`, after the length of its selector. A rename has both of its subjects."""
+        if not self.records or "subject" not in record:
+            return []
+        if record.get("op") == "rename":
+            named = ({"agent": agent_of(record), "subject": record[field]} for field in ("subject", "to"))
+            return [found for each in named for found in self.selecting(each)]
+        scope, found = (agent_of(record), text_key(record["subject"])), []
+        for salt in dict.fromkeys(self._salts_for(scope[:1]) + self._salts_for(scope)) if has_subject(record) else ():
             selector = selector_of(record)
             for length in range(1, len(selector) + 1):
-                yield from ((length, one) for one in self._by_match.get(hex_digest(salt, *selector[:length]), ()))
+                found += [(length, one) for one in self._by_match.get(hex_digest(salt, *selector[:length]), ())]
+            # Another purge may have blanked a part of it, which changes its hash and not its length.
+            if self._by_text and isinstance(text := record.get("value"), str):
+                found += [
+                    (4, one) for one in self._by_text.get((hex_digest(salt, *scope), record["id"], len(text)), ())
+                ]
+        return found
 
     def cutoff(self, record: Record) -> Time:
         """When what the record says was last purged; empty if never."""
-        return max((erasure["recorded_at"] for _, erasure in self._matches(record)), default="")
+        return max((erasure["recorded_at"] for _, erasure in self.selecting(record)), default="")
 
-    def may_reach(self, record: Record) -> bool:
-        """Whether an erasure covers this record, or the same statement at a later time."""
-        return any(last >= min(times_of(record)) for _, one in self._matches(record) for _, last in _spans(one))
-
-    def first_safe_time(self, record: Record, time: Time, step_us: int) -> Time:
-        """`time`, or else a step after whatever would erase this record if it were recorded then."""
-        spans = []
-        for _, erasure in self._matches(record):
-            spans += _spans(erasure)
-            # A reader that knows no spans erases all up to the cut-off. One that is years ahead is not worth following.
-            if time < EARLIEST_RIGHT_TIME or seconds_between(time, erasure["recorded_at"]) < YEAR_S:
-                spans.append([EARLIEST, erasure["recorded_at"]])
-        for first, last in sorted(spans):
-            time = later(last, step_us) if first <= time <= last else time
-        return time
+    def matches(self, record: Record) -> Iterator[Match]:
+        for parts, erasure in self.selecting(record):
+            if erasure["id"] in record.get("saw", ()):
+                continue
+            if (by_date := upgrade.is_erased_by_date(erasure, record)) is not None:
+                yield from [Match(erasure, parts, True)] if by_date else ()
+            elif self._lists(erasure, "ids", record["id"]) or self._lists(erasure, "writes", record.get("write")):
+                yield Match(erasure, parts, True)
+            elif erasure.get("alone") or ("blanks" in erasure and parts < 4):
+                continue
+            elif record["recorded_at"] <= erasure["recorded_at"]:
+                if record.get("op") == "erased":  # It has nothing left to lose but a name.
+                    yield from [Match(erasure, parts, True)] if parts <= 2 else ()
+                    continue
+                mark = statement_mark(erasure["salt"], selector_of(record)) if "value" in record else None
+                yield Match(erasure, parts, parts == 4 or self._lists(erasure, "values", mark))
 
     def apply(self, record: Record) -> Record:
-        """The record itself, or the stub that replaces it."""
-        matches = [
-            (length, erasure["recorded_at"], erasure["salt"])
-            for length, erasure in self._matches(record)
-            if any(first <= time <= last for time in times_of(record) for first, last in _spans(erasure))
-        ]
-        if not matches:
-            return record
-        length, cutoff, salt = min(matches)
-        if length <= 2:
-            return {"id": record["id"], "op": "erased", "recorded_at": record["recorded_at"]}
-        if record.get("op") == "erased":
-            return record
-        stub = {"id": record["id"], "op": "erased", **{key: record[key] for key in _KEPT_IN_STUB if key in record}}
-        stub.update(was=record.get("op", "assert"), erased_at=cutoff)
-        if "value" in record:
-            stub.update(salt=salt, mark=value_mark(salt, value_key(record["value"])))
-        return stub
+        """The record itself, or what replaces it."""
+        kept = erased(record, list(self.matches(record))) if self.records else record
+        # A purge that only withheld the record takes the names from its stub.
+        return erased(kept, list(self.matches(kept))) if kept is not record and kept.get("op") == "erased" else kept
 
     def hide_any(self, entries: Iterable[Entry]) -> bool:
         return any(self.apply(record) is not record for _, _, record in entries)
 
     def rewrite(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        """Sorted entries with stubs in place of what is erased, still sorted."""
-        if not self.records:
-            yield from entries
-            return
+        """Sorted entries as a new file is to hold them, still sorted."""
         nameless = []
         for entry in entries:
-            if (kept := self.apply(entry[2])) is not entry[2]:
+            if upgrade.is_obsolete(entry[2]):
+                continue
+            if self.records and (kept := self.apply(entry[2])) is not entry[2]:
                 entry = to_entry(kept)
             if entry[0].startswith(NAMELESS_PREFIX):
                 nameless.append(entry)
             else:
                 yield entry
         yield from sorted(nameless, key=lambda entry: entry[:2])
+
+
+def erased(record: Record, matches: Sequence[Match]) -> Record:
+    """What these leave of a record: itself, its text with blanks, or a stub."""
+    if not (erasing := [match for match in matches if match.erases]):
+        return record
+    chars = len(text) if isinstance(text := record.get("value"), str) else None
+    if all("blanks" in one and (not one["blanks"] or one.get("chars", -1) == chars) for one, _, _ in erasing):
+        kept = _blanked(record, [match.erasure for match in erasing])
+        if str(kept.get("value")).strip():
+            return record if kept == record else kept
+    parts, cutoff, salt = min((parts, erasure["recorded_at"], erasure["salt"]) for erasure, parts, _ in erasing)
+    if parts <= 2:
+        waiting = {"observed_at": record["observed_at"], "erased_at": cutoff} if starts_later(record) else {}
+        return {"id": record["id"], "op": "erased", "recorded_at": record["recorded_at"], **waiting}
+    if record.get("op") == "erased":
+        return record
+    stub = {"id": record["id"], "op": "erased", **{key: record[key] for key in _KEPT_IN_STUB if key in record}}
+    stub.update(was=record.get("op", "assert"), erased_at=cutoff)
+    if "value" in record:
+        stub.update(salt=salt, mark=value_mark(salt, value_key(record["value"])))
+    return stub
+
+
+def blanks_of(record: Record) -> list[tuple[int, int]]:
+    """The spans of its text that purges have erased."""
+    match record.get("blanks"):
+        case list(spans):
+            return [(s[0], s[1]) for s in spans if isinstance(s, list) and list(map(type, s)) == [int, int]]
+    return []
+
+
+def _blanked(record: Record, erasures: Sequence[Record]) -> Record:
+    """Spaces keep every offset as it was, so purges of different spans can be applied in any order."""
+    kept = {field: value for field, value in record.items() if field != "blanks"}
+    spans = sorted({*blanks_of(record), *(tuple(span) for erasure in erasures for span in erasure["blanks"])})
+    for start, end in spans if isinstance(record.get("value"), str) else ():
+        text = kept["value"]
+        kept["value"] = text[:start] + " " * len(text[start:end]) + text[max(start, end) :]
+    if (dropped := {name for erasure in erasures for name in erasure.get("drops", ())}) and "meta" in record:
+        kept["meta"] = {name: value for name, value in record["meta"].items() if name not in dropped}
+    return kept | ({"blanks": [list(span) for span in spans]} if spans else {})

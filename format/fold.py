@@ -1,30 +1,36 @@
 """The fold: a pure function from a set of records to beliefs. pail-format(5) specifies it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from copy import copy
 from heapq import heappop, heappush
 from typing import NamedTuple
 
 from pail.format.beliefs import ACTIVE, SCHEDULED, Belief, Event
-from pail.format.erasure import value_mark
+from pail.format.erasure import blanks_of, value_mark
+from pail.format.order import in_order
 from pail.format.records import (
     AGENT_INFERRED,
     NOTE,
+    OWN_TIME,
     SHARED,
     USER_STATED,
     Record,
-    fold_order,
     has_subject,
     is_guess,
-    known_from,
+    is_replacement,
     observed,
     starts_later,
     statement,
-    to_line,
 )
+from pail.format.renames import reaches
 from pail.format.schema import Schema
 from pail.format.support import Support, citing_earlier
 from pail.format.times import NEVER, Time, to_seconds
-from pail.format.values import text_key, value_key
+from pail.format.upgrade import ends_notes_whole, known_from
+from pail.format.values import Value, text_key, value_key, value_text
+
+# Only in memory, on a mark: the id of an undone assertion still names the belief that it would have confirmed.
+STANDS_IN = "\0stands in"
 
 # An agent and a subject's key.
 _Owner = tuple[str, str]
@@ -40,37 +46,16 @@ class _Step(NamedTuple):
     others: list[Belief]  # What it ended, or else its cause.
 
 
-def distinct(records: Iterable[Record]) -> list[Record]:
-    """In fold order, with only the earliest of those that share an id and a statement."""
-    ordered = sorted(records, key=fold_order)
-    if len({record["id"] for record in ordered}) == len(ordered):
-        return ordered
-    ordered.sort(key=lambda record: (fold_order(record), to_line(record)))
-    # A reader that races a purge can hold both a record and its stub.
-    stubs = {(*fold_order(record), record.get("subject")) for record in ordered if record.get("op") == "erased"}
-    erased_copies = {record["id"]: record for record in ordered if record.get("op") == "erased" and "redates" in record}
-    earliest: dict[object, Record] = {}
-    for record in ordered:
-        if record["id"] in erased_copies and is_stub_of_copy(erased_copies[record["id"]], record):
-            continue
-        if record.get("op") == "erased" or (*fold_order(record), record.get("subject")) not in stubs:
-            earliest.setdefault((record["id"], statement(record)), record)
-    return list(earliest.values())
-
-
-def is_stub_of_copy(stub: Record, original: Record) -> bool:
-    """A purge may reach only the copy that gave a record a right time. The original must not count again then."""
-    is_same = (stub["id"], stub.get("subject")) == (original["id"], original.get("subject"))
-    return is_same and stub.get("op") == "erased" and stub.get("redates") == original["recorded_at"]
-
-
 def is_erased(belief: Belief) -> bool:
     """An erased belief takes part in the fold, so that it ends what it ended, but is never shown."""
     return "value" not in belief.records[0]
 
 
 class Fold:
-    """Records of any number of subjects, folded. Erasures must already be applied."""
+    """Records that count, of any number of subjects, folded.
+
+    `fallen` are ended facts from another fold, which take their parts of the notes in this one with them.
+    """
 
     def __init__(
         self,
@@ -79,6 +64,7 @@ class Fold:
         now: Time,
         as_of: Time | None = None,
         known_at: Time | None = None,
+        fallen: Iterable[Belief] = (),
     ) -> None:
         self.beliefs: list[Belief] = []  # Ended ones too, in order of start.
         self.pending: list[Record] = []  # Proposals and held guesses that wait for review.
@@ -86,22 +72,25 @@ class Fold:
         self.holders: dict[str, list[Belief]] = {}  # By the id of any of their records.
         self._schema = schema
         self._horizon = as_of or known_at or now
+        self.retractions: list[Record] = []  # Those that took their turn.
         self._held: dict[_Owner, dict[str, dict[str, Belief]]] = {}
         self._replaced: dict[_Owner, dict[str, list[Belief]]] = {}
         self._expiries: list[tuple[Time, int, Belief]] = []
         self._steps: list[_Step] = []
         self._support = Support(self.holders)
         self._fallen: list[Belief] = []
-        self._outdated: dict[str, Belief] = {}
+        self._outdated: dict[str, list[tuple[Record, Belief]]] = {}  # By note: records that cite it, and what ended.
+        self._leftovers: dict[tuple[_Owner, str], Belief] = {}  # What is left of a note, by its value's key.
+        self._cause: Record = {}
         self._has_stubs = self._has_replacements = False
 
-        if as_of or known_at:
-            known = [record for record in records if known_from(record) <= (known_at or NEVER)]
-            records = [record for record in known if observed(record) <= (as_of or NEVER)]
-            cited = {one for record in records for one in record.get("because", ())}
-            if cited and any(record["id"] in cited and observed(record) > (as_of or NEVER) for record in known):
-                records = citing_earlier(records, Fold(known, schema, now).holders)
-        self.records = distinct(records)
+        self.records = in_order([r for r in records if known_from(r) <= known_at] if known_at else records)
+        if as_of:
+            known, self.records = self.records, [record for record in self.records if observed(record) <= as_of]
+            cited = {one for record in self.records for one in record.get("because", ())}
+            if cited and any(record["id"] in cited and observed(record) > as_of for record in known):
+                self.records = citing_earlier(self.records, Fold(known, schema, now).holders)
+        self._elsewhere = sorted(fallen, key=lambda fact: fact.ended_at or "", reverse=True)
         self._run()
 
     def _run(self) -> None:
@@ -120,17 +109,19 @@ class Fold:
                 continue
             if op == "propose":
                 self.pending.append(record)
+            elif STANDS_IN in record:
+                self._stand_in(record)
             elif op == "assert" and "value" in record and not self._schema.fits(record["predicate"], record["value"]):
                 self.misfits.append(record)
             elif op in ("assert", "retract"):
                 owner, at = (record.get("agent", SHARED), text_key(record["subject"])), observed(record)
-                if self._expiries:
-                    self._expire(at)
+                if self._expiries or self._elsewhere:
+                    self._catch_up(at)
+                self._cause = record
                 (self._assert if op == "assert" else self._retract)(record, owner, at)
                 if self._fallen:
                     self._settle(at)
-        if self._expiries:
-            self._expire(self._horizon)
+        self._catch_up(NEVER)
         if self._has_stubs:
             for belief in self.beliefs:
                 if belief.status == ACTIVE and is_erased(belief):
@@ -153,10 +144,19 @@ class Fold:
         retractions = [r for r in self.records if r.get("op") == "retract" and not starts_later(r)] if planned else []
         waiting = {}
         for record in planned:
-            cancellation = next((other for other in retractions if _cancels(other, record)), None)
+            cancellation = next((other for other in retractions if cancels(other, record)), None)
             if cancellation or observed(record) > min(self._horizon, record.get("erased_at", NEVER)):
                 waiting[id(record)] = record, cancellation
-        return waiting
+        # A replacement waits with what is to take its target's place, and is called off with that.
+        ids = {record["id"] for record, _ in waiting.values()}
+        return waiting | {id(r): (r, None) for r in planned if is_replacement(r) and r["replaced_by"] in ids}
+
+    def _stand_in(self, record: Record) -> None:
+        self._catch_up(observed(record))
+        held = self._held.get((record.get("agent", SHARED), text_key(record["subject"])), {})
+        if belief := held.get(record["predicate"], {}).get(_key(record)):
+            self.holders.setdefault(record["id"], []).append(belief)
+            self._support.also_named(belief, record["id"])
 
     def _schedule(self, record: Record, cancellation: Record | None) -> None:
         belief = Belief(record, f"{_key(record)}\0{record['id']}")
@@ -197,11 +197,16 @@ class Fold:
             rivals = [belief for belief in held.values() if belief is not same]
             if "mark" in record and any(_same_value(record, rival) for rival in rivals):
                 return  # The value was stated again after its purge, with an earlier date.
+            if "mark" in record and any(_outlives(rival.records[-1], record) for rival in rivals):
+                return
         for other in sorted(self._schema.excluded.get(predicate, ())):
             if self._has_stubs or other == NOTE:
                 rivals += [belief for belief in slots.get(other, {}).values() if _same_value(record, belief)]
             elif key in slots.get(other, ()):
                 rivals.append(slots[other][key])
+        if self._leftovers and place == key and (left := self._leftovers.get((owner, key))) and left.status == ACTIVE:
+            rivals += [left] if predicate == NOTE else []
+
         if record.get("source") == AGENT_INFERRED:
             shortened = [same] if same and record.get("valid_to", NEVER) < (same.valid_to or NEVER) else []
             if any(belief.source == USER_STATED for belief in rivals + shortened):
@@ -211,6 +216,8 @@ class Fold:
         if same is None:
             belief = held[place] = Belief(record, place)
             belief.forgotten = "value" not in record
+            if "blanks" in record and isinstance(belief.value, str):
+                belief.struck, belief.value = blanks_of(record), _as_said(record)
             self.beliefs.append(belief)
         else:
             belief = same
@@ -229,14 +236,16 @@ class Fold:
         if record.get("because"):
             self._support.add(belief, record)
             self._drop(self._support.unfounded([belief], final=False), at)
-        if record["id"] in self._outdated:
-            self._outdate(belief, self._outdated[record["id"]], at)
+        for citing, fact in self._outdated.get(record["id"], ()) if self._outdated else ():
+            self._outdate(record["id"], citing, fact, at)
 
     def _retract(self, record: Record, owner: _Owner, at: Time) -> None:
         slots, replaced = self._held.get(owner, {}), self._replaced.get(owner, {})
         predicate = record.get("predicate")
+        self.retractions.append(record)
         if "target" in record:
             named = [b for b in self.holders.get(record["target"], ()) if (b.agent, text_key(b.subject)) == owner]
+            named = named[-1:] if named and named[-1].ended_parts else named
         elif "value" in record or "mark" in record:
             key, held = _key(record), slots.get(predicate or "", {})
             # Notes in a thread never merge, so several may hold the value.
@@ -245,6 +254,7 @@ class Fold:
             named += replaced.get(key, ())
         else:
             named = [b for held in slots.values() for b in held.values()] + [b for bs in replaced.values() for b in bs]
+            named = [belief for belief in named if _reaches(record, belief.records[-1])]
         named = [belief for belief in named if predicate in (None, belief.predicate)]
         if record.get("source") == AGENT_INFERRED:
             if any(belief.status == ACTIVE and belief.source == USER_STATED for belief in named):
@@ -254,12 +264,11 @@ class Fold:
             self.pending = [other for other in self.pending if not _names(record, other)]
         self.misfits = [other for other in self.misfits if not _names(record, other)]
         for belief in named:
-            if isinstance(record.get("replaced_by"), str):
-                if belief.status == ACTIVE:
+            if is_replacement(record):
+                if belief.status == ACTIVE and self._end_part(belief, "replaced", at, record.get("ends")):
                     self._has_replacements = True
-                    self._end(belief, "replaced", at)
                     self._replaced.setdefault(owner, {}).setdefault(_key(belief.records[0]), []).append(belief)
-                    self._steps.append(_Step("gave way", max(at, belief.since), record, belief, []))
+                    self._steps.append(_Step("gave way", max(at, _start(belief)), record, belief, []))
                 continue
             belief.forgotten = True
             if belief.status == ACTIVE:
@@ -269,21 +278,71 @@ class Fold:
                 self._outdate_evidence(record, belief, at)
 
     def _end(self, belief: Belief, status: str, at: Time) -> None:
-        belief.status, belief.ended_at = status, max(at, belief.since)
+        belief.status, belief.ended_at, belief.ended_by = status, max(at, belief.since), self._cause
         del self._held[belief.agent, text_key(belief.subject)][belief.predicate][belief.key]
         self._fallen.append(belief)
 
+    def _end_part(self, note: Belief, status: str, at: Time, spans: Sequence[Sequence[int]] | None) -> bool:
+        """End these spans of a note, or with none all of it. What is left holds on. False if they had ended."""
+        if spans is None or note.predicate != NOTE:
+            self._end(note, status, at)
+            return True
+        from pail.format.sentences import what_ends, what_is_left
+
+        text, ending = value_text(note.stated), [(start, end) for start, end in spans]
+        left = copy(note)
+        left.struck = sorted({*note.struck, *ending})
+        left.value = what_is_left(text, left.struck)
+        if left.value == note.value:
+            return False
+        self._end(note, status, at)
+        if left.value:
+            note.value = what_ends(text, note.struck, ending) or note.value
+            # Nobody knows which part a conclusion rested on, so it falls before the rest takes the note's place.
+            known = {record["id"]: len(self._outdated.get(record["id"], ())) for record in note.records}
+            self._settle(at)
+            left.key, left.ended_parts = f"{note.key}\0{len(left.struck)}", [*note.ended_parts, note]
+            left.records, left.replaced = list(note.records), list(note.replaced)
+            self._hold(left)
+            for note_id, count in known.items():  # Other parts may have ended while it had no place.
+                for citing, fact in self._outdated.get(note_id, [])[count:]:
+                    self._outdate(note_id, citing, fact, at)
+            self._drop(self._support.unfounded([left], final=False), at)
+        return True
+
+    def _hold(self, left: Belief) -> None:
+        owner = (left.agent, text_key(left.subject))
+        self._held[owner][NOTE][left.key] = left
+        self.beliefs.append(left)
+        if not left.thread:
+            self._leftovers[owner, _key(left.records[0])] = left
+        for record in left.records:
+            self.holders[record["id"]].append(left)
+            if record.get("because"):
+                self._support.add(left, record)
+        if left.valid_to:
+            heappush(self._expiries, (left.valid_to, -len(self.beliefs), left))
+
+    def _catch_up(self, until: Time) -> None:
+        """Let what happens by itself take its turn. A fast clock does not move time on: nothing expires early."""
+        while self._elsewhere and (at := self._elsewhere[-1].ended_at or "") <= until:
+            self._expire(at)
+            self._fallen.append(fact := self._elsewhere.pop())
+            self._cause = fact.ended_by or {}
+            self._settle(at)
+        self._expire(until)
+
     def _expire(self, until: Time) -> None:
-        """A record from a fast clock does not move time on: nothing expires after the horizon."""
         while self._expiries and self._expiries[0][0] <= min(until, self._horizon):
             deadline, _, belief = heappop(self._expiries)
             if belief.status == ACTIVE and _deadline(belief) == deadline:
+                self._cause = belief.records[-1]
                 self._end(belief, "erased" if is_erased(belief) else "expired", deadline)
                 self._steps.append(_Step("expired", deadline, belief.records[-1], belief, [belief]))
                 self._settle(deadline)
 
     def _settle(self, at: Time) -> None:
-        """End what rested on the beliefs that just ended, and the notes that they were taken from."""
+        """End what rested on the beliefs that just ended, and their parts of the notes that they were taken from."""
         while self._fallen:
             fallen, self._fallen = self._fallen, []
             for belief in fallen:
@@ -293,16 +352,24 @@ class Fold:
                 suspects = [dependent for belief in fallen for dependent in self._support.dependents(belief)]
                 self._drop(self._support.unfounded(suspects, final=False), at)
 
-    def _outdate_evidence(self, record: Record, fact: Belief, at: Time) -> None:
-        if "evidence" in record:
-            self._outdated.setdefault(record["evidence"]["id"], fact)
-            for note in self.holders.get(record["evidence"]["id"], ()):
-                self._outdate(note, fact, at)
+    def _outdate_evidence(self, citing: Record, fact: Belief, at: Time) -> None:
+        if "evidence" in citing:
+            self._outdated.setdefault(citing["evidence"]["id"], []).append((citing, fact))
+            self._outdate(citing["evidence"]["id"], citing, fact, at)
 
-    def _outdate(self, note: Belief, fact: Belief, at: Time) -> None:
-        if note.status == ACTIVE and note.predicate == NOTE and note.agent == fact.agent:
-            self._end(note, "outdated", at)
-            self._steps.append(_Step("outdated", max(at, note.since), note.records[-1], note, [fact]))
+    def _outdate(self, note_id: str, citing: Record, fact: Belief, at: Time) -> None:
+        from pail.format.sentences import fact_spans
+
+        for note in list(self.holders.get(note_id, ())):
+            if note.status == ACTIVE and note.predicate == NOTE and note.agent == fact.agent:
+                said = citing | {"predicate": fact.predicate} | ({} if is_erased(fact) else {"value": fact.stated})
+                is_whole = is_erased(note) or (
+                    ends_notes_whole(fact.ended_by or {}) and ends_notes_whole(note.records[0])
+                )
+                about = self._schema[fact.predicate].description
+                spans = None if is_whole else fact_spans(value_text(note.stated), said, about) or None
+                if self._end_part(note, "outdated", at, spans):
+                    self._steps.append(_Step("outdated", max(at, _start(note)), note.records[-1], note, [fact]))
 
     def _drop(self, unfounded: list[Belief], at: Time) -> None:
         for belief in unfounded:
@@ -310,13 +377,13 @@ class Fold:
         for belief in unfounded:
             cause = self._support.cause(belief)
             self._steps.append(
-                _Step("unsupported", max(at, belief.since), belief.records[-1], belief, [cause] if cause else [])
+                _Step("unsupported", max(at, _start(belief)), belief.records[-1], belief, [cause] if cause else [])
             )
 
     def belief_of(self, record: Record) -> Belief | None:
-        """The belief, held or ended, that an assertion is part of. Its id alone may name others too."""
-        fact = statement(record).fact
-        return next((b for b in self.holders.get(record["id"], ()) if statement(b.records[0]).fact == fact), None)
+        """The belief, held or ended, that an assertion is part of; of a note, the last that was left of it."""
+        fact, named = statement(record).fact, reversed(self.holders.get(record["id"], ()))
+        return next((belief for belief in named if statement(belief.records[0]).fact == fact), None)
 
     def ended_by(self, record: Record) -> list[Belief]:
         """The beliefs that a record itself replaced or retracted."""
@@ -345,11 +412,22 @@ class Fold:
                 ended, record_id = [belief.value], belief.id
                 if change != "expired" and others:
                     cause = _cause(others[0])
-            value = None if is_erased(belief) else record["value"] if change == "confirmed" else belief.value
+            value = None if is_erased(belief) else belief.value
+            if value is not None and change in ("stated", "replaced", "confirmed"):
+                value = _as_said(record)
             about = (belief.agent, belief.subject, belief.predicate, value)
             source = record.get("source", USER_STATED)
             events.append(Event(record_id, *about, change, at, record["recorded_at"], ended, source, cause))
         return sorted(events, key=lambda event: event.at)
+
+
+def _as_said(record: Record) -> Value:
+    if "blanks" not in record or not isinstance(record["value"], str):
+        value: Value = record["value"]
+        return value
+    from pail.format.sentences import STRUCK, what_is_left
+
+    return what_is_left(record["value"], blanks_of(record)) or STRUCK
 
 
 def _cause(belief: Belief) -> dict[str, object]:
@@ -363,11 +441,16 @@ def _replacement(at: Time, record: Record, old: Belief, successors: list[Belief]
     return Event(record["replaced_by"], *about, "replaced", at, record["recorded_at"], [old.value], source, cause)
 
 
-def _cancels(retraction: Record, planned: Record) -> bool:
+def cancels(retraction: Record, planned: Record) -> bool:
     """Whether a retraction names a record that starts later, and came while it waited."""
     is_overruled = retraction.get("source") == AGENT_INFERRED and "source" not in planned
-    is_meanwhile = planned["recorded_at"] < observed(retraction) < observed(planned)
+    is_after = planned["recorded_at"] < observed(retraction) or planned["id"] in retraction.get("saw", ())
+    is_meanwhile = is_after and observed(retraction) < observed(planned)
     return is_meanwhile and not is_overruled and "op" not in planned and _names(retraction, planned)
+
+
+def _start(belief: Belief) -> Time:
+    return observed(belief.records[0])
 
 
 def _key(record: Record) -> str:
@@ -387,6 +470,12 @@ def _same_value(record: Record, belief: Belief) -> bool:
     return bool(one["mark"] == value_mark(one.get("salt", ""), _key(other)))
 
 
+def _outlives(record: Record, stub: Record) -> bool:
+    """Whether a record came after the purge of one from a fast clock, which never saw it."""
+    is_between = stub.get("erased_at", NEVER) < record["recorded_at"] <= stub["recorded_at"]
+    return is_between and "saw" in stub and record["id"] not in stub["saw"]
+
+
 def _confirm(belief: Belief, record: Record) -> None:
     belief.records.append(record)
     belief.confidence = max(belief.confidence, record.get("confidence", 1))
@@ -400,7 +489,7 @@ def _confirm(belief: Belief, record: Record) -> None:
 
 def _proposes(guess: Record, assertion: Record) -> bool:
     """Whether a pending record asks for nothing but what `assertion` states."""
-    asserts = guess.get("proposes", guess.get("op")) != "retract" and "valid_to" not in guess
+    asserts = guess.get("proposes", guess.get("op")) not in ("retract", "rename") and "valid_to" not in guess
     return asserts and statement(guess).fact == statement(assertion).fact
 
 
@@ -411,4 +500,12 @@ def _names(retraction: Record, record: Record) -> bool:
         return False
     if named.target:
         return bool(named.target == record["id"])
-    return "mark" not in retraction and named.value in (None, other.value)
+    if named.value is None:
+        return "mark" not in retraction and _reaches(retraction, record)
+    return bool(named.value == other.value)
+
+
+def _reaches(wide: Record, record: Record) -> bool:
+    """Whether a retraction without a value or a target is about a record. It is not, if that one's writer saw it."""
+    is_backdated = record.get(OWN_TIME, observed(record)) < record["recorded_at"]
+    return (is_backdated or wide["id"] not in record.get("saw", ())) and reaches(wide, record)

@@ -1,6 +1,6 @@
 """Records: their one stored form, their identity and their order."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import orjson
 from pail.format.definition import Definition
 from pail.format.errors import Refused, Remedy, excerpt
 from pail.format.jsonlines import check_json
+from pail.format.ops import OPS, STORE_WIDE_OPS
 from pail.format.times import NEVER, Time, parse_time
 from pail.format.values import agent_name, check_name, check_value, is_number, predicate_name, text_key, value_key
 
@@ -25,31 +26,18 @@ USER_STATED, AGENT_INFERRED = "user_stated", "agent_inferred"
 SOURCES = (USER_STATED, AGENT_INFERRED, "tool_result")
 DEFAULTS: Record = {"op": "assert", "agent": SHARED, "kind": "fact", "source": USER_STATED, "confidence": 1}
 
+# Only in memory, on a record that was put before one which saw it: the time that it gives itself.
+OWN_TIME = "\0own time"
+
 ID_BYTES = 10
 SHORT_ID_CHARS = 10
 MAX_LINE_BYTES = 16 << 20
 
-STORE_WIDE_OPS = frozenset({"define", "rule", "setting", "erase", "undo"})
 # Sort keys: store-wide records first, then each agent's, then the stubs that have no subject.
 STORE_WIDE_PREFIX = "\0"
 NAMELESS_PREFIX = "\U0010ffff"
 
-_REQUIRED = {
-    "assert": ("subject", "predicate", "value"),
-    "retract": ("subject",),
-    "propose": ("subject",),
-    "accept": ("subject", "target"),
-    "reject": ("subject", "target"),
-    "define": ("predicate",),
-    "rule": ("name",),
-    "setting": ("name",),
-    "erase": ("salt", "scope", "match"),
-    "erased": (),
-    "undo": (),
-}
-KNOWN_OPS = frozenset(_REQUIRED)
-_CIRCUMSTANCES = ("recorded_at", "observed_at", "write", "copied_from")
-_TEXT_FIELDS = {"rule": ("text",), "erased": ("was", "salt", "mark", "erased_at")}
+_CIRCUMSTANCES = ("recorded_at", "observed_at", "write", "saw")
 
 
 def _source(source: object) -> object:
@@ -122,7 +110,7 @@ def check_fields(given: object) -> Record:
     if not isinstance(given, dict):
         raise Refused("a record must be a JSON object", 'write {"subject": ..., "predicate": ..., "value": ...}')
     op = given.get("op") or "assert"
-    required = _REQUIRED.get(op) if isinstance(op, str) else ()
+    required = () if not isinstance(op, str) else OPS[op].required if op in OPS else None
     checks = _CHECKS_OF_EVERY_OP if required is None else FIELD_CHECKS
     record: Record = {}
     for field, value in given.items():
@@ -143,23 +131,20 @@ def check_fields(given: object) -> Record:
 def _check_op(op: str, record: Record) -> None:
     if op in ("retract", "propose") and "value" in record and "predicate" not in record:
         raise Refused("a value needs its predicate", "add the predicate")
-    if op == "propose" and "value" not in record and record.get("proposes") != "retract":
+    if op == "propose" and "value" not in record and record.get("proposes") not in ("retract", "rename"):
         raise Refused("a proposal needs a predicate and a value", 'or add "proposes": "retract"')
-    for field in (*_TEXT_FIELDS.get(op, ()), *_REQUIRED[op]):
-        if not isinstance(record.get(field, ""), str):
-            raise Refused(f"{field} must be a string", "see pail-format(5)")
-    if op == "erase" and not _are_spans(record.get("spans", [])):
-        raise Refused("spans must be a list of pairs of times", "see pail-format(5)")
-    if op == "undo" and not ("writes" in record and isinstance(record["writes"], list) and _ids(record["writes"])):
-        raise Refused("an undo needs a list of writes", "see pail-format(5)")
-    if op == "define":
-        Definition.from_record(record)
-
-
-def _are_spans(spans: object) -> bool:
-    return isinstance(spans, list) and all(
-        isinstance(span, list) and len(span) == 2 and span == list(map(_file_time, span)) for span in spans
-    )
+    for field, has_shape in OPS[op].shapes.items():
+        if field in record and not has_shape(record[field]):
+            raise Refused(
+                f"a record with op {op} cannot have the {field} {excerpt(record[field])}", "see pail-format(5)"
+            )
+    if op == "define" or (op == "rename" and "definition" in record):
+        Definition.from_record(record.get("definition", record) if op == "rename" else record)
+    if op == "rename" or record.get("proposes") == "rename":
+        is_of_subject = op == "rename" and "subject" in record
+        if is_of_subject == ("predicate" in record):
+            raise Refused("a rename is of either a subject or a predicate", "see pail-format(5)")
+        record["to"] = (check_name if is_of_subject else predicate_name)(record.get("to"))
 
 
 def finish(record: Record) -> Record:
@@ -180,7 +165,7 @@ def _in_stored_order(*fields: str) -> Record:
 
 
 def check_validity(record: Record) -> None:
-    if "valid_to" in record and record.get("op", "assert") in KNOWN_OPS and record["valid_to"] <= observed(record):
+    if "valid_to" in record and record.get("op", "assert") in OPS and record["valid_to"] <= observed(record):
         raise Refused(
             f"it would stop being true ({record['valid_to']}) no later than it starts ({observed(record)})",
             Remedy("give a later {until}, such as +7d, or an earlier {at}"),
@@ -202,11 +187,6 @@ def to_entry(record: Record) -> Entry:
 def observed(record: Record) -> Time:
     time: Time = record.get("observed_at") or record["recorded_at"]
     return time
-
-
-def known_from(record: Record) -> Time:
-    """When a record came into the store. What a rename writes keeps the `recorded_at` of what it moves."""
-    return str(record.get("renamed_at", record["recorded_at"]))
 
 
 def starts_later(record: Record) -> bool:
@@ -232,7 +212,7 @@ def agent_of(record: Record) -> str:
 def has_subject(record: Record) -> bool:
     """Whether the record belongs to one agent's subject, and not to the whole store."""
     op = record.get("op")
-    return op is None or (op in KNOWN_OPS and op not in STORE_WIDE_OPS and "subject" in record)
+    return op is None or (op in OPS and op not in STORE_WIDE_OPS and "subject" in record)
 
 
 def is_guess(record: Record) -> bool:
@@ -293,9 +273,15 @@ def changes_slot(record: Record) -> bool:
 
 
 def cited_ids(record: Record) -> list[str]:
-    """The ids of the beliefs that a record rests on, and of the note that it was taken from."""
+    """The ids of what a record rests on, of the note that it was taken from, and of what replaces its target."""
     ids: list[str] = record.get("because", [])
+    ids = [*ids, record["replaced_by"]] if is_replacement(record) else ids
     return [*ids, record["evidence"]["id"]] if "evidence" in record else ids
+
+
+def is_replacement(record: Record) -> bool:
+    """Whether it ends its target in favour of another belief, or proposes that."""
+    return isinstance(record.get("replaced_by"), str) and record.get("op") in ("retract", "propose")
 
 
 def short_id(record_id: str) -> str:
@@ -303,9 +289,3 @@ def short_id(record_id: str) -> str:
     if len(record_id) == 2 * ID_BYTES and not record_id.strip("0123456789abcdef"):
         return record_id[:SHORT_ID_CHARS]
     return record_id
-
-
-def newest_by(field: str, op: str, records: Iterable[Record]) -> dict[str, Record]:
-    """For each name, the store-wide record of that op which governs."""
-    chosen = sorted((record for record in records if record.get("op") == op), key=lambda r: (sort_key(r), to_line(r)))
-    return {record[field]: record for record in chosen}

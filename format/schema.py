@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from pail.format.definition import Definition
 from pail.format.errors import Refused
-from pail.format.records import NOTE, Record, newest_by, sort_key
+from pail.format.order import in_order
+from pail.format.records import NOTE, Record
 from pail.format.values import (
     Untyped,
     Value,
@@ -18,8 +19,12 @@ class Schema:
 
     def __init__(self, records: Iterable[Record] = (), *, strict: bool = False) -> None:
         self.strict = strict
-        newest = newest_by("predicate", "define", records)
-        self._oldest_first = [Definition.from_record(record) for record in sorted(newest.values(), key=sort_key)]
+        newest: dict[str, Definition] = {}
+        for record in in_order(record for record in records if record.get("op") == "define"):
+            definition = Definition.from_record(record)
+            newest.pop(definition.predicate, None)
+            newest[definition.predicate] = definition
+        self._oldest_first = list(newest.values())
         self._index()
 
     def _index(self) -> None:

@@ -12,6 +12,7 @@ class Support:
     def __init__(self, holders: dict[str, list[Belief]]) -> None:
         self._holders = holders
         self._dependents: dict[str, list[Belief]] = {}
+        self._other_ids: dict[int, list[str]] = {}
         self.citing: list[Belief] = []
 
     def add(self, belief: Belief, record: Record) -> None:
@@ -19,8 +20,13 @@ class Support:
         for cited in record["because"]:
             self._dependents.setdefault(cited, []).append(belief)
 
+    def also_named(self, belief: Belief, record_id: str) -> None:
+        """The belief goes by an id that none of its records has."""
+        self._other_ids.setdefault(id(belief), []).append(record_id)
+
     def dependents(self, belief: Belief) -> list[Belief]:
-        return [dependent for record in belief.records for dependent in self._dependents.get(record["id"], ())]
+        ids = [*(record["id"] for record in belief.records), *self._other_ids.get(id(belief), ())]
+        return [dependent for one in ids for dependent in self._dependents.get(one, ())]
 
     def reasons(self, belief: Belief, cited: str) -> list[Belief]:
         """The beliefs that an id names for this belief's agent: its own and the shared ones."""

@@ -17,10 +17,6 @@ NEVER: Time = "9999-12-31T23:59:59.999999Z"
 DAY_S = 86400
 YEAR_S = 365 * DAY_S
 
-# No right clock shows an earlier time, since this code is not older.
-EARLIEST_RIGHT_TIME: Time = "2026-12-01T00:00:00.000000Z"
-# A clock that shows an earlier time was never set, as after a power cut on a machine without a battery.
-EARLIEST_SET_TIME: Time = "2002-01-01T00:00:00.000000Z"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": DAY_S, "w": 7 * DAY_S, "y": YEAR_S}

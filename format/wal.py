@@ -9,6 +9,7 @@ from pail.format.hashing import digest
 from pail.format.jsonlines import BOM, parse_json
 from pail.format.records import ID_BYTES, Entry, check_fields, finish, to_entry
 from pail.format.times import Time, later
+from pail.format.upgrade import upgraded
 
 SUFFIX = ".jsonl"
 # Not anchored at the end: a file that Syncthing renamed as a conflict keeps its checksum.
@@ -92,4 +93,4 @@ def parse_line(number: int, line: bytes) -> Entry:
         record["id"] = digest(b"%d:%b" % (number, line.removesuffix(b"\r")), ID_BYTES).hex()
         if "recorded_at" in record:
             record["recorded_at"] = later(record["recorded_at"], number - 1)
-    return to_entry(finish(record))
+    return to_entry(finish(upgraded(record)))

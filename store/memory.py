@@ -268,14 +268,21 @@ class Memory:
         source: str | None = None,
         personal: bool = False,
         where: Where | None = None,
+        mentions: str | None = None,
     ) -> results.Forgotten:
         """End one `value`, the belief with an `id`, or with `all` a whole `predicate` or `subject`.
 
         With `all` and `where`, a dict of the filters of `list` and `thread`, end every belief that passes those.
         `purge` erases its history too. `dry_run` changes nothing. `source` and `personal` are as in `remember`.
+        With `purge`, `mentions` is a text to erase from every record that has it, in all of the user's memories.
         """
         from pail.store.writing.forgetting import Choice, forget
 
+        if mentions is not None:
+            from pail.store.projects.purging import purge_everywhere
+
+            is_alone = (subject, predicate, value, id, where) == (None,) * 5 and not all
+            return purge_everywhere(self._stores, mentions, is_purge=purge and is_alone, dry_run=dry_run)
         if where is None:
             choice = Choice.checked(subject, predicate, value, id, all)
             work = partial(forget, agent=self.agent, choice=choice, source=source, purge=purge)
@@ -286,6 +293,10 @@ class Memory:
             work = partial(forget_matching, agent=self.agent, where=where, purge=purge)
         store = self._stores.to_write(personal=personal, ids=id or ())
         done = work(store, dry_run=dry_run)
+        if purge:
+            from pail.store.projects.purging import with_remaining
+
+            done = with_remaining(self._stores, done)
         if store is self._stores.project and id is None:
             joining.warn_if_still_personal(self._stores, partial(work, dry_run=True))
         return self._stores.label(store, done)

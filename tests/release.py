@@ -1,4 +1,4 @@
-"""The last release, taken from git history, for tests that run it on a store that today's code wrote."""
+"""The last release, taken from git history, for tests of the stores that it writes."""
 
 import io
 import subprocess
@@ -8,7 +8,7 @@ import pytest
 
 from tests.conftest import ROOT, Pail
 
-RELEASE_COMMIT = "153709b"
+RELEASE_COMMIT = "0ea2bc6"
 
 
 @pytest.fixture(scope="session")
@@ -27,5 +27,6 @@ def release_code(tmp_path_factory):
 
 @pytest.fixture
 def release(store, release_code):
-    """Runs the release's command on the test's store. Set `release.store` for another."""
+    """Runs the release's command on the test's store, which is in format 1 until today's code writes to it."""
+    (store / "pail.json").write_text('{"format": 1}\n')
     return Pail(store, {"PYTHONPATH": str(release_code)})

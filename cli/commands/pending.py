@@ -63,6 +63,8 @@ def accept(call: Call, id: str) -> None:
     said, ended = statement_text(result.as_dict()), ", ".join(map(quoted, result.ended))
     if result.change in ("retracted", "unchanged"):
         line = f"accepted forgetting {said} ({f'ended {ended}' if ended else 'nothing ended'})"
+    elif result.change == "kept":
+        line = f"kept {said}, which a purge had withheld{f' (ended {ended})' if ended else ''}"
     elif result.change == "renamed":
         line = f"renamed {result.predicate} to {result.value}{f' (ended {ended})' if ended else ''}"
     elif result.id == result.proposal:

@@ -9,7 +9,7 @@ from pail.cli.output.wording import MAX_LINES, listed, quoted, statement_text, s
 from pail.format.records import SHARED
 
 MAX_IDS_SHOWN = 3
-_KIND_OF_OP = {"define": "definition of", "rule": "rule", "setting": "setting"}
+_KIND_OF_OP = {"define": "definition of", "rule": "rule", "setting": "setting", "pin": "pin of"}
 
 
 def entry_lines(entry: Mapping[str, Any]) -> list[str]:

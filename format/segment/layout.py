@@ -7,7 +7,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypeVar
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".jsonl.zst"
 
 SKIPPABLE_HEADER = struct.Struct("<II")  # The magic number, and the size of what follows.

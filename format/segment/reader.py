@@ -2,6 +2,7 @@
 
 import threading
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
@@ -14,10 +15,10 @@ import orjson
 import zstandard
 
 from pail.format.errors import Damaged
-from pail.format.records import Entry, Record, sort_key
+from pail.format.records import Entry, Record, finish, sort_key, to_line
 from pail.format.segment import layout
-from pail.format.segment.long_slots import MIN_BLOCKS, LongSlot
-from pail.format.times import Time
+from pail.format.segment.terms import block_postings
+from pail.format.upgrade import lacks_terms, upgraded
 
 FRAME_MAGIC = zstandard.MAGIC_NUMBER.to_bytes(4, "little")
 TAIL_BYTES = 64 << 10
@@ -49,6 +50,13 @@ def _line_key(line: bytes) -> str:
     return sort_key(orjson.loads(line))
 
 
+def _upgraded(entry: Entry) -> Entry:
+    key, _, record = entry
+    if "op" not in record or (new := upgraded(record)) is record:
+        return entry
+    return key, to_line(new := finish(new)), new
+
+
 def _rows(rows: Any, *types: type | tuple[type, ...]) -> list[list[Any]]:
     if not isinstance(rows, list) or not set(map(type, rows)) <= {list}:
         raise ValueError("no table")
@@ -72,16 +80,6 @@ def _parse_summary(data: bytes) -> dict[str, dict[str, Any]]:
         if set(map(type, [own["subjects"], *own["predicates"].values(), *own["top_subjects"].values()])) != {int}:
             raise ValueError("a count that is none")
     return summary
-
-
-def _parse_long_slots(data: bytes) -> dict[str, LongSlot]:
-    slots = {prefix: LongSlot(*parts) for prefix, parts in orjson.loads(data).items()}
-    for prefix, slot in slots.items():
-        _rows([slot.blocks, *slot.repeating, *slot.plain], int, int)
-        _rows(slot.expiring, int, int, str)
-        if prefix.count("\0") != 3:
-            raise ValueError("no slot")
-    return slots
 
 
 class Segment:
@@ -113,12 +111,8 @@ class Segment:
         self.newest, self.erasures = str(root["newest"]), str(root["erasures"])
         self._directory = _rows(root["directory"], str, int, int, int, int, int)
         self._postings_at, self._summary_at = _rows([root["postings"], root["summary"]], int, int, int)
-        self._long_slots_at = _rows([root["long_slots"]], int, int, int)[0] if root.get("long_slots") else None
-        # Written before long slots were summed up, or writes or sorts indexed. Questions cost more.
-        self.is_outdated = not {"long_slots", "writes", "sorts"} <= root.keys() and self.blocks >= MIN_BLOCKS
-        self.has_write_terms = "writes" in root
-        self.has_sort_terms = "sorts" in root
-        self.has_target_terms = "long_slots" in root
+        self.is_outdated = root["format"] < layout.FORMAT_VERSION
+        self._lacks_terms = lacks_terms(root)
         if not 0 <= self.blocks <= self.size_bytes or bool(self.blocks) != bool(self._directory):
             raise ValueError("a wrong number of blocks")
         return True
@@ -165,15 +159,11 @@ class Segment:
         """For each agent: `subjects` (a count), and records by `predicates` and by `top_subjects`."""
         return self._page(self._summary_at, _parse_summary)
 
-    @cached_property
-    def long_slots(self) -> dict[str, LongSlot]:
-        """By the prefix of their keys, in order."""
-        return self._page(self._long_slots_at, _parse_long_slots) if self._long_slots_at else {}
-
-    def idle_blocks(self, prefix: str, time: Time, *, repeats: bool) -> list[list[int]]:
-        """Runs of a slot's blocks that have expired by `time`; with `repeats`, the insides of repeating runs too."""
-        slot = self.long_slots.get(prefix)
-        return slot.idle(time, repeats=repeats) if slot else []
+    def long_slots(self, least_blocks: int) -> list[str]:
+        """The key prefixes of the slots with which at least so many blocks start. This reads no block."""
+        rows = (row for index in range(len(self._directory)) for row in self._directory_page(index)[1])
+        starts = Counter(row[0][: row[0].rfind("\0") + 1] for row in rows)
+        return [prefix for prefix, count in starts.items() if count >= least_blocks and prefix.count("\0") == 3]
 
     # Blocks. A row of the directory is the block's first key, first ordinal, offset, size and checksum.
 
@@ -242,7 +232,8 @@ class Segment:
 
     def parse(self, lines: Iterable[bytes]) -> list[Entry]:
         try:
-            return [(sort_key(record := orjson.loads(line)), line, record) for line in lines]
+            entries = [(sort_key(record := orjson.loads(line)), line, record) for line in lines]
+            return list(map(_upgraded, entries)) if self.is_outdated else entries
         except _MALFORMED:
             raise self.damaged("a block holds a line that is no record") from None
 
@@ -289,8 +280,10 @@ class Segment:
             start = self._position(lines, low) if number == numbers[0] else 0
             yield from self.parse(lines[start : self._position(lines, high) if number == numbers[-1] else None])
 
-    def backwards(self, low: str, high: str) -> Iterator[Entry]:
+    def backwards(self, low: str, high: str, skipped: Sequence[range] = ()) -> Iterator[Entry]:
         for number in reversed(self.blocks_between(low, high)):
+            if any(number in run for run in skipped):
+                continue
             yield from (entry for entry in reversed([*self.entries([number])]) if low <= entry[0] < high)
 
     def ordinal_of(self, key: str) -> int:
@@ -311,6 +304,11 @@ class Segment:
         self, term: int, low: float = -inf, high: float = inf, *, descending: bool = False
     ) -> Iterator[tuple[float, int]]:
         """The order and the block of each posting of `term` from `low` to `high`, inclusive."""
+        if self._lacks_terms:
+            every = self._postings_from_blocks
+            found = every[bisect_left(every, (term, low)) : bisect_right(every, (term, high, inf))]
+            yield from ((order, number) for _, order, number in (reversed(found) if descending else found))
+            return
         pages = self._page(self._postings_at, _parse_posting_pages)
         first = max(0, bisect_left(pages, (term, low), key=itemgetter(0, 1)) - 1)
         indexes = range(first, bisect_right(pages, (term, high), key=itemgetter(0, 1)))
@@ -321,9 +319,16 @@ class Segment:
             for row in reversed(rows) if descending else rows:
                 yield orders[row], numbers[row]
 
+    @cached_property
+    def _postings_from_blocks(self) -> list[tuple[int, float, int]]:
+        blocks = ([record for _, _, record in self.parse(lines)] for lines in self.stream(range(self.blocks)))
+        return sorted(
+            (*posting, number) for number, records in enumerate(blocks) for posting in block_postings(records)
+        )
+
     def check_index(self) -> None:
         """Read every page of the index."""
-        self.summary, self.long_slots  # noqa: B018
+        self.summary  # noqa: B018
         pages = self._page(self._postings_at, _parse_posting_pages)
         for row in pages:
             self._page(row[2:], _parse_postings)

@@ -9,8 +9,9 @@ from zlib import crc32
 from pail.format.records import SHARED, Record, cited_ids, has_subject, is_guess, observed, short_id
 from pail.format.segment.sorts import NOT_TURNS, SORTS, Sort
 from pail.format.times import to_seconds
+from pail.format.upgrade import is_obsolete
 from pail.format.values import Value, date_seconds, value_key
-from pail.format.writes import COMPENSATES, COPIED_FROM, copied_from, is_step, is_write_id, write_of, write_us
+from pail.format.writes import is_step, is_write_id, write_of, write_us
 
 # A term, and a number that orders its postings.
 Posting = tuple[int, float]
@@ -27,12 +28,12 @@ def id_term(record_id: str) -> int:
 
 
 def cites_term(record_id: str) -> int:
-    """Records that name this id in `because` or `evidence`."""
+    """Records that name this id in `because`, `evidence` or `replaced_by`."""
     return _term("c" + record_id)
 
 
 def citing_term(agent: str) -> int:
-    """Records with `because` or `evidence`."""
+    """Records with one of those."""
     return _term("l" + agent)
 
 
@@ -100,18 +101,15 @@ def log_term(agent: str, *, steps: bool) -> int:
 
 
 def count_term(write: str) -> int:
-    """Blocks with several records of this write, ordered by how many. With no write, of records that compensate."""
+    """Blocks with several records of this write, ordered by how many."""
     return _term("N" + write)
-
-
-def copies_term(write: str) -> int:
-    """Later copies of this write's records."""
-    return _term("C" + write)
 
 
 def log_agents(record: Record) -> list[str]:
     """The agents in whose log a record shows. The empty name stands for all."""
-    if has_subject(record):
+    if is_obsolete(record):
+        return []
+    if has_subject(record) or (record["op"] == "rename" and "subject" in record):
         return [record.get("agent", SHARED)]
     return [] if record["op"] == "erased" or record["id"].startswith("starter-") else [""]
 
@@ -122,22 +120,19 @@ def write_postings(records: Sequence[Record]) -> set[Posting]:
     write, agent = first.get("write"), first.get("agent")
     # Most blocks of a large store hold nothing but the assertions of one batch.
     is_one_batch = is_write_id(write) and not [
-        r for r in records if r.get("write") != write or r.get("agent") != agent or "op" in r or COPIED_FROM in r
+        r for r in records if r.get("write") != write or r.get("agent") != agent or "op" in r
     ]
     counts = Counter[str]()
     for record in [first] if is_one_batch else records:
-        postings.update((copies_term(original), 0.0) for original in copied_from(record))
-        if COMPENSATES in record:
-            counts[""] += 1
-        elif agents := log_agents(record):
+        if agents := log_agents(record):
             counts[own := write_of(record)] += len(records) if is_one_batch else 1
             postings.update((log_term(name, steps=is_step(own)), float(write_us(own))) for name in agents)
-    return postings.union((count_term(own), float(count)) for own, count in counts.items() if count > 1 or not own)
+    return postings.union((count_term(own), float(count)) for own, count in counts.items() if count > 1)
 
 
 def block_postings(records: Sequence[Record]) -> set[Posting]:
     """The postings of a block with these records."""
-    return statement_postings(records).union((term, 0.0) for term in id_terms(records))
+    return statement_postings(records).union(write_postings(records), ((term, 0.0) for term in id_terms(records)))
 
 
 def id_terms(records: Sequence[Record]) -> set[int]:
@@ -193,15 +188,15 @@ def _sort_postings(agent: str, records: Sequence[Record]) -> list[Posting]:
 
 
 def _rare_postings(agent: str, predicate: str, record: Record) -> Iterator[Posting]:
-    if "op" in record and ("value" not in record or "target" in record):
+    if record.get("op", "mark") != "mark" and ("value" not in record or "target" in record):
         yield valueless_term(agent, predicate), 0.0
         yield target_term(record["target"]) if "target" in record else wide_term(agent, predicate), 0.0
     if "valid_to" in record:
         yield expiry_term(agent), to_seconds(record["valid_to"])
     if "thread" in record:
         yield thread_term(agent, record["thread"]), to_seconds(observed(record))
-    if "because" in record or "evidence" in record:
+    if cited := cited_ids(record):
         yield citing_term(agent), 0.0
-        yield from ((cites_term(cited), 0.0) for cited in cited_ids(record))
+        yield from ((cites_term(one), 0.0) for one in cited)
     if is_guess(record):
         yield guess_term(agent), 0.0

@@ -13,7 +13,6 @@ import zstandard
 
 from pail.format.records import NAMELESS_PREFIX, Entry, Record
 from pail.format.segment import layout
-from pail.format.segment.long_slots import LongSlotFinder
 from pail.format.segment.postings import PostingSorter, Scratch
 from pail.format.segment.terms import id_terms, statement_postings, write_postings
 from pail.format.times import Time
@@ -62,7 +61,6 @@ class SegmentWriter:
         self._subject, self._owner, self._summary = "", NAMELESS_PREFIX, _AgentSummary()
         self._subject_records = 0
         self._last_key = ""
-        self._long_slots = LongSlotFinder()
 
     def write(self, entries: Iterable[Entry]) -> Iterator[list[Entry]]:
         """Write entries that come in sort-key order, and yield each block of them once it is written."""
@@ -87,7 +85,6 @@ class SegmentWriter:
         first, stop = bisect_left(keys, "\1"), bisect_left(keys, NAMELESS_PREFIX)
         self._store_wide += first
         self._count(keys[first:stop], records[first:stop])
-        self._long_slots.add(self._blocks, keys[0], keys[-1], records)
         ids, others = id_terms(records), [*statement_postings(records), *write_postings(records)]
         self._postings.add(self._blocks, [*ids, *[p[0] for p in others]], [0.0] * len(ids) + [p[1] for p in others])
         frame = self._compress(b"".join(lines))
@@ -106,7 +103,9 @@ class SegmentWriter:
     def _count(self, keys: Sequence[str], records: Sequence[Record]) -> None:
         """Add records that have a subject to the root's counts and to the summaries."""
         self._assertions += sum(["op" not in record for record in records])
-        self._citing += sum(["because" in record or "evidence" in record for record in records])
+        self._citing += sum(
+            ["because" in record or "evidence" in record or "replaced_by" in record for record in records]
+        )
         self._newest = max(
             [self._newest, *[r["recorded_at"] for r in records], *[r.get("observed_at", "") for r in records]]
         )
@@ -153,7 +152,6 @@ class SegmentWriter:
 
         postings = [[term, order, *page(data)] for term, order, data in self._postings.pages(POSTINGS_PER_PAGE)]
         directory = [[*first, *placed(frame)] for first, frame in self._directory]
-        long_slots = self._long_slots.as_dict()
         root = {
             "format": layout.FORMAT_VERSION,
             "records": self.records,
@@ -163,10 +161,7 @@ class SegmentWriter:
             "blocks": self._blocks,
             "newest": self._newest,
             "erasures": erasures,
-            "writes": True,
-            "sorts": True,
             "directory": directory,
-            "long_slots": page(orjson.dumps(long_slots)) if long_slots else None,
             "postings": page(orjson.dumps(postings)),
             "summary": page(orjson.dumps({agent: summary.as_dict() for agent, summary in self._summaries.items()})),
         }

@@ -151,9 +151,6 @@ class Directory:
                         self._make_inner_folder(folder)
         with _failing_to("write to", self.location):
             _sync_folder(folder)
-            if folder != self.location:
-                # Whoever made the folder may have died before syncing its name.
-                _sync_folder(self.location)
 
     def _replace(self, folder: str, key: str, data: bytes | IO[bytes], *, durable: bool) -> None:
         temp = f"{folder}/{TEMP_PREFIX}{clock.token()}"
@@ -169,6 +166,9 @@ class Directory:
                     rest = rest[os.write(descriptor, rest) :]
             if durable:
                 _sync(descriptor)
+                if folder != self.location:
+                    # Whoever made the folder, or raised the format, may have died before syncing that.
+                    _sync_folder(self.location)
             os.replace(temp, self._path(key))
         except BaseException:
             with suppress(OSError):

@@ -15,17 +15,18 @@ WAL, SEGMENTS, INDEXES, QUARANTINE = "wal", "segments", "indexes", "quarantine"
 TEMP_PREFIX = ".pail-tmp-"
 
 
-def check_marker(location: str, marker: bytes | None) -> None:
-    """Raises unless this is the marker of a store in a known format."""
+def check_marker(location: str, marker: bytes | None) -> int:
+    """The format that a marker names. Raises unless it is a known one."""
     if marker is None:
         raise NoStore(f"there is no store at {location}", "check the name, or create it with `pail init`")
     try:
         version = orjson.loads(marker.removeprefix(b"\xef\xbb\xbf"))["format"]
         newer = version > FORMAT_VERSION
     except (ValueError, TypeError, KeyError):
-        raise Damaged(f"{location}/{MARKER} is damaged", 'it should hold {"format": 1}') from None
+        raise Damaged(f"{location}/{MARKER} is damaged", f'it should hold {{"format": {FORMAT_VERSION}}}') from None
     if newer:
         raise Damaged(f"{location} is in format {version}, newer than this Pail", "upgrade Pail", "newer_format")
+    return int(version)
 
 
 class Gone(Exception):

@@ -232,9 +232,9 @@ class Overview:
         for segment in snapshot.segments.values():
             for agent in self._agents:
                 for subject, records in segment.summary.get(agent, {}).get("top_subjects", {}).items():
-                    counts[agent, text_key(subject)] += records
+                    counts[agent, text_key(snapshot.effective.renames.name(agent, subject))] += records
         for agent in self._agents:
-            recent = snapshot.recent_between(*key_range(key_prefix(agent)))
+            recent = snapshot.visible(snapshot.recent_between(*key_range(key_prefix(agent))))
             counts.update([(agent, key.split("\0", 2)[1]) for key, _, _ in recent])
         known = {place[:2] for place in self.found}
         for owner, _ in () if self.is_complete else counts.most_common(MAX_SUBJECTS):

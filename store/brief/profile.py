@@ -53,16 +53,11 @@ def _in_turn(streams: list[Iterator[Belief]]) -> Iterator[Belief]:
 
 
 def _predicates(view: View, agent: str) -> list[str]:
-    """Those of the user's records, found by stepping back from one to the next. Of very many, also the declared."""
-    low, high = key_range(key_prefix(agent, DEFAULT_SUBJECT))
-    names: list[str] = []
-    while entry := next(view.snapshot.scan_backwards(low, high), None):
-        if len(names) >= MAX_PREDICATES:
-            declared = (name for name in view.snapshot.predicates(agent) if name in view.schema.declared)
-            names += sorted(declared, key=lambda name: (name not in _VITAL, _rank(view, name)))[:MAX_PREDICATES]
-            break
-        names.append(entry[2].get("predicate", ""))
-        high = key_prefix(agent, DEFAULT_SUBJECT, names[-1])
+    """Those of the user's records. Of very many, only some, and the declared."""
+    names = list(islice(view.units.predicates(agent, DEFAULT_SUBJECT), MAX_PREDICATES + 1))
+    if len(names) > MAX_PREDICATES:
+        declared = (name for name in view.snapshot.predicates(agent) if name in view.schema.declared)
+        names[-1:] = sorted(declared, key=lambda name: (name not in _VITAL, _rank(view, name)))[:MAX_PREDICATES]
     return sorted(set(names) - _LEFT_OUT)
 
 

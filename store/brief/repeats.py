@@ -46,6 +46,8 @@ def _evidence_ids(belief: Belief) -> list[str]:
 
 def _says_one_thing(note: Belief) -> bool:
     """A longer note says more than any one fact that was taken from it."""
-    from pail.store.writing.clauses import clauses
+    from pail.format.sentences import MIN_CLAUSE_WORDS, clauses, sentences
 
-    return len(clauses(value_text(note.value))) <= 1
+    text = value_text(note.value)
+    parts = [text[start:end] for sentence in sentences(text) for start, end in clauses(text, sentence)]
+    return len(sentences(text)) <= 1 and sum(len(part.split()) >= MIN_CLAUSE_WORDS for part in parts) <= 1

@@ -36,7 +36,7 @@ def removed(old: Belief) -> Change:
 def ending(old: Belief, successor_id: str | None = None) -> Record:
     """The draft that ends a belief. It names the newest record, or an earlier-dated one could bring the value back."""
     draft = {"op": "retract", "agent": old.agent, "subject": old.subject, "predicate": old.predicate}
-    replacement = {"replaced_by": successor_id, "because": [successor_id]} if successor_id else {}
+    replacement = {"replaced_by": successor_id} if successor_id else {}
     return {**draft, "target": old.records[-1]["id"], **replacement}
 
 

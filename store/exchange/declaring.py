@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from pail.format.definition import Definition
-from pail.format.records import NOTE, Record, newest_by
+from pail.format.order import newest_by
+from pail.format.records import NOTE, Record
 from pail.format.times import EARLIEST
 from pail.format.values import Untyped, Value, value_key
 from pail.store.exchange.source import Item

@@ -22,10 +22,10 @@ from pail.store.reading.view import View
 from pail.store.system import clock, decoding
 from pail.store.writing.batch import Batch
 from pail.store.writing.checks import Checks
-from pail.store.writing.keeping import keep_rest_of_outdated
-from pail.store.writing.plan import Plan, commit
+from pail.store.writing.commit import commit
+from pail.store.writing.plan import Plan
 
-MAX_PLANNED = 200  # More records than this are stored as a batch, which keeps no parts of notes.
+MAX_PLANNED = 200  # More records than this are stored as a batch.
 MAX_CONFLICTS_NAMED = 5
 _STATE = "# Leave this line for `pail edit --resume`: "
 
@@ -33,7 +33,7 @@ _STATE = "# Leave this line for `pail edit --resume`: "
 class Edited(NamedTuple):
     changes: list[Change]
     ceased: Sequence[dict[str, Any]] = ()
-    kept: Sequence[Belief] = ()  # What is still true of the notes that ended with a fact.
+    kept: Sequence[Belief] = ()  # What is left of the notes that it ended a part of.
     write: str | None = None  # None if nothing changed.
 
     def as_dict(self) -> dict[str, Any]:
@@ -139,7 +139,7 @@ def _steps(shown: list[_Shown], entries: list[Entry]) -> list[_Step]:
         if gone:
             slots[key[:2]][0].extend(gone)
     steps = []
-    # Notes come first, so that the end of a fact keeps no part of a note that the person has rewritten.
+    # Notes come first, so that one which the person has rewritten ends whole, and not in part with its fact.
     for (_, predicate), (went, came) in sorted(slots.items(), key=lambda slot: (slot[0][1] != NOTE, slot[0])):
         pairs = paired([one.entry.value for one in went], [one.value for one in came], is_prose=predicate == NOTE)
         replaced = set(pairs.values())
@@ -233,7 +233,6 @@ def _apply(store: Store, agent: str, session: _Session, entries: list[Entry]) ->
         made = _Drafts(plan.view, agent, session, entries, steps)
         for draft in made.drafts:
             plan.add(draft, allow_secret=True)
-        keep_rest_of_outdated(plan)
         # Such as the value of a predicate that a new line excludes.
         named = {draft.get("target") for draft in made.drafts}
         return made.changes + [removed(belief) for belief in plan.ended if belief.records[-1]["id"] not in named]

@@ -16,7 +16,6 @@ from pail.store.exchange.row_ids import ReadRow
 from pail.store.exchange.source import Source
 from pail.store.exchange.source_lines import Line, Lines, Place, assertion, holds
 from pail.store.exchange.source_names import folder_name, source_name
-from pail.store.reading.copies import HAS_RENAMES, last_copy
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.view import View
 from pail.store.system.whole_files import on_disk
@@ -64,7 +63,7 @@ class Following:
         self._view, self._agent, self._source = View(snapshot, now), agent, source
         self._checks = Checks(self._view, agent)
         self._folder = folder_name(source.name) if source.is_folder else None
-        self._known = Lines(record for _, _, record in snapshot.everything() if snapshot.counts(record))
+        self._known = Lines(filter(None, (snapshot.of(record) for _, _, record in snapshot.everything())))
         self._versions: dict[str, list[Line]] = defaultdict(list)  # By line, the last word of each file on it.
         self._exported: set[Place] = set()  # Lines that were written from a belief, and are that belief.
         self._bad_files: set[str | None] = set()
@@ -158,7 +157,7 @@ class Following:
         if any(line.is_there and line.place != present.place for line in self._versions[present.place.line]):
             return False
         headings = ([(meta or {}).get(key) for key in _HEADINGS] for meta in (belief.meta, new.get("meta")))
-        return next(headings) != next(headings) or (belief.value, belief.kind) != (
+        return next(headings) != next(headings) or (belief.stated, belief.kind) != (
             new["value"],
             new.get("kind", "fact"),
         )
@@ -203,13 +202,13 @@ class Following:
 
     def _choose_what_ends(self) -> None:
         """A belief stays while any line of any file says it, or if someone also stated it directly."""
-        gone_places, snapshot = {gone.line.place for gone in self._gone}, self._view.snapshot
+        gone_places, moved = {gone.line.place for gone in self._gone}, self._view.old_renames
         others = [line for line in self._known.last.values() if line.is_there and line.place not in gone_places]
         said_by_others = {line.record_id: line.place.file for line in others}
         imported = set(self._known.record_ids)
-        if self._gone and HAS_RENAMES in snapshot.settings:  # Some of these records have new ids.
-            imported = {last_copy(snapshot, {"id": one})["id"] for one in imported}
-            said_by_others = {last_copy(snapshot, {"id": one})["id"]: file for one, file in said_by_others.items()}
+        if self._gone and moved:  # Some of these records have new ids.
+            imported = {moved.last_copy({"id": one})["id"] for one in imported}
+            said_by_others = {moved.last_copy({"id": one})["id"]: file for one, file in said_by_others.items()}
         facts = {statement(p.record).fact for p in self._present if not _stands_alone(p.record)}
         taken = {present.belief.id for present in self._present if present.belief}
         shared: dict[str, int] = defaultdict(int)

@@ -1,8 +1,7 @@
 """Which lines each imported file had when it was last read, as the `meta` of records tells.
 
 A line is known by the id that an import gives it. Its first record says that its file has it, and each later word on
-that line of that file has the next number. Where no belief is to begin or end, that word is a mark: a retraction of a
-note that nobody made, which changes nothing for any reader.
+that line of that file has the next number. Where no belief is to begin or end, that word is a mark.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,8 +10,8 @@ from typing import Any, NamedTuple
 from pail.format.beliefs import ACTIVE, SCHEDULED, Belief
 from pail.format.hashing import hex_digest
 from pail.format.records import ID_BYTES, NOTE, Record, agent_of, has_subject, statement
+from pail.format.upgrade import is_from_rename
 from pail.store.exchange.source_names import IMPORTED_FROM
-from pail.store.reading.copies import last_copy
 from pail.store.reading.view import View
 
 _WITH, _BY, _AS = "imported_with", "imported_by", "imported_as"
@@ -49,7 +48,7 @@ class Line(NamedTuple):
     def mark(self, about: Record) -> Record:
         place = {"agent": agent_of(about), "subject": about["subject"], "predicate": NOTE}
         meta = self.meta(agent_of(about))
-        return {"id": self.word_id, "op": "retract", **place, "value": f"line {self.place.line}", "meta": meta}
+        return {"id": self.word_id, "op": "mark", **place, "meta": meta}
 
 
 def own_meta(meta: dict[str, Any]) -> dict[str, Any]:
@@ -64,11 +63,11 @@ def source_meta(importer: str, file: str, folder: str | None, agent: str) -> dic
 
 def line_of(record: Record) -> Line | None:
     """What a record says of a file's line. A rename's copy and a kept part of a note only inherit their meta."""
-    meta = record.get("meta") if record.get("op") in (None, "retract") else None
+    meta = record.get("meta") if record.get("op") in (None, "retract", "mark") else None
     if (
         not meta
         or not isinstance(file := meta.get(IMPORTED_FROM), str)
-        or "renamed_at" in record
+        or is_from_rename(record)
         or "evidence" in record
     ):
         return None
@@ -119,7 +118,7 @@ def _words(records: Iterable[Record]) -> Iterator[tuple[Record, Line]]:
 def assertion(view: View, record_id: str) -> Record | None:
     """The assertion with this id, as renames have left it. None if it was purged."""
     found = (r for r in view.snapshot.with_id(record_id) if r["id"] == record_id and has_subject(r) and "op" not in r)
-    return next((last_copy(view.snapshot, record) for record in found), None)
+    return next((view.old_renames.last_copy(record) for record in found), None)
 
 
 def holds(belief: Belief | None) -> bool:

@@ -48,7 +48,7 @@ class _CopyById:
         with scratch_space():
             for _, line, record in chain(snapshot.recent, *(one.entries() for one in snapshot.segments.values())):
                 key = hash(record["id"])
-                is_plain = snapshot.counts(record) and snapshot.erasures.apply(record) is record
+                is_plain = snapshot.of(record) is record
                 if is_plain and len(line) < MAX_LINE_BYTES and self._places.get(key) is None:
                     self._places.put(key, offset * MAX_LINE_BYTES + len(line))
                     offset += file.write(line)
@@ -57,7 +57,7 @@ class _CopyById:
             file.flush()
 
     def with_id(self, record_id: str) -> list[Record] | None:
-        """None for an id that several records have, or one that was undone or erased."""
+        """None for an id that several records have, or one that does not count as it is stored."""
         if (place := self._places.get(hash(record_id))) is None:
             return []
         return None if place == _ASK_THE_STORE else [orjson.loads(self._read(*divmod(place, MAX_LINE_BYTES)))]

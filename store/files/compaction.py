@@ -3,6 +3,7 @@
 from pail.format.errors import Damaged
 from pail.store.files.erasing import finish_erasure
 from pail.store.files.merging import Compacted, merge_files
+from pail.store.indexes.checkpoints import refresh_checkpoints
 from pail.store.indexes.refresh import refresh_indexes
 from pail.store.reading.store import Store
 
@@ -16,6 +17,7 @@ def compact(store: Store, *, full: bool = False, vectors: bool = True) -> Compac
         finish_erasure(store)
     except Damaged as error:
         obstacle = error
+    refresh_checkpoints(store)
     embedded = refresh_indexes(store, embed=vectors)
     store.read(lambda snapshot: None)  # Reports the damaged files that were left where they are.
     if obstacle:

@@ -9,6 +9,7 @@ from pail.format.segment.layout import generation_of
 from pail.format.segment.reader import Segment
 from pail.store.backends.interface import SEGMENTS, FileInfo
 from pail.store.files.publish import publish, publish_segment
+from pail.store.indexes.checkpoints import write_checkpoints
 from pail.store.reading.snapshot import Snapshot, merge_entries
 from pail.store.reading.store import Store
 
@@ -37,7 +38,7 @@ def records_in(snapshot: Snapshot, file: FileInfo) -> int:
 def choose(snapshot: Snapshot, *, full: bool = False, bounded: bool = False) -> list[FileInfo]:
     """The undamaged WAL files, and the segments that are not much larger than what is merged with them.
 
-    Unless `bounded`, also those that an earlier release wrote without the summaries of long histories.
+    Unless `bounded`, also those in an older format.
     """
     wal = [file for file, content in snapshot.wal.items() if content.is_sound]
     segments = sorted(snapshot.segments, key=lambda file: (records_in(snapshot, file), file.name))
@@ -116,18 +117,23 @@ def replace_files(store: Store, snapshot: Snapshot, inputs: Sequence[FileInfo]) 
             publish(store, sorted(snapshot.wal[file].entries), snapshot.erasures)
         store.backend.delete_unchanged(texts)
         inputs = [file for file in inputs if file.folder == SEGMENTS]
-    inputs = _delete_already_merged(store, snapshot, inputs)
+    remaining = _delete_already_merged(store, snapshot, inputs)
+    inputs, is_short_of_files = remaining, store.is_plain or len(remaining) < len(inputs)
     if total := sum(records_in(snapshot, file) for file in inputs):
         entries, generation = _merged_entries(snapshot, inputs), 1 + max(map(_generation, inputs))
-        check_written(store, publish_segment(store, entries, snapshot.erasures, generation, total))
+        merged = check_written(store, publish_segment(store, entries, snapshot.erasures, generation, total))
+        others = (segment for file, segment in snapshot.segments.items() if file not in inputs)
+        if not is_short_of_files:
+            write_checkpoints(store, snapshot, [file for file in inputs if file.folder != SEGMENTS], [*others, merged])
     # Delete last: a crash before this leaves duplicates, which readers drop.
     store.backend.delete_unchanged(inputs)
 
 
-def check_written(store: Store, file: FileInfo) -> None:
+def check_written(store: Store, file: FileInfo) -> Segment:
     """Read a new segment back. If it is gone already, `Store.read` starts the compaction again and deletes nothing."""
-    for _ in store.open_segment(file, cached=False).chunks():
+    for _ in (segment := store.open_segment(file, cached=False)).chunks():
         pass
+    return segment
 
 
 def merge_files(store: Store, *, full: bool = False, bounded: bool = False) -> Compacted:

@@ -1,10 +1,12 @@
 """Putting new files into a store. Each is whole and durable before its function returns."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
 from pail.format.erasure import Erasures
-from pail.format.records import Entry, Record, to_entry, to_line
+from pail.format.errors import Unavailable
+from pail.format.records import Entry, Record, to_line
 from pail.format.segment import layout
 from pail.format.segment.reader import Segment
 from pail.format.wal import wal_name
@@ -18,7 +20,30 @@ MAX_WAL_FILE_RECORDS = 200
 MAX_WAL_FILE_BYTES = 128 << 10
 
 
-def publish_wal(store: Store, lines: Sequence[bytes]) -> None:
+def upgrade(store: Store) -> None:
+    """Before a store gets a file in today's format: raise its marker, so that older releases refuse it.
+
+    The old files are read as they are, so a crash at any point leaves a whole store.
+    """
+    if store.format == layout.FORMAT_VERSION:
+        return
+    store.check_marker()
+    if store.format < layout.FORMAT_VERSION:
+        try:
+            if store.backend.remote:  # Its readers trust a cached marker, but they do look at each segment's format.
+                _put_segment(store, (), Erasures([]), 1, 0)
+            store.backend.put(
+                MARKER, re.sub(rb'("format"\s*:\s*)[-+.\w]+', rb"\g<1>%d" % layout.FORMAT_VERSION, store.marker)
+            )
+        except Unavailable as error:
+            raise error.also(landed=False) from None
+        store.warn(
+            f"{store.backend.location} is now in format {layout.FORMAT_VERSION}, which earlier releases of Pail refuse"
+        )
+        store.check_marker()
+
+
+def put_wal(store: Store, lines: Sequence[bytes]) -> None:
     data = b"".join(lines)
     store.backend.put(f"{WAL}/{wal_name(data, clock.now(), clock.token())}", data)
 
@@ -27,13 +52,18 @@ def publish_segment(
     store: Store, entries: Iterable[Entry], erasures: Erasures, generation: int = 1, total: int = 0
 ) -> FileInfo:
     """Write sorted entries as one segment, less what is erased, and its keyword index after it."""
+    upgrade(store)
+    return _put_segment(store, entries, erasures, generation, total)
+
+
+def _put_segment(store: Store, entries: Iterable[Entry], erasures: Erasures, generation: int, total: int) -> FileInfo:
     from pail.format.segment.writer import SegmentWriter
     from pail.store.indexes.keyword_index import KeywordIndexWriter
     from pail.store.system.scratch import scratch_file, scratch_space
 
     with scratch_space(), scratch_file() as file, KeywordIndexWriter(store) as keywords:
         writer = SegmentWriter(file.write, scratch_file)
-        for block in writer.write(merge_entries([erasures.rewrite(entries)]) if erasures else entries):
+        for block in writer.write(merge_entries([erasures.rewrite(entries)])):
             keywords.add(writer.records - len(block), block)
             store.progress("writing records", writer.records, total)
         writer.finish(erasures.fingerprint())
@@ -54,22 +84,13 @@ def publish(store: Store, entries: Iterable[Entry], erasures: Erasures, total: i
     is_large = len(head) > MAX_WAL_FILE_RECORDS or (len(head) > 1 and sum(len(e[1]) for e in head) > MAX_WAL_FILE_BYTES)
     if is_large and not store.is_plain:
         return publish_segment(store, chain(head, entries), erasures, total=total)
-    if head:
-        publish_wal(store, [line for _, line, _ in erasures.rewrite(head)])
+    if lines := [line for _, line, _ in erasures.rewrite(head)]:
+        upgrade(store)
+        put_wal(store, lines)
     else:
         # The records were all there already, but their writer may have died before making them durable.
         store.backend.flush()
     return None
-
-
-def publish_records(store: Store, records: Sequence[Record], erasures: Erasures) -> bool:
-    """Write records as one file, in their own order if that is a WAL file. Returns whether it is a segment."""
-    if len(records) <= MAX_WAL_FILE_RECORDS or store.is_plain:
-        publish_wal(store, [to_line(record) for record in records])
-        return False
-    entries = sorted(map(to_entry, records), key=lambda entry: entry[:2])
-    publish_segment(store, entries, erasures, total=len(entries))
-    return True
 
 
 def with_scratch_segment(snapshot: Snapshot, entries: Iterable[Entry]) -> Snapshot:
@@ -84,14 +105,13 @@ def with_scratch_segment(snapshot: Snapshot, entries: Iterable[Entry]) -> Snapsh
         writer.finish("")
         file.flush()
     segment = Segment("unstored", writer.size_bytes, scratch_reader(file))
-    return Snapshot(
-        snapshot.wal, {**snapshot.segments, FileInfo(SEGMENTS, segment.name, segment.size_bytes, ""): segment}
-    )
+    segments = {**snapshot.segments, FileInfo(SEGMENTS, segment.name, segment.size_bytes, ""): segment}
+    return Snapshot(snapshot.wal, segments, checkpoint_files=snapshot.checkpoint_files)
 
 
 def create_store(store: Store, records: Sequence[Record]) -> None:
     """Make a store. The marker comes last, so that no reader finds one without its first records."""
     store.backend.create()
     if records:
-        publish_wal(store, [to_line(record) for record in records])
+        put_wal(store, [to_line(record) for record in records])
     store.backend.put(MARKER, b'{"format": %d}\n' % layout.FORMAT_VERSION)

@@ -7,17 +7,19 @@ from pail.format.erasure import Erasures
 from pail.format.errors import Damaged, NoStore, Refused, Remedy
 from pail.format.hashing import digest
 from pail.format.records import Entry, Record, to_entry, to_line
-from pail.format.segment.layout import seal_of
+from pail.format.segment.layout import FORMAT_VERSION, seal_of
 from pail.format.segment.reader import Segment
 from pail.store.backends.interface import Gone
 from pail.store.files.erasing import finish_erasure, holding_erased
-from pail.store.files.publish import create_store, publish
+from pail.store.files.publish import create_store, publish, upgrade
 from pail.store.files.tidying import merge_if_wal_is_long
 from pail.store.indexes.refresh import carry_indexes
 from pail.store.reading.snapshot import Snapshot, merge_entries
 from pail.store.reading.store import Store
+from pail.store.reading.withheld import withheld, withheld_message
 from pail.store.system.scratch import copy_to_scratch
 
+MAX_WITHHELD_NAMED = 10
 DIGEST_BYTES = 12
 # A segment of which the other side lacks this share is copied as it is, with its indexes.
 COPY_WHOLE_SHARE = 0.9
@@ -52,9 +54,19 @@ def sync(here: Store, there: Store, *, push: bool, pull: bool, create: bool = Fa
         way.source.read(way.send_erasures)
     for way in ways:
         way.source.read(way.count if dry_run else way.send)
+    if not dry_run and (pushing.has_erasures or pulling.has_erasures):
+        _name_withheld(here, here if pull else there)
     for obstacle in obstacles:
         raise obstacle
     return Synced(pushing.sent, pulling.sent)
+
+
+def _name_withheld(here: Store, receiver: Store) -> None:
+    records = receiver.read(lambda snapshot: withheld(receiver, snapshot))
+    for record in records[:MAX_WITHHELD_NAMED]:
+        here.warn(("" if receiver is here else f"in {receiver.backend.location}, ") + withheld_message(record))
+    if len(records) > MAX_WITHHELD_NAMED:
+        here.warn(f"nor are {len(records) - MAX_WITHHELD_NAMED:,} more, which `pail lint` lists")
 
 
 def _exists(store: Store) -> bool:
@@ -75,6 +87,7 @@ class _Way:
     def __init__(self, source: Store, target: Store, obstacles: list[Damaged]) -> None:
         self.source, self.target = source, target
         self.sent = 0  # What was sent before a restart is no longer missing after it, so nothing counts twice.
+        self.has_erasures = False  # On either side.
         self._obstacles = obstacles
         self._delivered = Erasures([]).fingerprint()
 
@@ -113,13 +126,14 @@ class _Way:
     def send(self, offered: Snapshot) -> None:
         self.send_erasures(offered)  # Those of a purge since the sync began.
         transfer = self._compare(offered)
+        self.has_erasures = bool(transfer.erasures)
         # What the target already has may have been renamed into place by a writer that died before syncing.
         self.target.backend.flush()
         has_news = bool(transfer.missing)
         for records in transfer.run():
             self.sent += records
         if has_news:
-            merge_if_wal_is_long(self.target, transfer.held, new_segment=transfer.wrote_segment)
+            merge_if_wal_is_long(self.target, transfer.held, new_segment=transfer.wrote_segment, changes_past=True)
             if self.target.backend.remote:
                 self.target.read(transfer.learn)
 
@@ -129,7 +143,7 @@ class _Transfer:
         self.source, self.offered, self.target, self.held = source, offered, target, held
         self.erasures = Erasures([*erased, *held.erasures.records])
         self.wrote_segment = False
-        self._digests_name = f"digests-{self.erasures.fingerprint()}"
+        self._digests_name = f"digests-{FORMAT_VERSION}-{self.erasures.fingerprint()}"
         # A sealed name stands for its content.
         same = {segment.name for segment in held.segments.values() if seal_of(segment.name)}
         self.segments = {file: segment for file, segment in offered.segments.items() if file.name not in same}
@@ -152,7 +166,7 @@ class _Transfer:
                 self._digests(self.target, segment)
 
     def _is_clean(self, segment: Segment) -> bool:
-        return not self.erasures or segment.erasures == self.erasures.fingerprint()
+        return not segment.is_outdated and (not self.erasures or segment.erasures == self.erasures.fingerprint())
 
     def _digests(self, store: Store, segment: Segment) -> Iterator[bytes]:
         """A digest of each record, after erasure. Cached by the segment's sealed name, which is its content."""
@@ -186,6 +200,7 @@ class _Transfer:
                 continue
             is_whole = count >= COPY_WHOLE_SHARE * segment.records and self._is_clean(segment) and seal_of(file.name)
             if is_whole and not self.target.is_plain:
+                upgrade(self.target)
                 with copy_to_scratch(segment.chunks()) as copy:
                     self.target.backend.put(file.key, copy)
                 self.wrote_segment = True

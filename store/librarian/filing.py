@@ -16,8 +16,8 @@ from pail.store.librarian.notes import mark_read
 from pail.store.librarian.statements import CheckedStatement, Guess, check_short_note, check_statement
 from pail.store.reading.renames import current_names
 from pail.store.reading.store import Store
-from pail.store.writing.keeping import keep_rest_of_outdated
-from pail.store.writing.plan import Effect, Plan, commit
+from pail.store.writing.commit import commit
+from pail.store.writing.plan import Effect, Plan
 from pail.store.writing.remembering import draft_of, with_kept
 
 # Each statement is folded with all before it, so the cost grows with the square.
@@ -283,8 +283,6 @@ def file_statements(
         for number, one in statements:
             if isinstance(one, Guess):
                 filing.guess(number, one)
-        if not pending:
-            keep_rest_of_outdated(plan)
         found_nothing = not any(effect.is_new for effect in filing.effects) and (is_final or not filing.rejected)
         if found_nothing and isinstance(note, Note) and not plan.view.snapshot.citing(kept.record["id"]):
             mark_read(plan, kept.record)

@@ -16,8 +16,8 @@ from pail.store.librarian.prompt import as_json, choice, parse_reply, strict_obj
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search.nominating import candidates
-from pail.store.writing.keeping import keep_rest_of_outdated
-from pail.store.writing.plan import Plan, commit
+from pail.store.writing.commit import commit
+from pail.store.writing.plan import Plan
 from pail.store.writing.replacing import give_way, holding
 
 MAX_CANDIDATE_CHARS = 600
@@ -148,10 +148,9 @@ def _carry_out(plan: Plan, note: Record, old: Belief, waits: bool) -> dict[str, 
     fact = {"op": "retract", "subject": old.subject, "predicate": old.predicate, "value": old.value}
     if not waits:
         ended = give_way(plan, old, note, note.get("source"))
-        keep_rest_of_outdated(plan)
         return {"id": old.id, **fact, "change": "retracted", "ended": [belief.value for belief in ended]}
     draft = {"id": _proposal_id(note), "op": "propose", "proposes": "retract", "source": AGENT_INFERRED}
     draft |= {"subject": old.subject, "predicate": old.predicate, "target": old.records[-1]["id"]}
-    links = {"replaced_by": note["id"], "because": [note["id"]], "meta": {"reason": verdict_reason(note)}}
+    links = {"replaced_by": note["id"], "meta": {"reason": verdict_reason(note)}}
     record = plan.add({**draft, **links}, allow_secret=True).record
     return {"id": record["id"], **fact, "change": "pending", "ended": []}

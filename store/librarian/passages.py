@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 
-from pail.store.writing.clauses import clauses
+from pail.format import sentences as splitting
 
 # With the prompt and the reply, this fits the 4,096 tokens of context that local servers often start with.
 MAX_PIECE_CHARS = 3000
 
 
 def sentences(text: str) -> list[str]:
-    """Clauses that a comma, a semicolon or a conjunction joins stay together."""
+    """Those that a semicolon joins stay together."""
     spans: list[tuple[int, int]] = []
-    for clause in clauses(text):
-        gap = text[spans[-1][1] : clause.start] if spans else ""
-        start = spans.pop()[0] if gap.strip() and "\n" not in gap else clause.start
-        spans.append((start, clause.end))
+    for start, end in splitting.sentences(text):
+        is_joined = spans and text[spans[-1][1] - 1] in ";；" and "\n" not in text[spans[-1][1] : start]
+        spans.append((spans.pop()[0] if is_joined else start, end))
     return [piece for start, end in spans for piece in pieces(text[start:end])]
 
 

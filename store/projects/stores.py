@@ -149,7 +149,7 @@ class Stores:
     def _holders(self, given: str) -> list[Store]:
         def has_it(store: Store) -> bool:
             try:
-                store.view(lambda view: view.record_named(given, [self._agent, SHARED]))
+                store.view(lambda view: view.record_named(given, [self._agent, SHARED], stored=True))
             except Refused as error:
                 return error.code == "ambiguous_id"
             return True

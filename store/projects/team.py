@@ -79,7 +79,7 @@ def objection(folder: str, repository: Repository, project: Project) -> Notice |
 
 def start(folder: str, repository: Repository, personal: Store) -> None:
     """Make the team's store if it is missing, and record that this user trusts it."""
-    from pail.store.files.publish import publish_wal
+    from pail.store.files.publish import put_wal
 
     if link := _first_link(folder):
         raise _is_link(link)
@@ -88,7 +88,7 @@ def start(folder: str, repository: Repository, personal: Store) -> None:
     if is_new:
         os.makedirs(folder, exist_ok=True)  # With the permissions of any other folder of the repository.
         backend.create()
-        publish_wal(store, _first_lines(personal))
+        put_wal(store, _first_lines(personal))
     else:
         store.check_marker()
     for name, text in _GIT_FILES.items():

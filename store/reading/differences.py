@@ -7,9 +7,8 @@ from typing import NamedTuple
 from pail.format.beliefs import ACTIVE, SCHEDULED, Belief, Identity
 from pail.format.definition import Definition
 from pail.format.records import Record, agent_of, has_subject, key_prefix, statement
-from pail.format.segment.terms import time_term
 from pail.format.values import Value, text_key, value_key
-from pail.store.reading.snapshot import Span
+from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.view import View, values_named
 
 VALUES_PER_FOLD = 2000
@@ -53,6 +52,24 @@ def differences(
         yield from compare(waiting, only_ends=False)
 
 
+def renamed(snapshots: Iterable[Snapshot], rename: Record) -> Iterator[Record]:
+    """The records that a rename bears on, under the names that they have in each snapshot, with it or without."""
+    for snapshot in snapshots:
+        names = snapshot.effective.renames
+        for agent in [agent_of(rename)] if "subject" in rename else snapshot.agents():
+            if "subject" in rename:
+                name = names.name(agent, rename["subject"])
+                refs = (one for one in snapshot.predicates(agent) if snapshot.schema[one].type == "ref")
+                spans = [span for one in refs for span in snapshot.valued(agent, one, [name])]
+                links = (r for _, _, r in snapshot.find(spans, key_prefix(agent)) if names.is_link(r))
+                yield from (record for _, _, record in snapshot.scan(key_prefix(agent, name)))
+                yield from (record for record in links if text_key(record["value"]) == text_key(name))
+            else:
+                name = names.name(None, rename["predicate"])
+                found = snapshot.find(snapshot.column(agent, name), key_prefix(agent))
+                yield from (record for _, _, record in found if record.get("predicate") == name)
+
+
 def _ends_nothing(view: View, record: Record) -> bool:
     """A plain addition to a set, as a note is."""
     is_plain = "op" not in record and "valid_to" not in record and view.schema.holds_many(record["predicate"])
@@ -72,7 +89,7 @@ def _holding(view: View, other: View, records: list[Record]) -> dict[Identity, B
     for name in names or [None]:
         for belief in view.fold(view.unit(agent, subject, name, values)).beliefs:
             is_own = (belief.agent, text_key(belief.subject)) == (agent, text_key(subject))
-            is_asked = name in (None, belief.predicate) and (not keys or value_key(belief.value) in keys)
+            is_asked = name in (None, belief.predicate) and (not keys or value_key(belief.stated) in keys)
             if is_own and is_asked and belief.status in (ACTIVE, SCHEDULED):
                 holding[belief.identity] = belief
     return holding
@@ -97,5 +114,5 @@ def _redefined(before: View, after: View) -> Iterator[Record]:
 
     for name in sorted(before.schema.declared.keys() | after.schema.declared.keys()):
         for agent in before.snapshot.agents() if rules(before.schema[name]) != rules(after.schema[name]) else ():
-            found = before.snapshot.find([Span(time_term(agent, name))], key_prefix(agent))
+            found = before.snapshot.find(before.snapshot.column(agent, name), key_prefix(agent))
             yield from (record for _, _, record in found if record.get("predicate") == name)

@@ -134,12 +134,13 @@ class Filter:
             predicates = [self.predicate] if self.predicate else view.snapshot.predicates(agent)
             if self.range and not self.values:
                 dates, low, high = self.range == "date", float(self.low), float(self.high)
-                return [Span(terms.range_term(agent, p, dates=dates), low, high) for p in predicates]
-            postings = [terms.value_posting(agent, p, value) for p in predicates for value in self.values]
-            return [Span(term, order, order) for term, order in postings]
-        if self.predicate or self.since:
-            return [Span(terms.time_term(agent, self.predicate), to_seconds(self.since) if self.since else -inf)]
-        return None
+                names = (name for one in predicates for name in view.snapshot.stored_names(None, one))
+                return [Span(terms.range_term(agent, name, dates=dates), low, high) for name in names]
+            return [span for name in predicates for span in view.snapshot.valued(agent, name, self.values)]
+        since_s = to_seconds(self.since) if self.since else -inf
+        if self.predicate:
+            return view.snapshot.column(agent, self.predicate, since_s)
+        return [Span(terms.time_term(agent), since_s)] if self.since else None
 
 
 def _bound(given: object, now: Time) -> tuple[str, float]:

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from pail.format.beliefs import Event
+from pail.format.effective import undone_writes
 from pail.format.records import USER_STATED, Record, key_prefix, observed
 from pail.format.segment import terms
 from pail.format.times import Time, to_seconds
+from pail.format.upgrade import is_from_rename
 from pail.format.values import Value, text_key, value_key
-from pail.format.writes import Undos
+from pail.format.writes import write_of
 from pail.store.reading.selection import Filter
 from pail.store.reading.snapshot import Span
 from pail.store.reading.units import ALWAYS
@@ -25,20 +27,20 @@ def history(view: View, agents: Sequence[str], wanted: Filter) -> list[Event]:
 
 def _undoings(view: View, agents: Sequence[str], wanted: Filter) -> Iterator[Event]:
     """For each undo, the statements and retractions that it took back, or that it brought back."""
-    undos = view.snapshot.undos.records
+    undos = view.snapshot.effective.undos
     if not undos:
         return
     writes = Writes(view.snapshot)
     for number, undo in enumerate(undos):
         if (at := undo["recorded_at"]) < (wanted.since or ALWAYS):
             continue
-        before, after = Undos(undos[:number]), Undos(undos[: number + 1])
-        turned = before.undone.keys() ^ after.undone.keys()
+        before, after = undone_writes(undos[:number]), undone_writes(undos[: number + 1])
+        turned = before.keys() ^ after.keys()
         for agent in agents:
             for record in writes.records(turned, agent=agent, prefix=key_prefix(agent, wanted.subject)):
-                is_told = record.get("op") in (None, "retract") and "renamed_at" not in record
+                is_told = record.get("op") in (None, "retract") and not is_from_rename(record)
                 if is_told and wanted.predicate in (None, record.get("predicate", wanted.predicate)):
-                    change = "undone" if after.takes_back(record) else "redone"
+                    change = "undone" if write_of(record) in after else "redone"
                     change = f"forgetting {change}" if "op" in record else change
                     value = next(iter(values_named([view], record)), None)
                     about = (agent, record["subject"], record.get("predicate", ""), value)

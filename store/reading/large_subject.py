@@ -10,8 +10,7 @@ from pail.format.values import value_key
 from pail.store.reading.units import is_wide_guess
 from pail.store.reading.view import View, about
 
-MAX_SUBJECT_RECORDS = 50_000
-MAX_SUBJECT_BLOCKS = 500  # About as many records.
+MAX_SUBJECT_BLOCKS = 500  # About 50,000 records.
 RECORDS_PER_FOLD = 5000
 
 
@@ -19,7 +18,8 @@ def stream_subject(view: View, agent: str, subject: str, predicate: str | None, 
     """In order of predicate and start. It may give ended beliefs too."""
     for name in view.snapshot.predicates(agent) if predicate is None else [predicate]:
         stands_alone = view.schema.holds_many(name) and len(view.schema.family(name)) == 1
-        is_large = past or view.known_at or view.units.blocks_that_may_hold(agent, subject, name) > MAX_SUBJECT_BLOCKS
+        is_large = view.snapshot.blocks_spanned(key_prefix(agent, subject, name)) > MAX_SUBJECT_BLOCKS
+        is_large = is_large and (past or bool(view.known_at) or not view.units.resumed(agent, subject, name))
         values = _value_by_value(view, agent, subject, name) if stands_alone and is_large else None
         yield from view.beliefs(agent, subject, name, past=past) if values is None else values
 

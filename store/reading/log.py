@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from itertools import islice, starmap
 from typing import Any, NamedTuple
 
+from pail.format import upgrade
 from pail.format.beliefs import Belief
 from pail.format.errors import Refused
 from pail.format.records import SHARED, Record, agent_of, has_subject, observed
 from pail.format.times import DAY_S, Time, TimeInput, later, parse_time
 from pail.format.writes import STEP_US, is_step, is_write_id, microseconds, write_time, write_us
-from pail.store.reading.copies import HAS_RENAMES
-from pail.store.reading.differences import Difference, differences
+from pail.store.reading.differences import Difference, differences, renamed
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
 from pail.store.reading.view import View, values_named
@@ -35,6 +35,7 @@ _CHANGE_OF_OP = {
     "setting": "setting",
     "erase": "purge",
     "erased": "erased",
+    "keep": "kept",
 }
 
 
@@ -111,10 +112,10 @@ def describe(snapshot: Snapshot, writes: Writes, parts: list[str], now: Time) ->
     agents = writes.agents_of(parts)
     at = min(record["recorded_at"] for record in read) if is_step(parts[0]) and size == len(read) else None
     entry = Write(parts[0], at or write_time(parts[0]), agents[0] if len(agents) == 1 else SHARED, size, [], [], [])
-    entry = entry._replace(undone_by=snapshot.undos.undone.get(parts[0]))
+    entry = entry._replace(undone_by=snapshot.effective.undone.get(parts[0]))
     if undo := next((record for record in read if record.get("op") == "undo"), None):
         return _with_undo(entry, snapshot, writes, undo, now)
-    telling = [record for record in read if not _is_bookkeeping(record)]
+    telling = [record for record in read if record.get("op") != "mark" and not upgrade.is_rename_debris(record)]
     entry.other.extend(_renames(snapshot.with_undone(), telling[:MAX_RECORDS_SHOWN]))
     view = View(snapshot.restoring(set(parts)) if entry.undone_by else snapshot, now)
     for record in telling[:MAX_RECORDS_SHOWN]:
@@ -122,25 +123,26 @@ def describe(snapshot: Snapshot, writes: Writes, parts: list[str], now: Time) ->
     return entry._replace(is_partial=size > len(read) or len(telling) > MAX_RECORDS_SHOWN)
 
 
-def _is_bookkeeping(record: Record) -> bool:
-    """What a rename stores besides its copies, or an import's mark of which file has a line."""
-    if record.get("op") == "setting":
-        return record["name"] == HAS_RENAMES or str(record["name"]).startswith("renamed_")
-    if "renamed_at" in record and ("moved_from" not in record or record.get("op") == "reject"):
-        return True
-    return record.get("op") == "retract" and "target" not in record and "imported_as" in record.get("meta", ())
-
-
 def _renames(snapshot: Snapshot, records: Sequence[Record]) -> list[dict[str, Any]]:
-    """The names that differ between a rename's copies and their originals."""
-    copies = (record for record in records if "moved_from" in record and "op" not in record)
-    pairs = ((old, new) for new in copies for old in snapshot.with_id(str(new["moved_from"])) if "op" not in old)
+    """The names that differ between copies and their originals."""
+    copies = (record for record in records if "op" not in record)
+    pairs = ((old, new) for new in copies for old in upgrade.originals(new, snapshot.with_id) if "op" not in old)
     names = dict.fromkeys((old[field], new[field]) for old, new in pairs for field in ("subject", "predicate", "value"))
     return [{"change": "renamed", "old": old, "new": new} for old, new in names if old != new]
 
 
 def _add_record(entry: Write, view: View, record: Record) -> None:
     change = _CHANGE_OF_OP.get(record.get("op", "assert"), record.get("op"))
+    if change == "rename":
+        entry.other.append(
+            {"change": "renamed", "old": record.get("subject") or record["predicate"], "new": record["to"]}
+        )
+        return
+    if change == "pin":
+        belief = view.named_belief(record["target"])
+        said = {"subject": belief.subject, "predicate": belief.predicate, "value": belief.value} if belief else {}
+        entry.other.append({"change": "pinned" if record["pinned"] else "unpinned", "id": record["target"], **said})
+        return
     if has_subject(record) and record.get("op") in (None, "retract"):
         place = (agent_of(record), record["subject"], record.get("predicate"))
         since = min(observed(record), record["recorded_at"])
@@ -162,8 +164,12 @@ def _with_undo(entry: Write, snapshot: Snapshot, writes: Writes, undo: Record, n
     """What an undo changed when it was made; in a long slot, which that would read whole, what it changes today."""
     times = later(undo["recorded_at"], -1), undo["recorded_at"]
     before, after = map(snapshot.as_known, times)
-    turned = writes.records(before.undos.undone.keys() ^ after.undos.undone.keys())
+    turned = writes.records(before.effective.undone.keys() ^ after.effective.undone.keys())
     records = list(islice(turned, MAX_RECORDS_SHOWN + 1))
+    records += islice(
+        (moved for r in [*records] if r.get("op") == "rename" for moved in renamed((before, after), r)),
+        MAX_RECORDS_SHOWN,
+    )
     slots = [(agent_of(r), r["subject"], r.get("predicate")) for r in records if has_subject(r)]
     is_long = any(starmap(View(after, now).units.is_long, slots))
     views = [View(each, now, known_at=None if is_long else t) for each, t in zip((before, after), times, strict=True)]

@@ -6,7 +6,7 @@ from itertools import islice
 from pail.format.errors import Refused, excerpt
 from pail.format.records import SHARED, key_prefix
 from pail.format.values import text_key
-from pail.store.reading.snapshot import Snapshot, merge_entries
+from pail.store.reading.snapshot import Snapshot
 
 MAX_SUBJECTS = 200
 # After this many records of one subject, the scan jumps to the next.
@@ -39,9 +39,8 @@ def _subjects(snapshot: Snapshot, agent: str, prefix: str) -> list[str]:
 def _subjects_between(snapshot: Snapshot, low: str, high: str) -> Iterator[str]:
     current, is_named = "", False
     while low < high:
-        runs = [snapshot.recent_between(low, high), *(one.between(low, high) for one in snapshot.segments.values())]
         passed = 0
-        for key, _, record in snapshot.visible(merge_entries(runs)):
+        for key, _, record in snapshot.between(low, high):
             if (subject := "\0".join(key.split("\0", 2)[:2])) != current:
                 current, is_named, passed = subject, False, 0
             if not is_named and "op" not in record:

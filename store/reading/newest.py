@@ -6,23 +6,22 @@ from itertools import count, groupby
 
 from pail.format.records import Entry, Record, key_prefix, key_range, touched
 from pail.format.segment.reader import Segment
-from pail.format.segment.sorts import MAY_WAIT, NOT_TURNS, Sort
-from pail.format.segment.terms import guess_term, sort_term, time_term
+from pail.format.segment.sorts import Sort
+from pail.format.segment.terms import sort_term, time_term
 from pail.format.times import to_seconds
-from pail.store.reading.snapshot import Snapshot
+from pail.store.reading.snapshot import Snapshot, Span
 
 _Postings = Iterator[tuple[float, int]]  # The latest time and the number of each block.
 
 
 def newest_first(snapshot: Snapshot, agent: str, predicate: str | None = None) -> Iterator[Record]:
     """An agent's records, or those of one predicate, by the later of their two times. Reads only as far as asked."""
-    term = time_term(agent, predicate)
-    return _newest(
-        snapshot,
-        agent,
-        lambda record: predicate in (None, record.get("predicate")),
-        lambda segment: segment.postings(term, descending=True),
-    )
+    spans = snapshot.column(agent, predicate) if predicate else [Span(time_term(agent))]
+
+    def blocks(segment: Segment) -> _Postings:
+        return merge(*(segment.postings(span.term, descending=True) for span in spans), reverse=True)
+
+    return _newest(snapshot, agent, lambda record: predicate in (None, record.get("predicate")), blocks)
 
 
 def newest_of_sort(snapshot: Snapshot, agent: str, sort: Sort) -> Iterator[Record]:
@@ -31,10 +30,7 @@ def newest_of_sort(snapshot: Snapshot, agent: str, sort: Sort) -> Iterator[Recor
 
 
 def newest_blocks(segment: Segment, agent: str, sort: Sort) -> _Postings:
-    """A segment from before sorts had terms is searched by a wider term, if there is one short of reading it all."""
-    wider = {NOT_TURNS: time_term(agent), MAY_WAIT: guess_term(agent)}.get(sort)
-    term = sort_term(agent, sort) if segment.has_sort_terms else wider
-    return iter(()) if term is None else segment.postings(term, descending=True)
+    return segment.postings(sort_term(agent, sort), descending=True)
 
 
 def _newest(
@@ -45,13 +41,15 @@ def _newest(
     def from_segment(segment: Segment) -> Iterator[Entry]:
         waiting: list[tuple[float, int, Entry]] = []
         serial = count()
-        undone = {number for first, last in snapshot.dead_blocks(segment) for number in range(first, last + 1)}
+        passed = {number for run in snapshot.dead_blocks(segment) for number in run}
         for latest, number in blocks(segment):
             # Ties go first too, or an import whose records share one time would be read whole.
             while waiting and -waiting[0][0] >= latest:
                 yield heappop(waiting)[2]
-            for entry in () if number in undone else segment.entries([number]):
-                if entry[0].startswith(prefix) and admits(entry[2]) and snapshot.counts(entry[2]):
+            entries = () if number in passed else segment.entries([number])
+            passed.add(number)
+            for entry in snapshot.visible(entry for entry in entries if entry[0].startswith(prefix)):
+                if admits(entry[2]):
                     heappush(waiting, (_order(entry), next(serial), entry))
         while waiting:
             yield heappop(waiting)[2]
@@ -59,7 +57,7 @@ def _newest(
     recent = (entry for entry in _recent(snapshot, agent) if admits(entry[2]))
     for _, ties in groupby(merge(recent, *map(from_segment, snapshot.segments.values()), key=_order), key=_order):
         seen = set()
-        for _, line, record in snapshot.visible(ties):
+        for _, line, record in ties:
             if line not in seen:
                 seen.add(line)
                 yield record
@@ -68,8 +66,7 @@ def _newest(
 def _recent(snapshot: Snapshot, agent: str) -> list[Entry]:
     """Sorted once, since a brief asks for each predicate, and a team's memory keeps all its records in the WAL."""
     if (key := ("newest first", agent)) not in snapshot.derived:
-        own = snapshot.recent_between(*key_range(key_prefix(agent)))
-        own = [entry for entry in own if snapshot.counts(entry[2])] if snapshot.undos else own
+        own = snapshot.visible(snapshot.recent_between(*key_range(key_prefix(agent))))
         snapshot.derived[key] = sorted(own, key=lambda entry: touched(entry[2]), reverse=True)
     entries: list[Entry] = snapshot.derived[key]
     return entries

@@ -18,7 +18,7 @@ class RecentIndex:
 
     def __init__(self, entries: list[Entry]) -> None:
         self._entries = entries
-        self._postings: dict[tuple[str, bool], _Postings] = {}
+        self._postings: dict[tuple[str, str, bool], _Postings] = {}
 
     def _positions(self, low: str, high: str) -> tuple[int, int]:
         return bisect_left(self._entries, (low,)), bisect_left(self._entries, (high,))
@@ -39,14 +39,14 @@ class RecentIndex:
     def citing(self, record_id: str) -> Sequence[Record]:
         return self._by_cited_id.get(record_id, ())
 
-    def with_posting(self, prefix: str, term: int, low: float, high: float) -> list[Entry]:
-        """Those under `prefix` with a posting of `term` from `low` to `high`."""
+    def with_posting(self, first_key: str, stop_key: str, term: int, low: float, high: float) -> list[Entry]:
+        """Those in a range of keys with a posting of `term` from `low` to `high`."""
         # The postings that a whole column shares cost the most to work out, and few questions need them.
         is_shared = term in self._column_terms
-        key = prefix, is_shared
+        key = first_key, stop_key, is_shared
         if key not in self._postings:
             found: _Postings = {}
-            for entry in self.between(*key_range(prefix)) if prefix else self._entries:
+            for entry in self.between(first_key, stop_key):
                 postings = terms.statement_postings([entry[2]]) if is_shared else terms.own_postings(entry[2])
                 for each, order in postings:
                     found.setdefault(each, []).append((order, entry))

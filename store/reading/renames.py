@@ -1,34 +1,23 @@
-"""Following renames: from an old name to today's. docs/names.md says what a rename stores."""
+"""From a name that a caller gives to the one that is in use today."""
 
 from collections.abc import Sequence
 
-from pail.format.hashing import hex_digest
 from pail.format.records import Record, agent_of
 from pail.format.schema import Schema
 from pail.format.values import text_key
-from pail.store.reading.copies import HAS_RENAMES, written_by_rename
 from pail.store.reading.view import View
 
 
 def has_renames(view: View) -> bool:
-    return HAS_RENAMES in view.snapshot.settings
-
-
-def subject_setting(agent: str, subject: str) -> str:
-    """The setting that holds the id of a record of the new subject. No purge reaches it, so it has neither name."""
-    return "renamed_" + hex_digest(agent, text_key(subject))
+    return bool(view.snapshot.effective.renames or view.old_renames)
 
 
 def current_subject(view: View, agent: str, subject: str) -> str:
-    settings = view.snapshot.settings
-    passed: dict[str, Record] = {}
-    while HAS_RENAMES in settings and isinstance(pointer := settings.get(subject_setting(agent, subject)), str):
-        if pointer in passed:  # Two replicas each renamed one to the other.
-            return str(max(passed.values(), key=lambda record: (record["recorded_at"], record["id"]))["subject"])
-        if not (found := written_by_rename(view.snapshot, pointer, view.known_at)):
-            break
-        passed[pointer], subject = found, found["subject"]
-    return subject
+    renames = view.snapshot.effective.renames
+    # What format 1 renamed may have been renamed back since.
+    if any(rename.agent == agent and text_key(rename.new) == text_key(subject) for rename in renames.all):
+        return renames.name(agent, subject)
+    return renames.name(agent, view.old_renames.subject(agent, subject))
 
 
 def subject_for_reading(view: View, agents: Sequence[str], subject: str) -> str:

@@ -6,17 +6,19 @@ from itertools import chain, islice
 from operator import attrgetter
 
 from pail.format.beliefs import ACTIVE, Belief
-from pail.format.lone_beliefs import lone_beliefs
-from pail.format.records import key_prefix
+from pail.format.records import Record, key_prefix, key_range
 from pail.format.times import Time
 from pail.format.values import text_key
 from pail.store.reading.filters import Filter as Filter
 from pail.store.reading.filters import Filters as Filters
 from pail.store.reading.filters import readings as readings
-from pail.store.reading.large_subject import MAX_SUBJECT_BLOCKS, MAX_SUBJECT_RECORDS, stream_subject
+from pail.store.reading.large_subject import MAX_SUBJECT_BLOCKS, stream_subject
 from pail.store.reading.snapshot import Span
 from pail.store.reading.units import is_wide_guess
 from pail.store.reading.view import View, by_subject
+
+# A scan that meets this many records of one subject reads that by itself, perhaps from checkpoints, and jumps past it.
+MAX_SCANNED_RECORDS = 400
 
 _WITHIN_SUBJECT = attrgetter("predicate", "since")
 
@@ -55,32 +57,34 @@ def _candidates(view: View, agent: str, wanted: Filter, past: bool) -> Iterator[
     if wanted.subject is not None:
         yield of_subject(wanted.subject, wanted.predicate)
         return
-    snapshot, spans, is_present = view.snapshot, wanted.spans(view, agent), not (past or view.known_at)
+    spans = wanted.spans(view, agent)
     if spans is not None and is_narrow(view, agent, spans):
-        sampling = is_present and bool(wanted.predicate or wanted.values)
-        for subject, group in by_subject(snapshot.find(spans, key_prefix(agent), sampling=sampling)):
-            names = {record["predicate"] for _, _, record in group if wanted.may_admit(record)}
-            if sampling:
-                names.update(
-                    p
-                    for p in snapshot.long_predicates(key_prefix(agent, subject))
-                    if p and wanted.predicate in (None, p)
-                )
-            for predicate in sorted(names):
+        for subject, records in _by_subject(view, agent, spans):
+            if records is None:
+                yield of_subject(subject, wanted.predicate)
+            for predicate in sorted({record["predicate"] for record in records or () if wanted.may_admit(record)}):
                 yield of_subject(subject, predicate)
         return
     family = view.schema.family(wanted.predicate) if wanted.predicate else []
-    may_be_lone = not (view.as_of or view.known_at or snapshot.has_citations)
-    for subject, group in by_subject((snapshot.sample if is_present else snapshot.scan)(key_prefix(agent))):
-        if is_present and snapshot.long_predicates(f"{agent}\0{subject}\0"):
+    for subject, records in _by_subject(view, agent, None):
+        if records is None:
             yield of_subject(subject, wanted.predicate)
-            continue
-        records = [record for _, _, record in islice(group, MAX_SUBJECT_RECORDS + 1)]
-        if len(records) > MAX_SUBJECT_RECORDS:
-            yield stream_subject(view, agent, subject, wanted.predicate, past=past)
             continue
         if wanted.predicate and not any(map(is_wide_guess, records)):
             records = [record for record in records if record.get("predicate", wanted.predicate) in family]
         if spans is None or any(map(wanted.may_admit, records)):
-            lone = lone_beliefs(records, view.schema) if may_be_lone else None
-            yield lone or sorted(view.subject_fold(agent, subject, records)[1], key=_WITHIN_SUBJECT)
+            yield sorted(view.subject_fold(agent, subject, records)[1], key=_WITHIN_SUBJECT)
+
+
+def _by_subject(view: View, agent: str, spans: Sequence[Span] | None) -> Iterator[tuple[str, list[Record] | None]]:
+    """Each subject's key with its records, or with None if they are too many."""
+    low, high = key_range(key_prefix(agent))
+    while True:
+        for subject, group in by_subject(view.snapshot.between(low, high, spans)):
+            records = [record for _, _, record in islice(group, MAX_SCANNED_RECORDS + 1)]
+            yield subject, records if len(records) <= MAX_SCANNED_RECORDS else None
+            if len(records) > MAX_SCANNED_RECORDS:
+                low = key_range(key_prefix(agent, subject))[1]
+                break
+        else:
+            return

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -13,12 +13,13 @@ from pail.format.segment import layout
 from pail.format.segment.reader import Segment
 from pail.format.times import Time
 from pail.format.wal import Wal
-from pail.store.backends.interface import SEGMENTS, WAL, Backend, FileInfo, Gone, check_marker
+from pail.store.backends.interface import INDEXES, SEGMENTS, WAL, Backend, FileInfo, Gone, check_marker
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.view import View
 from pail.store.system import clock
 from pail.store.system.cache import Cache
 
+CHECKPOINTS = ".checkpoints"
 MAX_READ_ATTEMPTS = 20
 MAX_WARNINGS_PER_FILE = 3
 # A stream from a bucket that is longer than this first copies the segments, so that compaction cannot cut it off.
@@ -66,7 +67,7 @@ class Store:
         self.resources: dict[object, Any] = {}  # Models and indexes that are worth keeping open.
         self._warned: set[str] = set()
         self._last = Snapshot({}, {})
-        self._marker_checked = False
+        self._marker: bytes | None = None  # Once it has been checked.
         self._wal_cache = None
         if is_plain:
             from pail.store.reading.wal_cache import WalCache
@@ -79,8 +80,27 @@ class Store:
             self.warn(message)
 
     def check_marker(self, *, may_cache: bool = False) -> None:
-        check_marker(self.backend.location, self.backend.marker(may_cache=may_cache))
-        self._marker_checked = True
+        check_marker(self.backend.location, marker := self.backend.marker(may_cache=may_cache))
+        self._marker = marker
+
+    @property
+    def marker(self) -> bytes:
+        """As it was when last checked."""
+        if self._marker is None:
+            self.check_marker(may_cache=True)
+        return self._marker or b""
+
+    @property
+    def format(self) -> int:
+        return check_marker(self.backend.location, self.marker)
+
+    def forget_snapshot(self) -> None:
+        """The next read starts afresh, as it must once something derived has been replaced."""
+        self._last = Snapshot(self._last.wal, self._last.segments, checkpoint_files=cache(self._checkpoint_files))
+
+    def _checkpoint_files(self) -> list[bytes]:
+        files = [file for file in self.backend.list(INDEXES) if file.name.endswith(CHECKPOINTS)]
+        return list(filter(None, self.backend.read(files))) if files else []
 
     def together(self, jobs: Sequence[Callable[[], _T]]) -> list[_T]:
         """The results of jobs that wait for storage and not for each other: on a bucket at once, or else in order."""
@@ -96,7 +116,7 @@ class Store:
     def _look(self, *, to_write: bool) -> tuple[dict[FileInfo, Wal], list[FileInfo]]:
         """The content of the WAL, and segments that hold whatever has left it."""
         jobs: list[Callable[[], Any]] = []
-        if to_write or not self._marker_checked:
+        if to_write or self._marker is None:
             jobs.append(partial(self.check_marker, may_cache=not to_write))
         jobs.append(partial(self._list, WAL))
         files: list[FileInfo] = self.together(jobs)[-1]
@@ -129,7 +149,7 @@ class Store:
         opened = last.segments | dict(zip(fresh, self.together([partial(self._open, f) for f in fresh]), strict=True))
         segments = {file: found for file in files if isinstance(found := opened[file], Segment)}
         damaged = {file: found for file in files if isinstance(found := opened[file], Damaged)}
-        self._last = snapshot = Snapshot(wal_files, segments, damaged)
+        self._last = snapshot = Snapshot(wal_files, segments, damaged, (), cache(self._checkpoint_files))
         self.cache.keep_only(layout.SUFFIX, {file.name for file in files})
         if self.backend.remote:
             self.cache.keep_only(wal.SUFFIX, {file.name for file in wal_files})
@@ -229,4 +249,4 @@ def _pinned(snapshot: Snapshot) -> Snapshot:
         file: Segment(file.name, file.size_bytes, scratch_reader(copy_to_scratch(segment.chunks())))
         for file, segment in snapshot.segments.items()
     }
-    return Snapshot(snapshot.wal, copies)
+    return Snapshot(snapshot.wal, copies, checkpoint_files=snapshot.checkpoint_files)

@@ -1,27 +1,36 @@
-"""Units: the records that the fold needs to be right about a subject, one of its slots, or some values of that."""
+"""Units: the records that the fold needs to be right about a subject, one of its slots, or some values of that.
 
+There are two ways to get them: all of the records, or a checkpoint and what follows it.
+"""
+
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from pail.format.records import AGENT_INFERRED, Record, fold_order, key_prefix, key_range, starts_later
-from pail.format.schema import Schema
+from pail.format.records import AGENT_INFERRED, Record, agent_of, key_prefix, key_range
 from pail.format.segment import terms
-from pail.format.segment.long_slots import is_plain, without
 from pail.format.times import NEVER, Time
-from pail.format.values import Value, value_key
-from pail.store.reading.snapshot import Snapshot, Span, merge_entries
-from pail.store.reading.valueless import Valueless
+from pail.format.values import Value, text_key, value_key
+from pail.store.reading.snapshot import Snapshot, Span
+
+if TYPE_CHECKING:
+    from pail.store.reading.checkpoints import Resumed
 
 # A slot (one predicate of one subject) that spans more blocks than this is not read whole if part of it will do.
 MAX_WHOLE_SLOT_BLOCKS = 4
+# Looking up this many values takes as long as folding a block of records.
+LOOKUPS_PER_BLOCK = 3
 ALWAYS: Time = ""
 
 
 class Units:
     """A unit is right about the beliefs that hold, and about every change from `since` on."""
 
-    def __init__(self, snapshot: Snapshot, schema: Schema, horizon: Time, as_of: Time | None) -> None:
-        self._snapshot, self._schema, self._horizon, self._as_of = snapshot, schema, horizon, as_of or NEVER
-        self._valueless: dict[str, Valueless] = {}  # By slot.
+    def __init__(self, snapshot: Snapshot, horizon: Time) -> None:
+        self._snapshot, self._schema, self._horizon = snapshot, snapshot.schema, horizon
+        self._lookups = Counter[tuple[str, str, str]]()
+        self._kept: dict[object, list[Record]] = {}  # The large units, so that each is read, and folded, only once.
+        self._by_target: dict[str, dict[str | None, list[Record]] | None] = {}
 
     def _scan(self, agent: str, subject: str, predicate: str | None = None) -> list[Record]:
         return [record for _, _, record in self._snapshot.scan(key_prefix(agent, subject, predicate))]
@@ -29,141 +38,116 @@ class Units:
     def is_long(self, agent: str, subject: str, predicate: str | None) -> bool:
         return self._snapshot.blocks_spanned(key_prefix(agent, subject, predicate)) > MAX_WHOLE_SLOT_BLOCKS
 
-    def of_subject(self, agent: str, subject: str, since: Time) -> list[Record]:
-        prefix = key_prefix(agent, subject)
-        names = self._snapshot.long_predicates(prefix) if since and self.is_long(agent, subject, None) else ()
-        if not names or "" in names or any(map(is_wide_guess, self._scan(agent, subject, ""))):
-            return self._scan(agent, subject)
-        apart = {member for name in names for member in self._schema.family(name)}
-        records = [r for _, _, r in self._snapshot.sample(prefix) if r.get("predicate") not in apart]
-        for name in sorted({min(self._schema.family(name)) for name in names}):
-            records += [r for r in self.of_slot(agent, subject, name, (), since) if r.get("predicate") in apart]
-        return records
+    def predicates(self, agent: str, subject: str) -> Iterator[str]:
+        """Those of a subject's records, from the last to the first, found by stepping back from one to the next."""
+        low, high = key_range(key_prefix(agent, subject))
+        while (entry := next(self._snapshot.scan_backwards(low, high), None)) and "predicate" in entry[2]:
+            yield entry[2]["predicate"]
+            high = key_prefix(agent, subject, entry[2]["predicate"])
 
-    def of_slot(
-        self,
-        agent: str,
-        subject: str,
-        predicate: str,
-        values: Sequence[Value],
-        since: Time,
-        record: Record | None = None,
+    def of_subject(self, agent: str, subject: str, since: Time) -> list[Record]:
+        if not since or not self.is_long(agent, subject, None) or not self.has_checkpoints():
+            return self._scan(agent, subject)
+        if any(map(is_wide_guess, self._scan(agent, subject, ""))):
+            return self._scan(agent, subject)
+        # A retraction of the whole subject is in several of these units. Before a cut, it ended nothing that is needed.
+        names = sorted({min(self._schema.family(name)) for name in self.predicates(agent, subject)})
+        return [record for name in names for record in self.of_slot(agent, subject, name, (), since)]
+
+    def of_slot(self, agent: str, subject: str, predicate: str, values: Sequence[Value], since: Time) -> list[Record]:
+        return self._of_slot(agent, subject, predicate, values, since, None)
+
+    def of_record(self, record: Record, since: Time) -> list[Record]:
+        """Right about the belief that this record is part of."""
+        slot = (agent_of(record), text_key(record["subject"]), record["predicate"])
+        self._lookups[slot] += 1
+        return self._of_slot(*slot, [record["value"]] if "value" in record else [], since, record)
+
+    def _of_slot(
+        self, agent: str, subject: str, predicate: str, values: Sequence[Value], since: Time, record: Record | None
     ) -> list[Record]:
-        """With a `record`, it is right about the belief that this is part of, too."""
+        family, whole = self._schema.family(predicate), (agent, text_key(subject), predicate)
+        if whole in self._kept and (record or not values):
+            return self._kept[whole]
         subject_wide = self._scan(agent, subject, "")
         if any(map(is_wide_guess, subject_wide)):
             return self._scan(agent, subject)  # Whether it is held back depends on all of the subject.
-        family, records = self._schema.family(predicate), None
-        if any(self.is_long(agent, subject, member) for member in family):
+        prefixes = [key_prefix(agent, subject, name) for name in family]
+        blocks = max(map(self._snapshot.blocks_spanned, prefixes))
+        if blocks <= MAX_WHOLE_SLOT_BLOCKS:
+            return [record for name in family for record in self._scan(agent, subject, name)] + subject_wide
 
-            def from_end(value: Value | None, others: Sequence[Record]) -> list[Record]:
-                from pail.store.reading.slot_ends import Question, SlotEnd
+        by_value = bool(values) and all(map(self._schema.holds_many, family))
+        spans = [span for name in family for span in self._snapshot.valued(agent, name, values)] if by_value else []
+        lookups = self._lookups[whole] if record else 0
+        with_values = sum(self._snapshot.count_blocks(spans, one) for one in prefixes) if by_value else blocks
+        is_few = by_value and with_values <= MAX_WHOLE_SLOT_BLOCKS * len(values)
+        if not is_few or lookups > LOOKUPS_PER_BLOCK * MAX_WHOLE_SLOT_BLOCKS:
+            resumed = self.resumed(agent, subject, predicate, since)
+            if resumed and (record is None or resumed.covers(record)):
+                return self._kept.setdefault(id(resumed), [*resumed.start, *resumed.following])
+        if by_value and lookups <= LOOKUPS_PER_BLOCK * blocks:
+            records = [r for name in family for r in self._with_values(agent, subject, name, values)]
+            if not any(map(is_wide_guess, records)):
+                return records + subject_wide
+        records = [record for name in family for record in self._scan(agent, subject, name)] + subject_wide
+        return self._kept.setdefault(whole, records) if record else records
 
-                question = Question(agent, subject, family, value, self._horizon, self._as_of, since, record)
-                return SlotEnd(self._snapshot, self._schema, question, others).records()
+    def has_checkpoints(self) -> bool:
+        from pail.store.reading.checkpoints import Checkpoints
 
-            if not all(map(self._schema.holds_many, family)):
-                records = from_end(None, subject_wide) if since else None
-            elif values or since == NEVER:
-                records, repeated = (
-                    self._with_values(agent, subject, family, values, since)
-                    if values
-                    else self._unexpired(agent, subject, family)
-                )
-                others = [r for r in records if "value" not in r or "target" in r] + subject_wide
-                for value in repeated:
-                    records += [r for r in from_end(value, others) if "value" in r and "target" not in r]
-            if records and any(map(is_wide_guess, records)):
-                records = None
-        if records is None:
-            records = [record for member in family for record in self._scan(agent, subject, member)]
-        return [record for record in records if "predicate" in record] + subject_wide
+        return bool(self._snapshot.checkpoint_files()) and not Checkpoints.of(self._snapshot).is_empty
 
-    def _with_values(
-        self, agent: str, subject: str, family: Sequence[str], values: Sequence[Value], since: Time
-    ) -> tuple[list[Record], list[Value]]:
-        """The records of the values that were seldom stated, with all that may end one; and the other values."""
-        prefixes = {name: key_prefix(agent, subject, name) for name in family}
-        by_key = {value_key(value): value for value in values}
+    def resumed(self, agent: str, subject: str, predicate: str, since: Time = NEVER) -> "Resumed | None":
+        """The slot's checkpoint and what follows it, if that is enough for the horizon and for `since`."""
+        if not since or not self._snapshot.checkpoint_files():
+            return None
+        from pail.store.reading.checkpoints import Checkpoints, Slot
 
-        def is_repeated(value: Value) -> bool:
-            blocks = (self._snapshot.count_blocks([_span(agent, name, value)], prefixes[name]) for name in family)
-            return sum(blocks) > MAX_WHOLE_SLOT_BLOCKS
+        resumed = Checkpoints.of(self._snapshot).resume(Slot.of(self._snapshot, agent, subject, predicate))
+        return resumed if resumed and resumed.checkpoint.cut < min(since, self._horizon) else None
+
+    def _with_values(self, agent: str, subject: str, predicate: str, values: Sequence[Value]) -> list[Record]:
+        """The values of a many-valued predicate do not touch each other, so the index can pick out some of them.
+
+        With them come the retractions of all values, the records that name one of them, and so on.
+        """
+        snapshot, prefix, keys = self._snapshot, key_prefix(agent, subject, predicate), set(map(value_key, values))
+        spans = snapshot.valued(agent, predicate, values)
 
         def states_one(record: Record) -> bool:
-            return "value" in record and "target" not in record and value_key(record["value"]) in by_key
+            return "value" in record and "target" not in record and value_key(record["value"]) in keys
 
-        repeated = [by_key.pop(key) for key, value in list(by_key.items()) if since and is_repeated(value)]
-        records: list[Record] = []
-        for name, prefix in prefixes.items():
-            spans = [_span(agent, name, value) for value in by_key.values()]
-            stated = [record for _, _, record in self._snapshot.find(spans, prefix, only=states_one)]
-            if prefix not in self._valueless:
-                self._valueless[prefix] = Valueless(self._snapshot, agent, name, prefix, MAX_WHOLE_SLOT_BLOCKS)
-            valueless = self._valueless[prefix]
-            # The ids of a repeated value are not known yet, so any record may name one.
-            records += stated + (valueless.all() if repeated else valueless.bearing_on(stated))
-        return records, repeated
+        # A retraction may name a belief by a confirmation that was undone since.
+        stated = [record for _, _, record in snapshot.with_undone().find(spans, prefix, states_one)]
+        wide = self._naming(agent, predicate, prefix, None)
+        records = [record for record in stated if not snapshot.effective.is_undone(record)] + wide
+        known = ids = {record["id"] for record in (*stated, *wide)}
+        while ids:
+            records += (naming := self._naming(agent, predicate, prefix, ids))
+            ids = {record["id"] for record in naming} - known
+            known = known | ids
+        return records
 
-    def _unexpired(self, agent: str, subject: str, family: Sequence[str]) -> tuple[list[Record], list[Value]]:
-        """As `_with_values` for every value that may still hold. What has expired or only repeats is not read."""
-        snapshot, records = self._snapshot, list[Record]()
-        passed = []
-        for name in family:
-            prefix = key_prefix(agent, subject, name)
-            runs = [snapshot.recent_between(*key_range(prefix))]
-            for segment in snapshot.segments.values():
-                idle = snapshot.idle_blocks(segment, prefix, self._horizon, repeats=self._as_of == NEVER)
-                passed += [(segment, name, idle)] if idle else []
-                numbers = without(segment.blocks_between(*key_range(prefix)), idle + snapshot.dead_blocks(segment))
-                runs.append([entry for entry in segment.entries(numbers) if entry[0].startswith(prefix)])
-            records += [record for _, _, record in snapshot.visible(merge_entries(runs))]
-        values = {
-            value_key(r["value"]): r["value"]
-            for r in records
-            if passed and "value" in r and r.get("valid_to", NEVER) > self._horizon
-        }
+    def _naming(self, agent: str, predicate: str, prefix: str, ids: set[str] | None) -> list[Record]:
+        """The slot's records that no value leads to, and that have one of these targets, or with None no target."""
+        snapshot, names = self._snapshot, self._snapshot.stored_names(None, predicate)
 
-        def was_passed(value: Value) -> bool:
-            found = ((idle, [n for _, n in s.postings(*_span(agent, name, value))]) for s, name, idle in passed)
-            return any(without(numbers, idle) != numbers for idle, numbers in found)
+        def find(spans: list[Span]) -> dict[str | None, list[Record]]:
+            found: dict[str | None, list[Record]] = {}
+            for _, _, record in snapshot.find(spans, prefix):
+                if ("value" not in record or "target" in record) and record.get("op") != "mark":
+                    found.setdefault(record.get("target"), []).append(record)
+            return found
 
-        repeated = {key: value for key, value in values.items() if was_passed(value)}
-        kept = [r for r in records if "value" not in r or "target" in r or value_key(r["value"]) not in repeated]
-        return kept, list(repeated.values())
-
-    def blocks_that_may_hold(self, agent: str, subject: str, predicate: str) -> int:
-        prefix, segments = key_prefix(agent, subject, predicate), self._snapshot.segments.values()
-        snapshot, repeats = self._snapshot, self._as_of == NEVER
-        idle = (
-            snapshot.idle_blocks(s, prefix, self._horizon, repeats=repeats) + snapshot.dead_blocks(s) for s in segments
-        )
-        return sum(
-            len(without(s.blocks_between(*key_range(prefix)), runs)) for s, runs in zip(segments, idle, strict=True)
-        )
-
-    def is_plain_before(self, agent: str, subject: str, predicate: str, start: Record) -> bool:
-        """Whether each record before `start` is a plain assertion, so that every belief was replaced by the next."""
-        prefix = key_prefix(agent, subject, predicate)
-
-        def records() -> Iterator[Record]:
-            yield from self._scan(agent, subject, "")
-            yield from (record for _, _, record in self._snapshot.recent_between(*key_range(prefix)))
-            for segment in self._snapshot.segments.values():
-                slot = segment.long_slots.get(prefix)
-                passed = (slot.plain if slot else []) + self._snapshot.dead_blocks(segment)
-                numbers = without(segment.blocks_between(*key_range(prefix)), passed)
-                yield from (record for key, _, record in segment.entries(numbers) if key.startswith(prefix))
-
-        return all(
-            is_plain(r) or (fold_order(r) >= fold_order(start) and not starts_later(r))
-            for r in filter(self._snapshot.counts, records())
-        )
-
-
-def _span(agent: str, predicate: str, value: Value) -> Span:
-    term, order = terms.value_posting(agent, predicate, value)
-    return Span(term, order, order)
+        if prefix not in self._by_target:
+            spans = [Span(terms.valueless_term(agent, name)) for name in names]
+            is_few = snapshot.count_blocks(spans, prefix) <= MAX_WHOLE_SLOT_BLOCKS
+            self._by_target[prefix] = find(spans) if is_few else None
+        if (found := self._by_target[prefix]) is None:
+            wanted = [terms.wide_term(agent, name) for name in names] if ids is None else map(terms.target_term, ids)
+            found = find([Span(term) for term in wanted])
+        return [record for one in ([None] if ids is None else ids) for record in found.get(one, ())]
 
 
 def is_wide_guess(record: Record) -> bool:

@@ -1,33 +1,38 @@
 """Beliefs as of some time: which records a question needs, and their fold."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 
 from pail.format.beliefs import ACTIVE, Belief, Event
 from pail.format.errors import Refused, excerpt
-from pail.format.fold import Fold
+from pail.format.fold import STANDS_IN, Fold
 from pail.format.records import (
     NOTE,
     SHARED,
     Entry,
     Record,
     agent_of,
+    cited_ids,
     fold_order,
     has_subject,
+    is_replacement,
     key_prefix,
     observed,
     statement,
 )
-from pail.format.schema import Schema
 from pail.format.segment import terms
-from pail.format.times import EARLIEST_SET_TIME, NEVER, Time
+from pail.format.times import NEVER, YEAR_S, Time, seconds_between, to_seconds
+from pail.format.upgrade import OldRenames
 from pail.format.values import Value, check_name, text_key, value_key
-from pail.store.reading.copies import last_copy
 from pail.store.reading.snapshot import Snapshot, Span
-from pail.store.reading.units import ALWAYS, Units
+from pail.store.reading.units import ALWAYS, LOOKUPS_PER_BLOCK, Units
 
 # After following this many citations, a scan folds all the citing subjects once, or a chain would cost its square.
 MAX_CITATIONS_FOLLOWED = 2000
+# A clock that is this far behind most of a store was never set, as after a power cut on a machine without a battery.
+UNSET_CLOCK_S = 20 * YEAR_S
+_FEW_LOOKUPS = 16
 
 
 def by_subject(entries: Iterable[Entry]) -> Iterator[tuple[str, Iterator[Entry]]]:
@@ -49,20 +54,27 @@ class View:
         self.snapshot = snapshot = snapshot.as_known(known_at) if known_at else snapshot
         self.now, self.as_of, self.known_at = now, as_of, known_at
         self.warn = warn
-        self.schema = snapshot.schema
-        self.store_wide = snapshot.store_wide
-        if known_at:
-            self.store_wide = [record for record in self.store_wide if record["recorded_at"] <= known_at]
-            self.schema = Schema(self.store_wide)
-        self._present = now if now >= EARLIEST_SET_TIME else max(now, snapshot.newest)
-        self.horizon = as_of or known_at or self._present
-        self.units = Units(snapshot, self.schema, self.horizon, as_of)
+        self.schema, self.store_wide = snapshot.schema, snapshot.store_wide
+        is_far_behind = now < snapshot.newest and seconds_between(now, snapshot.newest) > UNSET_CLOCK_S
+        # Where the records are too few to tell, a clock that counts from zero is the wrong one.
+        is_unset = is_far_behind and (
+            to_seconds(now) < YEAR_S or seconds_between(now, snapshot.usual_time or now) > UNSET_CLOCK_S
+        )
+        self.present = snapshot.newest if is_unset else now
+        self.horizon = as_of or known_at or self.present
+        self.units = Units(snapshot, self.horizon)
         self._citations_followed = self._lookups = 0
-        self._replacements: dict[str, dict[str, list[Record]]] = {}
+        self._citing: dict[str, list[Record]] | None = None
         self._linked: dict[str, tuple[Fold, dict[str, list[Belief]]]] = {}
         self._linked_events: dict[str, dict[str, list[Event]]] = {}
-        self._plain_ends: dict[tuple[str, str, str], tuple[Record, list[Record]] | None] = {}
-        self._slot_folds: dict[tuple[str, str], Fold] = {}
+        self._folds: dict[object, tuple[list[Record], Fold]] = {}
+        self._beliefs: dict[object, Belief | None] = {}
+        self._ends: dict[int, Belief | None] = {}
+        self._is_folding_facts = False
+
+    @cached_property
+    def old_renames(self) -> OldRenames:
+        return OldRenames(self.snapshot.settings, self.snapshot.with_id, self.known_at or NEVER)
 
     def plus(self, records: Iterable[Record]) -> "View":
         """The view as it would be with these records too."""
@@ -91,68 +103,101 @@ class View:
 
     def unit_of(self, record: Record) -> list[Record]:
         """Records whose fold is right about the belief that `record` is part of."""
-        agent, subject, values = agent_of(record), record["subject"], [record["value"]] if "value" in record else []
-        # A later record that is cited must still be tied to its belief, and reading from the end stops at `as_of`.
-        if "predicate" not in record or self.known_at or observed(record) > (self.as_of or NEVER):
-            return self.unit(agent, subject, record.get("predicate"), values, past=True)
-        return self.units.of_slot(agent, subject, record["predicate"], values, NEVER, record)
+        if "predicate" not in record:
+            return self.unit(agent_of(record), record["subject"], past=True)
+        # A later record that is cited must still be tied to its belief, which a checkpoint may not reach.
+        return self.units.of_record(record, ALWAYS if self.known_at or observed(record) > self.horizon else NEVER)
 
-    def _with_reasons(self, records: list[Record]) -> list[Record]:
-        """Add all that decides whether these stand: the beliefs that they cite, and the facts taken from notes."""
-        if not self.snapshot.has_citations:
-            return records
-        records = list(records)
+    def citing(self, record_id: str) -> Sequence[Record]:
+        """As the snapshot's, until that has cost as much as reading all the records that cite anything."""
+        self._lookups += 1
+        if self._citing is None and self._lookups > _FEW_LOOKUPS and self._lookups > self._most_lookups:
+            self._citing = {}
+            for agent in self.snapshot.agents():
+                for _, _, record in self.snapshot.find([Span(terms.citing_term(agent))], key_prefix(agent)):
+                    for cited in set(cited_ids(record)):
+                        self._citing.setdefault(cited, []).append(record)
+        return self.snapshot.citing(record_id) if self._citing is None else self._citing.get(record_id, ())
+
+    @cached_property
+    def _most_lookups(self) -> int:
+        agents, count = self.snapshot.agents(), self.snapshot.count_blocks
+        return LOOKUPS_PER_BLOCK * sum(count([Span(terms.citing_term(one))], key_prefix(one)) for one in agents)
+
+    def _named(self, record_id: str) -> list[Record]:
+        """The records with this id. For an undone assertion, a mark that names the belief which it confirmed."""
+        found = self.snapshot.with_id(record_id)
+        if found or not self.snapshot.effective.undone:
+            return found
+        undone = (r for r in self.snapshot.with_undone().with_id(record_id) if "op" not in r)
+        fields = ("id", "agent", "subject", "predicate", "value", "recorded_at", "observed_at")
+        return [{field: r[field] for field in fields if field in r} | {"op": "mark", STANDS_IN: True} for r in undone]
+
+    def _with_reasons(self, records: list[Record]) -> tuple[list[Record], list[Belief]]:
+        """Add all that decides whether these stand: the beliefs that they cite, and the facts taken from notes.
+
+        A fact in a long slot is folded there, once for all its notes, and is given apart if it has ended.
+        """
+        records, fallen = list(records), list[Belief]()
         have: set[object] = set()
         followed: set[tuple[str, str]] = set()
-        for record in records:
+        for record in records if self.snapshot.has_citations else ():
             agent, needed = agent_of(record), []
-            for cited in record.get("because", ()) if "replaced_by" not in record else ():
+            for cited in record.get("because", ()):
                 if (agent, cited) not in followed:
                     followed.add((agent, cited))
-                    needed += [r for r in self.snapshot.with_id(cited) if agent_of(r) in (agent, SHARED)]
+                    needed += [r for r in self._named(cited) if agent_of(r) in (agent, SHARED)]
             if record.get("predicate") == NOTE and "op" not in record:
-                needed += [r for r in self.snapshot.citing(record["id"]) if "evidence" in r and agent_of(r) == agent]
+                for taken in (r for r in self.citing(record["id"]) if "evidence" in r and agent_of(r) == agent):
+                    if self._is_folding_facts or not self._is_in_long_slot(taken):
+                        needed.append(taken)
+                    elif (fact := self._fact_apart(taken)) and fact.ended_by:
+                        fallen.append(fact)
             for reason in filter(has_subject, needed):
                 self._citations_followed += 1
                 have = have or set(map(_identity, records))
                 # A note only ever comes with its unit. A retraction may have come with that of another note.
                 if reason.get("predicate") == NOTE and "op" not in reason and _identity(reason) in have:
                     continue
-                for other in self.unit_of(reason):
+                for other in (*self.unit_of(reason), *([reason] if STANDS_IN in reason else ())):
                     if _identity(other) not in have:
                         have.add(_identity(other))
                         records.append(other)
-        return records
+        if self.snapshot.effective.undone:
+            targets = {r["target"] for r in records if r.get("op") == "retract" and "target" in r}
+            records += [r for one in targets - {r["id"] for r in records} for r in self._named(one) if STANDS_IN in r]
+        return records, fallen
+
+    def _is_in_long_slot(self, record: Record) -> bool:
+        is_fact = "op" not in record and not self.schema.holds_many(record["predicate"])
+        return is_fact and self.units.is_long(agent_of(record), record["subject"], record["predicate"])
+
+    def _fact_apart(self, record: Record) -> Belief | None:
+        self._is_folding_facts = True  # The fact may rest on its own note.
+        try:
+            return self.belief_of(record)
+        finally:
+            self._is_folding_facts = False
 
     def _with_replacements(self, records: list[Record]) -> list[Record]:
-        """Add what these directly replaced in other slots, and what directly replaced them."""
+        """Add what these directly replaced elsewhere, and what directly replaced them."""
         if not self.snapshot.has_citations:
             return records
-        replacing = [other for r in records if "op" not in r for other in self._replacements_by(r)]
-        ids = {str(r.get("target")) for r in replacing} | {r["replaced_by"] for r in records if _is_replacement(r)}
-        others = (r for one in ids - {r["id"] for r in records} for r in self.snapshot.with_id(one) if "op" not in r)
-        added = [other for record in others for other in self.unit_of(record)]
-        return list({_identity(r): r for r in (*added, *records)}.values()) if added else records
-
-    def _replacements_by(self, record: Record) -> list[Record]:
-        """The retractions that say this record took a belief's place. A scan reads them all once."""
-        self._lookups += 1
-        if self._lookups <= MAX_CITATIONS_FOLLOWED:
-            return list(filter(_is_replacement, self.snapshot.citing(record["id"])))
-        if (agent := agent_of(record)) not in self._replacements:
-            by_id = self._replacements[agent] = {}
-            for _, _, other in self.snapshot.find([Span(terms.citing_term(agent))], key_prefix(agent)):
-                if _is_replacement(other):
-                    by_id.setdefault(other["replaced_by"], []).append(other)
-        return self._replacements[agent].get(record["id"], [])
+        replacing = [
+            one for r in records if "op" not in r for one in self.citing(r["id"]) if one.get("op") == "retract"
+        ]
+        ids = {str(r.get("target")) for r in replacing if is_replacement(r)}
+        ids.update(r["replaced_by"] for r in records if r.get("op") == "retract" and is_replacement(r))
+        others = [r for one in ids - {r["id"] for r in records} for r in self._named(one)]
+        added = [one for r in others for one in (self.unit_of(r) if "value" in r else [r] if "erased_at" in r else ())]
+        return list({_identity(r): r for r in (*records, *added)}.values()) if added else records
 
     # Folds.
 
     def fold(self, records: list[Record]) -> Fold:
         """Fold one or more units, with whatever they rest on."""
-        fold = Fold(
-            self._with_reasons(self._with_replacements(records)), self.schema, self._present, self.as_of, self.known_at
-        )
+        records, fallen = self._with_reasons(self._with_replacements(records))
+        fold = Fold(records, self.schema, self.present, self.as_of, self.known_at, fallen)
         for misfit in fold.misfits:
             self.warn(f"a stored value breaks the type of {misfit['predicate']} and is not believed; see `pail lint`")
         return fold
@@ -178,7 +223,7 @@ class View:
             for belief in beliefs
             if predicate in (None, belief.predicate)
             and (past or belief.status == ACTIVE)
-            and (not keys or value_key(belief.value) in keys)
+            and (not keys or value_key(belief.stated) in keys)
         ]
 
     def events(
@@ -221,47 +266,63 @@ class View:
 
     def belief_of(self, record: Record) -> Belief | None:
         """The belief, held or ended, that an assertion is part of."""
-        if "op" in record or not self.snapshot.counts(record):
+        if "op" in record or self.snapshot.effective.is_undone(record):
             return None
-        slot = (key_prefix(agent_of(record), record["subject"], record["predicate"]), "")
-        if any(
-            self.units.is_long(agent_of(record), record["subject"], p) for p in self.schema.family(record["predicate"])
-        ):
-            slot = (slot[0], record["id"] + value_key(record["value"]))  # The fold of a part is right only about this.
-        fold = self._slot_folds.get(slot)
-        if fold is None or (record["id"] not in fold.holders and record not in fold.records):
-            records, owner = self.unit_of(record), (agent_of(record), text_key(record["subject"]))
-            fold = self.subject_fold(*owner, records)[0] if self._is_linked(records) else self.fold(records)
-            self._slot_folds[slot] = fold
-        return fold.belief_of(record)
+        if (key := (record["id"], statement(record))) not in self._beliefs:
+            self._beliefs[key] = self._fold_of(record).belief_of(record)
+        return self._beliefs[key]
+
+    def is_left_behind(self, record: Record) -> bool:
+        """Whether a checkpoint has passed an assertion, so that it has ended or other records stand for it."""
+        slot = agent_of(record), record["subject"], record["predicate"]
+        resumed = not self.known_at and self.units.is_long(*slot) and self.units.resumed(*slot)
+        return bool(resumed and not resumed.covers(record))
+
+    def holding(self, record: Record) -> Belief | None:
+        """For a search: the belief that an assertion is part of, if that holds. It reads no long past."""
+        belief = None if self.is_left_behind(record) else self.belief_of(record)
+        return belief if belief and belief.status == ACTIVE else None
+
+    def _fold_of(self, record: Record) -> Fold:
+        """A whole slot, or a checkpoint's records, are folded once for all that are asked about."""
+        slot = statement(record).slot
+        if slot not in self._folds:
+            records = self.unit_of(record)
+            is_short = not any(self.units.is_long(*slot[:2], name) for name in self.schema.family(record["predicate"]))
+            if (key := slot if is_short else id(records)) not in self._folds:
+                fold = self.subject_fold(*slot[:2], records)[0] if self._is_linked(records) else self.fold(records)
+                self._folds[key] = records, fold
+            return self._folds[key][1]
+        return self._folds[slot][1]
 
     def holding_in_place_of(self, record: Record) -> Belief | None:
         """The belief that an assertion is part of if that holds, or else what replaced it in the end, if that does."""
-        belief = self._leading_on(record) if self.snapshot.counts(record) else None
-        seen: set[str] = set()
-        while belief and belief.status == "replaced" and belief.id not in seen:
-            # A forgotten value leads nowhere, nor does one that would have expired by now.
-            if not seen and (belief.forgotten or (belief.valid_to or NEVER) <= self.horizon):
-                return None
-            seen.add(belief.id)
-            successor = belief.successor
-            # A fold has only the belief that replaced one of its own directly, and not what became of that.
-            is_elsewhere = successor and successor.status == "replaced" and not successor.successor
-            belief = self.belief_of(successor.records[-1]) if successor and is_elsewhere else successor
-        return belief if belief and belief.status == ACTIVE else None
+        belief = self.belief_of(record)
+        # A forgotten value leads nowhere, nor does one that would have expired by now.
+        if belief and belief.status != ACTIVE and (belief.forgotten or (belief.valid_to or NEVER) <= self.horizon):
+            return None
+        return belief and self.last_of(belief)
 
-    def _leading_on(self, record: Record) -> Belief | None:
-        """The record's belief; in a long slot, perhaps without the corrections between it and the last few."""
-        slot = (agent_of(record), text_key(record["subject"]), record["predicate"])
-        is_single = self.schema.family(slot[2]) == [slot[2]] and not self.schema.holds_many(slot[2])
-        if is_single and not (self.as_of or self.known_at) and self.units.is_long(*slot):
-            if slot not in self._plain_ends:
-                end = self.unit(*slot)
-                start = min((r for r in end if r.get("predicate") == slot[2]), key=fold_order, default=record)
-                self._plain_ends[slot] = (start, end) if self.units.is_plain_before(*slot, start) else None
-            if (plain := self._plain_ends[slot]) and fold_order(record) < fold_order(plain[0]):
-                return self.fold([record, *plain[1]]).belief_of(record)
-        return self.belief_of(record)
+    def last_of(self, first: Belief) -> Belief | None:
+        """The belief itself if it holds, or else the end of the chain that replaced it, if that does."""
+        belief: Belief | None = first
+        passed: set[int] = set()
+        while belief and belief.status == "replaced" and id(belief) not in self._ends and id(belief) not in passed:
+            passed.add(id(belief))
+            # A fold may have only the belief that replaced one of its own directly, and not what became of that.
+            belief = belief.successor and (self.belief_of(belief.successor.records[-1]) or belief.successor)
+        last = belief and self._ends.get(id(belief), belief if belief.status == ACTIVE else None)
+        self._ends.update(dict.fromkeys(passed, last))
+        return last
+
+    def named_belief(self, record_id: str) -> Belief | None:
+        """The belief, held or ended, that a stored id names, even if the record with that id only was undone."""
+        for record in sorted((r for r in self._named(record_id) if r["id"] == record_id), key=fold_order):
+            if STANDS_IN in record:
+                return next(iter(self.fold([*self.unit_of(record), record]).holders.get(record_id, ())), None)
+            if "op" not in record:
+                return self.belief_of(self.old_renames.last_copy(record))
+        return None
 
     def target_of(self, record: Record) -> Record | None:
         """What a record targets. Two replicas may have given one id to two statements, so its own slot comes first."""
@@ -270,10 +331,13 @@ class View:
         slot = statement(record).slot if len(own) > 1 else None
         return next((other for other in own if statement(other).slot == slot), own[0] if own else None)
 
-    def record_named(self, given: str, agents: Sequence[str]) -> Record:
-        """The record of one of these agents that an id, or its short form, names."""
-        given = check_name(given, "id")
-        found = [r for r in self.snapshot.with_id(given) if has_subject(r) and agent_of(r) in agents]
+    def record_named(self, given: str, agents: Sequence[str], *, stored: bool = False) -> Record:
+        """The record of one of these agents that an id, or its short form, names. With `stored`, it need not count."""
+        given, snapshot = check_name(given, "id"), self.snapshot
+        named = snapshot.with_id(given) or map(
+            snapshot.erasures.apply, snapshot.stored_with_id(given) if stored else ()
+        )
+        found = [r for r in named if has_subject(r) and agent_of(r) in agents]
         found = [r for r in found if r["id"] == given] or found
         if not found or all(record.get("op") == "erased" for record in found):
             hint = "take an id from `pail recall`"
@@ -283,7 +347,7 @@ class View:
         if len(ids := sorted({record["id"] for record in found})) > 1:
             raise Refused(f"{excerpt(given)} is short for {' and '.join(ids)}", "give the full id", "ambiguous_id")
         first = min((record for record in found if record.get("op") != "erased"), key=fold_order)
-        return last_copy(self.snapshot, first, self.known_at)
+        return self.old_renames.last_copy(first)
 
 
 def values_named(views: Iterable[View], record: Record) -> list[Value]:
@@ -298,10 +362,6 @@ def about(fold: Fold, agent: str, subject: str, predicate: str | None = None) ->
     return [
         b for b in fold.beliefs if predicate in (None, b.predicate) and (b.agent, text_key(b.subject)) == (agent, key)
     ]
-
-
-def _is_replacement(record: Record) -> bool:
-    return record.get("op") == "retract" and isinstance(record.get("replaced_by"), str)
 
 
 def _identity(record: Record) -> object:

@@ -15,7 +15,7 @@ from pail.store.system.cache import Cache
 # Fewer files than this are parsed in less time than writing the cache takes.
 MIN_UNCACHED_FILES = 64
 # Raise the number when parsing changes. What marshal writes is for one version of Python.
-_GROUP, _NAME = "parsed-wal", f"1-{sys.implementation.cache_tag}"
+_GROUP, _NAME = "parsed-wal", f"2-{sys.implementation.cache_tag}"
 
 
 class WalCache:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pail.format.records import Entry, Record, key_range
 from pail.format.segment import terms
-from pail.format.writes import COMPENSATES, STEP_US, agent_mark, copied_from, is_step, step_id, write_of, write_us
+from pail.format.writes import STEP_US, agent_mark, is_step, step_id, write_of, write_us
 from pail.store.reading.snapshot import Snapshot, merge_entries
 from pail.store.reading.write_index import WriteIndex
 
@@ -29,10 +29,10 @@ class Writes:
         self._snapshot = snapshot.with_undone()
         self._indexes = [WriteIndex(segment) for segment in snapshot.segments.values()]
         self.agents = ["", *snapshot.agents()]  # The empty name is for store-wide records.
-        self._undos = {write_of(record): record for record in snapshot.undos.records}
+        self._undos = {write_of(record): record for record in snapshot.effective.undos}
         self._recent: dict[str, list[Record]] = {}
         for _, _, record in snapshot.recent:
-            if COMPENSATES not in record and terms.log_agents(record):
+            if terms.log_agents(record):
                 self._recent.setdefault(write_of(record), []).append(record)
 
     def moments(self, agents: Sequence[str], since_us: int = 0) -> Iterator[Moment]:
@@ -115,26 +115,19 @@ class Writes:
         stored = (index.counts(part, index.blocks(part, self.agents)) for index in self._indexes for part in parts)
         return sum(len(self._recent.get(part, ())) for part in parts) + sum(sum(c.values()) for c in stored)
 
-    def records(
-        self, writes: Collection[str], *, copies: bool = False, agent: str | None = None, prefix: str = ""
-    ) -> Iterator[Record]:
-        """In order of their sort keys. With `copies`, also the later copies of them, even those that compensate."""
+    def records(self, writes: Collection[str], *, agent: str | None = None, prefix: str = "") -> Iterator[Record]:
+        """In the order in which they are stored."""
         wanted, agents = set(writes), self.agents if agent is None else [agent]
+        ranges = [key_range(prefix), *self._snapshot.moved_from(*key_range(prefix))] if prefix else []
 
         def is_wanted(entry: Entry) -> bool:
-            key, _, record = entry
-            if not key.startswith(prefix):
-                return False
-            if copies and not wanted.isdisjoint(copied_from(record)):
-                return True
-            return COMPENSATES not in record and write_of(record) in wanted and bool(terms.log_agents(record))
+            return write_of(entry[2]) in wanted and bool(terms.log_agents(entry[2]))
 
-        runs = [
-            filter(is_wanted, self._snapshot.recent_between(*key_range(prefix)) if prefix else self._snapshot.recent)
-        ]
+        runs = [filter(is_wanted, self._snapshot.recent)]
         for index in self._indexes:
             numbers = {number for write in wanted for number in index.blocks(write, agents)}
-            numbers.update(number for write in wanted if copies for number in index.blocks_with_copies(write))
-            within = index.segment.blocks_between(*key_range(prefix)) if prefix else range(index.segment.blocks)
-            runs.append(filter(is_wanted, index.segment.entries(sorted(n for n in numbers if n in within))))
-        return (record for _, _, record in self._snapshot.visible(merge_entries(runs)))
+            within = [index.segment.blocks_between(*keys) for keys in ranges] or [range(index.segment.blocks)]
+            runs.append(
+                filter(is_wanted, index.segment.entries(sorted(n for n in numbers if any(n in r for r in within))))
+            )
+        return (record for key, _, record in self._snapshot.visible(merge_entries(runs)) if key.startswith(prefix))

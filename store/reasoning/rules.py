@@ -8,7 +8,8 @@ from pail.format.datalog.parser import parse_rules
 from pail.format.datalog.program import Program, cycle_refusal
 from pail.format.datalog.syntax import Atom, Relation, Rule, constant_text
 from pail.format.errors import Refused, excerpt
-from pail.format.records import Record, newest_by
+from pail.format.order import newest_by
+from pail.format.records import Record
 from pail.format.times import Time
 from pail.store.reading.view import View
 

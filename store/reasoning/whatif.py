@@ -34,7 +34,7 @@ def supposing(view: View, agents: Sequence[str], assume: Sequence[str], without:
     for atom in removed if view.snapshot.has_citations else ():
         for belief in (fact.belief for fact in matching(real.premises, atom) if fact.belief):
             place = {"agent": belief.agent, "subject": belief.subject, "predicate": belief.predicate}
-            supposed.append({"op": "retract", **place, "value": belief.value})
+            supposed.append({"op": "retract", **place, "value": belief.stated})
     records = [_dated(view, check_fields(fields), serial) for serial, fields in enumerate(supposed)]
     return Reasoning(view.plus(records), agents, assumed, removed)
 
@@ -58,6 +58,6 @@ def _dated(view: View, record: Record, serial: int) -> Record:
     """At the last moment that the view sees."""
     unit = view.unit(agent_of(record), record["subject"], record["predicate"], [record["value"]])
     latest = max(map(observed, related(record, unit, view.schema)), default=view.now)
-    recorded = view.known_at or later(max(view.now, view.snapshot.newest, view.snapshot.erasures.cutoff(record)))
+    recorded = view.known_at or later(max(view.now, view.snapshot.newest))
     times = {"recorded_at": recorded, "observed_at": view.as_of or view.known_at or max(view.now, latest)}
     return finish({**record, "id": f"{_ID_PREFIX}{serial:09d}", **times})

@@ -110,11 +110,10 @@ class Search:
             for score, document in sorted(scored, key=lambda each: (each[0], fold_order(each[1].record)), reverse=True):
                 if score <= 0 or (len(results) >= limit and score <= _scores(results)[limit - 1]):
                     break
-                for result in lead(document) if self.corpus.admits(document) else ():
-                    is_own = value_key(result.value) == value_key(document.record["value"])
-                    own_score = round(score * (1 if is_own else SUCCESSOR_WEIGHT), 4)
-                    identity = (result.id, result.identity)
-                    if identity not in results or own_score > (results[identity].score or 0):
+                led = lead(document) if self.corpus.admits(document) else ()
+                for result, share in zip(led, self._shares(document, led), strict=True):
+                    own_score, identity = round(score * share, 4), (result.id, result.identity)
+                    if share and (identity not in results or own_score > (results[identity].score or 0)):
                         results[identity], self.documents[result.id] = copy(result), document
                         results[identity].score = own_score
             if len(results) >= limit or not widen:
@@ -123,6 +122,16 @@ class Search:
                 if result.status == ACTIVE or not self._is_for_history:
                     self.corpus.settle(result)
         return sorted(results.values(), key=lambda belief: -(belief.score or 0))[:limit]
+
+    def _shares(self, document: Document, beliefs: Sequence[Belief]) -> list[float]:
+        """How much of a document's score each belief gets. What is left of a note gets what its own words earn."""
+        own = [value_key(belief.stated) == value_key(document.record["value"]) for belief in beliefs]
+        left = next((b for b, is_own in zip(beliefs, own, strict=True) if is_own and b.ended_parts), None)
+        if left is None or self._is_for_history or not (whole := self._ranking.keyword_score(document)):
+            return [1.0 if is_own else SUCCESSOR_WEIGHT for is_own in own]
+        rest = Document((f"left of {document.place[0]}", document.place[1]), document.record | {"value": left.value})
+        share = min(1.0, self._ranking.keyword_score(rest) / whole)
+        return [share if is_own else SUCCESSOR_WEIGHT * (1 - share) for is_own in own]
 
     def _rounds(self, count: int) -> Iterator[list[Document]]:
         """Ever more candidates."""

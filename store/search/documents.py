@@ -14,6 +14,7 @@ from pail.format.times import NEVER, to_seconds
 from pail.format.values import text_key, value_text
 from pail.store.indexes import words
 from pail.store.reading.selection import Filter
+from pail.store.reading.units import MAX_WHOLE_SLOT_BLOCKS
 from pail.store.reading.view import View
 
 # A segment's name and an ordinal in it, or "" and a position among the snapshot's recent entries.
@@ -21,7 +22,7 @@ Place = tuple[str, int]
 # A filter that leads to no more blocks than this is not searched for: all that it admits is ranked.
 MAX_RANKED_BLOCKS = 32
 _MAX_THREAD_BLOCKS = 8
-_MAX_IDLE_RUNS = 64
+_MAX_SPENT_RUNS = 64
 
 
 class Document:
@@ -68,15 +69,16 @@ class Corpus:
         """None for a record that these agents cannot see at this time."""
         if place not in self._documents:
             name, ordinal = place
-            record = record or (self.segments[name].record_at(ordinal) if name else self.snapshot.recent[ordinal][2])
+            stored = record or (self.segments[name].record_at(ordinal) if name else self.snapshot.recent[ordinal][2])
+            record = self.snapshot.of(stored) if "op" not in stored else None
             is_visible = (
-                "op" not in record
+                record is not None
+                and "op" not in record
                 and agent_of(record) in self.agents
                 and observed(record) <= (self.view.as_of or NEVER)
                 and record["recorded_at"] <= (self.view.known_at or NEVER)
-                and self.snapshot.erasures.apply(record) is record
             )
-            self._documents[place] = Document(place, record) if is_visible else None
+            self._documents[place] = Document(place, record) if record and is_visible else None
         return self._documents[place]
 
     def admits(self, document: Document) -> bool:
@@ -94,14 +96,17 @@ class Corpus:
     def ranges(self, segment: Segment) -> list[range] | None:
         """The ordinals that are left to search, or None if that is all that the segment has."""
 
-        def ordinals(prefix: str) -> range:
-            return range(*map(segment.ordinal_of, key_range(prefix)))
+        def ordinals(prefix: str) -> list[range]:
+            stored = [key_range(prefix), *self.snapshot.moved_from(*key_range(prefix))]
+            return [range(*map(segment.ordinal_of, keys)) for keys in stored]
 
         if segment.name not in self._ranges:
             subject, ranges = self.wanted.subject, None
-            cuts = [*map(ordinals, self._settled), *self._idle(segment)]
+            cuts = [cut for prefix in self._settled for cut in ordinals(prefix)] + self._spent(segment)
             if subject is not None or cuts or not set(self.agents).issuperset(segment.summary):
-                ranges = [ordinals(key_prefix(agent, subject, self.wanted.predicate)) for agent in self.agents]
+                ranges = [
+                    r for agent in self.agents for r in ordinals(key_prefix(agent, subject, self.wanted.predicate))
+                ]
                 for cut in cuts:
                     before = [range(r.start, min(r.stop, cut.start)) for r in ranges]
                     ranges = [r for r in (*before, *(range(max(r.start, cut.stop), r.stop) for r in ranges)) if r]
@@ -109,18 +114,28 @@ class Corpus:
             self._ranges[segment.name] = ranges
         return self._ranges[segment.name]
 
-    def _idle(self, segment: Segment) -> list[range]:
-        """The longest runs of records that have expired, or only repeat another."""
-        view = self.view
-        if self._past or view.known_at:
-            return []
-        runs = (
-            run
-            for slot in segment.long_slots
-            for run in segment.idle_blocks(slot, view.horizon, repeats=not view.as_of)
-        )
-        longest = nlargest(_MAX_IDLE_RUNS, runs, key=lambda run: run[1] - run[0])
-        return [range(segment.first_ordinal(first), segment.first_ordinal(last + 1)) for first, last in longest]
+    def _spent(self, segment: Segment) -> list[range]:
+        """The longest runs of records that were undone, or that a checkpoint has left behind."""
+        units, dead = self.view.units, self.snapshot.dead_blocks(segment)
+        runs = [range(segment.first_ordinal(run.start), segment.first_ordinal(run.stop)) for run in dead]
+        if (
+            segment.blocks > MAX_WHOLE_SLOT_BLOCKS
+            and not (self._past or self.view.known_at)
+            and units.has_checkpoints()
+        ):
+            for prefix in segment.long_slots(MAX_WHOLE_SLOT_BLOCKS):
+                agent, subject, predicate, _ = prefix.split("\0")
+                if agent in self.agents and (resumed := units.resumed(agent, subject, predicate)):
+                    held = sorted(
+                        prefix + "".join(fold_order(r)) for r in resumed.start if r.get("predicate") == predicate
+                    )
+                    keys = [
+                        prefix,
+                        *(key + end for key in held for end in ("", "\0")),
+                        prefix + resumed.checkpoint.cut + "~",
+                    ]
+                    runs += [range(*map(segment.ordinal_of, pair)) for pair in zip(keys[::2], keys[1::2], strict=True)]
+        return nlargest(_MAX_SPENT_RUNS, filter(None, runs), key=len)
 
     def settle(self, belief: Belief) -> None:
         """A fact that was found needs no more candidates. If it was corrected very often, they would crowd out all."""
@@ -152,10 +167,8 @@ class Corpus:
         ]
         if sum(len(numbers) for _, numbers in blocks) > MAX_RANKED_BLOCKS:
             return None
-        found = (
-            self.document(*each) for block in blocks for each in self.in_blocks(*block) if wanted.may_admit(each[1])
-        )
-        return [document for document in found if document]
+        found = (self.document(*each) for block in blocks for each in self.in_blocks(*block))
+        return [document for document in found if document and wanted.may_admit(document.record)]
 
     def _by_thread(self, segment: Segment | None, number: int) -> dict[tuple[str, str], list[Document]]:
         block = (segment.name if segment else "", number)

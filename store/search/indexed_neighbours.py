@@ -37,6 +37,7 @@ class IndexedNeighbours(Neighbours):
     def _place(self, record: Record) -> Place | None:
         if record["id"] in self._places:
             return self._places[record["id"]]
+        record = next((r for r in self._corpus.snapshot.stored_with_id(record["id"]) if "op" not in r), record)
         key, recent = sort_key(record), self._corpus.snapshot.recent
         position = bisect_left(recent, (key,))
         if position < len(recent) and recent[position][0] == key:

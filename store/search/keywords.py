@@ -18,6 +18,7 @@ from pail.store.reading.view import View
 from pail.store.search.documents import Corpus, Document, Place
 from pail.store.search.focus import asking_stems
 from pail.store.search.languages import language_of
+from pail.store.search.renamed_index import RenamedIndex, former_words
 from pail.store.search.spelling import respellings
 
 SAME_AS = "same_as"
@@ -59,8 +60,8 @@ class _RecentIndex:
     def __init__(self, corpus: Corpus) -> None:
         self.positions: dict[str, list[int]] = {}
         self.documents = 0
-        for position, (_, _, record) in enumerate(corpus.snapshot.recent):
-            if "op" not in record:
+        for position, (_, _, stored) in enumerate(corpus.snapshot.recent):
+            if (record := corpus.snapshot.of(stored)) and "op" not in record:
                 self.documents += 1
                 for stem in set(words.stemming().analyze(words.indexed_text(record))):
                     self.positions.setdefault(stem, []).append(position)
@@ -81,7 +82,7 @@ class Keywords:
         if _RecentIndex not in derived:
             derived[_RecentIndex] = _RecentIndex(corpus)
         self._recent: _RecentIndex = derived[_RecentIndex]
-        self._all: list[KeywordIndex | _RecentIndex] = [self._recent, *self._indexes.values()]
+        self._all: list[KeywordIndex | RenamedIndex | _RecentIndex] = [self._recent, *self._indexes.values()]
         self.documents = sum(index.documents for index in self._all)
         self.words: list[Word] = []
         self.aliases: list[str] = []  # Other names of the subjects that the query names.
@@ -337,10 +338,13 @@ def _index_words(word: Word) -> Iterator[tuple[str, float]]:
     yield from ((words.predicate_word(predicate), share) for predicate, share in word.predicates.items())
 
 
-def _open_indexes(store: Store, corpus: Corpus) -> dict[str, KeywordIndex]:
+def _open_indexes(store: Store, corpus: Corpus) -> dict[str, KeywordIndex | RenamedIndex]:
     kept: dict[str, KeywordIndex] = store.resources.get(KeywordIndex, {})
     jobs = {name: partial(open_keywords, store, one) for name, one in corpus.segments.items() if name not in kept}
     opened = kept | dict(zip(jobs, store.together([*jobs.values()]), strict=True))
     indexes = {name: opened[name] for name in corpus.segments}
     store.resources[KeywordIndex] = indexes
-    return indexes
+    if not (renames := corpus.snapshot.effective.renames):
+        return dict(indexes)
+    former = former_words(renames)
+    return {name: RenamedIndex(index, former) for name, index in indexes.items()}

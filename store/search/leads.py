@@ -26,7 +26,10 @@ class Leads:
             return then
         if any(belief.status != ACTIVE for belief in then):
             self.hidden.add(record["id"])
-        return [belief] if (belief := self._holding(record)) else []
+        if (belief := self._holding(record)) is None:
+            return []
+        corrections = (self._view.last_of(part) for part in belief.ended_parts if belief.stated == record["value"])
+        return [belief, *filter(None, corrections)]
 
     def _held_then(self, record: Record) -> list[Belief]:
         """Its own belief if that held at the time, and for a one-valued fact the others that did. The latest first."""
@@ -52,13 +55,14 @@ class Leads:
         view, slot = self._view, (agent_of(record), text_key(record["subject"]), record["predicate"])
         if record.get("valid_to", NEVER) <= view.horizon:
             return None  # If it was renewed, the record that did so matches too.
-        is_own_belief = slot[2] == NOTE and "thread" in record
-        if not is_own_belief and view.units.is_long(*slot):
+        if slot[2] != NOTE and view.units.is_long(*slot):
             # A value that was stated over and over is looked up once, from the end of its slot.
             key = slot, value_key(record["value"]) if view.schema.holds_many(slot[2]) else None
             if key not in self._held:
                 self._held[key] = view.beliefs(*slot, [record["value"]] if key[1] else [])
             for belief in self._held[key]:
-                if value_key(belief.value) == value_key(record["value"]) and not (slot[2] == NOTE and belief.thread):
+                if value_key(belief.stated) == value_key(record["value"]):
                     return belief
+            if view.is_left_behind(record):
+                return None  # It ended so many changes ago that it no longer leads to today's value.
         return view.holding_in_place_of(record)

@@ -36,7 +36,7 @@ def candidates(store: Store, view: View, agent: str, record: Record) -> list[Bel
     count = FIRST_NEIGHBOURS
     while True:
         around = neighbours.of(wording, count)
-        beliefs = (view.belief_of(each.wording.record) for each in around if _may_replace(view, record, each.wording))
+        beliefs = (view.holding(each.wording.record) for each in around if _may_replace(view, record, each.wording))
         current = (b for b in beliefs if b and b.status == ACTIVE and all(r["id"] != record["id"] for r in b.records))
         nearest = {belief.id: belief for belief in islice(current, JUDGED)}
         # Ended beliefs may fill the list.

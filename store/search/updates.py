@@ -99,7 +99,7 @@ class Updates:
         record = last_statement(older)
         for other in self._later_neighbours(record) if self.has_notes else ():
             # The fold comes last, as it costs the most.
-            if self.odds(record, other, LIKELY) >= LIKELY and (newer := self._view.belief_of(other)):
+            if self.odds(record, other, LIKELY) >= LIKELY and (newer := self._view.holding(other)):
                 yield self.judge(older, newer, LIKELY)
 
     def _later_neighbours(self, record: Record) -> list[Record]:
@@ -190,7 +190,7 @@ class Updates:
         proposals = {other["id"] for other in citing if other.get("op") == "propose" and other.get("target") in ids}
         return bool(proposals) and any(
             other.get("op") == "reject" and other["target"] in proposals
-            for other in view.unit(older.agent, older.subject, older.predicate, [older.value], past=True)
+            for other in view.unit(older.agent, older.subject, older.predicate, [older.stated], past=True)
         )
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from pail.format.findings import WARNING, Finding
-from pail.format.records import Record, agent_of, newest_by
+from pail.format.order import newest_by
+from pail.format.records import Record, agent_of, observed
 from pail.format.times import Time, later
 
 TOLERANCE_S = 300
@@ -30,7 +31,8 @@ class FastClocks:
     def _note(self, records: Iterable[Record]) -> None:
         for record in records:
             self._records += 1
-            if record["recorded_at"] > self._limit:
+            # One that a later writer saw has been put before that one, and does no harm.
+            if min(observed(record), record["recorded_at"]) > self._limit:
                 self._ahead += 1
                 if len(self._listed) < MAX_RECORDS_LISTED:
                     self._listed.append(record)

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
+from shlex import quote
 
 from pail.format.errors import Damaged, excerpt
 from pail.format.findings import ERROR, WARNING, Finding
 from pail.format.fold import Fold
-from pail.format.records import Record, changes_slot, key_prefix, observed, statement
+from pail.format.records import Record, agent_of, changes_slot, key_prefix, observed, statement
+from pail.format.renames import moved_at
 from pail.store.backends.interface import QUARANTINE, FileInfo
 from pail.store.files.erasing import MAX_FILES_NAMED, left_by_purges
 from pail.store.files.repair import damaged_segments, repair
@@ -15,6 +17,7 @@ from pail.store.indexes.refresh import index_findings
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
 from pail.store.reading.view import View, by_subject
+from pail.store.reading.withheld import withheld, withheld_message
 from pail.store.system import clock
 from pail.store.upkeep.fast_clocks import FastClocks
 from pail.store.upkeep.links.reading import link_findings
@@ -45,6 +48,8 @@ def _findings(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding("quarantined", WARNING, message, file.key)
     snapshot = Snapshot(snapshot.wal, {file: s for file, s in snapshot.segments.items() if file not in damaged})
     yield from _purge_findings(left_by_purges(store, Snapshot(snapshot.wal, snapshot.segments, damaged)))
+    for record in withheld(store, snapshot):
+        yield Finding("withheld", WARNING, withheld_message(record), None, None, agent_of(record), record["subject"])
     yield from index_findings(store, snapshot)
     view = View(snapshot, clock.now())
     in_use: set[str] = set()
@@ -88,7 +93,9 @@ def _record_findings(view: View, in_use: set[str]) -> Iterator[Finding]:
             in_use.update(belief.predicate for belief in fold.beliefs if not belief.forgotten)
             for record in fold.misfits:
                 cause = view.schema[record["predicate"]].misfit(record["value"]).message
-                message = f"{cause}, so it is not believed; run `pail forget --id {record['id']}` or change the type"
+                message = (
+                    f"{cause}, so it is not believed; run `pail forget --id {quote(record['id'])}` or change the type"
+                )
                 file, line = places.get(record["id"], (None, None))
                 yield Finding("wrong_type", ERROR, message, file, line, agent, record["subject"], record["predicate"])
             for record in records:
@@ -135,5 +142,6 @@ def _rivals(slot: list[Record], idle: set[str]) -> list[Record]:
             seen.add(earlier)
             queue += by_id[earlier].get("saw", ())
     blind = max((record["recorded_at"] for record in slot if "saw" not in record), default="")
+    blind = max([blind, *map(moved_at, slot)])  # Whoever merged two names was told what that ended.
     unseen = [r for r in changes if "saw" in r and r["id"] not in seen and r["recorded_at"] >= blind]
     return list({None if "op" in record else statement(record).value: record for record in unseen}.values())

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from pail.format.segment.layout import FORMAT_VERSION
 from pail.store.backends.interface import INDEXES
 from pail.store.files.erasing import left_by_purges
 from pail.store.indexes.settings import chosen_embedder
@@ -13,7 +12,7 @@ from pail.store.reading.store import Store
 def stats(store: Store, snapshot: Snapshot) -> dict[str, Any]:
     return {
         "store": store.backend.location,
-        "format": FORMAT_VERSION,
+        "format": store.format,
         "records": len(snapshot.recent) + sum(segment.records for segment in snapshot.segments.values()),
         "wal_files": len(snapshot.wal),
         "wal_records": len(snapshot.recent),

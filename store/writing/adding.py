@@ -7,8 +7,6 @@ from pail.format.beliefs import ACTIVE, Belief
 from pail.format.definition import Definition
 from pail.format.errors import Refused, Remedy
 from pail.format.records import AGENT_INFERRED, SHARED, Record, finish, key_prefix, statement
-from pail.format.segment import terms
-from pail.store.reading.snapshot import Span
 from pail.store.reading.view import View
 from pail.store.system import clock
 from pail.store.writing.plan import Plan
@@ -33,12 +31,12 @@ def make_room(plan: Plan, draft: Mapping[str, Any], *, allow_secret: bool) -> No
         raise Refused(f"a proposal cannot declare {predicate} to hold many values", first, "holds_one")
     replaced = [old for old in _replaced(view, predicate) if not _is_meant_to_stay(old, record)]
     plan.add(Definition.from_record({**view.schema[predicate].as_dict(), "cardinality": "many"}).to_record())
-    plan.include([_ending(plan, old) for old in replaced])
+    plan.include([ending(plan, old) for old in replaced])
 
 
 def _replaced(view: View, predicate: str) -> Iterator[Belief]:
     for agent in view.snapshot.agents():
-        found = view.snapshot.find([Span(terms.time_term(agent, predicate))], key_prefix(agent))
+        found = view.snapshot.find(view.snapshot.column(agent, predicate), key_prefix(agent))
         for subject in dict.fromkeys(statement(record).subject for _, _, record in found):
             yield from (b for b in view.beliefs(agent, subject, predicate, past=True) if b.status == "replaced")
 
@@ -52,11 +50,12 @@ def _is_meant_to_stay(old: Belief, record: Record) -> bool:
     return sides[0].slot == sides[1].slot and statement(record).fact in (side.fact for side in sides)
 
 
-def _ending(plan: Plan, old: Belief) -> Record:
+def ending(plan: Plan, old: Belief) -> Record:
+    """A record that keeps a value replaced once its predicate holds many."""
     record: Record = {"id": clock.new_id(), "op": "retract", "subject": old.subject, "predicate": old.predicate}
     record |= {"observed_at": old.ended_at, "target": old.records[-1]["id"]}
     record |= {} if old.agent == SHARED else {"agent": old.agent}
     if old.successor:
-        record |= {"because": [old.successor.id], "replaced_by": old.successor.id}
+        record |= {"replaced_by": old.successor.id}
     stamp(plan.view, record, plan.now, [])
     return finish(record)

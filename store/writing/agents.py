@@ -5,18 +5,20 @@ its records are exactly those. So any later write makes it active again, whateve
 """
 
 import hashlib
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from pail.format.errors import Refused, excerpt
 from pail.format.hashing import hex_digest
-from pail.format.records import SHARED, key_prefix
-from pail.format.times import EARLIEST, Time
+from pail.format.records import SHARED, Entry, key_prefix, key_range
+from pail.format.times import Time
 from pail.format.values import agent_name
 from pail.store.files.erasing import finish_erasure
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
-from pail.store.reading.view import View
-from pail.store.writing.plan import Plan, commit
+from pail.store.writing.commit import commit
+from pail.store.writing.plan import Plan
 from pail.store.writing.purge import Purge
 from pail.store.writing.written import Written, written
 
@@ -42,10 +44,18 @@ def _removal_setting(agent: str) -> str:
     return f"removed_agent.{hex_digest(agent)}"
 
 
+def _stored(snapshot: Snapshot, agent: str) -> Iterator[Entry]:
+    return (
+        entry
+        for entry in snapshot.erasures.rewrite(snapshot.stored(*key_range(key_prefix(agent))))
+        if "subject" in entry[2]
+    )
+
+
 def _with_digest(snapshot: Snapshot, agent: str) -> tuple[Agent, str]:
     """An agent, and the digest of its records."""
     digest, records, last_write = hashlib.blake2b(digest_size=10), 0, ""
-    for _, _, record in snapshot.with_undone().scan(key_prefix(agent)):
+    for _, _, record in _stored(snapshot, agent):
         digest.update(record["id"].encode() + b"\0")
         records += 1
         last_write = max(last_write, record["recorded_at"])
@@ -77,21 +87,25 @@ def remove(store: Store, given: str) -> Agent:
 
 
 def prune(store: Store, *, dry_run: bool) -> list[Agent]:
-    def planned(snapshot: Snapshot) -> list[tuple[Agent, Purge]]:
+    def orphans(snapshot: Snapshot) -> list[Agent]:
         removed = (name for name in snapshot.agents() if _removal_setting(name) in snapshot.settings)
-        surveyed = (_with_digest(snapshot, name)[0] for name in removed)
-        # Without a present, a cut-off falls just after the agent's last record. That spares a write that races this
-        # one, or that is still on a replica.
-        view = View(snapshot, EARLIEST)
-        return [(agent, Purge(view, [(agent.agent,)])) for agent in surveyed if agent.status == ORPHANED]
+        return [agent for agent, _ in (_with_digest(snapshot, name) for name in removed) if agent.status == ORPHANED]
+
+    def erase(name: str, plan: Plan) -> Agent:
+        agent, _ = _with_digest(plan.view.snapshot, name)
+        if agent.status != ORPHANED:
+            return agent
+        purge = Purge(plan)
+        purge.erase([(name,)])
+        purge.finish(agent.last_write)  # So that a write which races this one, or is still on a replica, holds.
+        return agent._replace(status=PRUNED)
 
     store.check_marker()
-    orphans = store.read(planned)
+    found = store.read(orphans)
     if dry_run:
-        return [agent for agent, _ in orphans]
-    for _, purge in orphans:
-        purge.carry_out(store)
-    if not orphans:
+        return found
+    if not found:
         # An interrupted prune has hidden its orphans already, and may not have rewritten their files.
         finish_erasure(store)
-    return [written(ChangedAgent, [agent._replace(status=PRUNED)], purge.write)[0] for agent, purge in orphans]
+    done = [commit(store, SHARED, partial(erase, agent.agent)) for agent in found]
+    return [written(ChangedAgent, [agent], plan.write)[0] for agent, plan, _ in done if agent.status == PRUNED]

@@ -9,7 +9,7 @@ import orjson
 
 from pail.format.beliefs import Belief
 from pail.format.definition import Definition
-from pail.format.errors import Refused, Unavailable
+from pail.format.errors import Refused
 from pail.format.records import (
     FIELDS,
     NOTE,
@@ -17,11 +17,9 @@ from pail.format.records import (
     Record,
     agent_of,
     finish,
-    fold_order,
     has_subject,
     key_prefix,
     key_range,
-    observed,
     sort_key,
     statement,
     to_entry,
@@ -30,10 +28,9 @@ from pail.format.records import (
 )
 from pail.format.segment.terms import time_term
 from pail.format.times import Time, later, ticking, to_seconds
-from pail.format.writes import WRITE_FIELDS
+from pail.format.upgrade import is_obsolete
 from pail.store.backends.interface import Gone
-from pail.store.files.publish import publish, with_scratch_segment
-from pail.store.files.tidying import merge_if_wal_is_long
+from pail.store.files.publish import with_scratch_segment
 from pail.store.reading.differences import differences
 from pail.store.reading.snapshot import Snapshot, Span
 from pail.store.reading.store import Store
@@ -41,7 +38,7 @@ from pail.store.reading.view import View
 from pail.store.system import clock
 from pail.store.system.scratch import Sorter, sortable, unsortable
 from pail.store.writing.checks import Checks, check_batch_op, check_definition, check_reasons, lost_reason
-from pail.store.writing.plan import own_writes
+from pail.store.writing.commit import Prepared, store_write
 from pail.store.writing.stamps import latest_seen, needs_saw, records_near, stamp
 
 MAX_PROBLEMS = 1000
@@ -54,7 +51,7 @@ MAX_ROWS_CHAINED_AT_ONCE = 128  # Few enough that as many of the largest values 
 SLOTS_PER_BLOCK_READ = 4  # Reading a whole block takes as long as looking up this many slots.
 _NEW, _COPY = b"n", b"c"
 _ROW_TIME = "\0row"  # Only in a preview: the time that a row was given, which tells its place in the batch.
-_KNOWN_FIELDS = frozenset({*FIELDS, "proposes", "replaced_by", "redates", *WRITE_FIELDS})
+_KNOWN_FIELDS = frozenset({*FIELDS, "proposes", "replaced_by", "ends", "write"})
 
 Place = int | str  # A line's number, or any label.
 Draft = Mapping[str, Any]
@@ -118,12 +115,13 @@ class Batch:
         self._checks = store.read(lambda snapshot: Checks(View(snapshot, self._now), agent))
         self._store_wide: list[Record] = []
         self._citing: dict[str, Place] = {}  # Where each new record with reasons came from, by id.
-        self._late: set[str] = set()  # The key prefixes of subjects whose rows may have to be dated after the clock.
+        self._late: set[str] = set()  # The key prefixes of subjects whose rows need more than the clock's time.
+        self._renamed = set(self._checks.view.snapshot.effective.renames.old_names(None))
         self._dropped: set[str] = set()  # The ids of rows that were found bad once all were in.
         self._problems: list[Refused] = []
         self._predicates: set[str] = set()
         self._unknown_fields: set[str] = set()
-        self._accepted = self._known = self._bad = self._scheduled = 0
+        self._accepted = self._known = self._bad = self._scheduled = self._withheld = 0
         self._was_undone = False
 
     def load(self, rows: Iterable[Row], *, dry_run: bool = False) -> Loaded:
@@ -148,15 +146,8 @@ class Batch:
         if dry_run:
             loaded.ends, loaded.ended = store.read(self._would_end)
             return loaded
-        snapshot, wrote_segment = store.read(self._publish)
-        if any(record["op"] == "erase" for record in self._store_wide):
-            from pail.store.files.erasing import finish_erasure
-
-            finish_erasure(store)
-        merge_if_wal_is_long(store, snapshot, new_segment=wrote_segment)
-        if self._accepted and not self._is_export:
-            own_writes(store).append(self._write)
-            loaded.write = self._write
+        loaded.write = self._write if self._accepted and not self._is_export else None
+        store_write(store, lambda snapshot: self._prepare(snapshot, loaded.write))
         return loaded
 
     def _would_end(self, snapshot: Snapshot) -> tuple[int, list[Belief]]:
@@ -202,7 +193,7 @@ class Batch:
             return
         if "id" not in record:
             record["id"] = next(self._ids)
-        elif self._accepted < MAX_ROWS_CHECKED_FOR_UNDO and checks.view.snapshot.undos and not is_export:
+        elif self._accepted < MAX_ROWS_CHECKED_FOR_UNDO and checks.view.snapshot.effective.undone and not is_export:
             self._was_undone = self._was_undone or self._is_undone(record)
         if not is_copy:
             record["recorded_at"] = time
@@ -210,11 +201,11 @@ class Batch:
                 checks.resolve_ids(record)
             if "saw" not in record and needs_saw(record, checks.schema):
                 record["saw"] = []  # Filled in once the records are sorted.
-        elif checks.view.snapshot.erasures.apply(record) is not record:
+        elif is_obsolete(record) or checks.view.snapshot.erasures.apply(record).get("op") != record.get("op"):
             self._known += 1
             return
-        elif not is_export and checks.view.snapshot.undos:
-            self._step_past_undone(record)
+        elif checks.view.snapshot.effective.withholding(record):
+            self._withheld += 1
         if not is_export and record.get("op") != "undo":
             record["write"] = self._write
         record = finish(record)
@@ -222,7 +213,7 @@ class Batch:
         if "op" in record and not has_subject(record):
             self._add_store_wide(record)
         elif not is_export:
-            if record.get("op") != "retract":
+            if record.get("op") not in ("retract", "mark"):
                 self._predicates.add(record.get("predicate", NOTE))
             if not _KNOWN_FIELDS.issuperset(record) and len(self._unknown_fields) <= MAX_NAMES_IN_WARNING:
                 self._unknown_fields.update(record.keys() - _KNOWN_FIELDS)
@@ -231,6 +222,8 @@ class Batch:
             if "because" in record and not is_copy:
                 self._citing[record["id"]] = place
                 self._late.add(key_prefix(agent_of(record), record["subject"]))
+            elif self._renamed and record.get("predicate") in self._renamed:
+                self._late.add(key_prefix(agent_of(record), record["subject"]))
         self._sorter.add(item)
         self._accepted += 1
         if has_own_id and not is_export:
@@ -238,13 +231,7 @@ class Batch:
 
     def _is_undone(self, record: Record) -> bool:
         snapshot = self._checks.view.snapshot
-        return any(map(snapshot.undos.takes_back, snapshot.with_undone().with_id(record["id"])))
-
-    def _step_past_undone(self, record: Record) -> None:
-        """What hides an undone record from older readers would hide this one too, if it had the same id and times."""
-        taken = set(map(fold_order, self._checks.view.snapshot.with_undone().with_id(record["id"])))
-        while fold_order(record) in taken:
-            record.update(observed_at=observed(record), recorded_at=later(record["recorded_at"]))
+        return any(map(snapshot.effective.is_undone, snapshot.stored_with_id(record["id"])))
 
     def _add_store_wide(self, record: Record) -> None:
         if record["op"] == "define" and not self._is_export:
@@ -254,8 +241,7 @@ class Batch:
             before = self._with_rows(view.snapshot) if may_hide_rows else view.plus(self._store_wide)
             check_definition(before, before.plus([record]), definition)
             self._checks.schema = self._checks.schema.plus(definition)
-        if record["op"] in ("define", "erase"):
-            self._store_wide.append(record)
+        self._store_wide.append(record)
 
     def _with_rows(self, snapshot: Snapshot) -> View:
         """The store as it would be with the rows so far."""
@@ -317,25 +303,27 @@ class Batch:
             self._store.warn(
                 f"rows dated in the future wait for their day: {self._scheduled:,}; see `pail list --ended`"
             )
+        if self._withheld:
+            self._store.warn(
+                f"rows dated before a purge that they match are not believed: {self._withheld:,}; see `pail lint`"
+            )
         if self._was_undone:
             self._store.warn("an undo had taken back some of these rows, and giving them again overrules it")
         if self._unknown_fields:
             self._store.warn(f"these fields are kept but mean nothing to Pail: {some(self._unknown_fields)}")
 
-    def _publish(self, snapshot: Snapshot) -> tuple[Snapshot, bool]:
-        try:
-            entries = self._stamped(View(snapshot, self._now, warn=self._store.warn_once), self._sorted())
-            return snapshot, publish(self._store, entries, snapshot.erasures, self._accepted) is not None
-        except Unavailable as error:
-            if error.facts.get("landed") is False:
-                raise error.also("nothing was stored") from None
-            raise error.also("the whole batch may have landed; give its lines ids to make a retry harmless") from None
+    def _prepare(self, snapshot: Snapshot, write: str | None) -> Prepared:
+        entries = self._stamped(View(snapshot, self._now, warn=self._store.warn_once), self._sorted())
+        advice = "the whole batch may have landed; give its lines ids to make a retry harmless"
+        return Prepared(
+            entries, self._accepted, write, self._store_wide, lambda error: error.also(advice), "nothing was stored"
+        )
 
     def _stamped(self, view: View, rows: Iterator[tuple[bool, Entry]]) -> Iterator[Entry]:
-        """The sorted entries, with new records dated after what they follow, and given their `saw`."""
-        # Usually the clock is ahead of everything stored, and no time needs to move.
-        if max([view.snapshot.newest, *map(touched, view.store_wide)]) >= self._now:
-            rows = self._moved_later(view, rows)
+        """The sorted entries, with new records given their `saw`."""
+        # Usually the clock is ahead of everything stored, and only the last change of a slot has to be named.
+        if self._late or max([view.snapshot.newest, *map(touched, view.store_wide)]) >= self._now:
+            rows = self._stamped_one_by_one(view, rows)
         last: dict[str, str] = {}  # By slot, the id of its last change so far.
         while some := list(islice(rows, MAX_ROWS_CHAINED_AT_ONCE)):
             changes = [
@@ -362,24 +350,31 @@ class Batch:
             if not self._dropped or record["id"] not in self._dropped:
                 yield rest[:1] == _NEW, (unsortable(key), line, record)
 
-    def _moved_later(self, view: View, rows: Iterator[tuple[bool, Entry]]) -> Iterator[tuple[bool, Entry]]:
+    def _stamped_one_by_one(self, view: View, rows: Iterator[tuple[bool, Entry]]) -> Iterator[tuple[bool, Entry]]:
         snapshot, late = view.snapshot, {"", *self._late}
         for agent in snapshot.agents():
             found = snapshot.find([Span(time_term(agent), to_seconds(self._now))], key_prefix(agent))
             late.update(key_prefix(agent, r["subject"]) for _, _, r in found if r["recorded_at"] >= self._now)
-        is_purged_later = any(record["recorded_at"] >= self._now for record in snapshot.erasures.records)
+        is_all_late = view.present > view.now or any(
+            record["recorded_at"] >= self._now for record in view.store_wide if record["op"] in ("erase", "rename")
+        )
         for subject, group in groupby(rows, key=lambda row: _subject_prefix(row[1][2])):
-            if subject not in late and not is_purged_later:
+            if subject not in late and not is_all_late:
                 yield from group
                 continue
-            own, moved, copies = list(group), dict[object, Record](), list[Record]()
+            own, earlier = list(group), dict[object, dict[object, Record]]()
             for record in sorted((entry[2] for is_new, entry in own if is_new), key=itemgetter("recorded_at")):
-                time, is_dated = record["recorded_at"], "observed_at" in record
-                copies += stamp(view, record, time, [*records_near(view, record), *copies, *moved.values()])
-                if touched(record) > time:
-                    said = statement(record)
-                    moved[said.fact if view.schema.holds_many(said.predicate or "") else said.slot, is_dated] = record
-            stamped = [(new, to_entry(finish(entry[2]))) for new, entry in own] + [(False, to_entry(c)) for c in copies]
+                # Of the earlier rows, the last for each slot or value, and for each of those the last with a date.
+                said = statement(record)
+                place = said.value if view.schema.holds_many(said.predicate or "") else None
+                groups = earlier.values() if said.value is None else (earlier.get(one, {}) for one in {place, None})
+                if record.get("saw") == []:
+                    del record["saw"]
+                near = [*records_near(view, record), *(row for rows in groups for row in rows.values())]
+                stamp(view, record, record["recorded_at"], near if has_subject(record) else records_near(view, record))
+                if has_subject(record):
+                    earlier.setdefault(place, {})[said.predicate, "observed_at" in record] = record
+            stamped = [(is_new, to_entry(finish(entry[2]))) for is_new, entry in own]
             yield from sorted(stamped, key=lambda row: row[1][:2])
 
 
@@ -387,6 +382,8 @@ def _slots_in_use(snapshot: Snapshot, slots: Sequence[str]) -> set[str]:
     """Those of the sorted key prefixes that have records, or all of them if it is quicker to look at each."""
     if not slots or not snapshot.newest:
         return set()
+    if snapshot.effective.renames:
+        return set(slots)
     low, high = slots[0], key_range(slots[-1])[1]
     blocks = [(segment, segment.blocks_between(low, high)) for segment in snapshot.segments.values()]
     if sum(len(numbers) for _, numbers in blocks) * SLOTS_PER_BLOCK_READ > len(slots):

@@ -6,10 +6,10 @@ from typing import Any
 from pail.format.beliefs import ACTIVE
 from pail.format.definition import Definition
 from pail.format.errors import Refused, Remedy, excerpt
+from pail.format.ops import OPS
 from pail.format.records import (
     DEFAULT_SUBJECT,
     FIELD_CHECKS,
-    KNOWN_OPS,
     NOTE,
     SHARED,
     Record,
@@ -21,13 +21,11 @@ from pail.format.records import (
     statement,
 )
 from pail.format.secrets import check_no_secret
-from pail.format.segment import terms
 from pail.format.starter import STARTER
 from pail.format.times import NEVER, TIME_HINT, Time, parse_time
+from pail.format.upgrade import upgraded
 from pail.format.values import is_number
-from pail.store.reading.copies import last_copy
 from pail.store.reading.renames import current_names, has_renames
-from pail.store.reading.snapshot import Span
 from pail.store.reading.view import View, by_subject
 from pail.store.system.scratch_table import ScratchTable
 
@@ -54,6 +52,7 @@ class Checks:
         if not allow_secret:
             check_no_secret(draft)  # First, because other refusals quote the input.
         record = check_fields(draft)
+        record = upgraded(record) if "op" in record else record
         if self.agent != SHARED and has_subject(record):
             if draft.get("agent") is not None and agent_of(record) != self.agent:
                 cause = f"the agent {self.agent} cannot write to the memory of {agent_of(record)}"
@@ -80,14 +79,14 @@ class Checks:
         record["meta"] = record["meta"] | source if "meta" in record else source
 
     def _follow_renames(self, record: Record) -> None:
-        """A record with a target belongs where that is, which is under an old name if a replica wrote it there."""
-        if "renames_to" in record:
+        """A record with a target belongs where that is."""
+        if record.get("proposes") == "rename":
             return
         if "target" not in record:
             record.update(current_names(self.view, self.schema, record))
             return
         if target := self.view.target_of(record):
-            if (moved := last_copy(self.view.snapshot, target)) is not target:
+            if (moved := self.view.old_renames.last_copy(target)) is not target:
                 record["target"] = moved["id"]
             place = {field: moved[field] for field in ("subject", "predicate", "value") if field in moved}
             record.update({field: value for field, value in place.items() if field in record})
@@ -115,16 +114,15 @@ class Checks:
     def is_repeat(self, record: Record, *, is_export: bool = False) -> bool:
         """Whether a record with a caller's id was stored or given before. Refuses an id that says something else."""
         twins = [twin for twin in self.view.snapshot.with_id(record["id"]) if twin["id"] == record["id"]]
-        if any(twin.get("op") == "erased" for twin in twins):
+        if any(twin.get("op") == "erased" or "blanks" in twin for twin in twins):
             return True
         if is_export:
             # Clashing ids are copied as the other store had them.
-            return finish(record) in self.view.snapshot.with_undone().with_id(record["id"])
+            return finish(record) in self.view.snapshot.stored_with_id(record["id"])
         if self._has_renames or self.schema.aliases:  # The first try may have come before a rename.
             twins += [twin | current_names(self.view, self.schema, twin) for twin in twins if has_subject(twin)]
-            twins += [record for twin in twins if "target" in twin and last_copy(self.view.snapshot, twin) is not twin][
-                :1
-            ]
+            moved = (twin for twin in twins if "target" in twin and self.view.old_renames.last_copy(twin) is not twin)
+            twins += [record] if next(moved, None) else []
         earlier = {hash(statement(twin)) for twin in twins} | {self._given.get(hash(record["id"]))} - {None}
         if earlier and hash(statement(record)) not in earlier:
             cause = f"the id {excerpt(record['id'])} already belongs to another statement"
@@ -144,12 +142,12 @@ class Checks:
         if "because" in record:
             cited = (one if self._was_given(one) else self._reason(agent, one) for one in record["because"])
             record["because"] = list(dict.fromkeys(cited))
-        if "target" in record and not self._was_given(record["target"]):
+        if "target" in record and has_subject(record) and not self._was_given(record["target"]):
             record["target"] = self.view.record_named(record["target"], [agent])["id"]
 
     def _reason(self, agent: str, given: str) -> str:
         """The newest record of the belief that an id names: a backdated statement cannot cut that one off."""
-        belief = self.view.belief_of(last_copy(self.view.snapshot, self.view.record_named(given, (agent, SHARED))))
+        belief = self.view.belief_of(self.view.record_named(given, (agent, SHARED)))
         if belief is None or belief.status != ACTIVE:
             raise reason_ended(given)
         return str(belief.records[-1]["id"])
@@ -158,8 +156,8 @@ class Checks:
 def check_batch_op(record: Record) -> None:
     """Reviews, rules, settings and erasures have commands of their own. A batch may only copy such a record."""
     op = record.get("op")
-    if op not in (*STATEMENT_OPS, "define") and not {"id", "recorded_at"} <= record.keys():
-        cause = f"a batch cannot make a new {op} record" if op in KNOWN_OPS else f"unknown op {excerpt(op)}"
+    if op not in (*STATEMENT_OPS, "define", "mark") and not {"id", "recorded_at"} <= record.keys():
+        cause = f"a batch cannot make a new {op} record" if op in OPS else f"unknown op {excerpt(op)}"
         raise Refused(cause, "use assert, retract or propose", "bad_op")
 
 
@@ -216,7 +214,7 @@ def has_values(view: View, predicate: str, agents: Iterable[str] | None = None) 
     if agents is None:
         agents = (agent for agent, counts in view.snapshot.predicate_counts().items() if predicate in counts)
     for agent in agents:
-        for subject, _ in by_subject(view.snapshot.find([Span(terms.time_term(agent, predicate))], key_prefix(agent))):
+        for subject, _ in by_subject(view.snapshot.find(view.snapshot.column(agent, predicate), key_prefix(agent))):
             if not all(belief.forgotten for belief in view.beliefs(agent, subject, predicate, past=True)):
                 return True
     return False
@@ -232,7 +230,7 @@ def check_definition(before: View, after: View, definition: Definition, *, force
         return
     quiet = View(after.snapshot, after.now)
     for agent in before.snapshot.agents():
-        for _, _, record in before.snapshot.find([Span(terms.time_term(agent, name))], key_prefix(agent)):
+        for _, _, record in before.snapshot.find(before.snapshot.column(agent, name), key_prefix(agent)):
             is_value = "op" not in record and record["predicate"] == name
             if is_value and old.fits(record["value"]) and not definition.fits(record["value"]):
                 unit = quiet.unit(agent, record["subject"], name, [record["value"]], past=True)

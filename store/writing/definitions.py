@@ -10,7 +10,8 @@ from pail.format.values import predicate_name
 from pail.format.vocabularies import vocabulary
 from pail.store.reading.store import Store
 from pail.store.writing.checks import has_values
-from pail.store.writing.plan import Plan, commit
+from pail.store.writing.commit import commit
+from pail.store.writing.plan import Plan
 from pail.store.writing.written import Written, written
 
 

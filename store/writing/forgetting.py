@@ -1,27 +1,26 @@
 """Forgetting: a retraction ends beliefs and keeps their history."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pail.format.beliefs import ACTIVE, Belief
-from pail.format.erasure import Selector, selector_of
+from pail.format.erasure import selector_of
 from pail.format.errors import Refused, Remedy
-from pail.format.records import Record, key_prefix, key_range
-from pail.format.values import Value, check_name, predicate_name
+from pail.format.records import DEFAULT_SUBJECT, NOTE, Record, key_prefix, key_range
+from pail.format.values import Value, check_name, predicate_name, text_key, value_key, value_text
 from pail.store.reading.selection import readings
-from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
-from pail.store.system import clock
-from pail.store.writing.keeping import keep_rest_of_outdated, kept_parts_to_purge
-from pail.store.writing.plan import Plan, commit
-from pail.store.writing.replacing import call_off_replacements
+from pail.store.writing.commit import commit
+from pail.store.writing.plan import Plan
 
 if TYPE_CHECKING:
     from pail.store.writing.purge import Purge
 
 MAX_HOLDING_SHOWN = 20
+# After a purge, other records are searched for so many of its values, of at least this length.
+MAX_TEXTS_SEARCHED, MIN_SEARCHED_CHARS = 20, 3
 
 
 class Forgotten(NamedTuple):
@@ -31,8 +30,9 @@ class Forgotten(NamedTuple):
     pending: bool = False  # The retraction was a guess against the user's word, and waits for review.
     purged: int = 0  # Records erased.
     erased: tuple[Record, ...] = ()  # In a dry run of a purge: those records.
-    kept: Sequence[Belief] = ()  # What is still true of the notes that ended with a fact.
+    kept: Sequence[Belief] = ()  # What is left of the notes that it ended a part of.
     write: str | None = None  # None in a dry run, and if nothing changed.
+    remaining: Sequence[dict[str, Any]] = ()  # After a purge: other records that still say what it erased.
 
     def as_dict(self) -> dict[str, Any]:
         fields = {**self._asdict(), "ended": [belief.as_dict() for belief in self.ended]}
@@ -63,10 +63,10 @@ class Choice(NamedTuple):
             check_name(subject, "subject"), None if predicate is None else predicate_name(predicate), value, None
         )
 
-    def statements(self, view: View, agent: str) -> list[Record]:
+    def statements(self, view: View, agent: str, *, stored: bool = False) -> list[Record]:
         """The subject, predicate and value that this names, as far as it names them; one for each reading."""
         if self.id is not None:
-            record = view.record_named(self.id, [agent])
+            record = view.record_named(self.id, [agent], stored=stored)
             if "value" not in record:
                 raise Refused("that id names a retraction or a review", "take an id from `pail recall`", "unknown_id")
             return [{field: record[field] for field in ("subject", "predicate", "value", "id")}]
@@ -78,13 +78,24 @@ class Choice(NamedTuple):
 
 def retract(plan: Plan, choice: Choice, source: str | None = None) -> None:
     for named in choice.statements(plan.view, plan.agent):
-        if "id" in named:
+        belief = plan.view.belief_of(plan.view.record_named(named["id"], [plan.agent])) if "id" in named else None
+        if belief := belief or _left_of_note(plan, named):
             # The belief's newest record, or a statement dated before that one could bring the value back.
-            belief = plan.view.belief_of(plan.view.record_named(named["id"], [plan.agent]))
-            target = belief.records[-1]["id"] if belief else named["id"]
-            named = {"subject": named["subject"], "predicate": named["predicate"], "target": target}
+            named["id"] = belief.records[-1]["id"]
+        if "id" in named:
+            named = {"subject": named["subject"], "predicate": named["predicate"], "target": named["id"]}
         # A secret that is already stored must be possible to forget, and a retraction of nothing is not written.
         plan.add({"op": "retract", **named, "source": source}, allow_secret=True)
+
+
+def _left_of_note(plan: Plan, named: Record) -> Belief | None:
+    """The note of which just this text is left. No record has that text, so no index leads to it."""
+    view, place = plan.view, (plan.agent, named["subject"], NOTE)
+    if named.get("predicate") != NOTE or "value" not in named or view.beliefs(*place, [named["value"]]):
+        return None
+    if not (view.snapshot.has_citations or view.snapshot.erasures):
+        return None
+    return next((b for b in view.beliefs(*place) if b.struck and value_key(b.value) == value_key(named["value"])), None)
 
 
 def forget(store: Store, agent: str, choice: Choice, *, source: str | None, purge: bool, dry_run: bool) -> Forgotten:
@@ -93,55 +104,61 @@ def forget(store: Store, agent: str, choice: Choice, *, source: str | None, purg
 
     def build(plan: Plan) -> list[Value]:
         retract(plan, choice, source)
-        call_off_replacements(plan)
-        if "predicate" in plan.effects[0].record:  # Of a whole subject, nothing is meant to stay.
-            keep_rest_of_outdated(plan)
-        return _still_holding(plan)
+        return [] if plan.ended else _still_holding(plan, plan.effects[0].record)
 
     holding, plan, ceased = commit(store, agent, build, dry_run=dry_run)
     waits = any(effect.change == "pending" for effect in plan.effects)
     return Forgotten(plan.ended, ceased, holding, waits, kept=tuple(plan.kept), write=None if dry_run else plan.write)
 
 
-def purge_of(view: View, asked: list[Selector]) -> "Purge":
-    """With the parts that were kept of the notes that it erases."""
+def _purge(store: Store, agent: str, choice: Choice, dry_run: bool) -> Forgotten:
     from pail.store.writing.purge import Purge
 
-    purge = Purge(view, asked)
-    parts = list(kept_parts_to_purge(view, asked, purge.matches))
-    return Purge(view, asked + parts) if parts else purge
+    holding: list[Value] = []
+
+    def chosen(plan: Plan) -> Purge:
+        named, purge = choice.statements(plan.view, agent, stored=True), Purge(plan)
+        named += [named[0] | {"value": left.stated}] if (left := _left_of_note(plan, named[0])) else []
+        purge.erase([selector_of({**each, "agent": agent}) for each in named])
+        holding[:] = _still_holding(plan, named[0])
+        return purge
+
+    done = purge_with(store, agent, chosen, dry_run=dry_run, texts=_texts_of(choice))
+    return done if done.purged else done._replace(holding=holding)
 
 
-def _purge(store: Store, agent: str, choice: Choice, dry_run: bool) -> Forgotten:
-    from pail.store.writing.purge import warn_of_mentions
-
-    def planned(snapshot: Snapshot) -> tuple["Purge", Forgotten]:
-        plan = Plan(store, snapshot, agent, clock.now())
-        named = choice.statements(plan.view, agent)
-        asked = [selector_of({**each, "agent": agent}) for each in named]
-        purge = purge_of(plan.view, asked)
-        # The retractions are never stored. They only show what the erasure ends.
-        for each in named:
-            retract(plan, Choice(each["subject"], each.get("predicate"), each.get("value"), None))
-        if "predicate" not in named[0]:
-            warn_of_mentions(store, plan.view, agent, named[0]["subject"])
-        holding = [] if purge.matches else _still_holding(plan)
-        shown = tuple(purge.matches) if dry_run else ()
-        return purge, Forgotten(
-            plan.ended, plan.ceased(), holding, False, len(purge.matches), shown, (), None if dry_run else purge.write
-        )
-
-    store.check_marker()
-    purge, forgotten = store.read(planned)
-    if not dry_run:
-        purge.carry_out(store)
-    return forgotten
+def _texts_of(choice: Choice) -> list[str] | None:
+    """What a purge is about, unless only the records that it finds can tell."""
+    if choice.value is not None:
+        return [] if isinstance(choice.value, bool) else [value_text(choice.value)]
+    if choice.subject is not None and choice.predicate is None:
+        return [] if text_key(choice.subject) == DEFAULT_SUBJECT else [choice.subject]
+    return None
 
 
-def _still_holding(plan: Plan) -> list[Value]:
+def purge_with(
+    store: Store, agent: str, choose: Callable[[Plan], "Purge"], *, dry_run: bool, texts: Sequence[str] | None = None
+) -> Forgotten:
+    """Carry a purge out. Its `remaining` has just the `texts` to look for, until `with_remaining` has looked."""
+
+    def build(plan: Plan) -> "Purge":
+        purge = choose(plan)
+        purge.finish()
+        purge.name_what_ends()
+        return purge
+
+    purge, plan, ceased = commit(store, agent, build, dry_run=dry_run)
+    wanted = (
+        text for text in dict.fromkeys(purge.values() if texts is None else texts) if len(text) >= MIN_SEARCHED_CHARS
+    )
+    remaining = [{"says": text} for text in islice(wanted, MAX_TEXTS_SEARCHED)]
+    shown, write = (tuple(purge.matches), None) if dry_run else ((), plan.write)
+    return Forgotten(plan.ended, ceased, [], False, len(purge.matches), shown, tuple(plan.kept), write, remaining)
+
+
+def _still_holding(plan: Plan, record: Record) -> list[Value]:
     """What a caller who forgot nothing may have meant."""
-    record = plan.effects[0].record
-    if plan.ended or "predicate" not in record:
+    if "predicate" not in record:
         return []
     view, slot = plan.view, (plan.agent, record["subject"], record["predicate"])
     if not view.schema.holds_many(record["predicate"]):

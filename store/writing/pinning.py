@@ -3,9 +3,10 @@
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import Belief
-from pail.store.reading.pins import PIN_PREFIX, pins
+from pail.store.reading.pins import pins
 from pail.store.reading.store import Store
-from pail.store.writing.plan import Plan, commit
+from pail.store.writing.commit import commit
+from pail.store.writing.plan import Plan
 from pail.store.writing.replacing import already_ended, belief_named
 
 
@@ -33,7 +34,7 @@ def pin(store: Store, agent: str, given: str, *, remove: bool) -> Pinned:
 def add_pin(plan: Plan, belief: Belief) -> None:
     if all(other.identity != belief.identity for _, other in pins(plan.view, [plan.agent])):
         # By its newest record, which a backdated statement cannot cut off from it.
-        _set(plan, PIN_PREFIX + belief.records[-1]["id"], True)
+        _set(plan, belief.records[-1]["id"], True)
 
 
 def remove_pin(plan: Plan, belief: Belief) -> None:
@@ -45,7 +46,11 @@ def remove_pin(plan: Plan, belief: Belief) -> None:
     for name, other in found:
         if name in names and other.identity != belief.identity:
             add_pin(plan, other)
+    if any(other.identity == belief.identity for _, other in pins(plan.view, [plan.agent])):
+        for part in (part for name, other in found if name in names for part in other.ended_parts):
+            if part.successor and (last := plan.view.last_of(part)) and last.identity == belief.identity:
+                _set(plan, part.successor.records[-1]["id"], False)
 
 
-def _set(plan: Plan, name: str, value: bool) -> None:
-    plan.add({"op": "setting", "name": name, "value": value}, allow_secret=True)
+def _set(plan: Plan, target: str, pinned: bool) -> None:
+    plan.add({"op": "pin", "target": target, "pinned": pinned}, allow_secret=True)

@@ -1,20 +1,17 @@
-"""Small writes: check and stamp each record against what the store holds, store them in one file, say what changed."""
+"""A plan: the records of a small write, each checked, stamped and folded against what the store holds."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pail.format.beliefs import ACTIVE, SCHEDULED, Belief
 from pail.format.definition import Definition
-from pail.format.errors import Refused, Remedy, Unavailable
+from pail.format.errors import Refused
 from pail.format.fold import Fold
 from pail.format.records import Record, finish, has_subject, observed, starts_later
 from pail.format.times import Time, later
 from pail.format.writes import write_of
-from pail.store.files.publish import publish_records
-from pail.store.files.tidying import merge_if_wal_is_long
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
@@ -22,8 +19,6 @@ from pail.store.system import clock
 from pail.store.writing.checks import Checks, check_definition, check_reasons
 from pail.store.writing.stamps import records_near, stamp
 
-MAX_OWN_WRITES = 1000
-_T = TypeVar("_T")
 # Inside `one_write`, the ids of what has been stored there.
 _begun: ContextVar[list[str] | None] = ContextVar("begun", default=None)
 
@@ -43,12 +38,12 @@ class Plan:
     def __init__(self, store: Store, snapshot: Snapshot, agent: str, now: Time) -> None:
         self.store, self.agent, self.now = store, agent, now
         self.before = self.view = View(snapshot, now, warn=store.warn_once)
-        begun = next((write for write in _begun.get() or () if write not in snapshot.undos.undone), None)
+        begun = next((write for write in _begun.get() or () if write not in snapshot.effective.undone), None)
         self._begun, self._write = begun, begun or clock.new_write(now)
         self.effects: list[Effect] = []
-        self.kept: list[Belief] = []  # New notes that hold what is still true of the notes that end.
-        # Records with no effect of their own, such as copies of those from a fast clock, which the new ones follow.
-        self._included: list[Record] = []
+        self.kept: list[Belief] = []  # What is left of the notes that it ends a part of.
+        self.clues: Collection[tuple[str, ...]] = ()  # If it is a purge: see `files/erasing.py`.
+        self._included: list[Record] = []  # Records with no effect of their own.
 
     @property
     def records(self) -> list[Record]:
@@ -63,6 +58,10 @@ class Plan:
         """The id of this write; for a retry, that of the first try. None if it has nothing to store."""
         retried = (write_of(e.record) for e in self.effects if not e.is_new and e.change != "unchanged")
         return self.new_write or self._begun or next(retried, None)
+
+    def stand_alone(self) -> None:
+        """Take an id of its own, also inside `one_write`."""
+        self._begun, self._write = None, clock.new_write(self.now)
 
     def _own(self, records: list[Record]) -> list[Record]:
         return [record | {"write": self._write} for record in records]
@@ -83,22 +82,15 @@ class Plan:
             self.effects.append(self._retried(record))
             return self.effects[-1]
         record.setdefault("id", clock.new_id())
-        # A replacement cites its successor only to be found by it, and that one may still wait for its day.
-        successor = record.pop("because", None) if "replaced_by" in record else None
         checks.resolve_ids(record)
-        record |= {"because": successor} if successor else {}
         near = records_near(view, record)
-        redated = []
         if "recorded_at" not in record:
-            time = later(self.now, len(self.effects)) if self.effects else self.now
-            redated = stamp(view, record, time, near)
-        if redated:
-            view, near = view.plus(redated), [*near, *redated]
+            stamp(view, record, later(self.now, len(self.effects)) if self.effects else self.now, near)
         record = finish(record | {"write": self._write})
         after, effect = view.plus([record]), Effect(record, "stated", [], True)
         if record.get("op") == "define":
             check_definition(view, after, Definition.from_record(record), force=force)
-        elif has_subject(record):
+        elif has_subject(record) and record.get("op") != "mark":
             if observed(record) < max(map(observed, near), default=""):
                 # A backdated statement may land before the part of a long slot that was read.
                 near = records_near(view, record, past=True)
@@ -106,7 +98,6 @@ class Plan:
             check_reasons(view, after, record)
         if effect.is_new:
             self.view = after
-            self._included += redated
         self.effects.append(effect)
         return effect
 
@@ -137,7 +128,32 @@ class Plan:
             return []
         from pail.store.reasoning.consequences import ceased
 
-        return ceased(self.before, self.view, self.agent, self.records, self.ended)
+        return ceased(self.before, self.view, self.agent, list(filter(has_subject, self.records)), self.ended)
+
+    def find_what_is_left(self) -> None:
+        """Fill `kept`. Nothing is stored for it, since the fold works out what is left of a note."""
+        view = self.view
+        if not self.records or not view.snapshot.has_citations:
+            return
+        causes = [*self.records, *(record for belief in self._fallen() for record in belief.records)]
+        ids = [record["target"] for record in causes if "ends" in record]
+        ids += [record["evidence"]["id"] for record in causes if "evidence" in record]
+        for record in (record for one in dict.fromkeys(ids) for record in view.snapshot.with_id(one)):
+            left, was = view.belief_of(record), self.before.belief_of(record)
+            if left and left.status == ACTIVE and left.ended_parts and not (was and was.value == left.value):
+                self.kept += [] if left in self.kept else [left]
+
+    def _fallen(self) -> list[Belief]:
+        """What it ends, and what rested on that."""
+        fallen = list(self.ended)
+        seen = {record["id"] for belief in fallen for record in belief.records}
+        for belief in fallen:
+            for citing in (other for record in belief.records for other in self.view.citing(record["id"])):
+                if "because" in citing and citing["id"] not in seen:
+                    seen.add(citing["id"])
+                    if (dependent := self.view.belief_of(citing)) and dependent.status == "unsupported":
+                        fallen.append(dependent)
+        return fallen
 
 
 def _effect(record: Record, before: Fold, after: Fold) -> Effect:
@@ -149,26 +165,14 @@ def _effect(record: Record, before: Fold, after: Fold) -> Effect:
         return Effect(record, "pending", [], True)
     if record.get("op") == "retract":
         was, now = ((sum(b.forgotten for b in f.beliefs), len(f.pending), len(f.misfits)) for f in (before, after))
-        matters = was != now or bool(ended) or starts_later(record)
+        matters = was != now or bool(ended) or starts_later(record) or "ends" in record
         return Effect(record, "retracted" if matters else "unchanged", ended, matters)
-    belief = next(iter(after.holders.get(record["id"], ())), None)
-    if "op" in record or belief is None:
+    belief = after.belief_of(record) if "op" not in record else None
+    if belief is None:
         return Effect(record, "stated", [], True)
     if belief.status != ACTIVE:
         return Effect(record, SCHEDULED if belief.status == SCHEDULED else "backdated", ended, True)
     return Effect(record, "confirmed" if belief.identity in held else "replaced" if ended else "stated", ended, True)
-
-
-class Committed(NamedTuple, Generic[_T]):
-    result: _T  # What `build` returned.
-    plan: Plan
-    ceased: list[dict[str, Any]]
-
-
-def own_writes(store: Store) -> deque[str]:
-    """The ids of the last writes that plans and batches made through this open store, oldest first."""
-    writes: deque[str] = store.resources.setdefault(own_writes, deque(maxlen=MAX_OWN_WRITES))
-    return writes
 
 
 @contextmanager
@@ -185,35 +189,6 @@ def one_write() -> Iterator[list[str]]:
         _begun.reset(token)
 
 
-def commit(store: Store, agent: str, build: Callable[[Plan], _T], *, dry_run: bool = False) -> Committed[_T]:
-    """Let `build` fill a plan, and store it all or not at all.
-
-    `build` runs again if compaction takes a segment from under it, so it must change nothing but the plan.
-    """
-
-    def planned(snapshot: Snapshot) -> Committed[_T]:
-        plan = Plan(store, snapshot, agent, clock.now())
-        return Committed(build(plan), plan, plan.ceased())
-
-    done = store.read(planned, to_write=True)
-    if dry_run:
-        return done
-    if records := done.plan.records:
-        try:
-            wrote_segment = publish_records(store, records, done.plan.before.snapshot.erasures)
-        except Unavailable as error:
-            if error.facts.get("landed") is False:
-                raise error.also("the write was not stored") from None
-            if len(records) > 1 or "op" in records[0]:
-                raise error.also("it is safe to run the command again") from None
-            retry = Remedy("retry with {id} {retry_id}")
-            raise error.also("the write may have landed", retry, retry_id=records[0]["id"]) from None
-        if write := done.plan.new_write:
-            own_writes(store).append(write)
-            if (begun := _begun.get()) is not None:
-                begun.append(write)
-        merge_if_wal_is_long(store, done.plan.before.snapshot, new_segment=wrote_segment)
-    else:
-        # What made this write needless may have been renamed into place by a writer that died before syncing.
-        store.backend.flush()
-    return done
+def note_stored(write: str) -> None:
+    if (begun := _begun.get()) is not None:
+        begun.append(write)

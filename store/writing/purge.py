@@ -1,132 +1,276 @@
-"""Purging: first a permanent erase record, which hides the matches at once; then the files are rewritten."""
+"""Purging: the erase records for what was asked, and for the copies that Pail itself made of it."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from itertools import islice, product
 
-from pail.format.erasure import Erasures, Selector, erase_fields, selector_of, spans_to_erase, times_of
-from pail.format.phrases import names
-from pail.format.records import NOTE, Record, agent_of, finish, key_prefix, statement
-from pail.format.times import EARLIEST_RIGHT_TIME, NEVER, YEAR_S, Time, later, seconds_between
-from pail.format.values import text_key, value_text
-from pail.format.writes import COMPENSATES
-from pail.store.files.erasing import Clue, finish_erasure
-from pail.store.files.publish import publish_records
-from pail.store.reading.selection import Filter, select
-from pail.store.reading.snapshot import Snapshot
-from pail.store.reading.store import Store
-from pail.store.reading.view import View
+import orjson
+
+from pail.format import upgrade
+from pail.format.beliefs import ACTIVE, Belief
+from pail.format.erasure import Selector, blanks_of, erase_fields, selector_of, statement_mark
+from pail.format.phrases import names, places_of
+from pail.format.records import NOTE, Record, agent_of, finish, has_subject, key_prefix, key_range
+from pail.format.renames import SAME_AS
+from pail.format.segment import terms
+from pail.format.sentences import FULL_STOPS, Span, fact_spans, value_spans, what_ends, what_is_left
+from pail.format.times import Time
+from pail.format.values import Value, text_key, value_key, value_text
+from pail.store.reading import snapshot as postings
+from pail.store.reading.differences import differences
+from pail.store.reading.renames import current_subject
 from pail.store.system import clock
-from pail.store.writing.compensating import for_purge
-from pail.store.writing.other_names import under_other_names
-from pail.store.writing.stamps import CLOCK_WARNING_S, redated
+from pail.store.writing.plan import Effect, Plan
 
 # A shorter value, such as 1, turns up in any debris, so it is looked for only beside its subject.
 MIN_TELLING_CHARS = 4
+# Every command reads the erase records, so a write with more matches than this is named in place of their ids.
+MAX_IDS_PER_WRITE = 100
+MAX_IDS_PER_RECORD = 200_000
+MAX_VALUES_NAMED = 10_000
 
 
 class Purge:
-    """The erase records for some selectors and for the notes that their matches were taken from."""
+    """Call `erase` and `blank`, and then `finish`. It works on stored records, whether they count or not."""
 
-    def __init__(self, view: View, selectors: Sequence[Selector]) -> None:
-        snapshot = view.snapshot.with_undone()
-        self.write = clock.new_write(clock.now())
-        self.selectors, selected = _reach(view, selectors)
-        self.matches = [r for r in selected if r.get("op") != "erased" and COMPENSATES not in r]
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._view, self._snapshot = plan, plan.view, plan.view.snapshot
+        self._whole: dict[Selector, list[Record]] = {}
+        self._alone: dict[Selector, list[Record]] = {}  # These go, and no other record that says the same.
+        self._parts: dict[Selector, tuple[Record, set[Span], set[str]]] = {}  # Spans of its text, and keys of its meta.
+        self.matches: list[Record] = []  # Once finished: the records that lose something, as they were.
+
+    def _stored(self, prefix: str, spans: Sequence[postings.Span] | None = None) -> Iterator[Record]:
+        return self._readable(record for _, _, record in self._snapshot.stored(*key_range(prefix), spans))
+
+    def _with_id(self, record_id: str) -> list[Record]:
+        return list(self._readable(self._snapshot.stored_with_id(record_id)))
+
+    def _readable(self, records: Iterable[Record]) -> Iterator[Record]:
+        return (kept for record in records if has_subject(kept := self._snapshot.erasures.apply(record)))
+
+    # What goes.
+
+    def erase(self, asked: Sequence[Selector]) -> None:
+        """These, under all their names, with what was copied from them. A round scans each slot once."""
+        waiting, renames = list(asked), self._snapshot.effective.renames
+        meant = {self._view.schema.resolve(selector[2]) for selector in asked if len(selector) > 2}
+        while fresh := [selector for selector in dict.fromkeys(waiting) if selector not in self._whole]:
+            waiting, places = [], dict[Selector, set[Selector]]()
+            for selector in fresh:
+                self._whole[selector] = []
+                places.setdefault(selector[:3], set()).add(selector)
+                waiting += self._other_names(selector)
+            for place, own in places.items():
+                is_shared = self._holds_two_predicates(place)
+                for record in self._stored(key_prefix(*place)):
+                    if is_shared and renames.name(None, place[2], record.get("saw", ())) not in meant:
+                        continue
+                    for selector in own & {place, selector_of(record)}:
+                        self._whole[selector].append(record)
+                        waiting += self._copies(record, len(selector))
+                values = {r["value"] for selector in own for r in self._whole[selector] if "value" in r}
+                if len(place) == 3 and values:
+                    self._in_proposals(place, values)
+                    self._in_corrections(place, values if place not in own else ())
+
+    def _holds_two_predicates(self, selector: Selector) -> bool:
+        """Whether its predicate was renamed, and the name has since been freed for another."""
+        today = self._snapshot.effective.renames.name
+        return len(selector) > 2 and today(None, selector[2]) not in (
+            selector[2],
+            self._view.schema.resolve(selector[2]),
+        )
+
+    def _other_names(self, selector: Selector) -> Iterator[Selector]:
+        view, snapshot, (agent, *parts) = self._view, self._snapshot, selector
+
+        def subjects(name: str) -> list[str]:
+            markers = (record for _, _, record in snapshot.stored(*key_range(key_prefix(agent, name, SAME_AS))))
+            earlier = upgrade.earlier_subjects(markers, self._with_id) if view.old_renames else ()
+            return [name, *snapshot.stored_names(agent, current_subject(view, agent, name)), *earlier]
+
+        choices = [subjects(parts[0])] if parts else []
+        if len(parts) > 1:
+            definition = view.schema[view.schema.resolve(parts[1])]
+            aliases = (name for name in definition.aliases if name in snapshot.predicates(agent))
+            choices.append([*snapshot.stored_names(None, definition.predicate), *aliases])
+            if len(parts) > 2:
+                is_link = definition.type == "ref" and parts[2].startswith("s")
+                choices.append(["s" + name for name in subjects(parts[2][1:])] if is_link else [parts[2]])
+        return ((agent, *names) for names in product(*choices))
+
+    def _copies(self, record: Record, size: int) -> Iterator[Selector]:
+        """What goes whole with a record. The note that it was taken from loses only what says the same."""
+        old_renames = self._view.old_renames
+        for other in (*upgrade.originals(record, self._with_id), old_renames.last_copy(record)) if old_renames else ():
+            if other is not record and (size == 2 or "value" in other):
+                yield selector_of(other)[: 2 if size == 2 else 4]
+        if "value" not in record or size == 1 or not self._snapshot.has_citations:
+            return
+        if record["predicate"] == NOTE:
+            yield from (selector_of(part) for part in self._taken_from(record) if upgrade.is_kept_part(part, record))
+        for note in self._evidence(record):
+            if size == 2:  # Any of its sentences may be about the subject, without the name.
+                yield selector_of(note)
+                continue
+            about = self._view.schema[record["predicate"]].description
+            self.blank(note, fact_spans(note["value"], record, about, everywhere=True))
+            for part in self._taken_from(note):
+                self.blank_value(part, record["value"])
+
+    def _evidence(self, record: Record) -> list[Record]:
+        """The agent's own note that a record was taken from."""
+        notes = self._with_id(record["evidence"]["id"]) if "evidence" in record else ()
+        return [note for note in notes if _is_note(note) and agent_of(note) == agent_of(record)]
+
+    def _taken_from(self, note: Record) -> list[Record]:
+        """The notes that were taken from this one, and from those in turn."""
+        found = {note["id"]: note}
+        for one in (queue := [note]):
+            for other in self._stored(key_prefix(agent_of(note)), [postings.Span(terms.cites_term(one["id"]))]):
+                if _is_note(other) and other.get("evidence", {}).get("id") == one["id"] and other["id"] not in found:
+                    queue.append(found.setdefault(other["id"], other))
+        return queue[1:]
+
+    def _in_corrections(self, slot: Selector, values: Iterable[Value]) -> None:
+        """A note may name a value while stating another in its place, as "We moved off Fly.io to GKE" does."""
+        if values and slot[2] != NOTE and self._snapshot.has_citations:
+            for member in self._view.schema.family(slot[2]):
+                notes = (note for r in self._stored(key_prefix(slot[0], slot[1], member)) for note in self._evidence(r))
+                for note, value in product(notes, values):
+                    self.blank_value(note, value)
+
+    def _in_proposals(self, slot: Selector, values: set[Value]) -> None:
+        """Upkeep proposes a value under another predicate, and a guess keeps its sentence as its reason."""
+        keys = set(map(value_key, values))
+        for record in self._stored(key_prefix(*slot[:2]), [postings.Span(terms.guess_term(slot[0]))]):
+            if isinstance(reason := record.get("meta", {}).get("reason"), str):
+                if record.get("op") == "propose" and "value" in record and value_key(record["value"]) in keys:
+                    self._alone.setdefault(selector_of(record), []).append(record)
+                elif any(
+                    not isinstance(value, bool) and names(reason, value) for value in islice(values, MAX_IDS_PER_WRITE)
+                ):
+                    self.blank(record, [], ["reason"])
+
+    def blank(self, record: Record, spans: Iterable[Span], meta_keys: Iterable[str] = ()) -> None:
+        """Erase a part of a record's text or of its meta."""
+        _, known_spans, known_keys = self._parts.setdefault(selector_of(record), (record, set(), set()))
+        # The full stop stays, so that the next sentence does not become a part of this one.
+        text = str(record.get("value"))
+        known_spans.update(
+            (start, start + len(text[start:end].rstrip(FULL_STOPS) or text[start:end])) for start, end in spans
+        )
+        known_keys.update(meta_keys)
+
+    def blank_value(self, record: Record, value: Value) -> None:
+        """Erase a value wherever a record's text or its meta has it."""
+        if isinstance(value, bool):
+            return
+        text = record.get("value")
+        places = places_of(text, value) if isinstance(text, str) else []
+        keys = [key for key, held in record.get("meta", {}).items() if any(names(one, value) for one in texts_in(held))]
+        if places or keys:
+            self.blank(record, value_spans(str(text), places, "") if record.get("predicate") == NOTE else places, keys)
+
+    # The records.
+
+    def finish(self, time: Time | None = None) -> None:
+        """Add the erase records to the plan."""
+        plan, snapshot = self._plan, self._snapshot
         # One salt for the whole store lets a reader hash each subject once, however many purges there were.
         salt = min(snapshot.erasures.salts, default=None) or clock.token(16)
-        # A stub ends what came before it, so one from a fast clock would end all that is stated until its day.
-        ahead = {statement(r).slot: r for r in selected if "predicate" in r and r["recorded_at"] > view.now}
-        is_partial = all(len(selector) > 2 for selector in self.selectors)
-        slots = [
-            r for r in ahead.values() if is_partial and seconds_between(view.now, r["recorded_at"]) > CLOCK_WARNING_S
-        ]
-        copies = [
-            c
-            for r in slots
-            for c in redated(view, view.unit(agent_of(r), r["subject"], r["predicate"], since=view.now), view.now)
-        ]
-        seen_times = [time for record in (*selected, *copies) for time in times_of(record)]
-        times = {"recorded_at": _cutoff(view, seen_times), "spans": spans_to_erase(view.now, seen_times)}
-        erasures = [finish({"id": clock.new_id(), **erase_fields(one, salt), **times}) for one in self.selectors]
-        new = Erasures(erasures)
-        stubs = [*map(new.apply, copies), *for_purge(view.snapshot, selected, new)]
-        # A stub without a subject must be the very line that any reader makes of the record.
-        self.records = [
-            r | {"write": self.write} if "subject" in r or r["op"] == "erase" else r for r in erasures + stubs
-        ]
+        erasures, selected = [], dict[bytes, Record]()
+        for selector, seen, details in self._targets():
+            selected.update((orjson.dumps(record), record) for record in seen)
+            if len(selector) < 4 and "blanks" not in details:
+                stated = islice((record for record in seen if "value" in record), MAX_VALUES_NAMED)
+                details["values"] = sorted({statement_mark(salt, selector_of(record)) for record in stated})
+            erasures += [erase_fields(selector, salt) | what | details for what in _naming(seen)]
+        time = time or max(plan.now, plan.view.present)
+        plan.include([finish({"id": clock.new_id(), **fields, "recorded_at": time}) for fields in erasures])
+        changed = (r for r in selected.values() if plan.view.snapshot.erasures.apply(r) is not r)
+        self.matches = [r for r in changed if r.get("op") != "erased" and not upgrade.is_obsolete(r)]
+        plan.clues = self._clues()
 
-    def carry_out(self, store: Store) -> None:
-        publish_records(store, self.records, Erasures([]))
-        finish_erasure(store, self._clues())
+    def _targets(self) -> Iterator[tuple[Selector, list[Record], Record]]:
+        """Each selector, with the records that were seen, and the fields that say what they lose."""
+        for selector, (record, spans, keys) in self._parts.items():
+            if any(selector[:size] in self._whole for size in range(1, 5)):
+                continue
+            is_valued, text = len(selector) == 4, record.get("value")
+            same = self._snapshot.valued(selector[0], selector[2], [record["value"]]) if is_valued else None
+            seen = [r for r in self._stored(key_prefix(*selector[:3]), same) if selector_of(r) == selector]
+            size = {"chars": len(text)} if isinstance(text, str) else {}
+            if spans and not what_is_left(str(text), sorted({*spans, *blanks_of(record)})):
+                yield selector, seen, size
+            else:
+                yield selector, seen, size | {"blanks": sorted(map(list, spans)), "drops": sorted(keys)}
+        for selector, seen in self._alone.items():
+            yield from () if selector in self._whole else [(selector, seen, {"alone": True})]
+        for selector, seen in self._whole.items():
+            renames = [r for r in self._snapshot.effective.stored if r["op"] == "rename" and _is_about(r, selector)]
+            blanked = next((record for record in seen if "blanks" in record and len(selector) == 4), None)
+            details: Record = {"chars": len(blanked["value"])} if blanked else {}
+            yield selector, seen + renames, details | ({"alone": True} if self._holds_two_predicates(selector) else {})
 
-    def _clues(self) -> set[Clue]:
+    def _clues(self) -> set[tuple[str, ...]]:
         """What cannot be parsed cannot be matched by hash. Only now is the text known, so it can be looked for."""
         # A damaged line about the same subject and predicate may hold most of the value.
-        clues = {selector[1:3] or selector for selector in self.selectors}
-        values = {(selector[1], selector[3][1:]) for selector in self.selectors if len(selector) > 3}
+        clues = {selector[1:3] or selector for selector in self._whole}
+        values = {(selector[1], selector[3][1:]) for selector in self._whole if len(selector) > 3}
         values |= {(text_key(r["subject"]), text_key(value_text(r["value"]))) for r in self.matches if "value" in r}
         return clues | {(value,) if len(value) >= MIN_TELLING_CHARS else (subject, value) for subject, value in values}
 
+    def values(self) -> Iterator[str]:
+        """The values that go whole."""
+        stated = (record["value"] for seen in self._whole.values() for record in seen if "value" in record)
+        return (value_text(value) for value in stated if not isinstance(value, bool))
 
-def _cutoff(view: View, seen_times: Sequence[Time]) -> Time:
-    """The time of an erase record. A reader that knows no spans erases all up to it, so it is never far ahead."""
-    now, newest = view.now, view.snapshot.newest
-    if now < EARLIEST_RIGHT_TIME:
-        near = [
-            time for time in seen_times if time < EARLIEST_RIGHT_TIME or seconds_between(min(seen_times), time) < YEAR_S
-        ]
-    elif newest and seconds_between(newest, now) > YEAR_S:
-        return later(newest)
-    else:
-        near = [time for time in seen_times if seconds_between(now, time) < CLOCK_WARNING_S]
-    return max([now, *(later(time) for time in near if time < NEVER)])
-
-
-def warn_of_mentions(store: Store, view: View, agent: str, subject: str) -> None:
-    """Purging a subject leaves what was said about others, and that may name it."""
-    mentions = list(islice(select(view, [agent], Filter({"value": subject}, view.now), past=True), 100))
-    others = sorted({f"{b.subject} {b.predicate}" for b in mentions if text_key(b.subject) != text_key(subject)})
-    if others:
-        store.warn(f"the name is also the value of {', '.join(others[:5])}; purge those to remove it there too")
-
-
-def _reach(view: View, asked: Sequence[Selector]) -> tuple[list[Selector], list[Record]]:
-    """All the selectors that go with those asked for, and their records, undone ones too. A round scans a slot once."""
-    snapshot = view.snapshot.with_undone()
-    views = [
-        view,
-        *([View(view.snapshot.restoring(view.snapshot.undos.undone), view.now)] if view.snapshot.undos else []),
-    ]
-    reached, selected = dict[Selector, None](), dict[bytes, Record]()
-    waiting = list(asked)
-    while fresh := [selector for selector in dict.fromkeys(waiting) if selector not in reached]:
-        reached.update(dict.fromkeys(fresh))
-        waiting, places = [], dict[Selector, dict[Selector, list[Record]]]()
-        for selector in fresh:
-            places.setdefault(selector[:3], {})[selector] = []
-        for place, own in places.items():
-            for _, line, record in snapshot.scan(key_prefix(*place)):
-                for selector in own.keys() & {place, selector_of(record)}:
-                    own[selector].append(selected.setdefault(line, record))
-                    waiting += map(selector_of, _evidence(snapshot, record))
-            waiting += [other for each in views for one in own for other in under_other_names(each, one, own[one])]
-            waiting += map(selector_of, _correcting_notes(snapshot, view, place, [one[3] for one in own if one[3:]]))
-    return list(reached), list(selected.values())
+    def name_what_ends(self) -> None:
+        """Put into the plan every belief that the purge ends, and what is left of the notes that it blanks."""
+        before, after = self._view, self._plan.view
+        counting = [(stored, record) for stored in self.matches if (record := before.snapshot.of(stored))]
+        left: dict[str, Belief] = {}
+        for stored, _ in counting:
+            if (kept := after.snapshot.of(stored)) and (belief := after.belief_of(kept)) and belief.status == ACTIVE:
+                left[belief.id] = belief
+        ids, ended = {record["id"] for _, record in counting}, []
+        for old, new in differences(before, after, (record for _, record in counting)):
+            rest = old and left.get(old.id)
+            now = old and after.belief_of(old.records[0]) if old and old.id not in ids else None
+            if not old or new or (rest and rest.value == old.value) or (now and now.status == "unsupported"):
+                continue
+            ended.append(gone := copy(old))
+            gone.status, gone.ended_at, gone.forgotten = "retracted", self._plan.now, True
+            if rest:
+                gone.value = what_ends(value_text(old.stated), old.struck, rest.struck) or old.value
+                self._plan.kept.append(rest)
+        self._plan.effects.append(Effect({}, "unchanged", ended, False))
 
 
-def _evidence(snapshot: Snapshot, record: Record) -> list[Record]:
-    """The agent's own note that a record was taken from."""
-    notes = snapshot.with_id(record["evidence"]["id"]) if "evidence" in record else ()
-    return [n for n in notes if n.get("predicate") == NOTE and "value" in n and agent_of(n) == agent_of(record)]
+def texts_in(given: object) -> Iterator[str]:
+    """The strings and numbers anywhere in some JSON."""
+    if isinstance(given, dict | list):
+        yield from (text for one in (given.values() if isinstance(given, dict) else given) for text in texts_in(one))
+    elif isinstance(given, str | int | float) and not isinstance(given, bool):
+        yield value_text(given)
 
 
-def _correcting_notes(snapshot: Snapshot, view: View, slot: Selector, keys: Sequence[str]) -> Iterator[Record]:
-    """The notes that name a value while stating another in its place, as "We moved off Fly.io to GKE" does."""
-    texts = [key[1:] for key in keys if not key.startswith("b")]
-    if not texts or slot[2] == NOTE or not snapshot.has_citations:
-        return
-    for member in view.schema.family(slot[2]):
-        for _, _, record in snapshot.scan(key_prefix(slot[0], slot[1], member)):
-            for note in _evidence(snapshot, record):
-                if isinstance(note["value"], str) and any(names(note["value"], text) for text in texts):
-                    yield note
+def _is_note(record: Record) -> bool:
+    return record.get("predicate") == NOTE and isinstance(record.get("value"), str)
+
+
+def _is_about(rename: Record, selector: Selector) -> bool:
+    named = {(agent_of(rename), text_key(rename[field])) for field in ("subject", "to") if "subject" in rename}
+    return len(selector) <= 2 and any(each[: len(selector)] == selector for each in named)
+
+
+def _naming(seen: Sequence[Record]) -> Iterator[Record]:
+    """The fields by which one erase record, or for very many a few, say that these records were seen."""
+    sizes = Counter(record["write"] for record in seen if isinstance(record.get("write"), str))
+    large = {write for write, size in sizes.items() if size > MAX_IDS_PER_WRITE}
+    ids = sorted({record["id"] for record in seen if str(record.get("write")) not in large})
+    for start in range(0, len(ids) or 1, MAX_IDS_PER_RECORD):
+        yield {"ids": ids[start : start + MAX_IDS_PER_RECORD]} | ({"writes": sorted(large)} if large else {})

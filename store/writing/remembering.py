@@ -12,9 +12,9 @@ from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.system import clock
 from pail.store.writing.checks import check_not_future
-from pail.store.writing.keeping import keep_rest_of_outdated
-from pail.store.writing.plan import Effect, Plan, commit
-from pail.store.writing.replacing import belief_named, call_off_replacements, replace, waiting_if_it_must
+from pail.store.writing.commit import commit
+from pail.store.writing.plan import Effect, Plan
+from pail.store.writing.replacing import belief_named, replace, waiting_if_it_must
 
 # Gives the beliefs that a record, which is in the view, may replace.
 Nominate = Callable[[View, Record], list[Belief]]
@@ -36,7 +36,7 @@ class Remembered(NamedTuple):
     predicate: str
     value: Value
     ceased: list[dict[str, Any]]
-    kept: Sequence[Belief] = ()  # What is still true of the notes that ended, as new notes.
+    kept: Sequence[Belief] = ()  # What is left of the notes that it ended a part of.
     candidates: list[Belief] | None = None  # If asked for: beliefs that it may replace, best first.
     addable: Value | None = None  # A value that ended only as the predicate is undeclared. `add` brings it back.
     write: str | None = None  # None in a dry run.
@@ -129,13 +129,7 @@ def remember_with(
     `is_decided` says that the caller named what it replaces, and so needs no advice on keeping that.
     """
 
-    def build(plan: Plan) -> Effect:
-        effect = add(plan)
-        call_off_replacements(plan)
-        keep_rest_of_outdated(plan)
-        return effect
-
-    (record, change, ended, _), plan, ceased = commit(store, agent, build, dry_run=dry_run)
+    (record, change, ended, _), plan, ceased = commit(store, agent, add, dry_run=dry_run)
     predicate, addable = record["predicate"], None
     if predicate not in plan.view.schema.declared:
         addable = None if is_decided else next((old.value for old in ended if old.predicate == predicate), None)

@@ -1,28 +1,22 @@
-"""Renaming a predicate or a subject: one write that merges it into another, and leaves the old name pointing there."""
+"""Renaming a predicate or a subject: one record, after which its records are read under the new name."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.definition import Definition
-from pail.format.errors import Refused, Unavailable, excerpt
-from pail.format.records import NOTE, SHARED, Record, agent_of, finish, key_prefix, to_entry, touched
+from pail.format.errors import Refused, excerpt
+from pail.format.records import NOTE, SHARED, Record, agent_of, key_prefix
 from pail.format.secrets import check_no_secret
-from pail.format.segment import terms
-from pail.format.times import Time, later
 from pail.format.values import check_name, predicate_name, text_key, value_key
-from pail.store.files.publish import publish
-from pail.store.files.tidying import merge_if_wal_is_long
-from pail.store.reading.copies import HAS_RENAMES
-from pail.store.reading.renames import current_subject, has_renames, subject_setting
-from pail.store.reading.snapshot import Snapshot, Span
+from pail.store.reading.differences import renamed
+from pail.store.reading.renames import current_subject
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
-from pail.store.system import clock
+from pail.store.writing.adding import ending
 from pail.store.writing.checks import has_values
-from pail.store.writing.moving import Move
-
-_SAME_AS = "same_as"
+from pail.store.writing.commit import commit
+from pail.store.writing.plan import Plan
 
 
 class Renamed(NamedTuple):
@@ -44,63 +38,44 @@ class _Slot(NamedTuple):
     predicate: str | None  # None for the whole subject.
 
 
-class Planned(NamedTuple):
-    records: list[Record]
-    result: Renamed
-
-
 def rename_predicate(store: Store, agent: str, old: str, new: str, *, dry_run: bool) -> Renamed:
     """In every agent's memory, since an alias is store-wide."""
     check_no_secret({"predicate": new})
-    return _commit(store, lambda view: plan_predicate(view, predicate_name(old), predicate_name(new)), dry_run)
+    return _stored(store, lambda plan: plan_predicate(plan, predicate_name(old), predicate_name(new)), dry_run)
 
 
 def rename_subject(store: Store, agent: str, old: str, new: str, *, dry_run: bool) -> Renamed:
     check_no_secret({"subject": new})
-    return _commit(store, lambda view: _plan_subject(view, agent, check_name(old), check_name(new)), dry_run)
+    return _stored(store, lambda plan: _plan_subject(plan, agent, check_name(old), check_name(new)), dry_run)
 
 
-def _commit(store: Store, plan: Callable[[View], Planned], dry_run: bool) -> Renamed:
-    def planned(snapshot: Snapshot) -> tuple[Snapshot, Planned]:
-        return snapshot, plan(View(snapshot, clock.now(), warn=store.warn_once))
-
-    store.check_marker()
-    snapshot, (records, result) = store.read(planned)
-    if not dry_run:
-        try:
-            result = result._replace(write=clock.new_write(clock.now()) if records else None)
-            entries = sorted((to_entry(r | {"write": result.write}) for r in records), key=lambda entry: entry[:2])
-            segment = publish(store, entries, snapshot.erasures, len(entries))
-        except Unavailable as error:
-            raise error.also("it is safe to run the command again") from None
-        merge_if_wal_is_long(store, snapshot, new_segment=segment is not None)
-    return result
+def _stored(store: Store, build: Callable[[Plan], Renamed], dry_run: bool) -> Renamed:
+    result, plan, _ = commit(store, SHARED, build, dry_run=dry_run)
+    return result._replace(write=None if dry_run else plan.write)
 
 
-def plan_predicate(view: View, old: str, new: str) -> Planned:
-    schema = view.schema
+def plan_predicate(plan: Plan, old: str, new: str) -> Renamed:
+    view, schema, snapshot = plan.view, plan.view.schema, plan.view.snapshot
     if schema.resolve(new) != old:  # Otherwise the two change places.
         new = schema.resolve(new)
     _check_predicates(view, old, new)
     definition = _merged_definition(view, old, new)
-    move = Move(view, schema.plus(definition), lambda r: {"predicate": new} if r.get("predicate") == old else {})
-    slots = [
-        slot
-        for agent, counts in view.snapshot.predicate_counts().items()
-        if old in counts
-        for slot in _slots(view, agent, [Span(terms.time_term(agent, old))], lambda r: r.get("predicate") == old)
-    ]
-    for slot in slots:
-        move.add(*slot)
-    _check_values(move.beliefs, old, definition)
-    changes = [] if definition == schema.declared.get(new) else [definition.to_record()]
-    records = move.records() + _store_wide(view, changes)
+    rename: Record = {"op": "rename", "predicate": old, "to": new}
+    slots = [slot for agent in snapshot.agents() for slot in _slots_with(view, agent, old)]
+    moving = [belief for slot in slots for belief in view.beliefs(*slot, past=True)]
+    _check_values(moving, old, definition)
+    if definition != schema.declared.get(new):
+        rename["definition"] = definition.to_record()
+    elif not moving and snapshot.effective.renames.name(None, old) == new:
+        return Renamed(old, new, 0, [])
+    if definition.cardinality == "many" and not schema.holds_many(old):
+        plan.include([ending(plan, belief) for belief in moving if belief.status == "replaced"])
+    plan.add(rename)
     if set(definition.excludes) - schema.excluded.get(new, set()):  # It also governs subjects that never had the old.
-        for agent in view.snapshot.agents():
-            slots += _slots(view, agent, [Span(terms.time_term(agent, new))], lambda r: r.get("predicate") == new)
-    family = {old, *schema.plus(definition).family(new)}
-    touched_slots = [slot._replace(predicate=name) for slot in slots for name in sorted(family)]
-    return Planned(records, Renamed(old, new, len(move.beliefs), _ended(view, records, touched_slots)))
+        slots += [slot for agent in snapshot.agents() for slot in _slots_with(view, agent, new)]
+    family = {old, *plan.view.schema.family(new)}
+    touched = [slot._replace(predicate=name) for slot in slots for name in sorted(family)]
+    return Renamed(old, new, len(moving), _ended(view, plan.view, touched))
 
 
 def _check_predicates(view: View, old: str, new: str) -> None:
@@ -148,8 +123,8 @@ def _check_values(beliefs: Iterable[Belief], old: str, definition: Definition) -
             holders.add(owner)
 
 
-def _plan_subject(view: View, agent: str, old: str, new: str) -> Planned:
-    old_key, schema = text_key(old), view.schema
+def _plan_subject(plan: Plan, agent: str, old: str, new: str) -> Renamed:
+    view, old_key = plan.view, text_key(old)
     if text_key(current := current_subject(view, agent, new)) != old_key:  # Otherwise the two change places.
         new = current
     if old_key == (new_key := text_key(new)):
@@ -157,84 +132,45 @@ def _plan_subject(view: View, agent: str, old: str, new: str) -> Planned:
     if (now_called := text_key(current_subject(view, agent, old))) not in (old_key, new_key):
         raise Refused(f"{excerpt(old)} was renamed to {excerpt(now_called)}", "rename that one", "bad_rename")
 
-    def is_link(record: Record) -> bool:
-        is_ref = isinstance(record.get("value"), str) and schema[record["predicate"]].type == "ref"
-        return is_ref and text_key(record["value"]) == old_key
-
-    def rename(record: Record) -> Record | None:
-        names = {"subject": new} if text_key(record["subject"]) == old_key else {}
-        names |= {"value": new} if is_link(record) else {}
-        moved = record | names
-        is_same_as = names and moved.get("predicate") == _SAME_AS and "value" in moved
-        return None if is_same_as and text_key(moved["subject"]) == text_key(str(moved["value"])) else names
-
-    refs = [name for name in view.snapshot.predicates(agent) if schema[name].type == "ref"]
-    spans = [Span(term, at, at) for term, at in (terms.value_posting(agent, name, old) for name in refs)]
-    slots = [slot for slot in _slots(view, agent, spans, is_link) if slot.subject != old_key]
-    first = next(view.snapshot.scan(key_prefix(agent, old)), None)
-    if first is None and not slots:
+    rename = {"op": "rename", "agent": agent, "subject": old, "to": new}
+    is_done = text_key(view.snapshot.effective.renames.name(agent, old)) == new_key
+    slots = [] if is_done else list(dict.fromkeys(map(_slot_of, renamed([view.snapshot], rename))))
+    if not slots and now_called == old_key:
         raise Refused(f"nothing is known of {excerpt(old)}", "take a subject from `pail list`", "unknown_subject")
-    move = Move(view, schema, rename)
-    for slot in (_Slot(agent, old_key, None), *slots):
-        move.add(*slot)
-    records = move.records()
-    if now_called == old_key:
-        records += _forwarding(view, agent, old, new, first[2] if first else None)
-    slots += [_Slot(agent, old_key, None), _Slot(agent, new_key, None)]
-    return Planned(records, Renamed(old, new, len(move.beliefs), _ended(view, records, slots)))
+    beliefs = (belief for slot in slots if slot.predicate for belief in view.beliefs(*slot, past=True))
+    moved = sum(old_key in (text_key(belief.subject), text_key(str(belief.value))) for belief in beliefs)
+    if not moved and now_called == new_key:
+        return Renamed(old, new, 0, [])
+    plan.add(rename)
+    return Renamed(old, new, moved, _ended(view, plan.view, [*slots, _Slot(agent, new_key, None)]))
 
 
-def _forwarding(view: View, agent: str, old: str, new: str, sample: Record | None) -> list[Record]:
-    """A record of the new subject that changes no belief, and the setting that leads from the old name to it."""
-    marker: Record = {"id": clock.new_id(), "op": "reject", "subject": new, "predicate": _SAME_AS}
-    marker |= {"target": marker["id"], "withdraws": True, "renamed_at": view.now}
-    marker |= ({} if agent == SHARED else {"agent": agent}) | ({"moved_from": sample["id"]} if sample else {})
-    marker["recorded_at"] = _after(view, [view.snapshot.erasures.cutoff(marker)])
-    settings = [{"op": "setting", "name": subject_setting(agent, old), "value": marker["id"]}]
-    if subject_setting(agent, new) in view.snapshot.settings:
-        settings.append({"op": "setting", "name": subject_setting(agent, new), "value": False})
-    return [finish(marker), *_store_wide(view, settings)]
-
-
-def _after(view: View, times: Iterable[Time]) -> Time:
-    last = max(times, default="")
-    return view.now if view.now > last else later(last)
-
-
-def _store_wide(view: View, drafts: list[Record]) -> list[Record]:
-    drafts = drafts if has_renames(view) else [*drafts, {"op": "setting", "name": HAS_RENAMES, "value": True}]
-    time = _after(view, (touched(record) for record in view.store_wide if record["op"] in ("define", "setting")))
-    return [finish({"id": clock.new_id(), **draft, "recorded_at": time}) for draft in drafts]
-
-
-def _slots(view: View, agent: str, spans: list[Span], is_wanted: Callable[[Record], bool]) -> list[_Slot]:
-    found = (record for _, _, record in view.snapshot.find(spans, key_prefix(agent)) if is_wanted(record))
-    return list(dict.fromkeys(map(_slot_of, found)))
+def _slots_with(view: View, agent: str, predicate: str) -> list[_Slot]:
+    found = (record for _, _, record in view.snapshot.find(view.snapshot.column(agent, predicate), key_prefix(agent)))
+    return list(dict.fromkeys(_slot_of(record) for record in found if record.get("predicate") == predicate))
 
 
 def _slot_of(record: Record) -> _Slot:
     return _Slot(agent_of(record), text_key(record["subject"]), record.get("predicate"))
 
 
-def _ended(before: View, records: list[Record], slots: list[_Slot]) -> list[Belief]:
-    """What holds in these slots and will not after the write, and what falls with it."""
-    after = before.plus(records)
-    copies = {record["moved_from"]: record for record in records if "moved_from" in record and "op" not in record}
-    withdrawn = {record["target"] for record in records if "withdraws" in record}
+def _ended(before: View, after: View, slots: list[_Slot]) -> list[Belief]:
+    """What holds in these slots and will not after the rename, and what falls with it."""
     holding: dict[_Slot, set[str]] = {}
     ended: dict[object, Belief] = {}
     queue = list(dict.fromkeys(slots))
     seen = set(queue)
     for slot in queue:
         for belief in before.beliefs(*slot):
-            record = copies.get(belief.id, belief.records[0])
+            # Without a record, it was the link that called the two the same, and has done its job.
+            if (record := after.snapshot.effective.renames.apply(belief.records[0])) is None:
+                continue
             if (place := _slot_of(record)) not in holding:
                 holding[place] = {value_key(other.value) for other in after.beliefs(*place)}
-            # The link that called the two the same has done its job.
-            if value_key(record["value"]) in holding[place] or record["id"] in withdrawn:
+            if value_key(belief.value if belief.struck else record["value"]) in holding[place]:
                 continue
             ended[belief.identity] = belief
-            near = [other for one in belief.records for other in before.snapshot.citing(one["id"])]
+            near = [other for one in belief.records for other in before.citing(one["id"])]
             near += before.snapshot.with_id(belief.evidence["id"]) if belief.evidence else []
             fresh = {_slot_of(other) for other in near if "op" not in other} - seen
             seen |= fresh

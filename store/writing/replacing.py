@@ -1,23 +1,22 @@
 """Ending a belief as replaced by another, whatever their subjects and predicates."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from pail.format.beliefs import ACTIVE, SCHEDULED, Belief
 from pail.format.errors import Refused, Remedy, Unavailable, excerpt
-from pail.format.records import AGENT_INFERRED, NOTE, SHARED, USER_STATED, Record, agent_of, finish, observed, short_id
-from pail.format.times import Time, later
+from pail.format.phrases import places_of
+from pail.format.records import AGENT_INFERRED, NOTE, SHARED, USER_STATED, Record, agent_of, observed, short_id
+from pail.format.times import Time
 from pail.format.values import value_text
-from pail.format.writes import as_copy
 from pail.store.reading.view import View
 from pail.store.writing.checks import check_reasons
-from pail.store.writing.clauses import Clause, clauses, corrected_by, repeated
-from pail.store.writing.keeping import clauses_of, keep_rest, taken_from
 from pail.store.writing.plan import Effect, Plan
 
-# Of a clause to a correction: the least cosine, and the least share of the best clause's.
+# Of a sentence to a correction: the least cosine, and the least share of the best sentence's.
 MIN_LIKENESS, NEARLY_AS_LIKE = 0.15, 0.75
+
+_Span = tuple[int, int]
 
 
 def belief_named(plan: Plan, given: str) -> Belief:
@@ -45,6 +44,12 @@ def holding(view: View, agent: str, record_id: object) -> Belief | None:
     records = view.snapshot.with_id(record_id) if isinstance(record_id, str) else ()
     beliefs = (view.belief_of(record) for record in records if agent_of(record) == agent)
     return next((belief for belief in beliefs if belief and belief.status in (ACTIVE, SCHEDULED)), None)
+
+
+def taken_from(view: View, note: Belief) -> list[Record]:
+    """The statements and proposals that cite the note as their evidence."""
+    citing = (other for record in note.records for other in view.citing(record["id"]))
+    return [record for record in citing if "evidence" in record and agent_of(record) == note.agent]
 
 
 def waiting_if_it_must(plan: Plan, draft: Mapping[str, Any], olds: Sequence[Belief], allow_secret: bool) -> Record:
@@ -80,30 +85,39 @@ def replace(plan: Plan, effect: Effect, olds: Sequence[Belief], source: str | No
 
 
 def give_way(plan: Plan, old: Belief, new: Record, source: str | None) -> list[Belief]:
-    """End one belief. With a note go the facts taken from its corrected clauses, and its other clauses are kept."""
-    held = holding(plan.view, plan.agent, old.id)
+    """End one belief. Of a note, only what `new` corrects ends, and with that the facts that were taken from there."""
+    held, belief = holding(plan.view, plan.agent, old.id), plan.view.belief_of(new)
     if held is None or any(record["id"] == new["id"] for record in held.records):
         return []
-    starts = observed(new) if (belief := plan.view.belief_of(new)) and belief.status == SCHEDULED else None
-    ended = _retract(plan, held, new, source, starts)
+    starts = observed(new) if belief and belief.status == SCHEDULED else None
     if held.predicate != NOTE or held.status != ACTIVE:
-        return ended
-    among = clauses(value_text(held.value))
-    said = f"{new['predicate']} {value_text(new['value'])}"
-    corrected = corrected_by(among, said, partial(_closest_in_meaning, plan))
-    for fact in _facts_of(plan, held, among, corrected):
+        return _retract(plan, held, new, source, starts)
+    if belief and any(part.successor and part.successor.id == belief.id for part in held.ended_parts):
+        return []  # It has corrected its part already.
+    from pail.format import sentences
+
+    text, said = value_text(held.stated), f"{new['predicate']} {value_text(new['value'])}"
+    among = sentences.standing(text, held.struck)
+    same = sentences.repeated(text, among, said)
+    corrected = others = [sentence for sentence in among if sentence not in same]
+    if len(among) > 1 and others:
+        corrected = sentences.closest(text, others, said) or _closest_in_meaning(plan, text, others, said)
+    if others and not corrected:
+        cause = f"it is not clear which part of the note {short_id(held.id)} was corrected, so all of it ends"
+        plan.store.warn(f"{cause}; state again what is still true")
+    spans = sentences.corrected_spans(text, corrected, [one for one in others if one not in corrected], said) + same
+    # Also for the last part that stands, since the end of another may yet be undone.
+    is_part = corrected and sentences.what_is_left(text, sorted(spans))
+    facts = _facts_of(plan, held, corrected, said)
+    ended = _retract(plan, held, new, source, starts, sorted(spans) if is_part else None)
+    for fact in facts:
         is_new = any(record["id"] == new["id"] for record in fact.records)
         if not is_new and not (source == AGENT_INFERRED and fact.source == USER_STATED):
             ended += _retract(plan, fact, new, source, starts)
-    if corrected:
-        keep_rest(plan, held, corrected + repeated(among, said), starts)
-    elif len(repeated(among, said)) < len(among):
-        cause = f"it is not clear which part of the note {short_id(held.id)} was corrected, so none of it is kept"
-        plan.store.warn(f"{cause}; state again what is still true")
     return ended
 
 
-def _closest_in_meaning(plan: Plan, among: Sequence[Clause], said: str) -> list[Clause]:
+def _closest_in_meaning(plan: Plan, text: str, among: Sequence[_Span], said: str) -> list[_Span]:
     from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
 
     if (name := chosen_embedder(plan.view.snapshot)) == NO_EMBEDDER:
@@ -112,43 +126,37 @@ def _closest_in_meaning(plan: Plan, among: Sequence[Clause], said: str) -> list[
 
     try:
         embedder = open_embedder(plan.store, name)
-        vectors = embedder.embed([said, *(clause.text for clause in among)])
+        vectors = embedder.embed([said, *(text[start:end] for start, end in among)])
     except Unavailable:
         return []
     scores = (cosines(vectors[1:], vectors[0]) - embedder.zero) / (1 - embedder.zero)
     least = max(MIN_LIKENESS, NEARLY_AS_LIKE * scores.max())
-    return [clause for clause, score in zip(among, scores, strict=True) if score >= least]
+    return [span for span, score in zip(among, scores, strict=True) if score >= least]
 
 
-def call_off_replacements(plan: Plan) -> None:
-    """When the plan cancels a scheduled statement, what that was to replace stays, and needs no kept parts."""
-    for cancelled in [belief for belief in plan.ended if belief.since > plan.now]:
-        for waiting in list(plan.view.snapshot.citing(cancelled.id)):
-            is_replacement = waiting.get("op") == "retract" and waiting.get("replaced_by") == cancelled.id
-            if is_replacement and (old := holding(plan.view, plan.agent, waiting.get("target"))):
-                # Of two records with one id the earlier counts, and before its target a retraction does nothing.
-                plan.include([finish(as_copy(waiting) | {"observed_at": later(old.since, -1)})])
-                for part in taken_from(plan.view, old):
-                    if part.get("predicate") == NOTE and observed(part) == cancelled.since:
-                        plan.add({"op": "retract", "target": part["id"]}, allow_secret=True)
-
-
-def _retract(plan: Plan, old: Belief, new: Record, source: str | None, starts: Time | None) -> list[Belief]:
+def _retract(
+    plan: Plan, old: Belief, new: Record, source: str | None, starts: Time | None, spans: Sequence[_Span] | None = None
+) -> list[Belief]:
     draft = {"op": "retract", "subject": old.subject, "predicate": old.predicate, "target": old.records[-1]["id"]}
-    draft |= {"source": source, "replaced_by": new["id"], "because": [new["id"]]}
+    draft |= {"source": source, "replaced_by": new["id"]} | ({"ends": list(map(list, spans))} if spans else {})
     # The old one ends when the new one starts, if that is after it was last stated.
     if "observed_at" in new and observed(new) > observed(old.records[-1]):
         draft["observed_at"] = starts or observed(new)
     return plan.add(draft, allow_secret=True).ended
 
 
-def _facts_of(plan: Plan, note: Belief, among: Sequence[Clause], corrected: Sequence[Clause]) -> list[Belief]:
+def _facts_of(plan: Plan, note: Belief, corrected: Sequence[_Span], said: str) -> list[Belief]:
     """The facts that only the corrected clauses said. Where a clause gave several, it is not known which is wrong."""
-    by_clause: dict[Clause, dict[str, Belief]] = {clause: {} for clause in corrected}
-    note_ids = {record["id"] for record in note.records}
+    from pail.format import sentences
+
+    text, note_ids = value_text(note.stated), {record["id"] for record in note.records}
+    by_clause: dict[_Span, dict[str, Belief]] = {}
+    for parts in (sentences.clauses(text, sentence) for sentence in corrected):
+        by_clause.update({clause: {} for clause in sentences.closest(text, parts, said) or parts})
     for record in taken_from(plan.view, note):
         fact = plan.view.belief_of(record)
         if fact and fact.status == ACTIVE and all(r.get("evidence", {}).get("id") in note_ids for r in fact.records):
-            for clause in by_clause.keys() & clauses_of(record, among):
+            places = places_of(text, fact.value) or sentences.fact_spans(text, record)
+            for clause in (one for one in by_clause if any(sentences.overlap(one, place) for place in places)):
                 by_clause[clause][fact.id] = fact
     return list({one: fact for facts in by_clause.values() if len(facts) == 1 for one, fact in facts.items()}.values())

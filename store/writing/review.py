@@ -7,28 +7,31 @@ from pail.format.beliefs import ACTIVE, Belief
 from pail.format.errors import Refused, excerpt
 from pail.format.fold import Fold
 from pail.format.records import (
+    SHARED,
     USER_STATED,
     Record,
     agent_of,
     fold_order,
     is_guess,
     key_prefix,
+    key_range,
     starts_later,
     statement,
 )
 from pail.format.segment import terms
 from pail.format.times import NEVER, Time
-from pail.format.values import Value, predicate_name, value_key
+from pail.format.values import Value, value_key
+from pail.store.reading.differences import differences
 from pail.store.reading.guesses import grouped_by_slot, unit_of_guesses
 from pail.store.reading.snapshot import Span
 from pail.store.reading.store import Store
 from pail.store.reading.units import ALWAYS
 from pail.store.reading.view import View, about, by_subject
-from pail.store.writing.keeping import keep_rest_of_outdated
-from pail.store.writing.plan import Effect, Plan, commit
+from pail.store.writing.commit import commit
+from pail.store.writing.plan import Effect, Plan
 from pail.store.writing.remembering import with_kept
 from pail.store.writing.renaming import plan_predicate
-from pail.store.writing.replacing import call_off_replacements, give_way, holding, replace
+from pail.store.writing.replacing import give_way, holding, replace
 
 # Source, confidence and times are not among them: what is accepted is the user's own word, as of now.
 _KEPT_IN_ASSERTION = ("subject", "predicate", "value", "kind", "valid_to", "thread", "because", "evidence")
@@ -91,8 +94,7 @@ def _successor(view: View, record: Record) -> Belief | None:
 
 
 def _renames_to(record: Record) -> str | None:
-    new = record.get("renames_to")
-    return new if isinstance(new, str) and "predicate" in record else None
+    return str(record["to"]) if record.get("proposes") == "rename" and "to" in record else None
 
 
 def _retracts(record: Record) -> bool:
@@ -113,8 +115,10 @@ def _proposal(view: View, fold: Fold, record: Record) -> Proposal:
     predicate, value = record.get("predicate"), record.get("value")
     held = [b for b in about(fold, agent_of(record), record["subject"]) if b.status == ACTIVE]
     own = [belief for belief in held if predicate in (None, belief.predicate)]
-    same = held if value is None else [b for b in held if value_key(b.value) == value_key(value)]
-    if not _retracts(record):
+    same = held if value is None else [b for b in held if value_key(b.stated) == value_key(value)]
+    if _renames_to(record):
+        ended = []
+    elif not _retracts(record):
         ended = [belief for belief in same if belief.predicate in view.schema.excluded.get(record["predicate"], ())]
         ended += [] if view.schema.holds_many(record["predicate"]) else [b for b in own if b not in same]
         ended += [old for old in _to_replace(view, record) if all(old.id != other.id for other in ended)]
@@ -160,7 +164,7 @@ def _asks_for(record: Record) -> object:
     return (
         _retracts(record),
         statement(record)._replace(op=None),
-        *map(record.get, ("valid_to", "replaces", "replaced_by")),
+        *map(record.get, ("valid_to", "replaces", "replaced_by", "to")),
     )
 
 
@@ -193,9 +197,7 @@ def _replace(plan: Plan, record: Record) -> Effect:
 
 def _accept(plan: Plan, record: Record) -> Effect:
     if new := _renames_to(record):
-        renamed = plan_predicate(plan.view, record["predicate"], predicate_name(new))
-        plan.effects += [Effect(one, "renamed", [], True) for one in renamed.records]
-        return Effect(record, "renamed", renamed.result.ended, True)
+        return Effect(record, "renamed", plan_predicate(plan, record["predicate"], new).ended, True)
     if _retracts(record) and "replaced_by" in record:
         return _replace(plan, record)
     olds = _to_replace(plan.view, record)
@@ -227,18 +229,31 @@ def _state(plan: Plan, record: Record) -> Effect:
     return plan.add(draft, allow_secret=True)
 
 
+def _keep(plan: Plan, given: str) -> tuple[Record, Effect] | None:
+    """If the id names a record that a purge withholds, let that count, with whatever ended or reviewed it."""
+    snapshot = plan.view.snapshot
+    record = next(filter(snapshot.effective.withholding, snapshot.stored_with_id(given)), None)
+    if record is None or plan.agent not in (SHARED, agent_of(record)):
+        return None
+    others = (other for _, _, other in snapshot.stored(*key_range(key_prefix(agent_of(record), record["subject"]))))
+    for one in (record, *(other for other in others if other.get("op") not in (None, "propose") and other != record)):
+        if erasures := snapshot.effective.withholding(one):
+            plan.add({"op": "keep", "target": one["id"], "saw": erasures})
+    ended = [old for old, new in differences(plan.before, plan.view, [record]) if old and not new]
+    return record, Effect(record, "kept", ended, True)
+
+
 def review(store: Store, agent: str, given: str, *, accept: bool) -> Reviewed:
     """The verdict and, if it accepts, the user's statement are stored in one file: both land, or neither."""
 
     def build(plan: Plan) -> tuple[Record, Effect]:
+        if accept and (kept := _keep(plan, given)):
+            return kept
         record, alike = _pending_named(plan.view, agent, given)
         for other in alike:
             place = {"subject": other["subject"], "predicate": other.get("predicate"), "target": other["id"]}
             plan.add({"op": "accept" if accept else "reject", **place}, allow_secret=True)
         effect = _accept(plan, record) if accept else plan.effects[-1]
-        call_off_replacements(plan)
-        if "predicate" in record:
-            keep_rest_of_outdated(plan)
         return record, effect
 
     (record, last), plan, ceased = commit(store, agent, build)

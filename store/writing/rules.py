@@ -11,7 +11,8 @@ from pail.format.records import SHARED, short_id
 from pail.format.secrets import check_no_secret
 from pail.store.reading.store import Store
 from pail.store.reasoning.rules import StoredRule, governing, rulebook, stored_rule
-from pail.store.writing.plan import Plan, commit
+from pail.store.writing.commit import commit
+from pail.store.writing.plan import Plan
 from pail.store.writing.written import Written, written
 
 NAME_HASH_BYTES = 4

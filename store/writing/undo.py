@@ -5,29 +5,25 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import Belief
-from pail.format.errors import Refused, Remedy, Unavailable, excerpt
-from pail.format.records import SHARED, Record, finish, has_subject, statement
-from pail.format.times import Time, TimeInput, later, parse_time, seconds_between
-from pail.format.writes import COMPENSATES, agent_mark, is_write_id, microseconds, write_time, write_us
-from pail.store.files.publish import publish
-from pail.store.files.tidying import merge_if_wal_is_long
-from pail.store.reading.differences import differences
+from pail.format.errors import Refused, Remedy, excerpt
+from pail.format.order import newest_by
+from pail.format.records import SHARED, statement
+from pail.format.times import Time, TimeInput, parse_time, seconds_between
+from pail.format.writes import agent_mark, is_write_id, microseconds, write_of, write_time, write_us
+from pail.store.reading.differences import differences, renamed
 from pail.store.reading.log import began_and_ended, first_parts
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
-from pail.store.reading.view import View
 from pail.store.reading.writes import Writes
 from pail.store.system import clock
-from pail.store.writing import compensating
-from pail.store.writing.plan import own_writes
-from pail.store.writing.repointing import Repointing
-from pail.store.writing.sorted_records import SortedRecords
+from pail.store.writing.commit import commit, own_writes
+from pail.store.writing.plan import Plan
 from pail.store.writing.stamps import CLOCK_WARNING_S
 
 MAX_SHOWN = 100
 # Of a larger write, only so many records are folded to tell what changes.
 MAX_RECORDS_COMPARED = 2000
-RECORDS_PER_PROGRESS = 4096
+_NAME_FIELDS = {"define": "predicate", "rule": "name", "setting": "name", "pin": "target"}
 _FROM_LOG = "take an id from `pail log`"
 
 
@@ -39,7 +35,9 @@ class Undone(NamedTuple):
     records: int  # Those that stop counting, or count again.
     began: Sequence[Belief] = ()  # Beliefs that hold again, or have another id, start or expiry again.
     ended: Sequence[Belief] = ()
-    restored: Sequence[dict[str, str]] = ()  # The `op` and `name` of each definition, rule and setting that changed.
+    restored: Sequence[
+        dict[str, str]
+    ] = ()  # The `op` and `name` of each definition, rule, setting and pin that changed.
     is_partial: bool = False
 
     def as_dict(self) -> dict[str, Any]:
@@ -64,28 +62,18 @@ class Wish(NamedTuple):
 
 
 def undo(store: Store, agent: str, wish: Wish, *, dry_run: bool) -> Undone:
-    now = clock.now()
+    def build(plan: Plan) -> Undone:
+        snapshot = plan.view.snapshot
+        chosen = _chosen(store, snapshot, writes := Writes(snapshot), agent, wish, plan.now)
+        named = [part for parts in chosen for part in parts]
+        if all(part in snapshot.effective.undone for part in named):
+            return Undone(None, [], 0)
+        agents = sorted({agent_mark(agent) for parts in chosen for agent in writes.agents_of(parts)})
+        plan.stand_alone()
+        plan.add({"op": "undo", "writes": named, "agents": agents}, allow_secret=True)
+        return _outcome(plan, writes)._replace(write=None if dry_run else plan.write, undone=first_parts(named))
 
-    def work(snapshot: Snapshot) -> tuple[Snapshot, Undone, bool]:
-        writes = Writes(snapshot)
-        chosen = _chosen(store, snapshot, writes, agent, wish, now)
-        if all(part in snapshot.undos.undone for parts in chosen for part in parts):
-            store.backend.flush()  # The undo that made this one needless may not be durable yet.
-            return snapshot, Undone(None, [], 0), False
-        records = SortedRecords()
-        undone = _plan(store, snapshot, writes, chosen, now, records)
-        if dry_run:
-            return snapshot, undone._replace(write=None), False
-        try:
-            return snapshot, undone, publish(store, records.entries(), snapshot.erasures, records.count) is not None
-        except Unavailable as error:
-            raise error.also("`pail log` shows whether the undo was stored") from None
-
-    store.check_marker()
-    snapshot, undone, wrote_segment = store.read(work)
-    if undone.write:
-        merge_if_wal_is_long(store, snapshot, new_segment=wrote_segment)
-    return undone
+    return commit(store, SHARED, build, dry_run=dry_run).result
 
 
 # Which writes.
@@ -105,7 +93,7 @@ def _meant(store: Store, snapshot: Snapshot, writes: Writes, agent: str, wish: W
         )
     else:
         found = writes.newest_first(agent, since_us)
-    return found if wish.since else islice((parts for parts in found if parts[0] not in snapshot.undos.undone), 1)
+    return found if wish.since else islice((parts for parts in found if parts[0] not in snapshot.effective.undone), 1)
 
 
 def newest_meant(store: Store, agent: str, wish: Wish) -> str:
@@ -146,46 +134,25 @@ def _checked(writes: Writes, agent: str, parts: list[str]) -> list[str]:
     return parts
 
 
-# What to store.
+# What changes.
 
 
-def _plan(
-    store: Store, before: Snapshot, writes: Writes, chosen: list[list[str]], now: Time, out: SortedRecords
-) -> Undone:
-    own = {"write": clock.new_write(now)}
-    # Undos are read from the newest back, so this one must follow all that it has seen.
-    time = max([now, *(later(other["recorded_at"]) for other in before.undos.records)])
-    named = [part for parts in chosen for part in parts]
-    agents = sorted({agent_mark(agent) for parts in chosen for agent in writes.agents_of(parts)})
-    record = finish({"id": clock.new_id(), "op": "undo", "recorded_at": time, "writes": named, "agents": agents} | own)
-    out.add(record)
-    after = before.plus([record])
-    repointing = Repointing(View(before, now), after)
-    turned, count, names = list[Record](), 0, dict[tuple[str, str], None]()
-    for old in writes.records(before.undos.undone.keys() ^ after.undos.undone.keys(), copies=True):
-        if not has_subject(old):
-            if field := compensating.NAME_FIELDS.get(old["op"]):
-                names[old["op"], old[field]] = None
-                count += COMPENSATES not in old
-        elif made := compensating.for_statement(old, before, after):
-            out.add(finish(made | own))
-            if COMPENSATES not in old:
-                count += 1
-                if len(turned) <= MAX_RECORDS_COMPARED:
-                    turned.append(old)
-                if "op" not in old and "op" in made:
-                    repointing.note_undone(old)
-            if out.count % RECORDS_PER_PROGRESS == 0:
-                store.progress("undoing records", count, 0)
+def _outcome(plan: Plan, writes: Writes) -> Undone:
+    before, after = plan.before.snapshot, plan.view.snapshot
+    turned = before.effective.undone.keys() ^ after.effective.undone.keys()
+    records = list(islice((r for r in writes.records(turned) if r.get("op") != "undo"), MAX_RECORDS_COMPARED + 1))
+    count = (
+        len(records)
+        if len(records) <= MAX_RECORDS_COMPARED
+        else writes.size(list(turned - set(map(write_of, before.effective.undos))))
+    )
+    moved = (one for record in [*records] if record.get("op") == "rename" for one in renamed((before, after), record))
+    records += islice(moved, MAX_RECORDS_COMPARED + 1)
+    records.sort(key=lambda record: str(statement(record).slot))
+    changed = list(islice(differences(plan.before, plan.view, records), MAX_SHOWN + 1))
     restored = []
-    for op, name in names:
-        if made := compensating.for_store_wide(op, name, before, after):
-            out.add(finish(made | own))
-            restored.append({"op": op, "name": name})
-    repointed = [finish(each | own) for each in repointing.records()]
-    for each in repointed:
-        out.add(each)
-    turned.sort(key=lambda each: str(statement(each).slot))
-    changed = list(islice(differences(View(before, now), View(after.plus(repointed), now), turned), MAX_SHOWN + 1))
-    is_partial = len(turned) > MAX_RECORDS_COMPARED or len(changed) > MAX_SHOWN
-    return Undone(own["write"], first_parts(named), count, *began_and_ended(changed[:MAX_SHOWN]), restored, is_partial)
+    for op, field in _NAME_FIELDS.items():
+        old, new = (newest_by(field, op, snapshot.store_wide) for snapshot in (before, after))
+        restored += [{"op": op, "name": name} for name in old | new if old.get(name) != new.get(name)]
+    is_partial = len(records) > MAX_RECORDS_COMPARED or len(changed) > MAX_SHOWN
+    return Undone(None, [], count, *began_and_ended(changed[:MAX_SHOWN]), restored, is_partial)

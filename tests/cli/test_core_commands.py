@@ -82,7 +82,7 @@ def test_exit_codes(pail, store, tmp_path):
     assert pail.error("remember", "ana", "diet", "keto", "--at", "+1d").keys() == {"code", "message", "hint"}
     assert str(tmp_path / "typo") in pail("remember", "hello", "--store", tmp_path / "typo", code=4).err
     assert not (tmp_path / "typo").exists()
-    (store / "pail.json").write_text('{"format": 2}')
+    (store / "pail.json").write_text('{"format": 3}')
     assert pail.error("list", code=6)["code"] == "newer_format"
 
 

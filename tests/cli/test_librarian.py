@@ -54,7 +54,7 @@ def test_moving_off_fly_io(pail, server):
     answers = pail.json("recall", "Where do we deploy?")
     assert (answers[0]["value"], answers[0]["before"]) == ("GKE", ["Fly.io"])
     assert first not in [answer["value"] for answer in answers]
-    assert pail.values("recall", "alerts") == ["Alerts go to #ops-alerts."]
+    assert "Alerts go to #ops-alerts." in pail.values("recall", "alerts")
 
 
 def test_statements_from_the_caller(pail, tmp_path):

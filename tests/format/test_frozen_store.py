@@ -179,7 +179,8 @@ def test_a_segment_is_what_the_specification_says(frozen):
 
     root_bytes, checksum, signature = struct.unpack("<II4s", data[-12:])
     root = json.loads(frame(len(data) - 12 - root_bytes, root_bytes, checksum))
-    assert (signature, root["format"]) == (b"PAIL", 1)
+    is_new = root["format"] == 2
+    assert (signature, root["format"]) == (b"PAIL", json.loads((frozen / "pail.json").read_text())["format"])
 
     records, blocks, expected = [], 0, set()
     for *page_start, offset, size_bytes, checksum in root["directory"]:
@@ -188,9 +189,9 @@ def test_a_segment_is_what_the_specification_says(frozen):
         for first_key, first_number, *place in rows:
             block = [json.loads(line) for line in frame(*place).splitlines()]
             assert (first_key, first_number) == (sort_key(block[0]), len(records))
-            expected |= postings_of(block, blocks, "long_slots" in root)
-            expected |= write_postings_of(block, blocks) if "writes" in root else set()
-            expected |= sort_postings_of(block, blocks) if "sorts" in root else set()
+            expected |= postings_of(block, blocks, is_new)
+            expected |= write_postings_of(block, blocks) if is_new else set()
+            expected |= sort_postings_of(block, blocks) if is_new else set()
             records, blocks, end = records + block, blocks + 1, place[0] + place[1]
     assert struct.unpack_from("<II", data, end) == (0x184D2A50, len(data) - end - 8)
     assert (root["records"], root["blocks"]) == (len(records), blocks)
@@ -209,7 +210,8 @@ def test_a_segment_is_what_the_specification_says(frozen):
 
     erasures = [record for record in records if record.get("op") == "erase"]
     salt = erasures[0]["salt"]
-    assert root["erasures"] == hashed(8, *sorted(erase["match"] + erase["recorded_at"] for erase in erasures))
+    field = "id" if is_new else "recorded_at"
+    assert root["erasures"] == hashed(8, *sorted(erase["match"] + erase[field] for erase in erasures))
     assert {(erase["scope"], erase["match"]) for erase in erasures} == {
         (hashed(16, salt, "shared", "user"), hashed(16, salt, "shared", "user", "diet", "sa private matter")),
         (hashed(16, salt, "shared", "gone"), hashed(16, salt, "shared", "gone")),

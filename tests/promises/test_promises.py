@@ -1,4 +1,4 @@
-"""A program written against a release keeps working, and so does a replica that still runs it."""
+"""A program written against a release keeps working."""
 
 from pathlib import Path
 
@@ -21,10 +21,8 @@ def test_the_keywords_that_the_release_took_without_naming_them_are_still_taken(
     assert [b.id for b in memory.recall(**filters)] == [b.id for b in memory.list(**filters)] == [note.id] == ["n"]
 
 
-def test_the_release_reads_what_today_writes(memory, release):
-    memory.remember("user", "prefers_editor", "vim")
-    memory.remember_batch([{"subject": "user", "predicate": "prefers_editor", "value": "emacs"}, {"text": "Tea"}])
-    assert release.values("recall", "-s", "user") == ["Tea", "emacs"]
-    memory.compact()
-    assert release.values("recall", "-s", "user") == ["Tea", "emacs"]
-    assert release.values("recall", "editor") == ["emacs"]
+def test_the_release_refuses_what_today_writes(memory, release, warnings):
+    release("remember", "user", "prefers_editor", "vim")
+    assert [belief.value for belief in memory.list()] == release.values("list") == ["vim"] and warnings == []
+    memory.remember("user", "prefers_editor", "emacs")
+    assert "format 2" in release("list", code=6, env={"PAIL_DEBUG": ""}).err

@@ -138,8 +138,7 @@ def git(folder, *arguments):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("epoch_is_tracked", [False, True])
-def test_two_git_branches_that_each_compacted_merge_cleanly(memory, store, release, epoch_is_tracked):
+def test_two_git_branches_that_each_compacted_merge_cleanly(memory, store):
     def commit(subject, compact):
         memory.remember(subject, "likes", "tea")
         compact()
@@ -148,14 +147,14 @@ def test_two_git_branches_that_each_compacted_merge_cleanly(memory, store, relea
 
     git(store, "init", "-b", "main")
     memory.compact()
-    commit("base", (lambda: release("compact")) if epoch_is_tracked else memory.compact)
+    commit("base", memory.compact)
     git(store, "checkout", "-b", "other")
     commit("ana", memory.compact)
     git(store, "checkout", "main")
     commit("ben", memory.compact)
     git(store, "merge", "other", "--no-edit")
-    assert len(memory.recall(predicate="likes")) == len(release.values("recall", "-p", "likes")) == 3
-    release("forget", "ana", "likes", "tea", "--purge")
+    assert len(memory.recall(predicate="likes")) == 3
+    memory.forget("ana", "likes", "tea", purge=True)
     assert memory.lint() == []
 
 

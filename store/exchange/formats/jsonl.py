@@ -5,7 +5,8 @@ from typing import Any
 
 from pail.format.beliefs import ACTIVE
 from pail.format.errors import Refused, excerpt
-from pail.format.records import STORE_WIDE_OPS, Record
+from pail.format.ops import STORE_WIDE_OPS
+from pail.format.records import Record
 from pail.format.schema import Schema
 from pail.store.exchange.dates import Dates
 from pail.store.exchange.json_stream import json_rows

@@ -33,7 +33,8 @@ from pail.store.upkeep.links.mends import (
     update_mends,
 )
 from pail.store.writing.agents import ACTIVE, agents
-from pail.store.writing.plan import Plan, commit, one_write
+from pail.store.writing.commit import commit
+from pail.store.writing.plan import Plan, one_write
 from pail.store.writing.written import Written, written
 
 # Each record of a write is folded with all before it, so many small writes beat one large one.
@@ -147,7 +148,8 @@ class Upkeep:
     def _ids(self, mend: Mend, draft: Record) -> tuple[str, str]:
         """The id of its proposal, and of the record that `--apply` writes."""
         # A rename is store-wide, so it is asked once, whoever uses the name.
-        parts = (SHARED if "renames_to" in draft else self.agent, draft.get("op", "assert"), *mend.identity)
+        op = draft.get("op", "assert")
+        parts = (*((SHARED, "retract") if op == "rename" else (self.agent, op)), *mend.identity)
         return derived_id("proposed", *parts), derived_id("applied", *parts)
 
     def is_due(self, view: View, mend: Mend) -> bool:
@@ -201,14 +203,13 @@ class Upkeep:
         else:
             meta = {**(draft.get("meta") or {}), "reason": mend.reason}
             record = {**draft, "id": proposal_id, "op": "propose", "meta": meta}
-            record |= {"proposes": op} if op == "retract" else {}
+            record |= {"proposes": op} if op != "assert" else {}
         # A mend only repeats what is stored already, and so lets in no new secret.
         effect = plan.add(record, allow_secret=True)
         if self.apply and op == "assert" and (effect.ended or effect.change == "pending"):
             raise Refused(f"another value of {predicate} was stated meanwhile")
         change = effect.change if effect.is_new else "unchanged"
         said = (draft["subject"], predicate, draft["value"] if mend.value is None else mend.value)
-        op = "rename" if "renames_to" in draft else op
         return Action(record["id"], mend.code, change, self.agent, op, *said, mend.reason)
 
 

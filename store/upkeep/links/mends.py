@@ -9,10 +9,8 @@ from pail.format.beliefs import Belief
 from pail.format.phrases import words
 from pail.format.records import NOTE, Record, key_prefix, short_id
 from pail.format.schema import related
-from pail.format.segment.terms import time_term
 from pail.format.values import Value, text_key, value_key
 from pail.store.reading.selection import Filter, select
-from pail.store.reading.snapshot import Span
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search.updates import likely_updates
@@ -46,7 +44,13 @@ class Mend(NamedTuple):
 
 
 def _retraction(belief: Belief) -> Record:
-    return {"op": "retract", "subject": belief.subject, "predicate": belief.predicate, "value": belief.value, **_UPKEEP}
+    return {
+        "op": "retract",
+        "subject": belief.subject,
+        "predicate": belief.predicate,
+        "value": belief.stated,
+        **_UPKEEP,
+    }
 
 
 def duplicate_mends(graph: LinkGraph) -> Iterator[Mend]:
@@ -96,7 +100,6 @@ def _is_telling(name: str) -> bool:
 def update_mends(store: Store, view: View, agent: str) -> Iterator[Mend]:
     for older, newer in likely_updates(store, view, agent):
         ids = {record["id"] for record in older.records}
-        # By what it names and not only by its id, which a rename changes.
         asked = (other for record in newer.records for other in view.snapshot.citing(record["id"]))
         if not any(other.get("op") == "propose" and other.get("target") in ids for other in asked):
             draft: Record = {
@@ -105,7 +108,7 @@ def update_mends(store: Store, view: View, agent: str) -> Iterator[Mend]:
                 "predicate": older.predicate,
                 "target": older.id,
             }
-            draft |= {"replaced_by": newer.id, "because": [newer.id], **_UPKEEP}
+            draft |= {"replaced_by": newer.id, **_UPKEEP}
             reason = f"the later {newer.predicate} {short_id(newer.id)} seems to update it"
             yield Mend(LIKELY_UPDATE, reason, (older.id, newer.id), [draft], True, older.value)
 
@@ -130,15 +133,14 @@ class PredicatePairs:
 
 
 def rename_mends(view: View, agent: str, pairs: PredicatePairs) -> Iterator[Mend]:
-    """To a release that knows no renames, the proposal is to retract a value that is not held, and so harmless."""
     for old in sorted(pairs.to_rename.keys() & pairs.counts.get(agent, {}).keys()):
-        found = view.snapshot.find([Span(time_term(agent, old))], key_prefix(agent))
+        found = view.snapshot.find(view.snapshot.column(agent, old), key_prefix(agent))
         if sample := next((record for _, _, record in found if record.get("predicate") == old), None):
             new = pairs.to_rename.pop(old)
             command = rename_command(old, new)
-            draft = {"op": "retract", "subject": sample["subject"], "predicate": old, "value": command}
+            draft = {"op": "rename", "subject": sample["subject"], "predicate": old, "to": new}
             reason = f"{old} may be another name for {new}; `{command}` merges them"
-            yield Mend("similar_predicates", reason, (old, new), [draft | {"renames_to": new, **_UPKEEP}], True, new)
+            yield Mend("similar_predicates", reason, (old, new), [draft | _UPKEEP], True, new)
 
 
 def predicate_mends(view: View, agent: str, pairs: PredicatePairs) -> Iterator[Mend]:

@@ -66,7 +66,7 @@ def test_a_pin_outlasts_the_expiry_of_the_value_that_was_corrected(memory, monke
 def test_what_is_kept_of_a_corrected_note_stays_pinned(memory):
     old = memory.remember(text=f"{RULE}. Deploys happen on Fridays.", pin=True)
     new = memory.remember(text="Deploys happen on Mondays.", replaces=[old.id])
-    assert pins(memory) == ["Deploys happen on Mondays.", f"{RULE}."]
+    assert pins(memory) == [f"{RULE}.", "Deploys happen on Mondays."]
     memory.pin(new.id, remove=True)
     assert pins(memory) == [f"{RULE}."]
 
@@ -121,19 +121,6 @@ def test_pins_travel_by_sync_and_by_export(memory, tmp_path):
     memory.export(tmp_path / "all.jsonl")
     copy.import_(tmp_path / "all.jsonl")
     assert pins(memory) == pins(replica) == pins(copy) == ["Bergen"]
-
-
-def test_the_release_sees_the_same_beliefs_and_keeps_the_pins(memory, release):
-    memory.remember("user", "lives_in", "Oslo", pin=True)
-    memory.remember(text=RULE, pin=True)
-    memory.remember("user", "diet", "vegan", pending=True)
-    fill(memory)
-    memory.compact(full=True)
-    assert release.values("list") == [belief.value for belief in memory.list()]
-    release("remember", "user", "lives_in", "Bergen")
-    release("compact", "--full")
-    assert pins(memory) == ["Bergen", RULE]
-    assert "Filler number 299" in memory.brief().text and "1 proposal waits" in memory.brief().text
 
 
 def test_an_agent_has_its_own_pins(memory, store):

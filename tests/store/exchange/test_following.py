@@ -240,13 +240,6 @@ def test_a_plain_import_of_a_changed_file_points_to_sync(memory, save, warnings)
     assert values(memory) == ["Lima", "Oslo", "tea"]
 
 
-def test_what_the_release_imported_is_adopted_and_it_reads_the_result(memory, release, save, sync):
-    release("import", save("shop/MEMORY.md", notes("Lives in Oslo", "Has a cat", "Rows")))
-    assert sync(notes("Lives in Oslo", "Has a cat")).changes == []
-    sync(notes("Lives in Lima"))
-    assert sorted(release.values("list")) == values(memory) == ["Lives in Lima", "Rows"]
-
-
 def test_an_edit_of_the_markdown_export_is_dated_now(memory, tmp_path):
     memory.remember("ana", "lives_in", "Oslo", at="2020-01-01", source="agent_inferred")
     memory.remember("ana", "pet", "cat")

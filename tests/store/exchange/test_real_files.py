@@ -183,5 +183,5 @@ def test_what_the_release_imported_is_not_stored_again(release, store, tmp_path)
         return [line for line in exported.read_text().splitlines() if '"predicate":"note"' in line]
 
     before = notes()
-    assert sum(memory.import_(path).already_stored for path in paths) == 9
+    assert sum(memory.import_(path).already_stored for path in paths) == 11
     assert notes() == before and [b.value for b in memory.list(predicate="rating")] == [7]

@@ -1,4 +1,4 @@
-"""Segments that the release wrote lack the summaries of long histories."""
+"""Segments in format 1 are read as they are, until a compaction rewrites them."""
 
 import orjson
 
@@ -15,4 +15,4 @@ def test_compact_rewrites_an_outdated_segment_once_and_a_writer_leaves_it(memory
     assert len(outdated()) == 1 and choose(memory.revision()[0], bounded=True) == []
     assert memory.compact().files_merged == 1 and outdated() == []
     assert memory.compact().files_merged == 0
-    assert len(list(memory.list())) == len(release.values("list")) == 3000
+    assert len(list(memory.list())) == 3000

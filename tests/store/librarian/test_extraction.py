@@ -156,11 +156,11 @@ def test_purging_a_fact_erases_its_note_and_keeps_the_others(memory, store, vega
     assert files_holding(store, "shellfish") == []
 
 
-def test_purging_a_value_erases_the_note_that_corrected_it(memory, store):
+def test_purging_a_value_erases_it_from_the_note_that_corrected_it(memory, store):
     memory.remember_statements("We deploy to Fly.io.", [FLY])
     memory.remember_statements(MOVED, [GKE])
     memory.forget("user", "deployment_target", "Fly.io", purge=True)
-    assert values(memory) == ["GKE"]
+    assert values(memory) == ["GKE", MOVED.replace("Fly.io", "[…]")]
     assert files_holding(store, "Fly.io") == []
 
 
@@ -191,7 +191,7 @@ def test_a_short_note_outlives_the_text_but_may_not_repeat_a_fact(memory):
     )
     assert [(one["statement"], one["code"]) for one in result.rejected] == [(2, "repeats_fact")]
     memory.forget("user", "allergic_to", "shellfish")
-    assert values(memory) == ["I'm vegan now", "Knits"]
+    assert values(memory) == ["I'm vegan now, and allergic to […]. I knit.", "Knits"]
 
 
 def test_a_short_note_that_is_the_whole_text_is_stored_once(memory):
@@ -211,7 +211,7 @@ def test_a_pending_fact_is_tied_to_its_note_once_accepted(memory):
     assert values(memory) == [VEGAN]
     memory.pending_accept(memory.pending_list()[0].id)
     memory.forget("user", "allergic_to", "shellfish")
-    assert values(memory) == ["I'm vegan now"]
+    assert values(memory) == ["I'm vegan now, and allergic to […]"]
 
 
 def test_a_retry_changes_nothing_and_revives_nothing(memory):

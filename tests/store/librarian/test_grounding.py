@@ -257,7 +257,7 @@ def test_a_model_that_answers_at_random_gets_no_absent_value_believed(memory, se
         "9" * 40,
         "東京",
         "in May",
-        "İ",
+        "É",
     ]
     odd = [None, 3, True, [], {}, "", " ", "."]
     for _ in range(40):

@@ -2,7 +2,8 @@ import pytest
 
 from tests.scripted_model import Answer, proposes, says, statement, trust
 
-OLD, NEW = "The standup is at nine. Alerts go to #ops.", "The standup is at ten now."
+CORRECTED, NEW = "The standup is at nine.", "The standup is at ten now."
+OLD = f"{CORRECTED} Alerts go to #ops."
 
 
 @pytest.fixture(autouse=True)
@@ -34,12 +35,12 @@ def test_when_a_verdict_ends_a_belief_and_when_it_waits(memory, server, trusted,
     assert [(fact["op"], fact["value"], fact["change"]) for fact in result.facts] == [
         ("retract", OLD, "retracted" if ends else "pending")
     ]
-    assert result.ended == [OLD] * ends
+    assert result.ended == [CORRECTED] * ends
     if not ends:
         assert notes(memory) == {OLD, NEW}
         memory.pending_accept(result.facts[0]["id"])
     assert (notes(memory), memory.pending_list()) == ({NEW, "Alerts go to #ops."}, [])
-    assert [belief.before for belief in memory.list() if belief.value == NEW] == [[OLD]]
+    assert [belief.before for belief in memory.list() if belief.value == NEW] == [[CORRECTED]]
 
 
 def test_a_rejected_verdict_does_not_come_back(memory, server):
@@ -84,7 +85,7 @@ def test_maintain_has_each_unread_note_judged_once(memory, server, old_source, a
     memory.remember(text=OLD, source=old_source)
     memory.remember(text=NEW)
     server.will_judge("at nine")
-    [action] = memory.maintain(apply=apply, model_url=server.url)
+    action = memory.maintain(apply=apply, model_url=server.url)[0]
     assert (action.code, action.op, action.value, action.change) == ("likely_update", "retract", OLD, change)
     assert "a model judged" in action.reason and (OLD in notes(memory)) == (change == "pending")
     assert (memory.maintain(apply=True, model_url=server.url), len(server.judged)) == ([], 1)

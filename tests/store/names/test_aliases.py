@@ -16,14 +16,13 @@ def aliases(memory, predicate):
     return next(one.aliases for one in memory.schema() if one.predicate == predicate)
 
 
-def test_an_alias_works_wherever_a_predicate_does(memory, release):
+def test_an_alias_works_wherever_a_predicate_does(memory):
     memory.schema_set("prefers_editor", aliases=["Editor", "ide"])
     assert memory.remember("user", "editor", "vim").predicate == "prefers_editor"
     memory.remember_batch([{"subject": "user", "predicate": "ide", "value": "zed"}])
     memory.import_(io.BytesIO(b"subject,predicate,value\nbo,editor,nano\n"), format="csv")
     memory.remember_statements("Cy: ed", [{"subject": "cy", "predicate": "ide", "value": "ed", "evidence": "ed"}])
     assert said(memory.recall(predicate="editor")) == [("prefers_editor", name) for name in ("nano", "ed", "zed")]
-    assert release.values("recall", "-p", "prefers_editor") == ["nano", "ed", "zed"]
     assert [belief.value for belief in memory.recall("zed", predicate="ide")] == ["zed"]
     memory.rules_add("modern(X) :- editor(X, zed).")
     assert [answer.bindings for answer in memory.query("modern(X), ide(X, E)")] == [{"X": "user", "E": "zed"}]

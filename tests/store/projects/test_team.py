@@ -155,10 +155,6 @@ def test_only_compact_makes_a_segment(team, top, memory, store, held):
     assert len(held(top)) == 599 and not team.stats()["unfinished_purge"]
 
 
-def test_the_release_reads_it(team, top, release):
-    assert release.values("--store", top / ".pail", "recall") == ["ship"]
-
-
 def test_it_needs_a_repository(inside, tmp_path):
     with pytest.raises(Refused, match="not in a git repository"):
         inside(tmp_path, project=True)

@@ -68,7 +68,7 @@ def test_a_rename_and_an_import_show_without_their_bookkeeping(memory, settle, t
     memory.rename_subject("ann", "ana")
     settle()
     rename, second, _ = memory.log()
-    assert (told(rename), rename.other) == ((["Oslo"], []), [{"change": "renamed", "old": "ann", "new": "ana"}])
+    assert (told(rename), rename.other) == (([], []), [{"change": "renamed", "old": "ann", "new": "ana"}])
     assert (told(second), second.other, second.records) == ((["b.csv"], []), [], 2)
 
 

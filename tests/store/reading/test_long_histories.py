@@ -11,8 +11,10 @@ from datetime import timedelta
 import pytest
 
 from pail import Memory
+from pail.format import fold
 from pail.format.segment import writer
 from pail.format.segment.reader import Segment
+from pail.store.indexes import checkpoints
 from pail.store.reading import recent, units
 from pail.store.system import clock
 from tests.naive_fold import DEFINITIONS, NEVER, START, comparable, key, naive_fold
@@ -86,6 +88,8 @@ def stored(path, records, dice):
         if part is not parts[-1]:
             opened(path / str(number)).compact(vectors=False)
         shutil.copytree(path / str(number), path / "all", dirs_exist_ok=True)
+    if dice.random() < 0.7:
+        checkpoints.refresh_checkpoints(opened(path / "all")._store)
     return opened(path / "all")
 
 
@@ -94,6 +98,8 @@ def test_every_shortcut_agrees_with_the_naive_fold(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(writer, "BLOCK_BYTES", 450)
     monkeypatch.setattr(units, "MAX_WHOLE_SLOT_BLOCKS", 1)
     monkeypatch.setattr(recent, "RECORDS_PER_BLOCK", 2)
+    monkeypatch.setattr(checkpoints, "TAIL_RECORDS", seed % 5 + 1)
+    monkeypatch.setattr(checkpoints, "RECORDS_PER_FOLD", 12)
     dice = random.Random(seed)
     records, end = long_history(dice)
     now = minute(end + dice.choice([0.5, 3, 50, 500]))
@@ -177,3 +183,36 @@ def test_the_records_read_do_not_grow_with_the_past(tmp_path, monkeypatch, shape
             assert command(opened(tmp_path / str(size)))
             counts.setdefault(name, []).append(len(lines))
     assert {name: pair for name, pair in counts.items() if pair[1] > 1.5 * pair[0] + 50} == {}
+
+
+def replace_a_note(memory, times):
+    notes = [{"id": f"n{n}", "text": f"Deploys go to host {n}", "recorded_at": minute(n)} for n in range(times)]
+    ending = {"op": "retract", "subject": "user", "predicate": "note"}
+    ends = [ending | {"target": f"n{n - 1}", "replaced_by": f"n{n}", "recorded_at": minute(n)} for n in range(1, times)]
+    memory.remember_batch(notes + ends)
+
+
+def set_progress(memory, times):
+    said = {"subject": "deploys", "predicate": "progress"}
+    memory.remember_batch(said | {"value": f"deploys go to host {n}", "recorded_at": minute(n)} for n in range(times))
+
+
+def undo_a_batch(memory, times):
+    memory.remember(text="Deploys go to host 0")
+    memory.remember_batch({"text": f"Deploys go to host {number}"} for number in range(1, 5 * times))
+    memory.undo(last=True)
+
+
+@pytest.mark.parametrize("make_past", [replace_a_note, set_progress, undo_a_batch])
+def test_a_search_or_a_check_folds_no_more_after_a_long_past(tmp_path, monkeypatch, make_past):
+    monkeypatch.setattr(writer, "BLOCK_BYTES", 1500)
+    in_order, folded, costs = fold.in_order, [], []
+    monkeypatch.setattr(fold, "in_order", lambda records: folded.append(len(records)) or in_order(records))
+    for times in (300, 3000):
+        make_past(memory := Memory.init(tmp_path / str(times)), times)
+        memory.compact()
+        folded.clear()
+        assert len(opened(tmp_path / str(times)).recall("where do deploys go")) == 1
+        opened(tmp_path / str(times)).remember(text="Deploys go to a new host", check=True)
+        costs.append(sum(folded))
+    assert costs[1] <= 1.5 * costs[0] + 50

@@ -12,11 +12,13 @@ import shutil
 import pytest
 
 from pail import Memory, Refused
-from pail.format.erasure import Erasures, erase_fields, selector_of
+from pail.format.effective import Effective
+from pail.format.erasure import erase_fields, selector_of
 from pail.format.fold import Fold
-from pail.format.records import check_fields, finish, touched
+from pail.format.records import check_fields, finish, has_subject, touched
 from pail.format.schema import Schema
 from pail.format.segment import writer
+from pail.store.indexes import checkpoints
 from pail.store.reading import large_subject, recent, selection, units, view
 from pail.store.reading.newest import newest_first
 from pail.store.system import clock
@@ -33,6 +35,8 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr(writer, "POSTINGS_PER_PAGE", 8)
     monkeypatch.setattr(units, "MAX_WHOLE_SLOT_BLOCKS", 1)
     monkeypatch.setattr(recent, "RECORDS_PER_BLOCK", 2)
+    monkeypatch.setattr(checkpoints, "TAIL_RECORDS", 2)
+    monkeypatch.setattr(checkpoints, "RECORDS_PER_FOLD", 9)
     monkeypatch.setattr(clock, "now", lambda: NOW)
 
 
@@ -169,13 +173,13 @@ def test_narrow_reads_agree_with_one_fold_of_everything(tmp_path, monkeypatch, s
     dice = random.Random(seed)
     monkeypatch.setattr(view, "MAX_CITATIONS_FOLLOWED", dice.choice([2, 2000]))
     if seed % 2:
-        monkeypatch.setattr(selection, "MAX_SUBJECT_RECORDS", 10)
+        monkeypatch.setattr(selection, "MAX_SCANNED_RECORDS", 10)
         monkeypatch.setattr(selection, "MAX_SUBJECT_BLOCKS", 0)
         monkeypatch.setattr(large_subject, "RECORDS_PER_FOLD", 2)
     records = entangled(random_records(seed, RECORDS), dice)
     memory = opened(scattered(tmp_path, records, dice))
     stored = [finish(check_fields(record)) for record in records]
-    stored = list(map(Erasures(stored).apply, stored))
+    stored = list(filter(None, map(Effective([r for r in stored if not has_subject(r)]).of, stored)))
     for as_of in (None, day(dice.randrange(RECORDS))):
         beliefs = [b.as_dict() for b in Fold(stored, Schema(stored), NOW, as_of).beliefs if b.agent == "shared"]
         for filters, tests in dice.sample(list(questions(records, dice)), 20):

@@ -13,7 +13,7 @@ def renames(actions):
     return [(action.predicate, action.value, action.change) for action in actions if action.op == "rename"]
 
 
-def test_three_names_for_an_editor_are_found_and_never_merged_unasked(memory, release):
+def test_three_names_for_an_editor_are_found_and_never_merged_unasked(memory):
     for predicate, value in (("editor", "vim"), ("preferred_editor", "zed"), ("uses_editor", "helix")):
         memory.remember("user", predicate, value)
     names = ["editor", "preferred_editor", "uses_editor"]
@@ -22,7 +22,7 @@ def test_three_names_for_an_editor_are_found_and_never_merged_unasked(memory, re
     assert renames(actions) == [(name, "prefers_editor", "pending") for name in names]
     assert "`pail rename predicate editor prefers_editor`" in actions[0].reason
     assert memory.maintain() == memory.maintain(apply=True) == []
-    release("pending", "accept", actions[0].id)
+    memory.pending_reject(actions[0].id)
     assert len(memory.recall()) == 3
     for name in names:
         memory.rename_predicate(name, "prefers_editor")

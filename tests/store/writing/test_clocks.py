@@ -88,6 +88,11 @@ def test_a_purge_spares_what_right_clocks_write_afterwards(memory, store, tmp_pa
     replica.remember("user", "allergic_to", "nuts")
     memory.remember("user", "allergic_to", "eggs", until="+30d")
     memory.sync(replica.location)
+    if ahead == "fast purger":  # By the dates, it came before the purge.
+        (finding,) = (finding for finding in memory.lint() if finding.code == "withheld")
+        assert values(memory) == ["eggs"] and "nuts" not in finding.message
+        memory.pending_accept(finding.message.split()[2])
+        memory.sync(replica.location)
     assert values(memory) == values(replica) == ["nuts", "eggs"]
     assert all(belief.since <= clock.now() for belief in memory.list())
     assert traces("tamarillo", store) == traces("kiwifruit", tmp_path / "replica") == []
@@ -114,7 +119,7 @@ def test_a_purge_that_never_saw_a_fast_record_does_not_undo_its_correction(memor
     memory.remember("user", "lives_in", "Oslo")
     replica.forget("user", "lives_in", "Atlantis", purge=True)
     memory.sync(replica.location)
-    assert values(memory, ended=True) == values(replica, ended=True) == ["Oslo"]
+    assert values(memory) == values(replica) == ["Oslo"]
 
 
 def test_a_correction_keeps_its_own_time_although_the_fast_record_replaced_an_undone_one(memory, tmp_path, shift):
@@ -126,14 +131,17 @@ def test_a_correction_keeps_its_own_time_although_the_fast_record_replaced_an_un
     replica.forget("user", "lives_in", all=True, purge=True)
     shift()
     memory.undo(mistake.write)
-    memory.remember("user", "lives_in", "Oslo")
+    oslo = memory.remember("user", "lives_in", "Oslo")
     memory.sync(replica.location)
-    assert values(memory) == values(replica) == ["vegan", "Oslo"]
+    assert values(memory) == ["vegan"]  # The purge is dated after it, and neither saw the other.
+    memory.pending_accept(oslo.id)
+    memory.sync(replica.location)
+    assert values(memory) == values(replica) == ["vegan", "Oslo"] and memory.recall()[1].since <= clock.now()
 
 
 @pytest.mark.parametrize("days", [100, 3650])
 @pytest.mark.parametrize("way", ["alone", "batch"])
-def test_a_fast_record_is_believed_and_can_be_corrected_with_an_expiry(memory, release, shift, days, way):
+def test_a_fast_record_is_believed_and_can_be_corrected_with_an_expiry(memory, shift, days, way):
     memory.remember("user", "diet", "vegan", until="+30d")
     shift(days)
     memory.remember("user", "lives_in", "Atlantis")
@@ -144,7 +152,6 @@ def test_a_fast_record_is_believed_and_can_be_corrected_with_an_expiry(memory, r
     else:
         memory.remember_batch([{"subject": "user", "predicate": "lives_in", "value": "Oslo", "valid_to": "+30d"}])
     assert [(belief.value, belief.before) for belief in memory.recall(predicate="lives_in")] == [("Oslo", ["Atlantis"])]
-    assert release.values("recall", "-p", "lives_in") == ["Oslo"]
     shift(31)
     assert values(memory) == []
 
@@ -176,7 +183,7 @@ def test_a_clock_that_is_weeks_slow_corrects_without_changing_older_dates(memory
     since = memory.recall()[0].since
     shift(30)
     assert memory.remember("user", "lives_in", "Lima").ended == ["Oslo"]
-    assert next(memory.list(ended=True)).since == since
+    assert [belief.since for belief in memory.list(ended=True) if belief.value == "Oslo"] == [since]
 
 
 def test_an_unset_clock_is_told_why_its_expiry_is_refused(memory, monkeypatch):
@@ -197,15 +204,6 @@ def test_a_purge_erases_old_matches_that_a_stale_replica_still_has(memory, tmp_p
     memory.forget("user", all=True, purge=True)
     memory.sync(replica.location)
     assert values(memory) == values(replica) == []
-
-
-def test_the_release_agrees_after_a_purge(memory, release, tmp_path):
-    memory.remember("user", "lives_in", "Oslo")
-    replica = replica_of(memory, tmp_path)
-    memory.forget("user", all=True, purge=True)
-    memory.remember("user", "lives_in", "Lima")
-    release("sync", replica.location)
-    assert release.values("recall") == values(memory) == values(replica) == ["Lima"]
 
 
 def test_a_clock_that_is_years_behind_the_whole_store_changes_no_date(memory, shift):

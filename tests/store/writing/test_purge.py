@@ -8,7 +8,6 @@ import pytest
 from pail import Memory
 from pail.format.errors import Damaged
 from pail.store.files import erasing, merging, sync
-from pail.store.writing import purge
 from tests.store.traces import files_of, traces
 
 SECRET = "zanzibarqux"
@@ -137,7 +136,7 @@ def test_files_copied_in_from_an_old_backup_stay_hidden_until_compaction_erases_
 
 
 @pytest.mark.parametrize(
-    ("module", "name"), [(purge, "finish_erasure"), (merging, "check_written"), (erasing, "drop_orphans")]
+    ("module", "name"), [(erasing, "finish_erasure"), (merging, "check_written"), (erasing, "drop_orphans")]
 )
 @pytest.mark.parametrize("finisher", ["compact", "purge"])
 def test_an_interrupted_purge_hides_at_once_and_is_finished_later(memory, store, monkeypatch, module, name, finisher):

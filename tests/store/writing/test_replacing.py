@@ -9,7 +9,7 @@ def held(memory, **filters):
     return sorted(belief.value for belief in memory.list(**filters))
 
 
-def test_a_fact_replaces_notes_and_facts_and_the_release_agrees(memory, release):
+def test_a_fact_replaces_notes_and_facts(memory):
     note = memory.remember(text="I live in Hyderabad")
     fact = memory.remember("me", "city", "Pune")
     result = memory.remember("user", "lives_in", "Bangalore", replaces=[note.id[:10], fact.id, fact.id])
@@ -17,7 +17,6 @@ def test_a_fact_replaces_notes_and_facts_and_the_release_agrees(memory, release)
     [belief] = memory.list()
     assert belief.before == result.ended
     assert [(e.change, e.ended) for e in memory.history("me")] == [("stated", []), ("replaced", ["Pune"])]
-    assert release.values("list") == ["Bangalore"]
 
 
 def test_saying_it_again_with_replaces_finishes_the_job_and_can_be_retried(memory):
@@ -105,10 +104,10 @@ def test_forgetting_a_scheduled_replacement_calls_it_off(memory):
 
 
 @pytest.mark.parametrize("how", [{"pending": True}, {"source": "agent_inferred"}])
-def test_both_halves_wait_and_one_accept_applies_them(memory, release, how):
+def test_both_halves_wait_and_one_accept_applies_them(memory, how):
     old = memory.remember(text="I work at Acme")
     assert memory.remember(text="I work at Initech", replaces=[old.id], **how).change == "pending"
-    assert held(memory) == release.values("list") == ["I work at Acme"]
+    assert held(memory) == ["I work at Acme"]
     [proposal] = memory.pending_list()
     assert proposal.would_end == memory.pending_accept(proposal.id).ended == ["I work at Acme"]
     assert [(b.value, b.before) for b in memory.list()] == [("I work at Initech", ["I work at Acme"])]
@@ -140,13 +139,13 @@ def test_adding_either_side_of_a_replacement_keeps_both(memory, again):
     assert held(memory) == ["Finn", "Isla"]
 
 
-def test_adding_revives_no_other_value_for_any_subject_or_agent(memory, store, release):
+def test_adding_revives_no_other_value_for_any_subject_or_agent(memory, store):
     other = Memory(store, agent="a")
     for who, subject in [(memory, "user"), (memory, "bo"), (other, "user")]:
         for editor in ("vim", "zed", "vim", "emacs"):
             who.remember(subject, "editor", editor)
     memory.remember("user", "editor", "helix", add=True)
-    assert held(memory) == sorted(release.values("list")) == ["emacs", "emacs", "helix"]
+    assert held(memory) == ["emacs", "emacs", "helix"]
     assert [(belief.value, belief.before) for belief in other.list()] == [("emacs", ["vim"])]
 
 
@@ -159,7 +158,7 @@ def test_a_write_that_cannot_have_landed_says_so(memory, monkeypatch):
     def denied(*_):
         raise Unavailable("permission denied", landed=False)
 
-    monkeypatch.setattr("pail.store.writing.plan.publish_records", denied)
+    monkeypatch.setattr("pail.store.writing.commit.publish", denied)
     with pytest.raises(Unavailable, match=r"denied; the write was not stored$"):
         memory.remember(text="hi")
 

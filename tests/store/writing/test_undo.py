@@ -26,7 +26,7 @@ def code(call, *arguments, **options):
     return raised.value.code
 
 
-def test_a_wrong_csv_is_taken_back_with_one_command_on_the_store_and_on_its_backup(pail, release, tmp_path):
+def test_a_wrong_csv_is_taken_back_with_one_command_on_the_store_and_on_its_backup(pail, tmp_path):
     pail("remember", "user", "lives_in", "Oslo", "--at", "2020-05-01")
     pail("remember", "user", "diet", "vegan")
     before, backup, untouched = pail.json("list"), tmp_path / "backup", tmp_path / "untouched"
@@ -48,9 +48,8 @@ def test_a_wrong_csv_is_taken_back_with_one_command_on_the_store_and_on_its_back
     pail("undo", imported["write"], "--store", untouched)
     for store in (pail.store, backup, untouched):
         assert pail.json("list", "--store", store) == before
-        assert release.values("list", "--store", store) == ["vegan", "Oslo"]
     pail("sync", untouched)  # Each side has its own undo of the one write.
-    assert pail.json("list") == before and release.values("list") == ["vegan", "Oslo"]
+    assert pail.json("list") == before
     pail("lint")
 
 
@@ -110,7 +109,7 @@ def test_an_unknown_write_is_refused(memory, given):
     assert code(memory.undo, given) == "unknown_write"
 
 
-def test_definitions_and_rules_are_as_before(memory, settle, release):
+def test_definitions_and_rules_are_as_before(memory, settle):
     memory.schema_set("visits", cardinality="many")
     memory.remember_batch({"subject": "ana", "predicate": "visits", "value": city} for city in ("Oslo", "Lima"))
     memory.rules_add("r: away(X) :- visits(X, _).")
@@ -126,11 +125,10 @@ def test_definitions_and_rules_are_as_before(memory, settle, release):
     assert [memory.undo(write).restored for write in writes[1:]][1:] == [[], [{"op": "rule", "name": "r"}]]
     settle()
     assert (memory.schema(), whole(memory), [rule.text for rule in memory.rules_list()]) == before
-    assert release.values("list") == ["Oslo", "Lima"] and "ana" in release("query", "away(X)").out
 
 
 @pytest.mark.parametrize("what", ["subject", "predicate"])
-def test_a_rename_is_undone_and_its_old_name_is_free_again(memory, settle, release, what):
+def test_a_rename_is_undone_and_its_old_name_is_free_again(memory, settle, what):
     memory.remember("ann", "home", "Oslo", at="2020-01-01")
     memory.remember("ana", "home", "Rome", at="2021-01-01")
     memory.remember("ann", "lives_in", "Lima", at="2022-01-01")
@@ -139,7 +137,6 @@ def test_a_rename_is_undone_and_its_old_name_is_free_again(memory, settle, relea
     settle()
     memory.undo(renamed.write)
     assert whole(memory) == before
-    assert [one["id"] for one in release.json("list")] == [one["id"] for one in before]
     said = memory.remember("ann", "home", "Kyiv")
     assert (said.subject, said.predicate, said.ended) == ("ann", "home", ["Oslo"])
 
@@ -161,20 +158,20 @@ def test_a_review_and_a_replaced_note_are_undone(memory, settle):
         assert whole(memory) == before and [one.id for one in memory.pending_list()] == [guess.id]
 
 
-def test_a_purge_reaches_what_was_undone_and_no_undo_brings_it_back(memory, store, settle, release):
+def test_a_purge_reaches_what_was_undone_and_no_undo_brings_it_back(memory, store, settle):
     memory.remember("user", "lives_in", "Oslo")
     undone = memory.undo(memory.remember("user", "lives_in", "Zanzibar").write)
     undone = memory.undo(memory.undo(undone.write).write)
     settle()
     assert memory.forget("user", "lives_in", "Zanzibar", purge=True).purged == 1
-    assert held(memory) == release.values("list") == ["Oslo"]
+    assert held(memory) == ["Oslo"]
     for expected in ([], ["Oslo"], []):  # While it counts, its stub still ends what it ended.
         undone = memory.undo(undone.write)
-        assert held(memory) == release.values("list") == expected
+        assert held(memory) == expected
     assert traces("Zanzibar", store) == []
 
 
-def test_a_record_from_a_fast_clock_does_not_come_back_over_later_writes(memory, settle, monkeypatch, release):
+def test_a_record_from_a_fast_clock_does_not_come_back_over_later_writes(memory, settle, monkeypatch):
     with monkeypatch.context() as patch:
         ahead = later(clock.now(), 3 * YEAR_S * 10**6)
         patch.setattr(clock, "now", lambda: ahead)
@@ -184,7 +181,7 @@ def test_a_record_from_a_fast_clock_does_not_come_back_over_later_writes(memory,
     assert code(memory.undo, last=True) == "bad_time"
     for write, expected in zip([*writes, fast.write], (["Kyiv"], ["Oslo"], []), strict=True):
         memory.undo(write)
-        assert held(memory) == release.values("list") == expected
+        assert held(memory) == expected
 
 
 def test_an_agent_reaches_only_its_own_writes_and_pruning_leaves_no_name(memory, store):
@@ -228,11 +225,11 @@ def test_writes_of_the_release_and_of_a_script_are_undone(memory, store, release
     script, batch, first = memory.log()
     assert [entry.records for entry in (script, batch, first)] == [1, 601, 1]
     memory.undo(script.write)
-    release("compact", "--full")
+    memory.compact(full=True)
     assert held(memory, predicate="lives_in") == ["Rome"]
     memory.undo(batch.write)
-    assert held(memory) == release.values("list") == ["Oslo"]
-    release("remember", "user", "lives_in", "Lima")
+    assert held(memory) == ["Oslo"]
+    memory.remember("user", "lives_in", "Lima")
     assert [(b.value, b.before) for b in memory.list()] == [("Lima", ["Oslo"])]
 
 
@@ -249,7 +246,7 @@ def test_an_export_of_the_store_keeps_the_log_and_the_undos(memory, tmp_path, wa
     assert memory.import_(tmp_path / "more.jsonl").stored == 1 and "no one undo" in warnings[-1]
 
 
-def test_a_large_write_is_undone_whole_and_says_that_it_tells_only_part(memory, release):
+def test_a_large_write_is_undone_whole_and_says_that_it_tells_only_part(memory):
     def rows(value):
         return ({"subject": f"p{n}", "predicate": "lives_in", "value": value} for n in range(2500))
 
@@ -259,22 +256,22 @@ def test_a_large_write_is_undone_whole_and_says_that_it_tells_only_part(memory, 
     undone = memory.undo(memory.remember_batch(rows("Rome")).write)
     assert (undone.records, undone.is_partial) == (2500, True)
     memory.compact(full=True)
-    assert whole(memory) == before and release.values("list") == ["Oslo"] * 2500
+    assert whole(memory) == before
 
 
 # Imports and edits.
 
 
 @pytest.mark.parametrize("sync", [False, True])
-def test_importing_a_file_again_after_its_undo_stores_it_again_and_says_so(memory, tmp_path, warnings, release, sync):
+def test_importing_a_file_again_after_its_undo_stores_it_again_and_says_so(memory, tmp_path, warnings, sync):
     memory.remember("user", "lives_in", "Oslo")
     (file := tmp_path / "wrong.csv").write_text(WRONG_CSV)
     for turn in range(2):
         imported = memory.import_(file, sync=sync)
         assert (imported.stored, len(warnings)) == (3, turn)
-        assert held(memory) == release.values("list") == ["tea", "paleo", "Rome"]
+        assert held(memory) == ["tea", "paleo", "Rome"]
         memory.undo(imported.write)
-        assert held(memory) == release.values("list") == ["Oslo"]
+        assert held(memory) == ["Oslo"]
     assert "an undo had taken back some of these rows" in warnings[0]
 
 

@@ -3,12 +3,9 @@
 PAIL_TEST_SEEDS sets how many seeds to try.
 """
 
-import json
 import os
 import random
 import shutil
-import subprocess
-import sys
 from contextlib import suppress
 from functools import partial
 
@@ -24,16 +21,6 @@ SEEDS = range(*map(int, os.environ.get("PAIL_TEST_SEEDS", "8").split()))
 SUBJECTS, VALUES = ("ana", "ben"), ("oslo", "rome", "kiwi")
 PREDICATES = ("lives_in", "lives_in", "likes", "dislikes", "visits")  # One value; sets that exclude; undeclared.
 RULES = ("a: fan(X) :- likes(X, _).", "a: fan(X) :- lives_in(X, oslo).", "b: fan(X) :- visits(X, _).")
-READ_WITH_RELEASE = """
-import json, sys
-from pail import Memory
-for path in sys.argv[1:]:
-    memory = Memory(path)
-    print(json.dumps({
-        "beliefs": sorted([b.subject, b.predicate, b.value, b.id, b.since] for b in memory.list()),
-        "rules": sorted([rule.name, rule.text] for rule in memory.rules_list()),
-    }))
-"""
 
 
 class Clock:
@@ -147,18 +134,17 @@ def copy_of(path, name):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_undoing_any_write_equals_never_making_it(tmp_path, monkeypatch, release_code, seed):
+def test_undoing_any_write_equals_never_making_it(tmp_path, monkeypatch, seed):
     dice, time, whole = random.Random(seed), Clock(monkeypatch), tmp_path / "whole"
     steps, writes = random_history(whole, time, dice)
     assert [entry.write for entry in Memory(whole).log()] == [*writes.values()][::-1]
-    for_release = {}
     purges = {entry.write for entry in Memory(whole).log() if any(one["change"] == "purge" for one in entry.other)}
     for number, write in writes.items():
         if write in purges:
             continue
         never = live(tmp_path / f"never-{number}", time, {n: step for n, step in steps.items() if n != number})
         memory, replica = copy_of(whole, f"undone-{number}"), copy_of(whole, f"replica-{number}")
-        time.go_to(STEPS + 10)  # All that starts or expires has done so, as it has for the release's real clock.
+        time.go_to(STEPS + 10)  # All that starts or expires has done so.
         expected, before = state(never), state(memory)
         if dice.random() < 0.5:
             replica.compact(full=True)
@@ -173,15 +159,9 @@ def test_undoing_any_write_equals_never_making_it(tmp_path, monkeypatch, release
         assert state(replica) == expected, number
         replica.compact(full=True)
         assert (state(replica), answers(replica)) == (expected, answers(never)), number
-        for_release[replica.location] = expected
 
         # Each undo of the last undo turns it round again.
         for turn in range(1, dice.choice([1, 1, 2, 3]) + 1):
             time.go_to(STEPS + 10 + turn)
             undone = memory.undo(undone.write)
-            for_release[memory.location] = before if turn % 2 else expected
-            assert state(memory) == for_release[memory.location], number
-
-    command, environment = [sys.executable, "-c", READ_WITH_RELEASE], {**os.environ, "PYTHONPATH": str(release_code)}
-    lines = subprocess.run([*command, *for_release], env=environment, stdout=subprocess.PIPE, check=True).stdout
-    assert dict(zip(for_release, map(json.loads, lines.splitlines()), strict=True)) == for_release
+            assert state(memory) == (before if turn % 2 else expected), number

@@ -26,6 +26,7 @@ GOOD = {
     "meta": [{}, {"a": [1]}],
 }
 BAD = [" ", True, 7, ["x"], "a\0b", "x\tghp_" + "a1" * 18, "daily_step_goal", "2019-01-01T00:00:00Z"]
+STAMPS = dict.fromkeys(["write", "recorded_at", "saw"])  # Their effect is compared in their place.
 KEYWORDS = {"observed_at": "at", "valid_to": "until"}
 
 
@@ -60,6 +61,10 @@ def refusal(action, *arguments):
 def stored(memory):
     records = memory._store.read(lambda snapshot: [record for _, _, record in snapshot.everything()])
     return {record["id"]: record for record in records if "subject" in record}
+
+
+def outcome(memory):
+    return sorted((belief.id, belief.status, belief.before) for belief in memory.list(ended=True))
 
 
 @pytest.fixture
@@ -107,9 +112,10 @@ def test_single_writes_batches_and_imports_agree(new_memory, monkeypatch, seed):
 
     def comparable(memory):
         """A single write cites the newest record of a belief, and a batch the line that it was given."""
-        return {
-            name: {**record, "because": "because" in record, "write": None} for name, record in stored(memory).items()
+        records = {
+            name: {**record, "because": "because" in record, **STAMPS} for name, record in stored(memory).items()
         }
+        return records, outcome(memory)
 
     batched, imported = new_memory(seed), new_memory(seed)
     batched.remember_batch(accepted)
@@ -130,8 +136,9 @@ def test_the_statements_of_a_text_agree_with_single_writes(new_memory, monkeypat
         one, other = (
             [r for r in stored(m).values() if r["id"] not in ("old", "zone", result.id)] for m in (single, filed)
         )
-        apart = {"evidence": "", "write": ""}
+        apart = {"evidence": "", **STAMPS}
         assert [record | apart for record in one] == [record | apart for record in other]
+        assert outcome(single) == [belief for belief in outcome(filed) if belief[0] != result.id]
 
 
 @pytest.mark.parametrize("way", ["batch", "import", "export"])

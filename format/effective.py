@@ -1,0 +1,134 @@
+"""From stored records to the records that count. Undo, erasure and renames take effect here, and nowhere else."""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+from pail.format import upgrade
+from pail.format.erasure import Erasures, Match, erased
+from pail.format.order import newest_by
+from pail.format.records import Record, agent_of, fold_order, has_subject
+from pail.format.renames import Renames, definitions_in, was_moved
+from pail.format.schema import Schema
+from pail.format.times import NEVER, Time
+from pail.format.values import text_key
+from pail.format.writes import is_write_id, write_of
+
+
+def undone_writes(undos: Iterable[Record]) -> dict[str, str]:
+    """Each write that is taken back, with the write that did so. An undo counts unless it is undone itself."""
+    waiting = {write_of(undo): undo for undo in undos}
+    named_by: dict[str, int] = dict.fromkeys(waiting, 0)
+    for undo in waiting.values():
+        for write in named_by.keys() & undo["writes"]:
+            named_by[write] += 1
+    undone: dict[str, str] = {}
+    # An undo is decided once all those that name it are.
+    for own in (ready := [write for write, count in named_by.items() if not count]):
+        for write in dict.fromkeys(filter(is_write_id, waiting[own]["writes"])):
+            if own not in undone:
+                undone.setdefault(write, own)
+            if write in named_by:
+                named_by[write] -= 1
+                ready += [] if named_by[write] else [write]
+    return undone
+
+
+class Effective:
+    """What the store-wide records make of any other. `restored` are writes to take as not undone."""
+
+    def __init__(self, stored: list[Record], known_at: Time = NEVER, restored: Collection[str] = ()) -> None:
+        self.stored = stored = [record for record in stored if not upgrade.is_obsolete(record)]
+        self.known_at = known_at
+        known = stored if known_at == NEVER else [record for record in stored if record["recorded_at"] <= known_at]
+        self.erasures = Erasures(stored)
+        self.undos = sorted((record for record in known if record["op"] == "undo"), key=fold_order)
+        self.undone = {write: by for write, by in undone_writes(self.undos).items() if write not in restored}
+        self._kept = {(r["target"], one) for r in stored if r["op"] == "keep" and self._stays(r) for one in r["saw"]}
+        # The definitions, rules, settings, pins and the like that count.
+        self.store_wide = [r for r in known if self._stays(r) and (r["op"] != "rename" or self.is_intact(r))]
+        self.store_wide += list(definitions_in(self.store_wide))
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return {name: record.get("value") for name, record in newest_by("name", "setting", self.store_wide).items()}
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(self.store_wide, strict=self.settings.get("strict") is True)
+
+    @cached_property
+    def renames(self) -> Renames:
+        return Renames(self.store_wide, self.schema)
+
+    @cached_property
+    def changes_nothing(self) -> bool:
+        """Whether every stored record counts just as it is."""
+        return not any(record["op"] in ("undo", "erase", "rename") for record in self.stored)
+
+    def is_undone(self, record: Record) -> bool:
+        """No undo reaches an erasure."""
+        if not self.undone or record.get("op") == "erase":
+            return False
+        return write_of(record) in self.undone or not self.undone.keys().isdisjoint(upgrade.other_writes(record))
+
+    def _stays(self, record: Record) -> bool:
+        return not (self.is_undone(record) or upgrade.is_obsolete(record))
+
+    def of(self, record: Record, *, undone_too: bool = False) -> Record | None:
+        """A stored record as it counts: itself, a stub, or the same under today's names. None if it does not."""
+        if upgrade.is_obsolete(record) or (self.is_undone(record) and not undone_too):
+            return None
+        if self.erasures.records and (matches := list(self.erasures.matches(record))):
+            kept = erased(record, matches)
+            if kept.get("op") != "erased" and self._unsettled(record, matches):
+                return None
+            record = kept
+        if not self.renames.all or not has_subject(record):
+            return record
+        moved = self.renames.apply(record)
+        return None if moved and self._unsettled(record, self._under_other_names(moved)) else moved
+
+    def is_intact(self, record: Record) -> bool:
+        """Whether no erasure has erased or withheld it."""
+        return self.erasures.apply(record) is record and not self._unsettled(record, self.erasures.matches(record))
+
+    def withholding(self, record: Record) -> list[str]:
+        """The ids of the erasures that keep a stored record from counting without erasing it."""
+        if not self.erasures.records or not self._stays(record) or self.erasures.apply(record).get("op") == "erased":
+            return []
+        moved = self.renames.apply(record) if self.renames.all and has_subject(record) else None
+        return self._unsettled(
+            record, [*self.erasures.matches(record), *(self._under_other_names(moved) if moved else ())]
+        )
+
+    def _unsettled(self, record: Record, matches: Iterable[Match]) -> list[str]:
+        ids = (match.erasure["id"] for match in matches if not match.erases)
+        return [one for one in ids if (record["id"], one) not in self._kept]
+
+    def _under_other_names(self, record: Record) -> Iterator[Match]:
+        """A purge that had not heard of a rename was about the same value under either name.
+
+        That only withholds, since the rename may yet be undone.
+        """
+        if not self.erasures.records or "value" not in record:
+            return
+        renames, agent = self.renames, agent_of(record)
+        names = [renames.stored_as(agent, record["subject"]), renames.stored_as(None, record["predicate"])]
+        names.append(renames.stored_as(agent, record["value"]) if renames.is_link(record) else [record["value"]])
+        if max(map(len, names)) == 1 and not was_moved(record):
+            return
+        involved = {text_key(str(name)) for each in names for name in each}
+        for subject, predicate, value in product(*names):
+            other = record | {"subject": subject, "predicate": predicate, "value": value}
+            for match in self.erasures.matches(other):
+                erasure = match.erasure
+                # One that has seen this very record has erased it, or the part of it that it meant.
+                if (
+                    match.erases
+                    and "ids" in erasure
+                    and record["id"] not in erasure["ids"]
+                    and any(rename.old in involved and erasure["id"] not in rename.saw for rename in renames.all)
+                ):
+                    yield match._replace(erases=False)

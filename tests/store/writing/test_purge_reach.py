@@ -1,0 +1,83 @@
+"""A purge reaches every copy that Pail made, lists the other records that say the value, and ends nothing else."""
+
+import pytest
+
+from pail.format.times import later
+from pail.store.system import clock
+from tests.store.traces import traces
+
+SECRET = "zebra-4711"
+
+
+def held(memory, **filters):
+    return sorted(str(belief.value) for belief in memory.list(**filters))
+
+
+@pytest.fixture
+def in_a_month(monkeypatch):
+    return lambda: monkeypatch.setattr(clock, "now", lambda now=clock.now: later(now(), 30 * 86_400 * 10**6))
+
+
+def test_an_undone_record_is_erased_by_its_id(memory, store, settle):
+    secret = memory.remember(text=f"The safe opens with {SECRET}")
+    memory.undo(last=True)
+    settle()
+    memory.forget(id=secret.id, purge=True)
+    assert traces(SECRET, store) == []
+
+
+def test_the_other_records_that_say_a_value_are_listed_and_one_command_erases_them(pail, memory, store, tmp_path):
+    memory.remember("home", "door_code", SECRET)
+    for turn in (f"User: my door code is {SECRET}", f"Assistant: Noted, {SECRET}. I will book the plumber for Monday."):
+        memory.remember(text=turn, kind="turn", thread="chat")
+    (tmp_path / "notes.md").write_text(f"- The door code is {SECRET}. Bins go out on Monday.\n")
+    memory.import_(tmp_path / "notes.md")
+    said = pail("forget", "home", "door_code", SECRET, "--purge")
+    assert "still in 3 other records" in said.out and f"pail forget --mentions={SECRET} --purge" in said.out
+    pail("forget", "--mentions", SECRET, "--purge")
+    assert traces(SECRET, store) == []
+    assert "Bins go out on Monday." in held(memory) and any("plumber" in value for value in held(memory))
+
+
+def test_a_value_that_upkeep_copied_into_a_proposal_goes_too(memory, store):
+    memory.remember("user", "allergic_to", "kiwi")
+    memory.remember("user", "alergic_to", SECRET)
+    memory.remember("user", "allergic_to", SECRET, pending=True, meta={"reason": "it was stored under alergic_to"})
+    memory.maintain()
+    memory.forget("user", "alergic_to", SECRET, purge=True)
+    for proposal in memory.pending_list():
+        memory.pending_accept(proposal.id)
+    assert held(memory) == ["kiwi"] and traces(SECRET, store) == []
+
+
+def test_the_purge_of_a_corrected_note_names_the_sentence_that_still_held(memory, settle):
+    old = memory.remember(text="We deploy to Fly. Alerts go to #ops.")
+    memory.remember(text="We deploy to GKE.", replaces=[old.id])
+    settle()
+    assert [belief.value for belief in memory.forget(id=old.id, purge=True).ended] == ["Alerts go to #ops."]
+    assert held(memory) == ["We deploy to GKE."]
+
+
+def test_the_purge_of_an_ended_fact_ends_nothing(memory, settle):
+    memory.remember("ana", "works_at", "Acme", evidence="Ana works at Acme. She cycles to work every day.")
+    memory.remember("ana", "works_at", "Beta")
+    settle()
+    assert memory.forget("ana", "works_at", "Acme", purge=True).ended == []
+    assert held(memory) == ["Beta", "She cycles to work every day."]
+
+
+def test_the_purge_of_a_scheduled_replacement_leaves_the_old_note(memory, settle, in_a_month):
+    old = memory.remember(text="Standup is at nine.")
+    new = memory.remember(text="Standup is at ten.", replaces=[old.id], starts="+7d")
+    settle()
+    memory.forget(id=new.id, purge=True)
+    in_a_month()
+    assert held(memory) == ["Standup is at nine."]
+
+
+def test_a_forget_by_filter_calls_off_what_is_scheduled(memory, settle, in_a_month):
+    memory.remember("bo", "lives_in", "Lima", starts="+7d", kind="plan")
+    settle()
+    assert [belief.value for belief in memory.forget("bo", all=True, where={"kind": "plan"}).ended] == ["Lima"]
+    in_a_month()
+    assert held(memory) == []
