@@ -89,7 +89,7 @@ def definitions_in(records: Sequence[Record]) -> Iterator[Record]:
     last: dict[str, Record] = {}
     for rename in Renames(records, Schema()).all if carrying else ():
         if record := carrying.get(rename.id):
-            own = record["definition"]
+            own: Record = record["definition"]
             if rename.new != record["to"]:  # Another replica had renamed that name, which so stays an alias.
                 base = last.get(rename.new, own)
                 aliases = {*base.get("aliases", ()), *own.get("aliases", ()), record["to"]} - {rename.new}
