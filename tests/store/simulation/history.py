@@ -1,48 +1,49 @@
-"""What users do to some replicas, what each was promised, and the checks that every promise is kept."""
+"""What users do to some replicas. Each action goes into the ledger, and each read is checked against that."""
 
-from collections import Counter
-from typing import NamedTuple
+from contextlib import contextmanager
 
 from pail import Memory
 from pail.format.errors import Refused, Unavailable
-from pail.format.segment.reader import salvage_lines
 from pail.store.files.publish import create_store
-from tests.store.simulation.world import YEAR_US, Killed
+from tests.store.simulation import checks, old_format, table
+from tests.store.simulation.deeds import (
+    NAMES_OF,
+    NOTE,
+    PREDICATES,
+    SUBJECTS,
+    Known,
+    Ledger,
+    Pin,
+    Purge,
+    Rename,
+    Undo,
+    Write,
+)
+from tests.store.simulation.world import Killed
 
-SUBJECTS = ("ana", "ben", "cho")
-
-
-class Write(NamedTuple):
-    subject: str
-    value: str  # No two writes have the same.
-    after: frozenset  # The names of the writes and purges that its replica was sure to have when it began.
-    outlasts: frozenset  # The purges that were done anywhere before it began, if its clock is right.
-    starts: str | None
-
-
-class Purge(NamedTuple):
-    subject: str
-    value: str | None
-    after: frozenset
-
-    def selects(self, write):
-        return write.subject == self.subject and self.value in (None, write.value)
+TOPICS = ("kettle", "garden", "bicycle")  # One for each sentence of a note.
 
 
 class History:
-    def __init__(self, world, replicas):
-        self.world, self.replicas = world, replicas
-        self.writes, self.purges, self.batches = {}, {}, []
-        self.promised = {replica: set() for replica in replicas}  # Acknowledged there, or brought by a finished sync.
-        self.undos = {}  # The values that each takes back.
-        self._undoable = {}  # For each write that was acknowledged at its first try, its values.
-        self._tries = Counter()
-        self._done_purges = set()
+    def __init__(self, world, replicas, in_format_1=()):
+        self.world, self.dice, self.replicas = world, world.dice, replicas
+        self.ledger = Ledger(replicas)
+        self.batches, self.warnings = [], []
+        self.subjects = SUBJECTS  # Those that random actions are about.
+        self._was_written = dict.fromkeys(in_format_1, False)  # For each replica that began in format 1.
+        self._undoable = {}  # By the id of a write that was acknowledged at its first try.
+        self._corrected = set()
+        self._words = 0
         self._open = {}
         for replica in replicas:
-            create_store(self._memory(replica)._store, [])
+            if replica in in_format_1:
+                old_format.create(replica.backend())
+            else:
+                create_store(self.memory(replica)._store, [])
 
-    def _memory(self, replica):
+    # Processes.
+
+    def memory(self, replica):
         """A process keeps its store open until it dies."""
         place = (self.world.current, replica)
         if place not in self._open:
@@ -53,7 +54,8 @@ class History:
         self._open.clear()
 
     def _warned(self, message):
-        assert "not believed" not in message, message
+        assert "is not believed:" not in message and "not clear which part" not in message, message
+        self.warnings.append(str(message))
 
     def attempt(self, action, *replicas, **options):
         """Whether the action was acknowledged. A process that it killed starts again."""
@@ -69,161 +71,208 @@ class History:
             return False
         finally:
             process.using, process.alive = (), True
+            self.check_markers()
 
-    def _promise(self, replica, names):
+    def check_markers(self):
+        for replica, was_written in self._was_written.items():
+            old_format.check_marker(replica, was_written=was_written)
+
+    def _may_change(self, replica):
+        if replica in self._was_written:
+            self._was_written[replica] = True
+
+    def _promise(self, replica, deeds):
         if not self.world.current.alive:
             raise Killed
-        self.promised[replica].update(names)
+        self.ledger.promised[replica].update(deeds)
 
-    def new_write(self, replica, subject=None, starts=None):
-        value = f"value-{len(self.writes):03d}"
-        subject = subject or self.world.dice.choice(SUBJECTS)
-        outlasts = frozenset(self._done_purges if self.world.current.skew_us == 0 else ())
-        self.writes[value] = Write(subject, value, frozenset(self.promised[replica]), outlasts, starts)
-        return self.writes[value]
+    @contextmanager
+    def _doing(self, replica, *deeds, refusals=(), needs=()):
+        """It may be refused with one of these codes, unless the writes that it `needs` must be believed."""
+        ledger, surely = self.ledger, set(self.ledger.promised[replica])
+
+        def on_store(records):
+            known = ledger.known(replica, surely)
+            for deed in deeds:
+                ledger.note_stored(replica, deed, records, known)
+
+        self._may_change(replica)
+        self.world.current.on_store = on_store
+        try:
+            yield self.memory(replica)
+        except Refused as error:
+            if error.code not in refusals:
+                raise
+            known = ledger.known(replica, surely)
+            lost = [write for write in needs if table.must_count(write, known)]
+            assert not needs or len(lost) < len(needs), f"a read missed {lost}: {error}"
+        else:
+            self._promise(replica, [deed for deed in deeds if deed.records])
+
+    # What to do it with.
+
+    def _word(self):
+        """One that no id or other word contains."""
+        self._words += 1
+        return f"z{self._words:03d}z"
+
+    def _name(self, replica, names):
+        """The first, or any later one that the replica has been told of."""
+        told = {deed.new for deed in table.among(self.ledger.promised[replica], Rename)}
+        known = [name for name in names if name in told or name == names[0]]
+        return self.dice.choice(known) if told else names[0]
+
+    def _held(self, replica):
+        return [write for write in self.ledger.all(Write) if write in self.ledger.promised[replica]]
+
+    def facts(self):
+        return [write for write in self.ledger.all(Write) if write.predicate != NOTE]
+
+    def new_write(self, replica, subject=None, starts=None, value=None):
+        subject = self._name(replica, NAMES_OF[subject] if subject else self.dice.choice(self.subjects))
+        return Write(subject, self._name(replica, PREDICATES), value or f"value-{self._word()}", starts)
+
+    # Actions.
 
     def write(self, replica, write=None):
         """Given a write again, this is a retry by id."""
         write = write or self.new_write(replica)
-        self._tries[write.value] += 1
-        try:
-            done = self._memory(replica).remember(
-                write.subject, "state", write.value, id=write.value.replace("value", "id"), starts=write.starts
+        is_first_try = not write.records  # An earlier try may still land, as a write of its own.
+        with self._doing(replica, write, refusals=() if is_first_try else ["id_taken"], needs=[write]) as memory:
+            done = memory.remember(
+                write.subject, write.predicate, write.value, id=f"id-{write.value[7:10]}", starts=write.starts
             )
-        except Refused as error:
-            assert error.code == "id_taken" and self._may_be_erased(write), error
-        else:
-            self._promise(replica, [write.value])
-            if self._tries[write.value] == 1:  # An earlier try may still land, as a write of its own.
-                self._undoable[done.write] = {write.value}
+            self._undoable |= {done.write: [write]} if is_first_try else {}
+
+    def restate(self, replica, fact=None):
+        """Say a value again, perhaps where it was never heard of, or was purged."""
+        fact = fact or self.dice.choice(self.facts())
+        write = self.new_write(replica, fact.subject, value=fact.value)
+        with self._doing(replica, write) as memory:
+            self._undoable[memory.remember(write.subject, write.predicate, write.value).write] = [write]
 
     def batch(self, replica, size=None):
         """Two records make a WAL file, and three a segment."""
-        writes = [self.new_write(replica, subject) for subject in SUBJECTS[: size or self.world.dice.choice([2, 3, 3])]]
+        writes = [self.new_write(replica, names[0]) for names in SUBJECTS[: size or self.dice.choice([2, 3, 3])]]
         self.batches.append(writes)
-        done = self._memory(replica).remember_batch(
-            {"subject": w.subject, "predicate": "state", "value": w.value} for w in writes
-        )
-        self._promise(replica, [write.value for write in writes])
-        self._undoable[done.write] = {write.value for write in writes}
+        with self._doing(replica, *writes) as memory:
+            rows = ({"subject": w.subject, "predicate": w.predicate, "value": w.value} for w in writes)
+            self._undoable[memory.remember_batch(rows).write] = writes
 
-    def undo(self, replica, value=None):
-        """Take back one of the writes that the replica is sure to have, or the one with this value."""
-        known = [w for w, values in self._undoable.items() if values <= self.promised[replica]]
-        if not (known := [write for write in known if value is None or value in self._undoable[write]]):
+    def note(self, replica, as_evidence=None):
+        fact = self.new_write(replica)
+        sentences = [f"The {topic} is {self._word()}." for topic in TOPICS]
+        if as_evidence is None:
+            as_evidence = self.dice.random() < 0.5
+        sentences[1:1] = [f"It is {fact.value}."] if as_evidence else []
+        note = Write(fact.subject, NOTE, " ".join(sentences), None, tuple(sentences), fact if as_evidence else None)
+        with self._doing(replica, note, fact) as memory:
+            if as_evidence:
+                done = memory.remember(fact.subject, fact.predicate, fact.value, evidence=note.value)
+            else:
+                done = memory.remember(note.subject, text=note.value)
+            self._undoable[done.write] = [note, fact] if as_evidence else [note]
+
+    def correct(self, replica):
+        """One sentence of a note, that nobody else corrects."""
+        notes = [write for write in self._held(replica) if len(write.sentences) > 1]
+        choices = [(note, topic) for note in notes for topic in TOPICS if (note, topic) not in self._corrected]
+        if not choices:
+            return self.note(replica)
+        self._corrected.add(choice := self.dice.choice(choices))
+        note, topic = choice
+        text, old = f"The {topic} is {self._word()}.", next(one for one in note.sentences if topic in one)
+        write = Write(self._name(replica, NAMES_OF[note.subject]), NOTE, text, None, (text,), None, (note, old))
+        with self._doing(replica, write, refusals=["unknown_id", "already_ended"], needs=[note]) as memory:
+            self._undoable[memory.remember(write.subject, text=text, replaces=[note.id]).write] = [write]
+
+    def pin(self, replica, write=None):
+        if not (held := self._held(replica)):
             return
-        write, name = self.world.dice.choice(known), f"undo-{len(self.undos)}"
-        self.undos[name] = self._undoable[write]
-        try:
-            self._memory(replica).undo(write)
-        except Refused as error:
-            lost = [value for value in self.undos[name] if not self._may_be_erased(self.writes[value])]
-            assert error.code == "unknown_write" and not lost, f"a read missed {sorted(lost)}: {error}"
-        else:
-            self._promise(replica, [name])
+        write = write or self.dice.choice(held[-4:])
+        with self._doing(replica, Pin(), refusals=["unknown_id"], needs=[write]) as memory:
+            try:
+                memory.pin(write.id)
+            except Refused as error:
+                if error.code != "already_ended":
+                    raise
+
+    def rename(self, replica, names=None):
+        """Give a subject or the predicate its next name. Another replica may do the same."""
+        names = names or self.dice.choice([*self.subjects, PREDICATES])
+        old = table.name_reached(names[0], self.ledger.known(replica))
+        if old != names[-1]:
+            refusals = ["unknown_subject", "unknown_predicate", "bad_rename", "alias_taken"]
+            with self._doing(replica, Rename(old), refusals=refusals) as memory:
+                rename = memory.rename_predicate if names is PREDICATES else memory.rename_subject
+                rename(old, names[names.index(old) + 1])
+
+    def undo(self, replica, write=None):
+        """Take back one of the writes that the replica is sure to have, or this one."""
+        promised = self.ledger.promised[replica]
+        choices = [one for one, own in self._undoable.items() if promised.issuperset(own) and write in (None, *own)]
+        if choices:
+            undo = Undo(self._undoable[chosen := self.dice.choice(choices)])
+            with self._doing(replica, undo, refusals=["unknown_write"], needs=undo.writes) as memory:
+                memory.undo(chosen)
+                self._promise(replica, [undo])  # Also if someone else had undone it.
+
+    def purge(self, replica, write=None, of="value"):
+        """`of` a value, its predicate or its subject."""
+        write = write or self.dice.choice([fact for fact in self.facts() if fact.slot[0] in self.subjects])
+        predicate = None if of == "subject" else self._name(replica, NAMES_OF[write.predicate])
+        purge = Purge(self._name(replica, write.slot[0]), predicate, write.value if of == "value" else None)
+        with self._doing(replica, purge) as memory:
+            memory.forget(purge.subject, purge.predicate, purge.value, all=of != "value", purge=True)
+
+    def deliver_old_file(self, replica):
+        """As git would, from a machine with a format 1 release that has seen nothing else."""
+        subjects = self.dice.sample(SUBJECTS, self.dice.choice([1, 2]))
+        writes = [Write(names[0], PREDICATES[0], f"value-{self._word()}") for names in subjects]
+        records = old_format.records_of(writes, pins_first=self.dice.random() < 0.3)
+        deeds = [*writes, *[Pin()] * (len(records) - len(writes))]
+        for deed, record in zip(deeds, records, strict=True):
+            self.ledger.note_stored(
+                replica, deed, [record if deed in writes else {"target": records[0]["id"]}], Known()
+            )
+        self.batches.append(writes)
+        old_format.put(replica.backend(), records, as_segment=self.dice.random() < 0.4)
+        self._promise(replica, deeds)
+        self._undoable[records[0]["write"]] = writes
 
     def compact(self, replica, full=False):
-        self._memory(replica).compact(full=full)
-
-    def purge(self, replica, write=None, whole_subject=False):
-        write = write or self.world.dice.choice(list(self.writes.values()))
-        name = f"purge-{len(self.purges)}"
-        value = None if whole_subject else write.value
-        self.purges[name] = Purge(write.subject, value, frozenset(self.promised[replica]))
-        self._memory(replica).forget(write.subject, value and "state", value, all=whole_subject, purge=True)
-        self._promise(replica, [name])
-        # A clock that is only a little fast cannot be told from a right one, and its purge reaches that far ahead.
-        if not 0 < self.world.current.skew_us < YEAR_US:
-            self._done_purges.add(name)
+        self._may_change(replica)
+        self.memory(replica).compact(full=full)
 
     def sync(self, here, there, push=True, pull=True):
-        offered, wanted = set(self.promised[here]), set(self.promised[there])
-        self._memory(here).sync(there.backend(), push=push, pull=pull)
-        self._promise(there, offered if push else ())
-        self._promise(here, wanted if pull else ())
+        ledger, ways = self.ledger, [(here, there)] * push + [(there, here)] * pull
+        offered = {target: set(ledger.promised[source]) for source, target in ways}
+        ledger.flowing += ways
+        for target in offered:
+            self._may_change(target)
+        try:
+            self.memory(here).sync(there.backend(), push=push, pull=pull)
+        finally:
+            for target in offered:
+                ledger.note_sent(target, ledger.possible(target))
+            for way in ways:
+                ledger.flowing.remove(way)
+        for target, deeds in offered.items():
+            self._promise(target, deeds)
 
-    def _may_be_erased(self, write):
-        return any(
-            purge.selects(write) and name not in write.after | write.outlasts for name, purge in self.purges.items()
-        )
-
-    def _may_be_undone(self, write):
-        return any(write.value in values for values in self.undos.values())
-
-    def _undone(self, promised):
-        return {value for name in promised & self.undos.keys() for value in self.undos[name]}
-
-    def _may_miss(self, old, correction):
-        """A purge that never saw a value misses it if clocks are years apart, and may still erase its correction."""
-        is_far_apart = any(abs(process.skew_us) > YEAR_US for process in self.world.processes)
-        blind = (p for p in self.purges.values() if p.value is None and old.value not in p.after)
-        return is_far_apart and any(purge.selects(correction) for purge in blind) and self._may_be_erased(correction)
-
-    def _erased(self, promised):
-        purges = [self.purges[name] for name in promised & self.purges.keys()]
-        return {w.value for w in self.writes.values() for p in purges if p.selects(w) and w.value in p.after}
+    def _look(self, replica, *reads):
+        """What the reads give, and then what their reader knew."""
+        surely, memory = set(self.ledger.promised[replica]), self.memory(replica)
+        results = [list(read(memory)) for read in reads]
+        self._promise(replica, ())
+        return *results, self.ledger.known(replica, surely)
 
     def read(self, replica):
-        promised = set(self.promised[replica])
-        beliefs = list(self._memory(replica).list(ended=True))
-        self._promise(replica, ())
-        seen = {belief.value for belief in beliefs}
-        writes = [self.writes[name] for name in promised & self.writes.keys()]
-        writes = [write for write in writes if not self._may_be_undone(write)]
-        lost = {write.value for write in writes if not self._may_be_erased(write)} - seen
-        assert not lost, f"a read missed {sorted(lost)}"
-        assert not seen & self._erased(promised), "a purged value came back"
-        assert not seen & self._undone(promised), "an undone value came back"
-        # A record that was given a right time was stored again, and that copy may reach a replica before its batch.
-        copied = {belief.value for belief in beliefs if "redates" in belief.records[0]}
-        for batch in self.batches:
-            rows = [w for w in batch if not self._may_be_erased(w) and w.value not in copied]
-            assert len({w.value in seen for w in rows}) < 2, "a batch is half visible"
-        for belief in beliefs:
-            if belief.status == "active" and not self.writes[belief.value].starts:
-                corrections = [w for w in writes if w.subject == belief.subject and belief.value in w.after]
-                corrections = [w for w in corrections if not (w.starts or self._may_miss(self.writes[belief.value], w))]
-                assert not corrections, f"{belief.value} holds although {corrections[0].value} corrected it"
+        beliefs, known = self._look(replica, lambda memory: memory.list(ended=True))
+        checks.check_beliefs(beliefs, known, self.batches)
+        if self.ledger.all(Pin):
+            checks.check_pins(*self._look(replica, Memory.pinned))
         if self.world.has_indexes:
-            self._search(replica, promised)
+            searches = [lambda memory: memory.recall("value", mode="keyword", limit=100)]
+            checks.check_search(*self._look(replica, Memory.recall, *searches, Memory.recall))
         return beliefs
-
-    def _search(self, replica, promised):
-        """What holds both before and after a search is found by it, and what was purged is not."""
-        memory = self._memory(replica)
-        before, found, after = (
-            {b.value for b in memory.recall(query, mode="keyword")} for query in (None, "value", None)
-        )
-        self._promise(replica, ())
-        # The search may fall between a correction and its undo, and then rightly finds the correction.
-        brief = {self.writes[value].subject for value in found - after if self._may_be_undone(self.writes[value])}
-        held = {value for value in before & after if self.writes[value].subject not in brief}
-        assert held <= found, "a search missed what holds"
-        assert not found & self._erased(promised), "a search found a purged value"
-        assert not found & self._undone(promised), "a search found an undone value"
-
-    def settle(self):
-        """With no more faults: every promise has outlasted a power cut, replicas converge, and purges finish."""
-        self.world.fault, self.world.switch_chance = lambda call, key: None, 0
-        self.world.land_late_requests()
-        self.close()
-        for replica in self.replicas:
-            replica.cut_power()
-            self.read(replica)
-        first, *others = self.replicas
-        for other in [*others, *others[:-1]]:
-            self.sync(first, other)
-        contents = []
-        for replica in self.replicas:
-            if self.purges:
-                self.compact(replica)
-            self.read(replica)
-            contents.append(self._memory(replica)._store.read(lambda snapshot: [e[1] for e in snapshot.everything()]))
-            if erased := self._erased(self.promised[replica]):
-                indexed, live = (
-                    {f.name.split(".")[0] for f in replica.backend().list(name)} for name in ("indexes", "segments")
-                )
-                assert indexed <= {"", *live}, "the index of a rewritten segment is still there"
-                text = b"".join(data + b"".join(salvage_lines(data)) for data in replica.files())
-                assert not [value for value in erased if value.encode() in text], "a purged value is still in a file"
-        assert all(content == contents[0] for content in contents), "the replicas differ"

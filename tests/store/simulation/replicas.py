@@ -54,8 +54,14 @@ class Disk:
         return Directory(self.location)
 
     def files(self):
-        folders = self.root.entries["store"].entries.values()
-        return [file.data for folder in folders if isinstance(folder, Folder) for file in folder.entries.values()]
+        """The content of each, by its key."""
+        found = {}
+        for name, node in self.root.entries["store"].entries.items():
+            if isinstance(node, Folder):
+                found |= {f"{name}/{inner}": file.data for inner, file in node.entries.items()}
+            else:
+                found[name] = node.data
+        return found
 
     def cut_power(self, keep=None):
         keep = keep or self.world.dice.choice
@@ -193,7 +199,7 @@ class Objects:
         return Bucket(self.location, lambda: self)
 
     def files(self):
-        return list(self.objects.values())
+        return dict(self.objects)
 
     def cut_power(self, keep=None):
         """It is the client's machine that loses power, which is a crash."""

@@ -18,6 +18,7 @@ from pail.store.indexes import keyword_index, refresh
 from pail.store.reading import snapshot, store
 from pail.store.search.keywords import Keywords
 from pail.store.system import clock, parallel, scratch
+from pail.store.writing import commit
 from tests.store.simulation.replicas import System
 from tests.store.simulation.world import World
 
@@ -49,6 +50,9 @@ class CacheInMemory:
         self._entries.clear()
         self.put("wiped", reason, b"")
 
+    def left_behind(self, reason, suffixes, live):
+        return []
+
     def was_wiped_for(self, reason):
         return self.get("wiped", reason) is not None
 
@@ -70,6 +74,15 @@ def _nothing(*arguments, **options):
     return 0
 
 
+def _telling(world):
+    def tell_and_publish(store, entries, *arguments):
+        entries = list(entries)
+        world.current.on_store([record for _, _, record in entries])
+        return publish.publish(store, entries, *arguments)
+
+    return tell_and_publish
+
+
 @contextmanager
 def staged(seed, *, with_indexes=False):
     """Real keyword indexes need a real cache, and take most of the time."""
@@ -77,6 +90,7 @@ def staged(seed, *, with_indexes=False):
     world.system, world.has_indexes = System(world), with_indexes
     simulated = {
         clock: {"now": world.now, "token": world.token},
+        commit: {"publish": _telling(world)},
         directory: {"os": world.system, "_try_lock": world.system.try_lock, "_sync": world.system.fsync},
         bucket: {"time": SimpleNamespace(monotonic=lambda: 0, sleep=lambda wait_s: None)},
         ranges: {"PAGE_BYTES": 256},

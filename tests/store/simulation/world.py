@@ -21,6 +21,7 @@ class Process:
         self.skew_us = skew_us
         self.alive = True
         self.using = ()  # The replicas whose loss of power kills it.
+        self.on_store = lambda records: None  # Is told the records of its write just before they are stored.
         self.turn = threading.Lock()
         self.turn.acquire()
 
