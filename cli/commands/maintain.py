@@ -18,18 +18,21 @@ if TYPE_CHECKING:
 @model_options
 @standard
 def command(call: Call, apply: bool, model: str | None, model_url: str | None) -> None:
-    """Link orphans, find duplicates and updates, file unread notes and compact.
+    """Link orphans, find duplicates, have a model judge or file notes, and compact.
 
     Made for cron. What it finds waits in `pail pending` unless --apply is given, and nothing is proposed twice.
-    Likely updates and renames always wait. Notes are filed only if a model is chosen.
+    Renames always wait, and so does a verdict against what the user said.
+    With --model host:claude-code (or codex, gemini, opencode), that program's own model judges which later notes
+    replace older ones. Any other model files the notes that none has read.
     Covers all agents, unless --agent names one.
 
     \b
     Example:
       pail maintain
+      pail maintain --apply --model host:claude-code
       pail maintain --apply --model-url http://127.0.0.1:8080/v1
     """
-    from pail.store.librarian.models import configured_model
+    from pail.store.librarian.models import configured_model, host_in_environment
 
     def report(action: "Action") -> None:
         proposed = "retraction of " if (action.op, action.change) == ("retract", "pending") else ""
@@ -40,11 +43,15 @@ def command(call: Call, apply: bool, model: str | None, model_url: str | None) -
         call.report(action.as_dict(), f"{owner}{action.change} {said}: {action.reason}  [{short_id(action.id)}]")
         console.flush()
 
-    chosen = configured_model(model, model_url)
+    chosen = configured_model(model or (None if model_url else host_in_environment()), model_url)
     actions = call.memory().maintain(apply=apply, on_action=report, **chosen.choice if chosen else {})
     changes = [action.change for action in actions]
     # Cron mails whatever is printed, so a run that found nothing says so only to a person.
     if call.for_people and "pending" in changes:
-        console.tell("review these with `pail pending list`" + ("" if apply else ", or run `pail maintain --apply`"))
+        # A verdict that waits is left to review, whatever a later run is given.
+        can_apply = not apply and any(action.code != "judged_pair" for action in actions)
+        console.tell(
+            "review these with `pail pending list`" + (", or run `pail maintain --apply`" if can_apply else "")
+        )
     elif call.for_people and not changes and sys.stderr.isatty():
         console.tell("nothing new")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.errors import Refused, Unavailable
-from pail.format.records import AGENT_INFERRED, NOTE, USER_STATED, Record, agent_of, observed, short_id
+from pail.format.records import NOTE, Record, agent_of, observed, short_id
 from pail.format.values import value_text
 from pail.store.librarian import topic
 from pail.store.librarian.context import has_secret
@@ -13,12 +13,11 @@ from pail.store.librarian.conversation import Example, Request
 from pail.store.librarian.filing import derived_id
 from pail.store.librarian.models import Model
 from pail.store.librarian.prompt import as_json, choice, parse_reply, strict_object
+from pail.store.librarian.verdicts import add_replacement
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search.nominating import candidates
 from pail.store.writing.commit import commit
-from pail.store.writing.plan import Plan
-from pail.store.writing.replacing import give_way, holding
 
 MAX_CANDIDATE_CHARS = 600
 MAX_NOTE_CHARS = 3000
@@ -62,10 +61,6 @@ def verdict_on(store: Store, note: Record, model: Model, *, is_asked: bool, pend
         return None
 
 
-def verdict_reason(note: Record) -> str:
-    return f"a model judged that the note {short_id(note['id'])} replaces it"
-
-
 def judge(store: Store, note: Record, model: Model, *, is_asked: bool, pending: bool = False) -> Verdict | None:
     """Ask, and store the verdict. `is_asked` says that the caller gave the note as a correction.
 
@@ -85,10 +80,9 @@ def judge(store: Store, note: Record, model: Model, *, is_asked: bool, pending: 
         return None
     if answer not in numbered:
         raise _bad_reply()
-    old = numbered[answer]
-    may_end = old.source != USER_STATED or (is_asked and note.get("source") != AGENT_INFERRED)
-    waits = pending or not may_end or not model.is_trusted()
-    done = commit(store, agent_of(note), lambda plan: _carry_out(plan, note, old, waits))
+    how = {"waits": pending or not model.is_trusted(), "is_asked": is_asked}
+    old, proposal_id = numbered[answer], _proposal_id(note)
+    done = commit(store, agent_of(note), lambda plan: add_replacement(plan, note, old, proposal_id, **how))
     return Verdict(done.result, done.ceased, done.plan.kept) if done.result else None
 
 
@@ -140,17 +134,3 @@ def _shown(belief: Belief) -> str:
 def _proposal_id(note: Record) -> str:
     """One for a note, so that a retry cannot bring back a verdict that the user rejected."""
     return derived_id("judged", note["id"])
-
-
-def _carry_out(plan: Plan, note: Record, old: Belief, waits: bool) -> dict[str, Any] | None:
-    if not (holding(plan.view, plan.agent, old.id) and holding(plan.view, plan.agent, note["id"])):
-        return None  # One of them ended while the model was thinking.
-    fact = {"op": "retract", "subject": old.subject, "predicate": old.predicate, "value": old.value}
-    if not waits:
-        ended = give_way(plan, old, note, note.get("source"))
-        return {"id": old.id, **fact, "change": "retracted", "ended": [belief.value for belief in ended]}
-    draft = {"id": _proposal_id(note), "op": "propose", "proposes": "retract", "source": AGENT_INFERRED}
-    draft |= {"subject": old.subject, "predicate": old.predicate, "target": old.records[-1]["id"]}
-    links = {"replaced_by": note["id"], "meta": {"reason": verdict_reason(note)}}
-    record = plan.add({**draft, **links}, allow_secret=True).record
-    return {"id": record["id"], **fact, "change": "pending", "ended": []}

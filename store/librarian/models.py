@@ -15,6 +15,7 @@ from pail.store.system.config import config_path, user_config
 
 DEFAULT_TIMEOUT_S = 120
 LISTING_TIMEOUT_S = 10
+HOST_PREFIX = "host:"
 # A reply that is cut off at the first limit is asked for again under the second.
 REPLY_LIMITS_TOKENS = (2048, 8192)
 
@@ -32,12 +33,24 @@ CHOOSE_A_MODEL = (
 
 def configured_model(name: str | None = None, url: str | None = None) -> "Model | None":
     """The model that flags or the environment name. Nothing is contacted or checked until it is asked something."""
-    name = name or os.environ.get("PAIL_MODEL") or ""
+    # A host in the environment is meant for upkeep, and must not make every write through MCP fail.
+    name = name or ("" if host_in_environment() else os.environ.get("PAIL_MODEL")) or ""
     url = url or os.environ.get("PAIL_MODEL_URL") or ""
     return _model(name.strip(), url.strip()) if name or url else None
 
 
+def host_in_environment() -> str | None:
+    name = os.environ.get("PAIL_MODEL", "").strip()
+    return name if name.startswith(HOST_PREFIX) else None
+
+
+def _only_for_upkeep() -> Unavailable:
+    return Unavailable("a host's model only judges pairs of notes, in `pail maintain`", CHOOSE_A_MODEL, "bad_model")
+
+
 def no_model() -> Unavailable:
+    if host_in_environment():
+        return _only_for_upkeep()
     return Unavailable("no model endpoint is chosen", CHOOSE_A_MODEL, "no_model")
 
 
@@ -110,18 +123,21 @@ class Model:
         provider, colon, rest = name.partition(":")
         self._provider, self._name = (provider, rest) if colon and provider in _HOSTS else ("", name)
         self._url = url
+        self.host = name.removeprefix(HOST_PREFIX) if name.startswith(HOST_PREFIX) else None  # See `hosts.py`.
         self._adjustments: set[_Adjustment] = set()
         self._may_be_ollama = True
         self.choice = {"model": name, "model_url": url}  # As the methods of `Memory` take it.
 
     def check(self) -> Endpoint:
         """Refuse settings that cannot work, without contacting anything."""
+        if self.host is not None:
+            raise _only_for_upkeep()
         endpoint = Endpoint(self._provider, self._url)
         if endpoint.needs_name and not self._name:
             raise Unavailable(
                 "this provider needs a model's name", (Remedy("give {model}"), "or set PAIL_MODEL"), "bad_model"
             )
-        _timeout_s()
+        timeout_s()
         return endpoint
 
     def is_trusted(self) -> bool:
@@ -194,7 +210,7 @@ class Model:
             for one in (one for one in _ADJUSTMENTS if one in made and one.field in body):
                 sent |= one.replaced(sent.pop(one.field))
             try:
-                return post_json(url, sent, endpoint.headers, timeout_s=_timeout_s())
+                return post_json(url, sent, endpoint.headers, timeout_s=timeout_s())
             except EndpointError as error:
                 if error.status not in _BAD_REQUEST:
                     raise
@@ -206,18 +222,18 @@ class Model:
                 self._adjustments |= asked
 
 
-def _timeout_s() -> float:
-    timeout_s = parse_number(os.environ.get("PAIL_MODEL_TIMEOUT") or str(DEFAULT_TIMEOUT_S))
-    if timeout_s is None or not 0 < timeout_s < inf:
+def timeout_s(default_s: float = DEFAULT_TIMEOUT_S) -> float:
+    given_s = parse_number(os.environ.get("PAIL_MODEL_TIMEOUT") or str(default_s))
+    if given_s is None or not 0 < given_s < inf:
         raise Unavailable("PAIL_MODEL_TIMEOUT is not a number of seconds", "give one such as 300", "bad_model")
-    return min(timeout_s, 86400)
+    return min(given_s, 86400)
 
 
 def _listing(endpoint: Endpoint, url: str, field: str) -> list[dict[str, Any]] | None:
     from pail.store.system.http import EndpointError, get_json
 
     try:
-        answer = get_json(url, endpoint.headers, timeout_s=min(LISTING_TIMEOUT_S, _timeout_s()))
+        answer = get_json(url, endpoint.headers, timeout_s=min(LISTING_TIMEOUT_S, timeout_s()))
     except EndpointError as error:
         if error.status not in _NO_SUCH_ROUTE:
             raise

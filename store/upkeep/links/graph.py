@@ -60,7 +60,7 @@ def name_gist(name: str) -> str:
     return "".join(words) or key
 
 
-def _note_gist(text: str) -> str:
+def note_gist(text: str) -> str:
     """What two notes share when only case, spacing and the punctuation around their words differ."""
     words = (word.lstrip("\"'“‘(").rstrip("\"'”’).,;:!。、！") for word in text_key(text).split())
     return " ".join(filter(None, words)) or text
@@ -93,7 +93,7 @@ class LinkGraph:
         for note in notes if len(notes) > 1 else ():
             # One note cannot stand in for another that would outlast it, or that carries other data.
             terms = (note.valid_to, *note.because, note.meta and orjson.dumps(note.meta, option=orjson.OPT_SORT_KEYS))
-            alike.setdefault((_note_gist(str(note.value)), *filter(None, terms)), []).append(note)
+            alike.setdefault((note_gist(str(note.value)), *filter(None, terms)), []).append(note)
         for group in alike.values():
             if len(group) > 1:
                 free = [note for note in group if not is_relied_on(self.view, note)]

@@ -1,4 +1,4 @@
-"""Upkeep while idle: file the notes that no model has read, mend duplicates and orphans, and compact."""
+"""Upkeep while idle: have a model file notes or judge pairs, mend duplicates and orphans, and compact."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -14,15 +14,16 @@ from pail.format.values import Value
 from pail.store.files.compaction import compact
 from pail.store.librarian.extract import read_note
 from pail.store.librarian.filing import Extracted, Filing, Note, derived_id, file_statements
-from pail.store.librarian.judge import verdict_on, verdict_reason
+from pail.store.librarian.judge import verdict_on
 from pail.store.librarian.models import Model
 from pail.store.librarian.notes import is_unread, taken_from
+from pail.store.librarian.verdicts import verdict_reason
+from pail.store.reading.pairs import BOTH
 from pail.store.reading.selection import Filter, select
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.upkeep.links.graph import SAME_AS, LinkGraph
 from pail.store.upkeep.links.mends import (
-    LIKELY_UPDATE,
     MENTIONS,
     Mend,
     PredicatePairs,
@@ -30,24 +31,25 @@ from pail.store.upkeep.links.mends import (
     orphan_mends,
     predicate_mends,
     rename_mends,
-    update_mends,
 )
+from pail.store.upkeep.links.news import News
 from pail.store.writing.agents import ACTIVE, agents
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Plan, one_write
+from pail.store.writing.review import add_review
 from pail.store.writing.written import Written, written
 
 # Each record of a write is folded with all before it, so many small writes beat one large one.
 MENDS_PER_WRITE = 25
 # A model that fails on this many notes in a row is out of order; one that fails on one only dislikes that note.
 MAX_FAILURES_IN_A_ROW = 3
-UNFILED = "unfiled_note"
+UNFILED, JUDGED = "unfiled_note", "judged_pair"
 _FILING_REASON = "a model took it from the note "
 _FAULTS_OF_ONE_NOTE = ("model_cut_off", "model_refused", "model_request")
 
 
 class Action(NamedTuple):
-    """A record that upkeep wrote. `change` is `pending` for a proposal, and otherwise as `remember` reports it."""
+    """A record that upkeep wrote. `change` is as `remember` reports it, or `pending`, or `kept` if both hold."""
 
     id: str
     code: str
@@ -104,7 +106,7 @@ class Upkeep:
             with one_write() as writes:
                 self._report_filed(file_statements(self.store, self.agent, Note(record), statements, **how), record)
                 if verdict := verdict_on(self.store, record, model, is_asked=False, pending=not self.apply):
-                    self._report_fact(verdict.fact, LIKELY_UPDATE, verdict_reason(record), next(iter(writes), None))
+                    self.report_fact(verdict.fact, JUDGED, verdict_reason(record), next(iter(writes), None))
         return failure
 
     def apply_filed(self) -> None:
@@ -128,9 +130,9 @@ class Upkeep:
             self.store.warn(f"a statement for the note {short_id(note['id'])} was not stored: {one['message']}")
         for fact in filed.facts:
             if fact["change"] != "unchanged":
-                self._report_fact(fact, UNFILED, _FILING_REASON + short_id(note["id"]), filed.write)
+                self.report_fact(fact, UNFILED, _FILING_REASON + short_id(note["id"]), filed.write)
 
-    def _report_fact(self, fact: dict[str, Any], code: str, reason: str, write: str | None) -> None:
+    def report_fact(self, fact: dict[str, Any], code: str, reason: str, write: str | None) -> None:
         said = (fact["op"], fact["subject"], fact["predicate"], fact["value"])
         action = Action(fact["id"], code, fact["change"], self.agent, *said, reason)
         self.report(written(StoredAction, [action], write)[0])
@@ -198,7 +200,7 @@ class Upkeep:
             plan.add(next(record for record in starter_records() if record["predicate"] == predicate))
         if self.apply and not mend.is_guess:
             for proposal in plan.view.snapshot.with_id(proposal_id)[:1]:
-                _settle(plan, proposal)
+                add_review(plan, proposal, "accept")
             record = {**draft, "id": applied_id}
         else:
             meta = {**(draft.get("meta") or {}), "reason": mend.reason}
@@ -221,16 +223,11 @@ def _is_pending(view: View, proposal: Record) -> bool:
     return any(record["id"] == proposal["id"] for record in view.fold(unit).pending)
 
 
-def _settle(plan: Plan, proposal: Record) -> None:
-    place = {"subject": proposal["subject"], "predicate": proposal["predicate"], "target": proposal["id"]}
-    plan.add({"op": "accept", **place}, allow_secret=True)
-
-
 def _file_proposals(note: Record, proposals: list[Record], plan: Plan) -> Filing:
     statements = []
     for proposal in proposals:
         if _is_pending(plan.view, proposal):
-            _settle(plan, proposal)
+            add_review(plan, proposal, "accept")
             fields = ("subject", "predicate", "value", "kind", "confidence", "valid_to")
             statement = {field: proposal.get(field) for field in fields} | {"op": proposal.get("proposes")}
             statement["evidence"] = note["value"][proposal["evidence"].get("start") : proposal["evidence"].get("end")]
@@ -258,10 +255,6 @@ def _orphans(store: Store, view: View) -> _Finder:
     return lambda agent: orphan_mends(LinkGraph(view, agent))
 
 
-def _updates(store: Store, view: View) -> _Finder:
-    return partial(update_mends, store, view)
-
-
 def _survey(
     store: Store, upkeeps: list[Upkeep], step: Callable[[Store, View], _Finder], view: View
 ) -> list[tuple[Upkeep, list[Mend]]]:
@@ -270,13 +263,30 @@ def _survey(
     return [(upkeep, [mend for mend in find(upkeep.agent) if upkeep.is_due(view, mend)]) for upkeep in upkeeps]
 
 
+def _ask_host(store: Store, upkeeps: list[Upkeep], host: str, apply: bool) -> Unavailable | None:
+    from pail.store.upkeep.links.open_pairs import judge_open_pairs
+
+    by_agent = {upkeep.agent: upkeep for upkeep in upkeeps}
+
+    def report(agent: str, fact: dict[str, Any], reason: str, write: str | None) -> None:
+        by_agent[agent].report_fact(fact, JUDGED, reason, write)
+
+    try:
+        judge_open_pairs(store, list(by_agent), host, report, apply=apply)
+    except Unavailable as error:
+        return error
+    return None
+
+
 def maintain(
     store: Store, agent: str, model: Model | None, on_action: Callable[[Action], None], *, apply: bool
 ) -> list[Action]:
     """A named agent's memory, or else every agent's. If the model fails, the rest is done before that is raised."""
     store.check_marker()
+    news = News(store, agent, apply)
+    known = store.read(agents) if model or news.calls_for_survey else []  # That reads every record.
     # A write would make a removed agent active again.
-    names = [one.agent for one in store.read(agents) if one.status == ACTIVE and agent in (SHARED, one.agent)]
+    names = [one.agent for one in known if one.status == ACTIVE and agent in (SHARED, one.agent)]
     failure, actions = None, []
 
     def report(action: Action) -> None:
@@ -285,15 +295,19 @@ def maintain(
 
     upkeeps = [Upkeep(store, name, apply, report) for name in names]
     for upkeep in upkeeps:
-        if apply:
+        if apply and news.calls_for_survey:
             upkeep.apply_filed()
-        if model and (failure is None or failure.code in _FAULTS_OF_ONE_NOTE):
+        if model and model.host is None and (failure is None or failure.code in _FAULTS_OF_ONE_NOTE):
             failure = upkeep.file_notes(model) or failure
+    if model and model.host is not None:
+        failure = _ask_host(store, upkeeps, model.host, apply)
+    is_changed = news.calls_for_survey or any(action.op != BOTH for action in actions)
     # In this order, since each step changes what the next one finds.
-    for step in (_predicates, _duplicates, _orphans, _updates):
+    for step in (_predicates, _duplicates, _orphans) if is_changed else ():
         for upkeep, mends in store.view(partial(_survey, store, upkeeps, step)):
             upkeep.carry_out(mends)
     compact(store)
+    news.finish({action.write for action in actions if isinstance(action, StoredAction)})
     if failure:
-        raise failure.also("all other upkeep is done, and the next run files the notes that are left")
+        raise failure.also("all other upkeep is done, and the next run takes up the notes that are left")
     return actions

@@ -13,13 +13,11 @@ from pail.format.values import Value, text_key, value_key
 from pail.store.reading.selection import Filter, select
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
-from pail.store.search.updates import likely_updates
 from pail.store.upkeep.links.graph import SAME_AS, LinkGraph, duplicate_subjects, is_relied_on
 from pail.store.upkeep.similar_predicates import meaning_alike, rename_command, spelled_alike
 from pail.store.writing.checks import has_values
 
 MENTIONS = "mentions"
-LIKELY_UPDATE = "likely_update"
 MAX_LINKS_PER_ORPHAN = 5
 # Each further batch of orphans costs one more pass over the beliefs.
 MAX_ORPHANS_PER_PASS = 100_000
@@ -95,22 +93,6 @@ def _is_telling(name: str) -> bool:
     parts = words(name)
     joined = "".join(parts)
     return len(parts) <= MAX_NAME_WORDS and len(joined.encode()) >= MIN_NAME_BYTES and not joined.isdigit()
-
-
-def update_mends(store: Store, view: View, agent: str) -> Iterator[Mend]:
-    for older, newer in likely_updates(store, view, agent):
-        ids = {record["id"] for record in older.records}
-        asked = (other for record in newer.records for other in view.snapshot.citing(record["id"]))
-        if not any(other.get("op") == "propose" and other.get("target") in ids for other in asked):
-            draft: Record = {
-                "op": "retract",
-                "subject": older.subject,
-                "predicate": older.predicate,
-                "target": older.id,
-            }
-            draft |= {"replaced_by": newer.id, **_UPKEEP}
-            reason = f"the later {newer.predicate} {short_id(newer.id)} seems to update it"
-            yield Mend(LIKELY_UPDATE, reason, (older.id, newer.id), [draft], True, older.value)
 
 
 class PredicatePairs:

@@ -2,7 +2,7 @@ import pytest
 
 from tests.scripted_model import Answer, proposes, says, statement, trust
 
-CORRECTED, NEW = "The standup is at nine.", "The standup is at ten now."
+CORRECTED, NEW = "The standup is at nine.", "The standup is at ten now, not nine."
 OLD = f"{CORRECTED} Alerts go to #ops."
 
 
@@ -86,7 +86,7 @@ def test_maintain_has_each_unread_note_judged_once(memory, server, old_source, a
     memory.remember(text=NEW)
     server.will_judge("at nine")
     action = memory.maintain(apply=apply, model_url=server.url)[0]
-    assert (action.code, action.op, action.value, action.change) == ("likely_update", "retract", OLD, change)
+    assert (action.code, action.op, action.value, action.change) == ("judged_pair", "retract", OLD, change)
     assert "a model judged" in action.reason and (OLD in notes(memory)) == (change == "pending")
     assert (memory.maintain(apply=True, model_url=server.url), len(server.judged)) == ([], 1)
 

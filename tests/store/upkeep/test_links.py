@@ -3,7 +3,6 @@ import pytest
 from pail import Memory
 from pail.store.reading.snapshot import Snapshot
 from pail.store.system import scratch
-from pail.store.upkeep.links import mends
 from pail.store.upkeep.links import reading as links
 from pail.store.upkeep.links.graph import name_gist
 
@@ -16,12 +15,6 @@ def said(beliefs):
 
 def found(memory):
     return sorted((finding.code, finding.subject) for finding in memory.lint() if finding.code in LINK_CODES)
-
-
-@pytest.fixture(autouse=True)
-def no_likely_updates(monkeypatch):
-    """Search finds those, and test_proposing.py has their tests."""
-    monkeypatch.setattr(mends, "likely_updates", lambda *arguments: ())
 
 
 @pytest.fixture

@@ -2,10 +2,7 @@
 
 import pytest
 
-from pail import Memory
 from pail.store.indexes import model_files
-from pail.store.search.updates import Update
-from pail.store.upkeep.links import mends
 from pail.store.upkeep.similar_predicates import similar_predicates
 
 
@@ -63,21 +60,7 @@ def test_lint_reports_a_clash_between_names_that_are_the_same(memory):
     assert memory.lint() == []
 
 
-@pytest.mark.parametrize("verdict", [Memory.pending_accept, Memory.pending_reject])
-def test_a_likely_update_is_only_proposed_and_only_once(memory, monkeypatch, verdict):
-    def first_two(store, view, agent):
-        notes = view.beliefs(agent, "user", "note") + view.beliefs(agent, "me", "note")
-        return [Update(*notes)] if len(notes) == 2 else []
-
-    monkeypatch.setattr(mends, "likely_updates", first_two)
+def test_without_a_model_no_update_is_guessed(memory):
     memory.remember(text="We deploy to Fly.io")
-    newer = memory.remember(text="We deploy to GKE now")
-    (action,) = memory.maintain(apply=True)
-    assert (action.code, action.change, action.value) == ("likely_update", "pending", "We deploy to Fly.io")
-    assert memory.maintain(apply=True) == [] and len(memory.recall()) == 2
-    assert [one.replaced_by["id"] for one in memory.pending_list()] == [newer.id]
-    verdict(memory, action.id)
-    memory.rename_subject("user", "me")
-    assert memory.maintain() == memory.pending_list() == []
-    before = [["We deploy to Fly.io"]] if verdict is Memory.pending_accept else [[], []]
-    assert [belief.before for belief in memory.recall()] == before
+    memory.remember(text="We deploy to GKE now")
+    assert memory.maintain(apply=True) == memory.pending_list() == []

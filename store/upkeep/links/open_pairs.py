@@ -1,0 +1,128 @@
+"""The pairs of an older belief and a later note that nobody has settled, and having a host's model judge them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from heapq import merge
+from typing import Any, NamedTuple
+
+from pail.format.beliefs import Belief
+from pail.format.errors import Refused, Unavailable
+from pail.format.records import NOTE, Record, agent_of, fold_order, short_id, touched
+from pail.format.upgrade import is_guessed_update
+from pail.store.librarian.context import has_secret
+from pail.store.librarian.hosts import Host
+from pail.store.librarian.pair_judge import REPLACED, Pair, add_verdict, question, read_verdicts
+from pail.store.librarian.verdicts import verdict_reason
+from pail.store.reading import pairs
+from pail.store.reading.newest import newest_first
+from pail.store.reading.store import Store
+from pail.store.reading.view import View
+from pail.store.search.likeness import Likeness
+from pail.store.search.nominating import closest, open_likeness
+from pail.store.upkeep.links.seen import Seen
+from pail.store.writing.commit import commit
+from pail.store.writing.plan import Plan, one_write
+
+PAIRS_PER_CALL = 25
+MAX_CALLS = 8
+MAX_NOTES_SEARCHED = 2000
+# Lower than for a hint after a write: a capable model can be shown pairs that turn out to have nothing in common.
+SHARE_OF_LEAST = 0.6
+
+# Takes the agent, what was done as in `Extracted.facts`, the reason and the write.
+Report = Callable[[str, dict[str, Any], str, str | None], None]
+
+
+class _Found(NamedTuple):
+    notes: list[Record]  # Those that were searched.
+    pairs: list[Pair]
+    is_all: bool
+
+
+def judge_open_pairs(store: Store, agents: Sequence[str], name: str, report: Report, *, apply: bool) -> None:
+    """If the host fails, the verdicts that it gave before are stored first."""
+    host, looked_at = Host(name), Seen(store.cache, "looked at")
+    found = store.view(partial(_find, store, agents, looked_at))
+    verdicts: list[str | None] = []
+    failure = None
+    try:
+        for start in range(0, len(found.pairs), PAIRS_PER_CALL):
+            store.progress("judging pairs", start, len(found.pairs))
+            some = found.pairs[start : start + PAIRS_PER_CALL]
+            verdicts += read_verdicts(host.ask(question(some)), some)
+    except Unavailable as error:
+        failure = error
+    verdicts += [None] * (len(found.pairs) - len(verdicts))
+    answers = list(zip(found.pairs, verdicts, strict=True))
+    # Oldest first, or a note that is itself replaced would have ended before it could end another.
+    judged = sorted(((pair, said) for pair, said in answers if said), key=lambda each: fold_order(each[0].note))
+    with one_write():
+        for agent in sorted({pair.later.agent for pair, _ in judged}):
+            facts, plan, _ = commit(store, agent, partial(_add_verdicts, judged, apply))
+            for fact, reason in facts:
+                report(agent, fact, reason, plan.write)
+    left = [_key(pair.note) for pair, said in answers if not said]
+    for key in set(map(_key, found.notes)).difference(left):
+        looked_at.add(*key)
+    looked_at.save()
+    if failure:
+        raise failure
+    if left:
+        cause = f"the reply of {name} had no verdict in the form asked for on {len(left)} of {len(answers)} pairs"
+        raise Unavailable(cause, "try again, or choose a more capable model in the host", "bad_reply")
+    if not found.is_all:
+        store.warn("this run reached its limit, and older notes wait for the next `pail maintain`")
+
+
+def _key(note: Record) -> tuple[str, str]:
+    return agent_of(note), note["id"]
+
+
+def _find(store: Store, agents: Sequence[str], looked_at: Seen, view: View) -> _Found:
+    notes, found = list[Record](), list[Pair]()
+    likeness = cache(partial(open_likeness, store, view))
+    for record in merge(*(newest_first(view.snapshot, agent, NOTE) for agent in agents), key=touched, reverse=True):
+        if "op" in record or _key(record) in looked_at or not (note := view.holding(record)) or has_secret(note):
+            continue
+        if pairs.last_statement(note)["id"] == record["id"]:
+            own = list(_pairs_of(view, likeness(note.agent), note))
+            if len(notes) == MAX_NOTES_SEARCHED or len(found) + len(own) > MAX_CALLS * PAIRS_PER_CALL:
+                return _Found(notes, found, False)
+            notes.append(record)
+            found += own
+    return _Found(notes, found, True)
+
+
+def _pairs_of(view: View, likeness: Likeness, note: Belief) -> Iterator[Pair]:
+    record = pairs.last_statement(note)
+    for older in closest(view, likeness, record, share_of_least=SHARE_OF_LEAST):
+        is_older = pairs.is_later(record, pairs.last_statement(older))
+        if is_older and not has_secret(older) and not _was_settled(view, older, note):
+            yield Pair(older, note)
+
+
+def _was_settled(view: View, older: Belief, later: Belief) -> bool:
+    """By anyone, and even if that was undone."""
+    snapshot, ids = view.snapshot.with_undone(), {record["id"] for record in older.records}
+    citing = (other for record in later.records for other in snapshot.citing(record["id"]))
+    if any(other.get("target") in ids and not is_guessed_update(other) for other in citing):
+        return True
+    return pairs.verdict_on(View(snapshot, view.now), older, later) is not None
+
+
+def _add_verdicts(judged: list[tuple[Pair, str]], apply: bool, plan: Plan) -> list[tuple[dict[str, Any], str]]:
+    facts = []
+    for pair, verdict in judged:
+        # Asked again, since someone may have settled it while the model was thinking.
+        if pair.later.agent != plan.agent or _was_settled(plan.before, *pair):
+            continue
+        view, count = plan.view, len(plan.effects)
+        try:
+            if fact := add_verdict(plan, pair, verdict, waits=not apply):
+                both = f"a model judged that it holds beside the note {short_id(pair.note['id'])}"
+                facts.append((fact, verdict_reason(pair.note) if verdict == REPLACED else both))
+        except Refused as error:
+            plan.view = view
+            del plan.effects[count:]
+            plan.store.warn_once(f"a verdict was left out: {error.message}")
+    return facts
