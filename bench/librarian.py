@@ -20,9 +20,9 @@ from tabulate import tabulate
 from bench.locomo import read_lines
 from bench.metering import Meter
 from pail import Memory
-from pail.format.phrases import names, words
+from pail.format.language.numbers import numbers
+from pail.format.language.words import names, words
 from pail.store.librarian.judge import judge
-from pail.store.librarian.literals import numbers
 from pail.store.librarian.models import Model, configured_model, no_model
 from pail.store.librarian.passages import sentences
 from pail.store.reading.store import Store
@@ -88,7 +88,7 @@ def score_text(folder: Path, row: dict[str, Any], model: Model) -> tuple[Counter
     # A right value for a predicate that holds one ends the lure, too.
     due = {fact[:2] for fact in believed if fact not in wrong and fact[1] != "uses_technology"}
     ended = [fact for fact in before - after if fact[:2] not in due and not any(same(fact, label) for label in ends)]
-    in_text = [one.value for one in numbers(row["text"])]
+    in_text = [one for _, _, one in numbers(row["text"])]
     counts = Counter(
         texts=1,
         believed=len(believed),

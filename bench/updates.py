@@ -2,13 +2,9 @@
 
 DATA holds longmemeval/ and memora/. The stores are made once in WORK, and reused by later runs.
 
-The stories in bench/stories/ are model-written. A line is a question, then what was said about it, oldest first,
-with `|` between; `subject predicate: value` is a fact, and anything else a note. Every third line was kept aside
-while the rules were tuned.
 """
 
 import random
-import re
 import shutil
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -23,7 +19,6 @@ from bench.locomo import read_lines, stored
 from bench.people import TOPICS, facts
 from pail import Belief, Memory
 
-STORIES = Path(__file__).parent / "stories"
 RESTATED_FACTS = 2000
 RESTATED_QUESTIONS = 300
 START = datetime(2025, 1, 1, tzinfo=UTC)
@@ -34,12 +29,6 @@ Draft = dict[str, Any]
 class Result(NamedTuple):
     measure: str
     outcomes: list[bool]
-
-
-class Topic(NamedTuple):
-    question: str
-    statements: list[str]  # Oldest first.
-    is_aside: bool
 
 
 def labels(hits: Iterable[Belief]) -> list[Any]:
@@ -94,59 +83,20 @@ def restated(data: Path, work: Path, mode: str) -> Iterator[Result]:
     for turn, fact in enumerate(said):
         turns.setdefault((fact["subject"], fact["predicate"]), []).append(turn)
     first: dict[bool, list[bool]] = {True: [], False: []}
-    marked = []
     for subject, predicate in random.Random(1).sample(sorted(turns), RESTATED_QUESTIONS):
         own = turns[subject, predicate]
         hits = memory.recall(TOPICS[predicate].questions[0].format(subject), mode=mode)
         first[len(own) > 1].append(
             [said[turn]["value"] for turn in labels(hits[:1]) if turn in own] == [said[own[-1]]["value"]]
         )
-        marked += [bool(hit.newer) for hit in hits if labels([hit]) == own[-1:]]
     yield Result("one-line notes: the first hit is current", first[True] + first[False])
     yield Result("... of the restated ones alone", first[True])
-    yield Result("... current ones that are wrongly marked", marked)
-
-
-def read_story(path: Path) -> list[Topic]:
-    lines = (line.split(" | ") for line in path.read_text(encoding="utf-8").splitlines())
-    return [Topic(question, said, number % 3 == 2) for number, (question, *said) in enumerate(lines)]
-
-
-def story_drafts(topics: list[Topic]) -> Iterator[Draft]:
-    """Spread over a year, with each topic's statements in their order."""
-    chance = random.Random(1)
-    for topic in topics:
-        hours = sorted(chance.sample(range(365 * 24), len(topic.statements)))
-        for hour, text in zip(hours, topic.statements, strict=True):
-            fact = re.fullmatch(r"(?P<subject>\w+) (?P<predicate>[a-z_]+): (?P<value>.*[^.])", text)
-            when = (START + timedelta(hours=hour)).isoformat()
-            yield {**(fact.groupdict() if fact else {"text": text}), "observed_at": when, "meta": {"turn": text}}
-
-
-def stories(work: Path, mode: str, *, aside: bool) -> Iterator[Result]:
-    ordered, marked, first = [], [], []
-    for path in sorted(STORIES.glob("*.txt")):
-        topics = read_story(path)
-        memory = stored(work / path.stem, story_drafts(topics))
-        for question, statements, _ in (topic for topic in topics if topic.is_aside == aside):
-            hits = memory.recall(question, mode=mode)
-            if len(statements) > 1:
-                ordered.append(is_current_first(labels(hits), statements[-1:], statements[:-1]))
-            else:
-                marked.append(any(hit.newer for hit in hits if labels([hit]) == statements))
-                first.append(labels(hits[:1]) == statements)
-    part = "kept aside" if aside else "tuned on"
-    yield Result(f"stories, {part}: current before stale", ordered)
-    yield Result("... facts that never changed and are wrongly marked", marked)
-    yield Result("... facts that never changed and are the first hit", first)
 
 
 MEASURES = {
     "longmemeval": longmemeval,
     "memora": memora,
     "restated": restated,
-    "stories": lambda data, work, mode: stories(work, mode, aside=False),
-    "aside": lambda data, work, mode: stories(work, mode, aside=True),
 }
 
 

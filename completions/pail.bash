@@ -13,6 +13,7 @@ _pail() {
             'pail list'|\
             'pail history'|\
             'pail forget'|\
+            'pail settle'|\
             'pail edit'|\
             'pail show'|\
             'pail brief'|\
@@ -64,7 +65,7 @@ _pail() {
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
-                *) words='init remember recall list history forget edit show brief pin log undo schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook' ;;
+                *) words='init remember recall list history forget settle edit show brief pin log undo schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook' ;;
             esac ;;
         'pail init')
             flags='--strict --embedder --project --store --agent --personal --json -h --help'
@@ -119,6 +120,13 @@ _pail() {
                 --source) option=1 words='user_stated agent_inferred tool_result' ;;
                 --store) option=1 files=1 ;;
                 *) stored=1 ;;
+            esac ;;
+        'pail settle')
+            flags='--replaced-by --holds-with --store --agent --personal --json -h --help'
+            case $previous in
+                --replaced-by|--holds-with) option=1 ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
         'pail edit')
             flags='--resume --store --agent --personal --json -h --help'
@@ -394,7 +402,7 @@ _pail() {
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
-                *) words='init remember recall list history forget edit show brief pin log undo schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook format' ;;
+                *) words='init remember recall list history forget settle edit show brief pin log undo schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook format' ;;
             esac ;;
         'pail completions')
             flags='--store --agent --personal --json -h --help'

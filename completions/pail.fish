@@ -10,6 +10,7 @@ function __pail_in
                 'pail list' \
                 'pail history' \
                 'pail forget' \
+                'pail settle' \
                 'pail edit' \
                 'pail show' \
                 'pail brief' \
@@ -69,6 +70,7 @@ complete -c pail -n '__pail_in pail' -a recall -d 'Show what holds now, with wha
 complete -c pail -n '__pail_in pail' -a list -d 'Stream every belief that passes the filters'
 complete -c pail -n '__pail_in pail' -a history -d 'Show how beliefs changed, oldest first'
 complete -c pail -n '__pail_in pail' -a forget -d 'End a belief'
+complete -c pail -n '__pail_in pail' -a settle -d 'Say whether a later memory replaces an older one, or both hold'
 complete -c pail -n '__pail_in pail' -a edit -d 'Change current beliefs in your editor'
 complete -c pail -n '__pail_in pail' -a show -d 'Show a subject\'s beliefs, links and backlinks'
 complete -c pail -n '__pail_in pail' -a brief -d 'Sum up the memory as markdown, for a prompt or a start-up hook'
@@ -88,7 +90,7 @@ complete -c pail -n '__pail_in pail' -a import -d 'Bring in memory from a file, 
 complete -c pail -n '__pail_in pail' -a export -d 'Write memory out as JSON Lines, CSV, markdown or a web page'
 complete -c pail -n '__pail_in pail' -a lint -d 'Check files, types, predicates, conflicts, links and rules'
 complete -c pail -n '__pail_in pail' -a compact -d 'Merge files, finish purges and bring the indexes up to date'
-complete -c pail -n '__pail_in pail' -a maintain -d 'Link orphans, find duplicates and updates, file unread notes and compact'
+complete -c pail -n '__pail_in pail' -a maintain -d 'Link orphans, find duplicates, have a model judge or file notes, and compact'
 complete -c pail -n '__pail_in pail' -a sync -d 'Exchange records with another store, both ways by default'
 complete -c pail -n '__pail_in pail' -a stats -d 'Show the size and settings of the store'
 complete -c pail -n '__pail_in pail' -a man -d 'Show a manual page'
@@ -218,6 +220,13 @@ complete -c pail -n '__pail_in pail forget' -l agent -x -a '(__pail_stored)' -d 
 complete -c pail -n '__pail_in pail forget' -l personal -d 'In a project, use the personal memory and not the project\'s'
 complete -c pail -n '__pail_in pail forget' -l json -d 'Print JSON Lines'
 complete -c pail -n '__pail_in pail forget' -s h -l help -d 'Show this message and exit'
+complete -c pail -n '__pail_in pail settle' -l replaced-by -x -d 'This later memory takes its place'
+complete -c pail -n '__pail_in pail settle' -l holds-with -x -d 'This later memory is true as well'
+complete -c pail -n '__pail_in pail settle' -l store -r -F -d 'A path or URL'
+complete -c pail -n '__pail_in pail settle' -l agent -x -a '(__pail_stored)' -d 'Whose memory to use'
+complete -c pail -n '__pail_in pail settle' -l personal -d 'In a project, use the personal memory and not the project\'s'
+complete -c pail -n '__pail_in pail settle' -l json -d 'Print JSON Lines'
+complete -c pail -n '__pail_in pail settle' -s h -l help -d 'Show this message and exit'
 complete -c pail -n '__pail_in pail edit' -a '(__pail_stored)'
 complete -c pail -n '__pail_in pail edit' -l resume -r -F -d 'Go on with the text that a refused edit kept'
 complete -c pail -n '__pail_in pail edit' -l store -r -F -d 'A path or URL'
@@ -390,9 +399,9 @@ complete -c pail -n '__pail_in pail why' -l agent -x -a '(__pail_stored)' -d 'Wh
 complete -c pail -n '__pail_in pail why' -l personal -d 'In a project, use the personal memory and not the project\'s'
 complete -c pail -n '__pail_in pail why' -l json -d 'Print JSON Lines'
 complete -c pail -n '__pail_in pail why' -s h -l help -d 'Show this message and exit'
-complete -c pail -n '__pail_in pail pending' -a accept -d 'Store a proposal as your own statement, dated now'
+complete -c pail -n '__pail_in pail pending' -a accept -d 'Store proposals as your own statements, dated now'
 complete -c pail -n '__pail_in pail pending' -a list -d 'Show what waits for review, oldest first'
-complete -c pail -n '__pail_in pail pending' -a reject -d 'Turn a proposal down'
+complete -c pail -n '__pail_in pail pending' -a reject -d 'Turn proposals down'
 complete -c pail -n '__pail_in pail pending' -l store -r -F -d 'A path or URL'
 complete -c pail -n '__pail_in pail pending' -l agent -x -a '(__pail_stored)' -d 'Whose memory to use'
 complete -c pail -n '__pail_in pail pending' -l personal -d 'In a project, use the personal memory and not the project\'s'
@@ -523,7 +532,7 @@ complete -c pail -n '__pail_in pail stats' -l agent -x -a '(__pail_stored)' -d '
 complete -c pail -n '__pail_in pail stats' -l personal -d 'In a project, use the personal memory and not the project\'s'
 complete -c pail -n '__pail_in pail stats' -l json -d 'Print JSON Lines'
 complete -c pail -n '__pail_in pail stats' -s h -l help -d 'Show this message and exit'
-complete -c pail -n '__pail_in pail man' -a 'init remember recall list history forget edit show brief pin log undo schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook format'
+complete -c pail -n '__pail_in pail man' -a 'init remember recall list history forget settle edit show brief pin log undo schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook format'
 complete -c pail -n '__pail_in pail man' -l store -r -F -d 'A path or URL'
 complete -c pail -n '__pail_in pail man' -l agent -x -a '(__pail_stored)' -d 'Whose memory to use'
 complete -c pail -n '__pail_in pail man' -l personal -d 'In a project, use the personal memory and not the project\'s'

@@ -24,9 +24,9 @@ class Belief:
     """A statement, from when it was first made until it ended. The fields of `as_dict` are public attributes."""
 
     __slots__ = (
-        "agent", "confidence", "derived", "ended_at", "ended_by", "ended_parts", "forgotten", "id", "key", "kind",
-        "match", "meta", "newer", "predicate", "records", "replaced", "score", "since", "source", "status", "store",
-        "struck", "subject", "successor", "thread", "valid_to", "value",
+        "agent", "confidence", "derived", "ended_at", "ended_by", "ended_parts", "follows", "forgotten", "id", "key",
+        "kind", "later", "match", "meta", "newer", "predicate", "records", "replaced", "score", "since", "source",
+        "status", "store", "struck", "subject", "successor", "thread", "valid_to", "value",
     )  # fmt: skip
 
     def __init__(self, record: Record, key: str) -> None:
@@ -47,7 +47,10 @@ class Belief:
         self.ended_at: Time | None = None
         self.score: float | None = None
         self.derived = False
-        self.newer: str | None = None  # Set by a search: the id of a later belief that probably updates this one.
+        # Set by a search: the ids of later beliefs on the same matter, which may or may not change this one.
+        self.later: Sequence[str] = ()
+        self.newer: str | None = None  # The one of those that a definition or a waiting verdict puts in its place.
+        self.follows = False  # It is among the later beliefs of another.
         self.match: dict[str, int] | None = None  # Set by a search: `start` and `end` offsets in a long value.
         self.store: str | None = None  # In a project: `project` or `personal`.
         # The rest is the fold's working state.
@@ -109,6 +112,8 @@ class Belief:
                 fields[name] = value
         if self.meta and (headings := self.headings):
             fields["headings"] = headings
+        if self.later:
+            fields["later"] = list(self.later)
         if because := self.because:
             fields["because"] = because
         if self.derived:

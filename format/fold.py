@@ -197,7 +197,7 @@ class Fold:
             rivals = [belief for belief in held.values() if belief is not same]
             if "mark" in record and any(_same_value(record, rival) for rival in rivals):
                 return  # The value was stated again after its purge, with an earlier date.
-            if "mark" in record and any(_outlives(rival.records[-1], record) for rival in rivals):
+            if "mark" in record and any(self._outlives(rival.records[-1], record) for rival in rivals):
                 return
         for other in sorted(self._schema.excluded.get(predicate, ())):
             if self._has_stubs or other == NOTE:
@@ -238,6 +238,15 @@ class Fold:
             self._drop(self._support.unfounded([belief], final=False), at)
         for citing, fact in self._outdated.get(record["id"], ()) if self._outdated else ():
             self._outdate(record["id"], citing, fact, at)
+
+    def _outlives(self, record: Record, stub: Record) -> bool:
+        """Whether a record came after the purge of one from a fast clock, which never saw it."""
+        if not stub.get("erased_at", NEVER) < record["recorded_at"] <= stub["recorded_at"] or "saw" not in stub:
+            return False
+        saw, seen = {other["id"]: other.get("saw", ()) for other in self.records}, list(stub["saw"])
+        for one in seen:
+            seen += saw.pop(one, ())
+        return record["id"] not in seen
 
     def _retract(self, record: Record, owner: _Owner, at: Time) -> None:
         slots, replaced = self._held.get(owner, {}), self._replaced.get(owner, {})
@@ -287,7 +296,7 @@ class Fold:
         if spans is None or note.predicate != NOTE:
             self._end(note, status, at)
             return True
-        from pail.format.sentences import what_ends, what_is_left
+        from pail.format.leftovers import what_ends, what_is_left
 
         text, ending = value_text(note.stated), [(start, end) for start, end in spans]
         left = copy(note)
@@ -358,7 +367,7 @@ class Fold:
             self._outdate(citing["evidence"]["id"], citing, fact, at)
 
     def _outdate(self, note_id: str, citing: Record, fact: Belief, at: Time) -> None:
-        from pail.format.sentences import fact_spans
+        from pail.format.leftovers import fact_spans
 
         for note in list(self.holders.get(note_id, ())):
             if note.status == ACTIVE and note.predicate == NOTE and note.agent == fact.agent:
@@ -425,7 +434,7 @@ def _as_said(record: Record) -> Value:
     if "blanks" not in record or not isinstance(record["value"], str):
         value: Value = record["value"]
         return value
-    from pail.format.sentences import STRUCK, what_is_left
+    from pail.format.leftovers import STRUCK, what_is_left
 
     return what_is_left(record["value"], blanks_of(record)) or STRUCK
 
@@ -468,12 +477,6 @@ def _same_value(record: Record, belief: Belief) -> bool:
     if "value" in one or "value" not in other:
         return _key(one) == _key(other)
     return bool(one["mark"] == value_mark(one.get("salt", ""), _key(other)))
-
-
-def _outlives(record: Record, stub: Record) -> bool:
-    """Whether a record came after the purge of one from a fast clock, which never saw it."""
-    is_between = stub.get("erased_at", NEVER) < record["recorded_at"] <= stub["recorded_at"]
-    return is_between and "saw" in stub and record["id"] not in stub["saw"]
 
 
 def _confirm(belief: Belief, record: Record) -> None:

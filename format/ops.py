@@ -42,6 +42,7 @@ OPS = {
     "propose": Op(("subject",), {"to": _text}),
     "accept": Op(("subject", "target")),
     "reject": Op(("subject", "target")),
+    "both": Op(("subject", "target", "later"), {"later": _text}),
     "mark": Op(("subject",)),
     "erased": Op((), dict.fromkeys(("was", "salt", "mark", "erased_at"), _text)),
     "define": Op(("predicate",), {}, True),

@@ -28,6 +28,7 @@ DEFAULTS: Record = {"op": "assert", "agent": SHARED, "kind": "fact", "source": U
 
 # Only in memory, on a record that was put before one which saw it: the time that it gives itself.
 OWN_TIME = "\0own time"
+IMPORTED_FROM = "imported_from"  # In the meta of a record that an import read from a file: its name.
 
 ID_BYTES = 10
 SHORT_ID_CHARS = 10

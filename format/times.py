@@ -107,7 +107,7 @@ def _parse_text(text: str, now: Time | None, local: bool, words: Words = "none")
 
 
 def _parse_words(text: str, now: Time, words: Words) -> Time:
-    from pail.format.periods import periods_in
+    from pail.format.language.dates import periods_in
 
     if age := re.fullmatch(r"(\d{1,6}|an?) (second|minute|hour)s? ago", text):
         return _parse_text(f"{age[1] if age[1].isdigit() else 1}{age[2][0]}", now, True)

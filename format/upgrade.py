@@ -148,3 +148,8 @@ class OldRenames:
 def lacks_terms(root: Mapping[str, Any]) -> bool:
     """The earliest segments have only some of the postings, so all are worked out from their blocks."""
     return root["format"] == 1 and "sorts" not in root
+
+
+def is_guessed_update(proposal: Record) -> bool:
+    """Format 1's upkeep proposed replacements by their wording alone. Those are no verdicts."""
+    return proposal.get("source") == "tool_result" and "seems to update it" in str(proposal.get("meta"))

@@ -301,6 +301,12 @@ class Memory:
             joining.warn_if_still_personal(self._stores, partial(work, dry_run=True))
         return self._stores.label(store, done)
 
+    def settle(self, id: str, *, replaced_by: str | None = None, holds_with: str | None = None) -> results.Settled:
+        """Say that the belief with this `id` is `replaced_by` a later one, or `holds_with` it. Both are ids too."""
+        from pail.store.writing.settling import settle
+
+        return self._stores.write(lambda store: settle(store, self.agent, id, replaced_by, holds_with), ids=[id])
+
     def pin(self, id: str, *, remove: bool = False) -> results.Pinned:
         """Keep the belief with this `id`, and whatever corrects it, at the top of every brief. `remove` unpins it."""
         from pail.store.writing.pinning import pin
@@ -613,15 +619,21 @@ class Memory:
 
     def pending_accept(self, id: str) -> results.Reviewed:
         """Store what the proposal with this `id` says as the user's own statement, dated now."""
-        from pail.store.writing.review import review
-
-        return self._stores.write(lambda store: review(store, self.agent, id, accept=True), ids=[id])
+        return self.pending_review([id], accept=True)[0]
 
     def pending_reject(self, id: str) -> results.Reviewed:
         """Turn down the proposal with this `id`."""
+        return self.pending_review([id], accept=False)[0]
+
+    def pending_review(self, ids: Sequence[str], *, accept: bool) -> builtins.list[results.Reviewed]:
+        """Turn down the proposals with these `ids`, or `accept` them, in one write for each memory."""
         from pail.store.writing.review import review
 
-        return self._stores.write(lambda store: review(store, self.agent, id, accept=False), ids=[id])
+        by_store: dict[Store, builtins.list[str]] = {}
+        for one in [ids] if isinstance(ids, str) else ids:
+            by_store.setdefault(self._stores.to_write(ids=[one]), []).append(one)
+        done = (self._stores.label(s, review(s, self.agent, own, accept=accept)) for s, own in by_store.items())
+        return [result for each in done for result in each]
 
     # Files.
 
@@ -718,6 +730,7 @@ class Memory:
         """Propose mends, or with `apply` make them; then compact. `on_action` takes each as soon as it is stored.
 
         If `model` or `model_url` is given, that model also files the notes that none has read.
+        A `model` such as host:claude-code is that host's own, and judges the open pairs instead.
         """
         from pail.store.librarian.models import configured_model
         from pail.store.upkeep.links.maintain import maintain

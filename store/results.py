@@ -26,4 +26,5 @@ from pail.store.writing.remembering import Remembered as Remembered
 from pail.store.writing.renaming import Renamed as Renamed
 from pail.store.writing.review import Proposal as Proposal
 from pail.store.writing.review import Reviewed as Reviewed
+from pail.store.writing.settling import Settled as Settled
 from pail.store.writing.undo import Undone as Undone

@@ -37,6 +37,7 @@ __all__ = [
     "Remembered",
     "Renamed",
     "Reviewed",
+    "Settled",
     "Shown",
     "StoredRule",
     "Synced",

@@ -1,3 +1,5 @@
+from typing import TYPE_CHECKING
+
 import click
 
 from pail.cli.call import Call
@@ -5,6 +7,9 @@ from pail.cli.options import TextCommand, global_options, standard, table_option
 from pail.cli.output import console
 from pail.cli.output.wording import MAX_LINES, aftermath_lines, quoted, statement_text
 from pail.format.records import short_id
+
+if TYPE_CHECKING:
+    from pail import Reviewed
 
 _COLUMNS = ("id", "proposes", "subject", "predicate", "value", "would_end", "valid_to", "source", "reason")
 
@@ -50,16 +55,20 @@ def list_(call: Call) -> None:
 
 
 @command.command("accept", cls=TextCommand)
-@click.argument("id")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @standard
-def accept(call: Call, id: str) -> None:
-    """Store a proposal as your own statement, dated now.
+def accept(call: Call, ids: tuple[str, ...]) -> None:
+    """Store proposals as your own statements, dated now.
 
     \b
     Example:
       pail pending accept 3f9a1c07be
     """
-    result = call.memory().pending_accept(id)
+    for result in call.memory().pending_review(ids, accept=True):
+        _report_accepted(call, result)
+
+
+def _report_accepted(call: Call, result: "Reviewed") -> None:
     said, ended = statement_text(result.as_dict()), ", ".join(map(quoted, result.ended))
     if result.change in ("retracted", "unchanged"):
         line = f"accepted forgetting {said} ({f'ended {ended}' if ended else 'nothing ended'})"
@@ -75,14 +84,14 @@ def accept(call: Call, id: str) -> None:
 
 
 @command.command("reject", cls=TextCommand)
-@click.argument("id")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @standard
-def reject(call: Call, id: str) -> None:
-    """Turn a proposal down. No belief changes.
+def reject(call: Call, ids: tuple[str, ...]) -> None:
+    """Turn proposals down. No belief changes.
 
     \b
     Example:
       pail pending reject 3f9a1c07be
     """
-    result = call.memory().pending_reject(id).as_dict()
-    call.report(result, f"rejected the proposal about {statement_text(result)}")
+    for result in call.memory().pending_review(ids, accept=False):
+        call.report(result.as_dict(), f"rejected the proposal about {statement_text(result.as_dict())}")

@@ -6,6 +6,7 @@ import click
 from pail.cli.call import Call
 from pail.cli.inputs import query_text
 from pail.cli.options import TextCommand, filter_options, mode_option, standard, table_options, with_shared
+from pail.cli.output import console
 
 
 @click.command("recall", cls=TextCommand)
@@ -28,6 +29,7 @@ def command(call: Call, words: tuple[str, ...], limit: int | None, past: bool, m
 
     A QUERY is plain words, with no syntax, and is matched by keyword and by meaning. Without one, every belief
     that passes the filters is shown, by subject, predicate and start. A QUERY of - is read from stdin.
+    A hit comes with the later memories on the same matter; see `pail settle`.
 
     \b
     Example:
@@ -38,11 +40,14 @@ def command(call: Call, words: tuple[str, ...], limit: int | None, past: bool, m
     """
     memory = call.memory()
     if words:
-        beliefs = iter(
-            memory.recall(query_text(words), mode=mode, limit=limit, past=past or call.for_people, **filters)
-        )
+        hits = memory.recall(query_text(words), mode=mode, limit=limit, past=past or call.for_people, **filters)
+        beliefs, is_open = iter(hits), any(hit.later for hit in hits)
     else:
-        beliefs = islice(memory.list(**filters), limit)
+        beliefs, is_open = islice(memory.list(**filters), limit), False
     marks = ["past"] if call.for_people else ["ended_at"] if past else []
     columns = call.belief_columns(*(["score", *marks] if words else []))
     call.show_matches((belief.as_dict() for belief in beliefs), columns)
+    if is_open and call.for_people:
+        console.tell(
+            f"to settle a pair: {call.command_line('settle', 'ID', '--replaced-by', 'LATER')}, or --holds-with"
+        )

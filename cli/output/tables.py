@@ -57,8 +57,8 @@ def _terminal_columns() -> int:
 def _cell(name: str, value: Any) -> str:
     if value is None:
         return ""
-    if name in ("id", "newer"):
-        return visible(short_id(value))
+    if name in ("id", "later", "newer"):
+        return visible(" ".join(map(short_id, [value] if isinstance(value, str) else value)))
     if name in _TIMES and isinstance(value, str):
         return visible(_local_time(value))
     text = f"{value:.2f}" if name == "score" else cell(value)

@@ -23,7 +23,7 @@ Source = Annotated[
 ]
 At = Annotated[str | None, Field(description=f"When it became true, if not now: {_TIME}.")]
 Starts = Annotated[str | None, Field(description="When it will become true, if later: a date or +7d.")]
-Replaces = Annotated[list[str] | None, Field(description="Ids of the memories that this makes outdated. They end.")]
+Replaces = Annotated[list[str] | None, Field(description="Ids of the memories that this takes the place of. They end.")]
 Add = Annotated[bool | None, Field(description="True to keep the predicate's other values too.")]
 Pin = Annotated[bool | None, Field(description="True to show it at the start of every conversation. Use rarely.")]
 Until = Annotated[str | None, Field(description="When it stops being true: a date, +7d, or never.")]
@@ -36,6 +36,8 @@ Because = Annotated[list[str] | None, Field(description="Ids of the memories tha
 Personal = Annotated[
     bool | None, Field(description="True if it is about the user in every project, not just this one.")
 ]
+ReplacedBy = Annotated[str | None, Field(description="With id: the id of a later memory that takes its place.")]
+HoldsWith = Annotated[str | None, Field(description="With id: the id of a later memory that is true as well.")]
 Atoms = list[str] | None
 
 
@@ -80,6 +82,8 @@ class MemoryUpdate(Arguments):
     predicate: Predicate = None
     value: _Value | None = Field(default=None, description="The new value; with forget, the value to end.")
     forget: bool | None = Field(default=None, description="True to end the memory with no new value.")
+    replaced_by: ReplacedBy = None
+    holds_with: HoldsWith = None
     pin: bool | None = Field(default=None, description="True, with an id, to show it in every conversation.")
     unpin: bool | None = Field(default=None, description="True, with an id, to stop that.")
     undo: bool | None = Field(default=None, description="True, alone, to take back your own last change.")
@@ -153,6 +157,12 @@ class Forget(Arguments):
 class PinMemory(Arguments):
     id: str = Field(description="The id of a memory, as shown in square brackets.")
     remove: bool | None = Field(default=None, description="True to unpin it.")
+
+
+class Settle(Arguments):
+    id: str = Field(description="The id of the older memory.")
+    replaced_by: ReplacedBy = None
+    holds_with: HoldsWith = None
 
 
 class Undo(Arguments):

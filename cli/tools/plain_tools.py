@@ -25,6 +25,7 @@ from pail.cli.tools.typed_tools import (
     found_reply,
     pin,
     remembered_reply,
+    settle,
     undo,
 )
 from pail.format.beliefs import Belief
@@ -51,8 +52,8 @@ def memory_query(setting: Setting, call: arguments.MemoryQuery) -> Reply:
     found = memory.recall(question, limit=call.limit, past=True, **filters) if question else []
     # Typed arguments that name what is wanted are a better guide than words that happened not to match.
     if not found and (question is None or "predicate" in filters or "value" in filters):
-        return found_reply(setting, islice(memory.list(**filters), call.limit))
-    return found_reply(setting, found)
+        return found_reply(setting, islice(memory.list(**filters), call.limit), "memory_update")
+    return found_reply(setting, found, "memory_update")
 
 
 def memory_add(setting: Setting, call: arguments.MemoryAdd) -> Reply:
@@ -80,6 +81,12 @@ def memory_update(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
         if call.given("id", "subject", "predicate", "value", "forget"):
             raise Refused("undo takes back the last change as a whole", "give only undo", "bad_arguments")
         return undo(setting, arguments.Undo())
+    if verdict := call.given("replaced_by", "holds_with"):
+        if call.id is None or call.forget or call.given("value", "pin", "unpin"):
+            raise Refused(
+                "settling a pair takes two ids", "give only id, and replaced_by or holds_with", "bad_arguments"
+            )
+        return settle(setting, arguments.Settle(id=call.id, **verdict))
     if call.pin or call.unpin:
         if call.id is None or (call.pin and call.unpin) or call.forget or call.given("value", "at", "starts", "until"):
             hint = "give only id, and pin or unpin; a pin follows corrections"

@@ -1,7 +1,7 @@
 """What a tool says back: plain lines within a budget of tokens."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -31,8 +31,10 @@ def within(lines: Iterable[Line], room: int, remedy: str) -> list[str]:
     free = room = room - _FOOTER_TOKENS
     left_out = 0
     for line in remaining:
-        if (line.cost(CROWDED_LINE_TOKENS) if taken else line.least) > free:
+        if (line.least if all(one.needs_next for one in taken) else line.cost(CROWDED_LINE_TOKENS)) > free:
             left_out = 1 + sum(1 for _ in islice(remaining, MAX_COUNTED))
+            while taken and taken[-1].needs_next:
+                left_out += bool(taken.pop())
             break
         taken.append(line)
         free -= line.cost(CROWDED_LINE_TOKENS)
@@ -47,7 +49,18 @@ def within(lines: Iterable[Line], room: int, remedy: str) -> list[str]:
 
 
 def belief_lines(beliefs: Iterable[Belief], reader: str, room: int, remedy: str = "Ask more narrowly.") -> list[str]:
-    return within((belief_line(belief, reader, room, dated=True) for belief in beliefs), room, remedy)
+    """The room never ends between a belief and its later ones."""
+    known = {belief.id for belief in beliefs} if isinstance(beliefs, list) else set()
+
+    def lines() -> Iterator[Line]:
+        owed = set[str]()
+        for belief in beliefs:
+            owed = (owed | known.intersection(belief.later)) - {belief.id}
+            known.discard(belief.id)
+            yield (line := belief_line(belief, reader, room, dated=True))
+            line.needs_next = bool(owed)
+
+    return within(lines(), room, remedy)
 
 
 def values_text(values: Sequence[Value]) -> str:

@@ -24,7 +24,7 @@ from pail.cli.tools.tool import Setting, Tool
 from pail.format.beliefs import Belief, Event
 from pail.format.records import short_id
 from pail.format.values import value_text
-from pail.store.reading.prompt_lines import Line, line_head, tokens
+from pail.store.reading.prompt_lines import Line, line_head, line_tokens, tokens
 
 if TYPE_CHECKING:  # Importing one result type imports all of the store, and the server's start would wait for that.
     from pail import Answer, Forgotten, Remembered
@@ -52,7 +52,7 @@ def candidates_text(setting: Setting, candidates: Sequence[Belief], tool: str, g
     again = call_text(tool, {**given, "replaces": [example_id(candidates)]})
     if tokens(again) > setting.room // 4:
         again = f'{tool} with the same arguments and "replaces": ["ID"]'
-    return ["These still hold, and may be outdated now:", *lines, f"If one is, call {again}"]
+    return ["These are on the same matter, and still hold:", *lines, f"If this replaces one, call {again}"]
 
 
 def example_id(beliefs: Sequence[Belief]) -> str:
@@ -60,9 +60,24 @@ def example_id(beliefs: Sequence[Belief]) -> str:
     return short_id(beliefs[0].id) if len(beliefs) == 1 and beliefs[0].id.isalnum() else "ID"
 
 
-def found_reply(setting: Setting, beliefs: Iterable[Belief]) -> Reply:
+def found_reply(setting: Setting, beliefs: Iterable[Belief], settling_tool: str) -> Reply:
+    call = call_text(settling_tool, {"id": "OLDER", "replaced_by": "LATER"})
+    advice = f'If a later memory takes the older\'s place, call {call}; if both are true, use "holds_with".'
+    is_open = isinstance(beliefs, list) and any(belief.later for belief in beliefs)
     remedy = "Ask more narrowly, or give a subject or a predicate."
-    return Reply("\n".join(belief_lines(beliefs, setting.memory.agent, setting.room, remedy)) or "No memory matches.")
+    lines = belief_lines(beliefs, setting.memory.agent, setting.room - is_open * line_tokens(advice), remedy)
+    return Reply("\n".join(lines + [advice] * is_open) or "No memory matches.")
+
+
+def settle(setting: Setting, call: arguments.Settle) -> Reply:
+    result = setting.memory.settle(**call.given())
+    said = {
+        "replaced": f"Replaced: {values_text(result.ended)}",
+        "both": "Noted that both hold.",
+        "pending": "Not applied: the later one is a guess, so that waits for the user's review.",
+        "unchanged": "That was settled already.",
+    }[result.change]
+    return Reply("\n".join([said, *ceased_text(result.ceased), *kept_text(result.kept)]), result.change == "pending")
 
 
 def forget_reply(result: "Forgotten") -> Reply:
@@ -85,9 +100,9 @@ def remember(setting: Setting, call: arguments.Remember) -> Reply:
 def recall(setting: Setting, call: arguments.Recall) -> Reply:
     given = call.given()
     if given.pop("query", "").strip():
-        return found_reply(setting, setting.memory.recall(call.query, past=True, **given))
+        return found_reply(setting, setting.memory.recall(call.query, past=True, **given), "settle")
     filters = {name: value for name, value in given.items() if name not in ("mode", "limit")}
-    return found_reply(setting, islice(setting.memory.list(**filters), call.limit))
+    return found_reply(setting, islice(setting.memory.list(**filters), call.limit), "settle")
 
 
 def _event_line(event: Event, room: int) -> Line:
@@ -185,6 +200,13 @@ TOOLS = (
         forget,
         writes=True,
         forgets=True,
+    ),
+    Tool(
+        "settle",
+        "When a memory is shown with a later one, say which is true: the later replaces it, or both hold.",
+        arguments.Settle,
+        settle,
+        writes=True,
     ),
     Tool(
         "pin",

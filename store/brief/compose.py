@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pail.format.beliefs import Belief
 from pail.format.errors import Refused
+from pail.store.brief.companions import Companions
 from pail.store.brief.overview import (
     MAX_SUBJECTS,
     MAX_TOPICS,
@@ -28,7 +29,6 @@ from pail.store.reading.prompt_lines import (
     tokens,
 )
 from pail.store.reading.view import View
-from pail.store.search.updates import mark_updates_among
 
 # Each part's share of the budget. What one does not use goes to the others, in this order.
 TASK_SHARE, RELEVANT_SHARE, PROFILE_SHARE, CHANGES_SHARE, MAP_SHARE = 0.6, 0.45, 0.45, 0.35, 0.2
@@ -77,13 +77,18 @@ class _Section:
 
 
 class _Page:
-    """Fills `room` tokens. A statement is shown once, in the first section that takes it, unless it is `shown`."""
+    """Fills `room` tokens. A statement is shown once, in the first section that takes it, unless it is `shown`.
+
+    `owed` are the later beliefs of what stands above.
+    """
 
     def __init__(
         self,
         overview: Overview,
         standing: Sequence[Belief],
         hits: Sequence[Belief],
+        companions: Companions,
+        owed: Sequence[Belief],
         shown: Shown,
         reader: str,
         room: int,
@@ -93,7 +98,8 @@ class _Page:
         self.profile, self.relevant = _Section("## Profile"), _Section("## Relevant")
         self.sections = (self.profile, self.task, self.changes, self.relevant)
         self.map: list[str] = []
-        self.shown = shown
+        self.shown, self._companions = shown, companions
+        self._fill(self.changes, owed, room)
         changes = list(_corrections_early(overview.changes))
 
         for task in overview.tasks:
@@ -114,7 +120,10 @@ class _Page:
         for section in (self.relevant, self.profile, self.changes):
             self._widen(section)
         self._draw_map(self._free + _cost(self.map))
-        self.profile.rows.sort(key=lambda row: standing.index(row[0]))
+        ranks = {
+            one.identity: at for at, first in reversed([*enumerate(standing)]) for one in companions.known_group(first)
+        }
+        self.profile.rows.sort(key=lambda row: ranks.get(row[0].identity, 0))
         self.changes.rows.sort(key=lambda row: last_stated(row[0]), reverse=True)
 
     @property
@@ -142,15 +151,16 @@ class _Page:
                 break
             if belief in self.shown:
                 continue
-            line = belief_line(belief, self._reader, self._room)
-            limit = min(room, longest_line(self._room))
+            group = [one for one in self._companions.group_of(belief) if one not in self.shown]
+            lines = [belief_line(one, self._reader, self._room) for one in group]
+            limit = min(common_limit(lines, room), longest_line(self._room))
             # After the first, a line that would be cut to a few words is not worth its id.
-            if (line.cost(line.least + MIN_LINE_TOKENS) if section.rows else line.least) <= room:
-                section.rows.append((belief, line, limit))
-                self.shown.add([belief])
-                room -= line.cost(limit)
-            elif line.least <= 4 * MIN_LINE_TOKENS:
-                break  # Only a line with a very long id or name is passed over for a later one.
+            if sum(line.cost(line.least + MIN_LINE_TOKENS) if section.rows else line.least for line in lines) <= room:
+                section.rows += [(one, line, limit) for one, line in zip(group, lines, strict=True)]
+                self.shown.add(group)
+                room -= sum(line.cost(limit) for line in lines)
+            elif len(lines) == 1 and lines[0].least <= 4 * MIN_LINE_TOKENS:
+                break  # Only a pair, or a line with a very long id or name, is passed over for a later one.
 
     def _widen(self, section: _Section) -> None:
         """Give spare room to the lines that were cut."""
@@ -208,24 +218,18 @@ def _footer(left_out: int, any_cut: bool, records: int | None) -> str:
     return f"Left out: {' and '.join(parts)}." if parts else ""
 
 
-def _mark(view: View, beliefs: Sequence[Belief], hits: Sequence[Belief]) -> bool:
-    """Set `newer` on the beliefs, and say if any has it. The hits have it from their search, which saw the store."""
-    marked = {hit.identity: hit.newer for hit in hits if hit.newer}
-    mark_updates_among(view, beliefs)
-    for belief in beliefs:
-        belief.newer = marked.get(belief.identity, belief.newer)
-    return any(belief.newer for belief in beliefs)
-
-
 def brief(view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int, above: Sequence[Belief]) -> Brief:
     """One store's part, which repeats nothing that is `above` it. `hits` bear on the query, the best first."""
     overview = Overview(view, agents, budget)
     standing = profile(view, agents, budget // MIN_LINE_TOKENS + 1)
     known = {belief.identity: belief for belief in (*overview.found.values(), *standing, *hits)}.values()
+    own_pins = [belief for belief in above if view.snapshot.with_id(belief.id)]
+    companions = Companions(view, (*known, *own_pins), hits)
+    owed = [later for belief in own_pins for later in companions.group_of(belief)[1:]]
     records = None if overview.is_complete else overview.records
 
     def laid_out(room: int) -> tuple[_Page, int, str]:
-        page = _Page(overview, standing, hits, Shown(above), agents[0], room)
+        page = _Page(overview, standing, hits, companions, owed, Shown(above), agents[0], room)
         any_cut = any(line.is_cut(limit) for section in page.sections for _, line, limit in section.rows)
         left_out = sum(belief not in page.shown for belief in known)
         return page, left_out, _footer(left_out, any_cut, records)
@@ -241,11 +245,6 @@ def brief(view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int
         return page, left_out, footer if is_roomy else short
 
     page, left_out, footer = with_footer()
-    # Comparing beliefs costs more than all the rest, so only those that found room are compared.
-    own_pins = [belief for belief in above if view.snapshot.with_id(belief.id)]
-    shown = [belief for section in page.sections if section is not page.task for belief, _, _ in section.rows]
-    if _mark(view, [*own_pins, *shown], hits):
-        page, left_out, footer = with_footer()
     lines = [*(line for section in page.sections for line in section.lines()), *page.map, footer]
     text = "".join(line + "\n" for line in lines if line)
     ids = [belief.id for section in page.sections for belief, _, _ in section.rows]

@@ -46,7 +46,7 @@ def _evidence_ids(belief: Belief) -> list[str]:
 
 def _says_one_thing(note: Belief) -> bool:
     """A longer note says more than any one fact that was taken from it."""
-    from pail.format.sentences import MIN_CLAUSE_WORDS, clauses, sentences
+    from pail.format.language.sentences import MIN_CLAUSE_WORDS, clauses, sentences
 
     text = value_text(note.value)
     parts = [text[start:end] for sentence in sentences(text) for start, end in clauses(text, sentence)]

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 from pail.format.beliefs import ACTIVE, SCHEDULED, Belief
 from pail.format.hashing import hex_digest
-from pail.format.records import ID_BYTES, NOTE, Record, agent_of, has_subject, statement
+from pail.format.records import ID_BYTES, IMPORTED_FROM, NOTE, Record, agent_of, has_subject, statement
 from pail.format.upgrade import is_from_rename
-from pail.store.exchange.source_names import IMPORTED_FROM
 from pail.store.reading.view import View
 
 _WITH, _BY, _AS = "imported_with", "imported_by", "imported_as"

@@ -6,8 +6,6 @@ from pathlib import PurePath
 
 from pail.format.hashing import digest
 
-IMPORTED_FROM = "imported_from"  # The key in a record's meta.
-
 _FOLDERS_OF_EVERY_PROJECT = ("memory", "memories", "docs")
 
 

@@ -7,6 +7,7 @@ from zlib import crc32
 import tantivy
 
 from pail.format.headings import headings
+from pail.format.language.words import STOP_WORDS as STOP_WORDS
 from pail.format.records import TURN, Record, observed
 from pail.format.values import value_text
 
@@ -20,14 +21,6 @@ _UNSPACED = (
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
     "\U00020000-\U0003ffff]+"
 )
-_STOP_WORDS = """
-a about after all also am an and any are as at be been before being both but by can could d did do does doing don
-during each for from had has have having he her here hers him his how i if in into is it its just ll m may me might
-more most much must my no not now of on or our ours re s shall she should so some still such t than that the their
-theirs them then there these they this those to us ve very was we were what when where which while who whom whose why
-will with would you your yours
-"""
-STOP_WORDS = frozenset(_STOP_WORDS.split())
 # The stemmer takes off endings; these forms need a table. Words that are also nouns or other verbs are left out.
 _IRREGULAR = """
 become became|begin began begun|break broke broken|bring brought|build built|buy bought|catch caught|child children

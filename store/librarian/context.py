@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.definition import Definition
 from pail.format.errors import Unavailable
-from pail.format.phrases import words
+from pail.format.language.words import words
 from pail.format.records import NOTE, Record, agent_of
 from pail.format.secrets import find_secret
 from pail.format.values import text_key, value_text

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from pail.format.definition import Definition
-from pail.format.phrases import words
+from pail.format.language.words import words
 
 STEM_CHARS = 5
 FUNCTION_WORDS = frozenset(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pail.format.definition import Definition
 from pail.format.errors import Refused, excerpt
-from pail.format.phrases import words
+from pail.format.language.words import words
 from pail.format.records import NOTE, Record, agent_of, observed
 from pail.format.schema import Schema
 from pail.format.secrets import check_no_secret, find_secret

@@ -2,7 +2,7 @@
 
 import re
 
-from pail.format.phrases import words
+from pail.format.language.words import words
 from pail.store.librarian.cues import FUNCTION_WORDS
 
 # Most words of two letters are words of other languages too.

@@ -1,27 +1,16 @@
 """Where a text has a value: as it is written, or in a form that code can check."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
-from decimal import Decimal
 from typing import NamedTuple
 
 from pail.format.definition import Definition
-from pail.format.phrases import words
+from pail.format.language.numbers import numbers
+from pail.format.language.words import words
 from pail.format.values import Value, is_number, parse_number, text_key, value_text
 from pail.store.librarian.dates import whole_dates
 
-_UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-_SMALL = {word: number for number, word in enumerate(f"{_UNITS} seventeen eighteen nineteen".split())}
-_SMALL |= {word: 10 * n for n, word in enumerate("twenty thirty forty fifty sixty seventy eighty ninety".split(), 2)}  # noqa: SIM905
-_SCALES = {"k": 1000, "thousand": 1000, "million": 10**6, "billion": 10**9}
-_NUMBER_WORD = "|".join([*_SMALL, "hundred", "thousand", "million", "billion"])
-_NUMBER = re.compile(
-    r"(?<![\w.,])(?P<digits>-?(?:\d{1,3}(?:[, ]\d{3})+|\d{1,30})(?:\.\d{1,30})?)(?![.,]?\d)"
-    rf"(?: ?(?P<scale>{'|'.join(_SCALES)})\b)?"
-    rf"|\b(?:{_NUMBER_WORD})(?:(?:[ -]|(?<=hundred) and )(?:{_NUMBER_WORD})){{0,12}}\b",
-    re.IGNORECASE,
-)
 # Signs inside a name, as in Fly.io, C++ or billing-api. Half of such a name is not in the text.
 _STARTS, _ENDS = r"(?<![A-Za-z0-9À-ɏ])(?<![A-Za-z0-9][._@-])", r"(?![A-Za-z0-9À-ɏ+#]|[._@][A-Za-z0-9]|-(?!based)\w)"
 
@@ -46,28 +35,12 @@ def spans(text: str, name: str) -> list[tuple[int, int]]:
     return [found.span() for found in re.finditer(starts + pattern + plural + ends, text, re.IGNORECASE)]
 
 
-def numbers(text: str) -> Iterator[Mention]:
-    """8000, 8,000, 8k and eight thousand."""
-    for found in _NUMBER.finditer(text):
-        if found["digits"]:
-            exact = Decimal(re.sub("[, ]", "", found["digits"])) * _SCALES.get((found["scale"] or "").lower(), 1)
-            yield Mention(*found.span(), int(exact) if exact == int(exact) else float(exact))
-            continue
-        total = part = 0
-        for word in words(found[0]):
-            if word in _SCALES:
-                total, part = total + max(part, 1) * _SCALES[word], 0
-            else:
-                part = max(part, 1) * 100 if word == "hundred" else part + _SMALL.get(word, 0)
-        yield Mention(*found.span(), total + part)
-
-
 def mentions(text: str, value: Value, definition: Definition, today: date, other_names: Sequence[str]) -> list[Mention]:
     """Each place where the text has the value. A model may give a number or a date in the text's own words."""
     said = value_text(value)
     if definition.type == "number" or (definition.type is None and is_number(value)):
-        meant = [parse_number(said)] if parse_number(said) is not None else [one.value for one in numbers(said)]
-        return [one for one in numbers(text) if [one.value] == meant]
+        meant = [parse_number(said)] if parse_number(said) is not None else [one for _, _, one in numbers(said)]
+        return [Mention(*one) for one in numbers(text) if [one[2]] == meant]
     days = [Mention(start, end, day.isoformat()) for start, end, day in whole_dates(text, today)]
     if dated := [one for one in days if one.value == said]:
         return dated

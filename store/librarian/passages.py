@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pail.format import sentences as splitting
+from pail.format.language import sentences as splitting
 
 # With the prompt and the reply, this fits the 4,096 tokens of context that local servers often start with.
 MAX_PIECE_CHARS = 3000

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from pail.format.errors import Refused, excerpt
-from pail.format.phrases import names, words
+from pail.format.language.words import names, words
 from pail.format.records import NOTE, Record, check_fields, observed
 from pail.format.secrets import check_no_secret
 from pail.format.times import NEVER, Time, parse_time

@@ -3,13 +3,13 @@
 Such a model chooses among memories almost at random. It can copy words, and code can check those.
 """
 
+from pail.format.language.words import words
 from pail.format.records import Record
 from pail.store.indexes.words import STOP_WORDS, word_pairs
 from pail.store.librarian.conversation import Example, Request
 from pail.store.librarian.language import is_english
 from pail.store.librarian.prompt import as_json, strict_object
-from pail.store.librarian.wording import may_end_something
-from pail.store.search.wording import Wording
+from pail.store.librarian.wording import may_end_something, tells_of_change
 
 FIELD = "changed"
 # There is no way to answer "nothing": offered one, a small model nearly always takes it.
@@ -31,8 +31,8 @@ _EXAMPLES = [
 
 def may_correct(note: Record) -> bool:
     """Whether it has a word of change, or is in a language whose words are not known."""
-    told = (one.tells_of_change or one.tells_news for one in Wording(note).sentences)
-    return any(told) or may_end_something(note["value"]) or not is_english(note["value"])
+    text = note["value"]
+    return may_end_something(text) or tells_of_change(text) or "now" in words(text) or not is_english(text)
 
 
 def request(text: str) -> Request:

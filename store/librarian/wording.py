@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pail.format.phrases import words
+from pail.format.language.words import words
 from pail.store.librarian.cues import FUNCTION_WORDS
 from pail.store.librarian.literals import spans
 

@@ -1,7 +1,6 @@
 """The whole brief: the pins of every store, then a part for the project's store and one for the personal."""
 
 from collections.abc import Sequence
-from copy import copy
 from typing import Any
 
 from pail.format.beliefs import ACTIVE, Belief
@@ -58,9 +57,11 @@ def joint_brief(stores: Stores, agents: Sequence[str], hits: Sequence[Belief], b
     hits = [hit for hit in hits if hit.kind != TURN]
     top = _top(pins, agents[0], room)
     rest = _parts(stores, agents, hits, pins, room - tokens(top.text))
-    if any(belief.newer for belief in pins):  # Laying out the rest has marked a pin, which now needs more room.
+    if any(
+        belief.later or belief.follows for belief in pins
+    ):  # Laying out the rest has marked a pin, which now needs more room.
         top = _top(pins, agents[0], room)
-        rest = _parts(stores, agents, hits, [copy(belief) for belief in pins], room - tokens(top.text))
+        rest = _parts(stores, agents, hits, pins, room - tokens(top.text))
     if top.left_out or CUT_MARK in top.text:
         top = pinned_part(pins, agents[0], room - rest.tokens)
     text = top.text + rest.text + last_line

@@ -20,6 +20,7 @@ from pail.store.projects.rivals import rivals
 from pail.store.projects.stores import PERSONAL, PROJECT, Stores
 from pail.store.reading.selection import Filter, Filters
 from pail.store.reading.store import Store
+from pail.store.reading.together import within_limit
 from pail.store.reading.view import View
 from pail.store.search.nominating import MAX_CANDIDATES, candidates
 from pail.store.search.recall import search
@@ -65,7 +66,7 @@ def ranked(
     if len(found) == 1:
         return found[0]
     hits = _on_one_scale(stores, found, query, mode)
-    return _project_first(stores, hits, wanted or Filter({}, clock.now()))[:limit]
+    return within_limit(_project_first(stores, hits, wanted or Filter({}, clock.now())), limit)
 
 
 def nominated(stores: Stores, store: Store, view: View, agent: str, record: Record) -> list[Belief]:
@@ -99,8 +100,7 @@ def _on_one_scale(stores: Stores, found: Sequence[list[Belief]], query: str, mod
     for hits, strength, top in zip(found, strengths, tops, strict=True):
         ceiling = 1.0
         for before, hit in zip([None, *hits], hits, strict=False):
-            # An update stays directly before the hit that it updates, and the first hit counts as the best.
-            if before and hit.newer != before.id:
+            if before:  # The first hit counts as the best.
                 ceiling = min(ceiling, (hit.score or 0) / top)
             rescored.append(_scored(hit, round(ceiling * strength * scale, 4)))
     return sorted(rescored, key=lambda hit: -(hit.score or 0))

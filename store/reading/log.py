@@ -28,6 +28,7 @@ _CHANGE_OF_OP = {
     "assert": "stated",
     "retract": "retracted",
     "propose": "proposed",
+    "both": "both hold",
     "accept": "accepted",
     "reject": "rejected",
     "define": "defined",

@@ -69,6 +69,7 @@ class Line:
         self, head: str, value: Value, tail: str, most_tokens: int, match: Mapping[str, int] | None = None
     ) -> None:
         self._head, self._value, self._tail = head, one_line(value, most_tokens), tail
+        self.needs_next = False  # It must not be the last one shown.
         self._matched = self._from_match = ""
         if match and isinstance(value, str):
             self._matched = one_line(value[match["start"] : match["end"]], most_tokens)
@@ -122,12 +123,13 @@ def belief_line(belief: Belief, reader: str, most_tokens: int, *, before: bool =
         marks.append(f"past, no longer true: held from {belief.since[:10]} to {(belief.ended_at or '')[:10]}")
     if before and belief.before:
         marks.append("was " + one_line(", ".join(map(value_text, belief.before)), MAX_BEFORE_TOKENS))
-    if dated and not (belief.derived or is_past):
+    if (dated or belief.later or belief.follows) and not (belief.derived or is_past):
         marks.append(f"{'on' if belief.predicate == NOTE else 'since'} {belief.since[:10]}")
     if belief.valid_to and not is_past:
         marks.append(f"until {belief.valid_to[:10]}")
-    if belief.newer:
-        marks.append(f"probably outdated by [{one_line(short_id(belief.newer), MAX_NAME_TOKENS)}]")
+    if belief.later:
+        ids = " ".join(f"[{one_line(short_id(one), MAX_NAME_TOKENS)}]" for one in belief.later)
+        marks.append(f"{'newer value' if belief.newer else 'see the later'} {ids}")
     if belief.derived or belief.source == AGENT_INFERRED:
         marks.append("derived" if belief.derived else "inferred")
     if belief.confidence < 1:

@@ -65,6 +65,7 @@ class Search:
         self.keywords = keywords = Keywords(store, self.corpus, self.when.searched_text)
         self._is_for_history = past
         self.documents: dict[str, Document] = {}  # For each result's id, the one that led to it.
+        self.scores: dict[str, float] = {}  # By the id of each record that was ranked.
         for word in keywords.words:
             word.weight *= DAY_NUMBER_WEIGHT if word.stem in self.when.day_stems else 1
         self._add_aliases()
@@ -101,12 +102,13 @@ class Search:
             if len(aliases) == known:
                 break
 
-    def best(self, lead: Lead, limit: int, *, widen: bool = True) -> list[Belief]:
+    def best(self, lead: Lead, limit: int) -> list[Belief]:
         """Widen the search until it has `limit` results or there is no more to find, so that nothing starves it."""
         results: dict[object, Belief] = {}
         for documents in self._rounds(max(FIRST_CANDIDATES, 2 * limit)) if limit else ():
             results = {}
-            scored = zip(_turns_last(documents, self._ranking.scores(documents)), documents, strict=True)
+            scored = list(zip(_turns_last(documents, self._ranking.scores(documents)), documents, strict=True))
+            self.scores = {document.record["id"]: score for score, document in scored}
             for score, document in sorted(scored, key=lambda each: (each[0], fold_order(each[1].record)), reverse=True):
                 if score <= 0 or (len(results) >= limit and score <= _scores(results)[limit - 1]):
                     break
@@ -116,7 +118,7 @@ class Search:
                     if share and (identity not in results or own_score > (results[identity].score or 0)):
                         results[identity], self.documents[result.id] = copy(result), document
                         results[identity].score = own_score
-            if len(results) >= limit or not widen:
+            if len(results) >= limit:
                 break
             for result in results.values():
                 if result.status == ACTIVE or not self._is_for_history:

@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime, timedelta
 from functools import cached_property
 
-from pail.format.periods import WEEKDAYS, Period, in_year, periods_in
+from pail.format.language.dates import WEEKDAYS, Period, in_year, periods_in
 from pail.format.records import NOTE, Record, observed
 from pail.format.times import Time, local_day, parse_time
 from pail.store.indexes import words

@@ -26,14 +26,25 @@ MAX_UNCOVERED_RECORDS = 40_000
 # A record's neighbours are in its own cluster or the next few, and are looked for by the start of a long text.
 NEAR_CLUSTERS = 3
 NEAR_PASSAGES = 3
+UNSEEN_ROWS, MAX_SAMPLED_ROWS = 20, 256
 _MAX_REUSED_FILE_BYTES = 32 << 20
 
 
 class Directions(NamedTuple):
-    """The vectors of a record's passages: as they are stored, and with a length of 1."""
+    """The vectors of a record's passages: as stored, and with a length of 1 once the store's mean is taken off."""
 
     stored: Vectors
     unit: Floats
+
+    def similarity(self, other: "Directions") -> float:
+        """Of their closest two passages."""
+        return max(0.0, *self.unit.dot(other.unit.T).ravel().tolist())
+
+
+def _unit(vectors: Vectors | Floats) -> Floats:
+    rows = vectors.astype(numpy.float32)
+    result: Floats = rows / numpy.sqrt(numpy.einsum("ij,ij->i", rows, rows) + 1e-9)[:, None]
+    return result
 
 
 class _Coverage:
@@ -131,6 +142,7 @@ class Meanings:
         self._store, self._corpus, self._embedder = store, corpus, embedder
         texts = list(dict.fromkeys(filter(None, (passages.query_passage(query), focus))))
         self._query = mean_direction(embedder.embed(texts, queries=len(texts)))
+        self._question, self._asked = query, dict[str | None, Directions]()
         self._sources = VectorSources(store, embedder.key)
         self._sources.drop_local_if_purged(corpus.snapshot.erasures.fingerprint())
         self._damaged_names: set[str] = set()
@@ -200,16 +212,41 @@ class Meanings:
 
     # Comparing records with each other.
 
-    def between(self, some: Directions, others: Directions) -> float:
-        """The similarity of their closest two passages."""
-        return self._similarity(max(some.unit.dot(others.unit.T).ravel().tolist()))
-
     def directions(self, record: Record, place: Place | None) -> Directions | None:
         stored = self._vectors_of(record, place)
-        if stored is None:
-            return None
-        rows = stored.astype(numpy.float32)
-        return Directions(stored, rows / numpy.sqrt(numpy.einsum("ij,ij->i", rows, rows) + 1e-9)[:, None])
+        return None if stored is None else Directions(stored, _unit(_unit(stored) - self._mean))
+
+    def asked(self, question: str | None) -> Directions:
+        """Of the search's own question, or of another."""
+        if question not in self._asked:
+            is_own = question in (None, self._question)
+            vectors = (
+                self._query[None]
+                if is_own
+                else self._embedder.embed([passages.query_passage(question or "")], queries=1)
+            )
+            self._asked[question] = Directions(vectors, _unit(_unit(vectors) - self._mean))
+        return self._asked[question]
+
+    @cached_property
+    def _mean(self) -> Floats:
+        """What all of the store's notes share, such as their language, and so tells nothing of any two."""
+        try:
+            samples = [(self._coverage.vectors, len(self._coverage.vectors))]
+            for stored in self._coverage.files.values():
+                file = stored.file
+                samples += [(stored.part(0).vectors if file.centroids is None else file.centroids, file.rows)] * bool(
+                    file.rows
+                )
+        except BadIndex as damage:
+            self._without(damage)
+            return self._mean
+        # In a small store the mean is mostly the notes themselves, so it is drawn to what the model gives any text.
+        total = UNSEEN_ROWS * self._embedder.zero * _unit(self._embedder.probe[None])[0]
+        for vectors, rows in (sample for sample in samples if sample[1]):
+            total += rows * _unit(vectors[:: 1 + len(vectors) // MAX_SAMPLED_ROWS]).mean(axis=0)
+        mean: Floats = total / (UNSEEN_ROWS + sum(rows for _, rows in samples))
+        return mean
 
     def _vectors_of(self, record: Record, place: Place | None) -> Vectors | None:
         """Of its passages, or None if they wait for a compaction. A record without a place is embedded now."""

@@ -1,25 +1,28 @@
 """From a question to beliefs: the best matches, what they link to, and the newest first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 from pail.format.beliefs import Belief, Event
 from pail.format.values import text_key, value_key, value_text
 from pail.store.indexes import words
 from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
+from pail.store.reading.together import within_limit
 from pail.store.reading.view import View
 from pail.store.search.about_user import about_the_user, asks_about_the_user
 from pail.store.search.candidates import Search, check_query
 from pail.store.search.documents import Document
+from pail.store.search.later import LaterBeliefs
 from pail.store.search.leads import Leads
+from pail.store.search.likeness import IndexedLikeness, Likeness
 from pail.store.search.links import FACTS_PER_LINK, linked
 from pail.store.search.matched_part import matched_part
-from pail.store.search.newest_first import CLOSE_HITS, newest_first
 from pail.store.search.remarks import Remarks
-from pail.store.search.strangers import Strangers
-from pail.store.search.updates import open_updates
+from pail.store.search.strangers import strangers
 
 MAX_TIMELINES = 10
+MIN_RANKED = 4  # So that a short list starts as a longer one would.
 
 
 def search(
@@ -33,29 +36,29 @@ def search(
     *,
     past: bool = False,
     remarks: Remarks | None = None,
+    choose: Callable[[list[Belief], Callable[[str], Likeness]], list[Belief]] = lambda hits, likeness_for: hits,
 ) -> list[Belief]:
-    """With `past`, a question about a past time gets what held then. With `remarks`, unknown names are looked for."""
+    """With `past`, a question about a past time gets what held then. With `remarks`, unknown names are looked for.
+
+    `choose` picks among the hits, before their later beliefs are added.
+    """
     check_query(query, mode)
     if asks_about_the_user(query) and wanted.subject is None:
         return about_the_user(view, agents, wanted, limit)
     searching = Search(store, view, agents, query, wanted, mode)
     leads = Leads(view, searching.when.past_spans, past=past)
-    strangers = Strangers(query if remarks else "", searching.keywords)
 
     def lead(document: Document) -> list[Belief]:
-        return list(filter(wanted.admits, leads.beliefs(document.record))) if strangers.allow(document) else []
+        return list(filter(wanted.admits, leads.beliefs(document.record)))
 
     def search_in(question: str, subject: str) -> list[Belief]:
         narrowed = Filter({"subject": subject}, view.now)
         return Search(store, view, agents, question, narrowed, mode).best(lead, 2 * FACTS_PER_LINK)
 
-    # A short list must start as a longer one would, and the first few hits may change places.
-    count = max(limit, CLOSE_HITS) if limit else 0
-    # What a stranger rules out is most of the store, which is not searched to its end for the rest.
-    found = searching.best(lead, count, widen=not strangers.is_topic_unknown)
+    found = searching.best(lead, max(limit, MIN_RANKED) if limit else 0)
     if wanted.subject is None:
         found += [*linked(searching.corpus, found, query, searching.keywords, search_in)]
-    if wanted.predicate is not None and view.snapshot.has_rules and not strangers.is_topic_unknown:
+    if wanted.predicate is not None and view.snapshot.has_rules:
         from pail.store.reasoning.answers import with_derived
 
         found += _matching(query, with_derived(view, agents, wanted, iter(())))
@@ -63,21 +66,22 @@ def search(
     for belief in sorted(found, key=lambda belief: -(belief.score or 0)):
         best.setdefault((belief.id, belief.identity), belief)
     meanings = searching.meanings
-    # The signs of an update were weighed for English. In another language, any two notes are alike in meaning.
-    by_meaning = bool(meanings) and searching.keywords.language.is_english
-    updates = {a: open_updates(store, view, a, by_meaning=by_meaning, meanings=meanings) for a in agents}
-    found = list(best.values())[:count]
-    if not searching.when.is_all_asked:
-        found = newest_first(found, query, updates, wanted.admits)
+    likeness_for = cache(lambda agent: IndexedLikeness(store, view, agent, meanings))
+    top, found = max((belief.score or 0 for belief in found), default=0) or 1, choose(list(best.values()), likeness_for)
+    if found and not searching.when.is_all_asked:
+        scores = {one: score / top for one, score in searching.scores.items()}
+        scores |= {record["id"]: (hit.score or 0) / top for hit in found for record in hit.records[-1:]}
+        found = LaterBeliefs(view, likeness_for, scores).with_later(found, wanted.admits, limit)
+    found = within_limit(found, limit)
     if remarks:
-        remarks.strangers = {name: strangers.nearest(name) for name in strangers.names}
-        shown = [searching.documents[belief.id] for belief in found[:limit] if belief.id in searching.documents]
+        remarks.strangers = strangers(query, searching.keywords)
+        shown = [searching.documents[belief.id] for belief in found if belief.id in searching.documents]
         remarks.guesses = searching.keywords.guesses_in(shown)
         remarks.left_out_past = bool(leads.hidden)
-    for belief in found[:limit]:
+    for belief in found:
         if (document := searching.documents.get(belief.id)) and document.text == belief.value:
             belief.match = matched_part(document, searching.keywords, meanings)
-    return found[:limit]
+    return found
 
 
 def _matching(query: str, derived: Iterator[Belief]) -> Iterator[Belief]:

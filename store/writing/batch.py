@@ -51,7 +51,7 @@ MAX_ROWS_CHAINED_AT_ONCE = 128  # Few enough that as many of the largest values 
 SLOTS_PER_BLOCK_READ = 4  # Reading a whole block takes as long as looking up this many slots.
 _NEW, _COPY = b"n", b"c"
 _ROW_TIME = "\0row"  # Only in a preview: the time that a row was given, which tells its place in the batch.
-_KNOWN_FIELDS = frozenset({*FIELDS, "proposes", "replaced_by", "ends", "write"})
+_KNOWN_FIELDS = frozenset({*FIELDS, "proposes", "replaced_by", "later", "ends", "write"})
 
 Place = int | str  # A line's number, or any label.
 Draft = Mapping[str, Any]
@@ -322,7 +322,11 @@ class Batch:
     def _stamped(self, view: View, rows: Iterator[tuple[bool, Entry]]) -> Iterator[Entry]:
         """The sorted entries, with new records given their `saw`."""
         # Usually the clock is ahead of everything stored, and only the last change of a slot has to be named.
-        if self._late or max([view.snapshot.newest, *map(touched, view.store_wide)]) >= self._now:
+        if (
+            self._late
+            or self._renamed_meanwhile(view)
+            or max([view.snapshot.newest, *map(touched, view.store_wide)]) >= self._now
+        ):
             rows = self._stamped_one_by_one(view, rows)
         last: dict[str, str] = {}  # By slot, the id of its last change so far.
         while some := list(islice(rows, MAX_ROWS_CHAINED_AT_ONCE)):
@@ -342,6 +346,17 @@ class Batch:
                 last[slot] = record["id"]
             yield from [(e[0], to_line(e[2]), e[2]) if is_new and e[2].get("saw") else e for is_new, e in some]
 
+    def _renamed_meanwhile(self, view: View) -> bool:
+        return len(view.snapshot.effective.renames.all) > len(self._checks.view.snapshot.effective.renames.all)
+
+    def _under_new_names(self, view: View, record: Record) -> Record:
+        """A row as it will be read, if a rename has come since it was checked."""
+        if not (has_subject(record) and self._renamed_meanwhile(view)):
+            return record
+        known = [rename.id for rename in self._checks.view.snapshot.effective.renames.all]
+        moved = view.snapshot.effective.renames.apply(record | {"saw": known}) or record
+        return record | {field: moved[field] for field in ("subject", "predicate", "value") if field in moved}
+
     def _sorted(self) -> Iterator[tuple[bool, Entry]]:
         """Whether each row is new, and so ours to stamp, and its entry."""
         for item in self._sorter:
@@ -355,8 +370,12 @@ class Batch:
         for agent in snapshot.agents():
             found = snapshot.find([Span(time_term(agent), to_seconds(self._now))], key_prefix(agent))
             late.update(key_prefix(agent, r["subject"]) for _, _, r in found if r["recorded_at"] >= self._now)
-        is_all_late = view.present > view.now or any(
-            record["recorded_at"] >= self._now for record in view.store_wide if record["op"] in ("erase", "rename")
+        is_all_late = (
+            view.present > view.now
+            or self._renamed_meanwhile(view)
+            or any(
+                record["recorded_at"] >= self._now for record in view.store_wide if record["op"] in ("erase", "rename")
+            )
         )
         for subject, group in groupby(rows, key=lambda row: _subject_prefix(row[1][2])):
             if subject not in late and not is_all_late:
@@ -370,10 +389,12 @@ class Batch:
                 groups = earlier.values() if said.value is None else (earlier.get(one, {}) for one in {place, None})
                 if record.get("saw") == []:
                     del record["saw"]
-                near = [*records_near(view, record), *(row for rows in groups for row in rows.values())]
-                stamp(view, record, record["recorded_at"], near if has_subject(record) else records_near(view, record))
+                read = self._under_new_names(view, record)
+                near = [*records_near(view, read), *(row for rows in groups for row in rows.values())]
+                stamp(view, read, record["recorded_at"], near if has_subject(record) else records_near(view, record))
+                record.update({field: read[field] for field in ("recorded_at", "saw") if field in read})
                 if has_subject(record):
-                    earlier.setdefault(place, {})[said.predicate, "observed_at" in record] = record
+                    earlier.setdefault(place, {})[said.predicate, "observed_at" in record] = read
             stamped = [(is_new, to_entry(finish(entry[2]))) for is_new, entry in own]
             yield from sorted(stamped, key=lambda row: row[1][:2])
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from pail.format.erasure import selector_of
-from pail.format.phrases import names, words
+from pail.format.language.words import names, words
 from pail.format.records import Record, has_subject
 from pail.format.upgrade import is_obsolete
 from pail.format.values import text_key, value_text

@@ -10,11 +10,12 @@ import orjson
 from pail.format import upgrade
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.erasure import Selector, blanks_of, erase_fields, selector_of, statement_mark
-from pail.format.phrases import names, places_of
+from pail.format.language.sentences import FULL_STOPS, Span
+from pail.format.language.words import names, places_of
+from pail.format.leftovers import fact_spans, value_spans, what_ends, what_is_left
 from pail.format.records import NOTE, Record, agent_of, finish, has_subject, key_prefix, key_range
 from pail.format.renames import SAME_AS
 from pail.format.segment import terms
-from pail.format.sentences import FULL_STOPS, Span, fact_spans, value_spans, what_ends, what_is_left
 from pail.format.times import Time
 from pail.format.values import Value, text_key, value_key, value_text
 from pail.store.reading import snapshot as postings
@@ -185,14 +186,19 @@ class Purge:
         for selector, seen, details in self._targets():
             selected.update((orjson.dumps(record), record) for record in seen)
             if len(selector) < 4 and "blanks" not in details:
-                stated = islice((record for record in seen if "value" in record), MAX_VALUES_NAMED)
-                details["values"] = sorted({statement_mark(salt, selector_of(record)) for record in stated})
+                details["values"] = sorted({statement_mark(salt, one) for one in self._values_under(selector)})
             erasures += [erase_fields(selector, salt) | what | details for what in _naming(seen)]
         time = time or max(plan.now, plan.view.present)
         plan.include([finish({"id": clock.new_id(), **fields, "recorded_at": time}) for fields in erasures])
         changed = (r for r in selected.values() if plan.view.snapshot.erasures.apply(r) is not r)
         self.matches = [r for r in changed if r.get("op") != "erased" and not upgrade.is_obsolete(r)]
         plan.clues = self._clues()
+
+    def _values_under(self, selector: Selector) -> Iterator[Selector]:
+        """The values that go with a whole predicate or subject, as they would be stored under this one of its names."""
+        alike = (seen for other, seen in self._whole.items() if (len(other), other[0]) == (len(selector), selector[0]))
+        stated = (selector_of(record) for seen in alike for record in seen if "value" in record)
+        return ((*selector, *one[len(selector) :]) for one in islice(stated, MAX_VALUES_NAMED))
 
     def _targets(self) -> Iterator[tuple[Selector, list[Record], Record]]:
         """Each selector, with the records that were seen, and the fields that say what they lose."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from pail.format.beliefs import ACTIVE, SCHEDULED, Belief
 from pail.format.errors import Refused, Remedy, Unavailable, excerpt
-from pail.format.phrases import places_of
+from pail.format.language.words import places_of
 from pail.format.records import AGENT_INFERRED, NOTE, SHARED, USER_STATED, Record, agent_of, observed, short_id
 from pail.format.times import Time
 from pail.format.values import value_text
@@ -94,20 +94,20 @@ def give_way(plan: Plan, old: Belief, new: Record, source: str | None) -> list[B
         return _retract(plan, held, new, source, starts)
     if belief and any(part.successor and part.successor.id == belief.id for part in held.ended_parts):
         return []  # It has corrected its part already.
-    from pail.format import sentences
+    from pail.format import leftovers
 
     text, said = value_text(held.stated), f"{new['predicate']} {value_text(new['value'])}"
-    among = sentences.standing(text, held.struck)
-    same = sentences.repeated(text, among, said)
+    among = leftovers.standing(text, held.struck)
+    same = leftovers.repeated(text, among, said)
     corrected = others = [sentence for sentence in among if sentence not in same]
     if len(among) > 1 and others:
-        corrected = sentences.closest(text, others, said) or _closest_in_meaning(plan, text, others, said)
+        corrected = leftovers.closest(text, others, said) or _closest_in_meaning(plan, text, others, said)
     if others and not corrected:
         cause = f"it is not clear which part of the note {short_id(held.id)} was corrected, so all of it ends"
         plan.store.warn(f"{cause}; state again what is still true")
-    spans = sentences.corrected_spans(text, corrected, [one for one in others if one not in corrected], said) + same
+    spans = leftovers.corrected_spans(text, corrected, [one for one in others if one not in corrected], said) + same
     # Also for the last part that stands, since the end of another may yet be undone.
-    is_part = corrected and sentences.what_is_left(text, sorted(spans))
+    is_part = corrected and leftovers.what_is_left(text, sorted(spans))
     facts = _facts_of(plan, held, corrected, said)
     ended = _retract(plan, held, new, source, starts, sorted(spans) if is_part else None)
     for fact in facts:
@@ -147,16 +147,17 @@ def _retract(
 
 def _facts_of(plan: Plan, note: Belief, corrected: Sequence[_Span], said: str) -> list[Belief]:
     """The facts that only the corrected clauses said. Where a clause gave several, it is not known which is wrong."""
-    from pail.format import sentences
+    from pail.format import leftovers
+    from pail.format.language.sentences import clauses, overlap
 
     text, note_ids = value_text(note.stated), {record["id"] for record in note.records}
     by_clause: dict[_Span, dict[str, Belief]] = {}
-    for parts in (sentences.clauses(text, sentence) for sentence in corrected):
-        by_clause.update({clause: {} for clause in sentences.closest(text, parts, said) or parts})
+    for parts in (clauses(text, sentence) for sentence in corrected):
+        by_clause.update({clause: {} for clause in leftovers.closest(text, parts, said) or parts})
     for record in taken_from(plan.view, note):
         fact = plan.view.belief_of(record)
         if fact and fact.status == ACTIVE and all(r.get("evidence", {}).get("id") in note_ids for r in fact.records):
-            places = places_of(text, fact.value) or sentences.fact_spans(text, record)
-            for clause in (one for one in by_clause if any(sentences.overlap(one, place) for place in places)):
+            places = places_of(text, fact.value) or leftovers.fact_spans(text, record)
+            for clause in (one for one in by_clause if any(overlap(one, place) for place in places)):
                 by_clause[clause][fact.id] = fact
     return list({one: fact for facts in by_clause.values() if len(facts) == 1 for one, fact in facts.items()}.values())

@@ -243,30 +243,42 @@ def _keep(plan: Plan, given: str) -> tuple[Record, Effect] | None:
     return record, Effect(record, "kept", ended, True)
 
 
-def review(store: Store, agent: str, given: str, *, accept: bool) -> Reviewed:
-    """The verdict and, if it accepts, the user's statement are stored in one file: both land, or neither."""
+def review(store: Store, agent: str, given: Sequence[str], *, accept: bool) -> list[Reviewed]:
+    """The verdicts and, if they accept, the user's statements are stored in one file: all land, or none."""
 
-    def build(plan: Plan) -> tuple[Record, Effect]:
-        if accept and (kept := _keep(plan, given)):
-            return kept
-        record, alike = _pending_named(plan.view, agent, given)
-        for other in alike:
-            place = {"subject": other["subject"], "predicate": other.get("predicate"), "target": other["id"]}
-            plan.add({"op": "accept" if accept else "reject", **place}, allow_secret=True)
-        effect = _accept(plan, record) if accept else plan.effects[-1]
-        return record, effect
+    def build(plan: Plan) -> list[tuple[Record, Effect]]:
+        done, settled = list[tuple[Record, Effect]](), set[str]()
+        for one in dict.fromkeys(given):
+            if accept and (kept := _keep(plan, one)):
+                done.append(kept)
+            elif not settled or _pending_named(plan.before, agent, one)[0]["id"] not in settled:
+                record, alike = _pending_named(plan.view, agent, one)
+                for other in alike:
+                    add_review(plan, other, "accept" if accept else "reject")
+                settled.update(other["id"] for other in alike)
+                done.append((record, _accept(plan, record) if accept else plan.effects[-1]))
+        return done
 
-    (record, last), plan, ceased = commit(store, agent, build)
-    return Reviewed(
-        id=last.record["id"] if accept and not _retracts(record) else record["id"],
-        proposal=record["id"],
-        verdict="accepted" if accept else "rejected",
-        change=last.change if accept else "unchanged",
-        subject=record["subject"],
-        predicate=record.get("predicate"),
-        value=_renames_to(record) or record.get("value"),
-        ended=[belief.value for belief in last.ended],
-        ceased=ceased,
-        kept=tuple(plan.kept),
-        write=plan.write,
-    )
+    done, plan, ceased = commit(store, agent, build)
+    return [
+        Reviewed(
+            id=last.record["id"] if accept and not _retracts(record) else record["id"],
+            proposal=record["id"],
+            verdict="accepted" if accept else "rejected",
+            change=last.change if accept else "unchanged",
+            subject=record["subject"],
+            predicate=record.get("predicate"),
+            value=_renames_to(record) or record.get("value"),
+            ended=[belief.value for belief in last.ended],
+            # What follows from them all is told with the last.
+            ceased=ceased if record is done[-1][0] else [],
+            kept=tuple(plan.kept) if record is done[-1][0] else (),
+            write=plan.write,
+        )
+        for record, last in done
+    ]
+
+
+def add_review(plan: Plan, proposal: Record, op: str) -> None:
+    place = {"subject": proposal["subject"], "predicate": proposal.get("predicate"), "target": proposal["id"]}
+    plan.add({"op": op, **place}, allow_secret=True)

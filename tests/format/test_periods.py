@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from pail import Refused
-from pail.format.periods import periods_in
+from pail.format.language.dates import periods_in
 from pail.format.times import parse_time
 
 TODAY = date(2026, 4, 15)  # A Wednesday.

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from pail.format.beliefs import Belief
-from pail.format.phrases import words
+from pail.format.language.words import words
 from pail.format.records import NOTE, Record, key_prefix, short_id
 from pail.format.schema import related
 from pail.format.values import Value, text_key, value_key

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from functools import partial
 
-from pail.format.phrases import words
+from pail.format.language.words import words
 from pail.format.records import DEFAULT_SUBJECT, NOTE, Record, agent_of, cited_ids
 from pail.format.times import NEVER
 from pail.format.values import text_key, value_text

@@ -4,7 +4,7 @@ from datetime import datetime
 import pytest
 
 from pail.format.errors import Refused
-from pail.format.phrases import names
+from pail.format.language.words import names
 from tests.scripted_model import proposes, statement, trust
 
 BELIEVED, WAITS, DROPPED = "believed", "waits", "dropped"

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from pail import Memory
-from pail.format.sentences import sentences
+from pail.format.language.sentences import sentences
 from pail.format.times import later
 from pail.store.system import clock
 from tests.store.traces import traces

@@ -6,13 +6,14 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from pail.format.language.numbers import SMALL_NUMBERS
+
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 MAX_PERIODS = 8
 OPEN_END_DAYS = 3650  # How far "before March" and "after March" reach.
 
-_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_COUNTS = dict(zip(_NUMBERS, range(1, 13), strict=True)) | {"a": 1, "an": 1, "couple of": 2, "few": 3}
+_COUNTS = {word: n for word, n in SMALL_NUMBERS.items() if 1 <= n <= 12} | {"a": 1, "an": 1, "couple of": 2, "few": 3}
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 31, "year": 365}
 _DAYS_AHEAD = {
     "the day before yesterday": -2, "yesterday": -1, "last night": -1, "today": 0, "tonight": 0, "this morning": 0,
@@ -63,16 +64,19 @@ class Period(NamedTuple):
         return (self.last - self.first).days + 1
 
 
-def periods_in(text: str, today: date) -> list[Period]:
+def periods_in(text: str, today: date, *, joined: bool = True) -> list[Period]:
+    """Unless `joined`, each is as it is named, and "from", "to" and "since" are left to the caller."""
     # One character for each, so that offsets stay right.
     lowered = text.replace("–", "-").encode("ascii", "replace").decode().lower()
     words = set(re.findall("[a-z]+", lowered))
     if words.isdisjoint(_CUES) and words.isdisjoint(_SHORT_MONTHS) and not re.search(r"\b(?:19|20)\d\d\b", lowered):
         return []
+    if not joined:
+        return list(_single_periods(lowered, today))
     found: list[Period] = []
     for period in _single_periods(lowered, today):
-        if found and (joined := _range(lowered, found[-1], period)):
-            found[-1] = joined
+        if found and (both := _range(lowered, found[-1], period)):
+            found[-1] = both
         elif len(found) < MAX_PERIODS:
             found.append(period)
         else:

@@ -1,0 +1,33 @@
+import click
+
+from pail.cli.call import Call
+from pail.cli.options import TextCommand, standard
+from pail.cli.output.wording import aftermath_lines, quoted
+from pail.format.records import short_id
+
+
+@click.command("settle", cls=TextCommand)
+@click.argument("id")
+@click.option("--replaced-by", metavar="ID", help="This later memory takes its place.")
+@click.option("--holds-with", metavar="ID", help="This later memory is true as well.")
+@standard
+def command(call: Call, id: str, replaced_by: str | None, holds_with: str | None) -> None:
+    """Say whether a later memory replaces an older one, or both hold.
+
+    A search shows a hit with the later memories on the same matter, and leaves it to you which is true. Once you
+    have said so, the two are no longer shown as a pair. `pail undo` takes the verdict back.
+
+    \b
+    Example:
+      pail settle 3f9a1c07be --replaced-by 81d2e6b04c
+      pail settle 3f9a1c07be --holds-with 81d2e6b04c
+    """
+    result = call.memory().settle(id, replaced_by=replaced_by, holds_with=holds_with)
+    one, other = (f"[{short_id(each)}]" for each in (result.id, result.other))
+    line = {
+        "replaced": f"{other} replaced {', '.join(map(quoted, result.ended))}",
+        "both": f"{one} and {other} both hold",
+        "pending": f"{other} is a guess, so its replacing {one} waits in `pail pending list`",
+        "unchanged": "that was settled already",
+    }[result.change]
+    call.report(result.as_dict(), line, *aftermath_lines(result.as_dict()))

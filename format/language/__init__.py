@@ -1,0 +1,1 @@
+"""Words, sentences, dates and numbers, as every part of Pail reads them."""

@@ -1,0 +1,41 @@
+"""The later beliefs that a line of a brief must not be shown without."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from pail.format.beliefs import Belief, Identity
+from pail.store.reading.pairs import last_statement
+from pail.store.reading.together import with_its_later
+from pail.store.reading.view import View
+from pail.store.search.later import MAX_GROUP, LaterBeliefs
+from pail.store.search.likeness import Likeness
+
+
+class Companions:
+    """The hits have theirs from a search of the whole store. The rest are compared with `known`, by words alone."""
+
+    def __init__(self, view: View, known: Iterable[Belief], hits: Sequence[Belief]) -> None:
+        self._known = {belief.identity: belief for belief in (*known, *hits)}
+        self._hits = {hit.id: hit for hit in hits}
+        self._later = LaterBeliefs(view, cache(self._likeness), {})
+        self._groups: dict[Identity, list[Belief]] = {}
+
+    def _likeness(self, agent: str) -> Likeness:
+        return Likeness(last_statement(belief) for belief in self._known.values() if belief.agent == agent)
+
+    def known_group(self, belief: Belief) -> list[Belief]:
+        """As far as it has been asked for."""
+        return self._groups.get(belief.identity, [belief])
+
+    def group_of(self, belief: Belief) -> list[Belief]:
+        """The belief first."""
+        if belief.id in self._hits:
+            return with_its_later(self._hits[belief.id], self._hits)
+        if belief.identity not in self._groups:
+            group = self._groups[belief.identity] = [belief]
+            for older in group:
+                for later in self._later.of(older) if len(group) < MAX_GROUP and older.id not in self._hits else ():
+                    if all(later.identity != one.identity for one in group):
+                        group.append(self._known.get(later.identity, later))
+                        group[-1].follows = True
+        return self._groups[belief.identity]

@@ -1,0 +1,137 @@
+"""The later beliefs on the same matter as a hit. They are shown with it, and the reader decides which holds."""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from heapq import nlargest
+
+from pail.format.beliefs import ACTIVE, Belief
+from pail.format.records import Record, fold_order
+from pail.store.reading import pairs
+from pail.store.reading.view import View
+from pail.store.search.likeness import Likeness
+
+MAX_LATER = 2
+MAX_GROUP = 6
+NEIGHBOURS, MAX_NEIGHBOURS = 16, 768
+# Closeness is likeness, and these shares of the later one's score and of its likeness to the question.
+SCORE_SHARE, QUESTION_SHARE = 0.1, 0.45
+# Each pair of limits is for the best hit, which the reader will act on, and for a line that answers nothing.
+MIN_CLOSENESS = 0.18, 0.45
+MIN_LEAD = 0.0, 0.5  # Over the record at USUAL_RANK, which shows how close a chance match is in this store.
+USUAL_RANK = 4
+STANDING_OUT = 0.5  # A hit that is this far above the usual score counts as the best.
+SECOND_SHARE = 0.5  # Of the closest one's closeness.
+# One that is this alike and has this share of the score says the same thing anew, as a daily weight does.
+REPEAT_LIKENESS, REPEAT_SCORE_SHARE = 0.55, 0.97
+NEARLY = 0.9
+# The later one goes first if it has these shares of the older's score, and of the older's lead over the usual score.
+FIRST_SHARE, FIRST_LEAD_SHARE = 0.62, 0.4
+FIRST_LIKENESS = 0.55  # Times the usual score: where many answer about as well, the two must be the more alike.
+
+
+class LaterBeliefs:
+    """`scores` says by record id how well each answers the question, from 0 to 1."""
+
+    def __init__(self, view: View, likeness_for: Callable[[str], Likeness], scores: Mapping[str, float]) -> None:
+        self._view, self._likeness_for, self._scores = view, likeness_for, scores
+        self._usual_score = min(nlargest(USUAL_RANK, scores.values())) if len(scores) >= USUAL_RANK else 0
+        self._found: dict[object, list[Belief]] = {}
+
+    def of(self, older: Belief) -> list[Belief]:
+        """Sets its `later` and its `newer` too."""
+        if older.derived or older.status != ACTIVE or older.predicate in pairs.LINKS:
+            return []
+        newer = pairs.known_newer(self._view, older)
+        if older.identity not in self._found:
+            self._found[older.identity] = [copy(newer)] if newer else self._closest(older)
+        older.newer, older.later = newer.id if newer else None, [belief.id for belief in self._found[older.identity]]
+        return self._found[older.identity]
+
+    def _closest(self, older: Belief) -> list[Belief]:
+        view, own = self._view, pairs.last_statement(older)
+        if not pairs.may_have_pairs(view, older.agent):
+            return []
+        close, is_repeated = self._close_records(self._likeness_for(older.agent), own)
+        settled = pairs.verdicts(view, older) if close else {}
+        found: dict[str, tuple[float, Belief]] = {}
+        for closeness, record in close:
+            if found and (is_repeated or closeness < SECOND_SHARE * max(found.values(), key=lambda f: f[0])[0]):
+                break
+            later = view.holding(record)
+            if later and later.ended_parts and not self._is_still_close(own, record, later):
+                continue
+            if later and later.identity != older.identity and settled.keys().isdisjoint(r["id"] for r in later.records):
+                found.setdefault(later.id, (closeness, copy(later)))
+        return [belief for _, belief in found.values()][:MAX_LATER]
+
+    def _is_still_close(self, own: Record, record: Record, left: Belief) -> bool:
+        """It may be the part of a note that has ended which was on the same matter."""
+        between = self._likeness_for(left.agent).between
+        return between(own, pairs.last_statement(left)) >= SECOND_SHARE * between(own, record)
+
+    def _close_records(self, likeness: Likeness, own: Record) -> tuple[list[tuple[float, Record]], bool]:
+        """The best first, and whether they are repeats, of which the last is the best."""
+        count, score = NEIGHBOURS, self._scores.get(own["id"], 0)
+
+        def repeats(alike: float, other: Record) -> bool:
+            return alike >= REPEAT_LIKENESS and self._scores.get(other["id"], score) >= REPEAT_SCORE_SHARE * score
+
+        around = likeness.nearest(own, count)
+        while len(around) == count < MAX_NEIGHBOURS and around[-1][0] >= NEARLY * around[0][0] and repeats(*around[-1]):
+            around = likeness.nearest(own, count := 4 * count)
+        rated = [
+            (
+                alike + SCORE_SHARE * self._scores.get(r["id"], 0) + QUESTION_SHARE * (likeness.to_question(r) or 0),
+                alike,
+                r,
+            )
+            for alike, r in around
+        ]
+        rated.sort(key=lambda each: each[0], reverse=True)
+        usual = rated[USUAL_RANK][0] if len(rated) > USUAL_RANK else 0
+        # How far it stands out among the hits.
+        relevance = min(1, max(0, score - self._usual_score) / STANDING_OUT)
+        floor, lead = (best + (1 - relevance) * (worst - best) for best, worst in (MIN_CLOSENESS, MIN_LEAD))
+        later = [each for each in rated if pairs.is_later(each[2], own) and pairs.may_follow(self._view, own, each[2])]
+        same = [
+            (closeness, r) for closeness, alike, r in later if closeness >= NEARLY * rated[0][0] and repeats(alike, r)
+        ]
+        if len(same) > MAX_LATER:
+            return sorted(same, key=lambda each: fold_order(each[1]), reverse=True), True
+        return [
+            (closeness, r)
+            for closeness, _, r in later
+            if closeness >= max(floor, usual + lead) or (closeness, r) in same
+        ], False
+
+    def _goes_first(self, older: Belief, later: Belief) -> bool:
+        own, other = (max(self._scores.get(r["id"], 0) for r in belief.records) for belief in (older, later))
+        usual = min(self._usual_score, NEARLY * own)
+        if later.id == older.newer or other < max(FIRST_SHARE * own, usual + FIRST_LEAD_SHARE * (own - usual)):
+            return later.id == older.newer
+        likeness = self._likeness_for(older.agent).between(*map(pairs.last_statement, (older, later)))
+        return likeness >= FIRST_LIKENESS * self._usual_score
+
+    def with_later(self, hits: Sequence[Belief], admits: Callable[[Belief], bool], limit: int) -> list[Belief]:
+        """Each hit with its later beliefs and theirs, which stand where it stood and have its score."""
+        known = {hit.identity: hit for hit in hits}
+        placed: dict[object, Belief] = {}
+
+        def group_of(older: Belief, group: set[object]) -> list[Belief]:
+            before, after = list[Belief](), list[Belief]()
+            for later in self.of(older) if len(group) < MAX_GROUP else ():
+                if shown := placed.get(later.identity) or known.get(later.identity):
+                    shown.follows = True
+                later.follows = True
+                if later.identity not in placed and later.identity not in group and admits(later):
+                    group.add(later.identity)
+                    side = before if self._goes_first(older, later) else after
+                    side += group_of(known.get(later.identity) or later, group)
+            return [*before, older, *after]
+
+        for hit in hits:
+            if hit.identity not in placed and len(placed) < limit:
+                score = hit.score
+                for belief in group_of(hit, {hit.identity}):
+                    placed[belief.identity], belief.score = belief, score
+        return list(placed.values())
