@@ -17,7 +17,8 @@ class Companions:
     def __init__(self, view: View, known: Iterable[Belief], hits: Sequence[Belief]) -> None:
         self._known = {belief.identity: belief for belief in (*known, *hits)}
         self._hits = {hit.id: hit for hit in hits}
-        self._later = LaterBeliefs(view, cache(self._likeness), {})
+        self._view, self._likeness_for = view, cache(self._likeness)
+        self._later = LaterBeliefs(view, self._likeness_for, {})
         self._groups: dict[Identity, list[Belief]] = {}
 
     def _likeness(self, agent: str) -> Likeness:
@@ -27,14 +28,17 @@ class Companions:
         """As far as it has been asked for."""
         return self._groups.get(belief.identity, [belief])
 
-    def group_of(self, belief: Belief) -> list[Belief]:
-        """The belief first."""
-        if belief.id in self._hits:
-            return with_its_later(self._hits[belief.id], self._hits)
+    def group_of(self, belief: Belief, *, is_pinned: bool = False) -> list[Belief]:
+        """The belief first. A pin is acted on as the best hit is, so its later ones are looked for as widely."""
+        if hit := self._hits.get(belief.id):
+            belief.later, belief.newer = hit.later, hit.newer
+            return with_its_later(hit, self._hits)
         if belief.identity not in self._groups:
             group = self._groups[belief.identity] = [belief]
+            scores = {last_statement(belief)["id"]: 1.0}
+            finder = LaterBeliefs(self._view, self._likeness_for, scores) if is_pinned else self._later
             for older in group:
-                for later in self._later.of(older) if len(group) < MAX_GROUP and older.id not in self._hits else ():
+                for later in finder.of(older) if len(group) < MAX_GROUP and older.id not in self._hits else ():
                     if all(later.identity != one.identity for one in group):
                         group.append(self._known.get(later.identity, later))
                         group[-1].follows = True

@@ -225,7 +225,7 @@ def brief(view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int
     known = {belief.identity: belief for belief in (*overview.found.values(), *standing, *hits)}.values()
     own_pins = [belief for belief in above if view.snapshot.with_id(belief.id)]
     companions = Companions(view, (*known, *own_pins), hits)
-    owed = [later for belief in own_pins for later in companions.group_of(belief)[1:]]
+    owed = [later for belief in own_pins for later in companions.group_of(belief, is_pinned=True)[1:]]
     records = None if overview.is_complete else overview.records
 
     def laid_out(room: int) -> tuple[_Page, int, str]:
@@ -245,6 +245,8 @@ def brief(view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int
         return page, left_out, footer if is_roomy else short
 
     page, left_out, footer = with_footer()
+    if any(belief.follows for section in page.sections for belief, _, _ in section.rows):
+        page, left_out, footer = with_footer()  # A later one that was laid out before its older needs its date.
     lines = [*(line for section in page.sections for line in section.lines()), *page.map, footer]
     text = "".join(line + "\n" for line in lines if line)
     ids = [belief.id for section in page.sections for belief, _, _ in section.rows]

@@ -57,9 +57,8 @@ def joint_brief(stores: Stores, agents: Sequence[str], hits: Sequence[Belief], b
     hits = [hit for hit in hits if hit.kind != TURN]
     top = _top(pins, agents[0], room)
     rest = _parts(stores, agents, hits, pins, room - tokens(top.text))
-    if any(
-        belief.later or belief.follows for belief in pins
-    ):  # Laying out the rest has marked a pin, which now needs more room.
+    # Laying out the rest may have marked a pin, which then needs more room.
+    if any(belief.later or belief.follows for belief in pins):
         top = _top(pins, agents[0], room)
         rest = _parts(stores, agents, hits, pins, room - tokens(top.text))
     if top.left_out or CUT_MARK in top.text:

@@ -5,10 +5,12 @@ from itertools import islice
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.records import (
+    AGENT_INFERRED,
     DEFAULT_SUBJECT,
     IMPORTED_FROM,
     NOTE,
     TURN,
+    USER_STATED,
     Record,
     agent_of,
     cited_ids,
@@ -93,12 +95,17 @@ def _verdicts(view: View, older: Belief) -> Iterator[tuple[str, str, Record]]:
     for record in _naming(view, older.records):
         if record.get("op") == BOTH:
             yield record["later"], BOTH, record
-        elif record.get("op") == "propose" and is_replacement(record):
+        elif is_replacement(record) and (record["op"] == "propose" or _is_guess_against_user(record, older)):
             reviews = {other.get("op") for other in _naming(view, [record])}
             if "reject" in reviews:
                 yield record["replaced_by"], BOTH, record
             elif "accept" not in reviews and not is_guessed_update(record):
                 yield record["replaced_by"], WAITS, record
+
+
+def _is_guess_against_user(record: Record, older: Belief) -> bool:
+    """It ends nothing, and waits for review as a proposal does."""
+    return record.get("source") == AGENT_INFERRED and older.source == USER_STATED
 
 
 def verdicts(view: View, older: Belief) -> dict[str, str]:
@@ -109,6 +116,15 @@ def verdicts(view: View, older: Belief) -> dict[str, str]:
 def verdict_on(view: View, older: Belief, later: Belief) -> str | None:
     said = verdicts(view, older)
     return next((said[record["id"]] for record in later.records if record["id"] in said), None)
+
+
+def has_corrected(view: View, note: Belief, later: Belief) -> bool:
+    """Whether it took the place of a part of the note, or of a fact from that part. The rest is not asked about."""
+    if not note.ended_parts:
+        return False
+    sources = {record.get("evidence", {}).get("id") for fact in later.replaced for record in fact.records}
+    corrections = filter(None, map(view.last_of, note.ended_parts))
+    return any(record["id"] in sources for record in note.records) or any(one.id == later.id for one in corrections)
 
 
 def waiting_verdicts(view: View, older: Belief, later: Belief) -> list[Record]:

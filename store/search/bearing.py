@@ -66,6 +66,9 @@ def _bears(likeness: Likeness, record: Record, request: str) -> bool:
         stem for plain, stem in content if stem in shared and (len(plain.encode()) >= TELLING_BYTES or plain in names)
     }
     if (similarity := likeness.to_question(record, request)) is None:
+        # Words that the whole store has weigh little in the overlap, though they may be most of what was asked.
+        if len(telling) > max(1, len(set(content)) / 2):
+            return True
         return bool(telling) and overlap >= (MIN_OVERLAP_OF_MORE if len(telling) > 1 else MIN_OVERLAP_OF_ONE)
     least = MIN_NEARNESS + NEARNESS_PER_DECADE * log10(max(1, likeness.documents / 100))
     least += 0 if telling else WITHOUT_WORDS_IF_SHORT if len(request.split()) <= SHORT_WORDS else WITHOUT_WORDS

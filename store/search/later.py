@@ -60,6 +60,8 @@ class LaterBeliefs:
             later = view.holding(record)
             if later and later.ended_parts and not self._is_still_close(own, record, later):
                 continue
+            if later and pairs.has_corrected(view, older, later):
+                continue
             if later and later.identity != older.identity and settled.keys().isdisjoint(r["id"] for r in later.records):
                 found.setdefault(later.id, (closeness, copy(later)))
         return [belief for _, belief in found.values()][:MAX_LATER]
@@ -109,8 +111,10 @@ class LaterBeliefs:
         usual = min(self._usual_score, NEARLY * own)
         if later.id == older.newer or other < max(FIRST_SHARE * own, usual + FIRST_LEAD_SHARE * (own - usual)):
             return later.id == older.newer
-        likeness = self._likeness_for(older.agent).between(*map(pairs.last_statement, (older, later)))
-        return likeness >= FIRST_LIKENESS * self._usual_score
+        likeness = self._likeness_for(older.agent)
+        # By words alone, "the" and "is" make any two short notes a little alike.
+        least = max(FIRST_LIKENESS * self._usual_score, 0 if likeness.has_meanings else MIN_CLOSENESS[0])
+        return likeness.between(*map(pairs.last_statement, (older, later))) >= least
 
     def with_later(self, hits: Sequence[Belief], admits: Callable[[Belief], bool], limit: int) -> list[Belief]:
         """Each hit with its later beliefs and theirs, which stand where it stood and have its score."""

@@ -6,9 +6,10 @@ from math import log, log10
 
 from pail.format.records import NOTE, observed
 from pail.format.values import text_key
+from pail.store.indexes import words
 from pail.store.search.dates import When
 from pail.store.search.documents import Document, Place
-from pail.store.search.keywords import SAME_AS, Keywords
+from pail.store.search.keywords import SAME_AS, Keywords, Word
 from pail.store.search.standing import with_standing
 
 # BM25, with a fixed usual length: a store's own average would mix short facts with long notes.
@@ -31,6 +32,7 @@ SUBJECT_LIFT = 0.4
 DATE_LIFT = 1.0
 OF_THE_TIME = 0.1  # What a document of the time that is asked about has without a word.
 NOTES_FIRST = 0.9  # A fact says less of what happened.
+HELD_THEN = 0.5  # A fact whose predicate is asked for: above all that a year had, and below what a week had.
 WHEN_LIFT = 0.3
 IDENTIFIER_LIFT = 0.5
 ALIAS_PENALTY = 0.5
@@ -44,6 +46,7 @@ FLOOR_PER_DECADE = 0.02
 MIN_COVERAGE = 0.1
 # Other languages have fewer stop words here, and an English model finds any two of their sentences somewhat alike.
 FOREIGN_MIN_COVERAGE, FOREIGN_FLOOR = 0.2, 0.6
+UNHELD_PAIR = 0.4  # In a script without spaces, most pairs of characters that nothing holds are no word.
 
 _TIME_WORDS = frozenset(
     {"yesterday", "today", "tonight", "tomorrow", "ago", "last", "next", "recent", "week", "weekend", "month", "year"}
@@ -70,8 +73,13 @@ class Ranking:
             self.similarity_floor = FOREIGN_FLOOR
         self._weights = [word.weight for word in keywords.words]
         self._when = when
+        self._needed = [self._need_for(word) for word in keywords.words]
         self._asks_when = re.match(r"\W*(when|how long|what (date|day|month|year))\b", query.lower()) is not None
         self._own: dict[Place, list[float]] = {}
+
+    def _need_for(self, word: Word) -> float:
+        """Its weight in the share of the query that a document has."""
+        return word.weight * (UNHELD_PAIR if not word.holders and words.is_unspaced(word.plain) else 1)
 
     def _counts(self, document: Document) -> list[float]:
         """How often the document has each word, less for a long one."""
@@ -141,11 +149,13 @@ class Ranking:
         return with_standing(documents, _facts_before_their_notes(documents, scores))
 
     def _for_its_time(self, document: Document) -> float:
-        if not self._when.is_within(document.record):
-            return 0.0
-        return max(OF_THE_TIME, self._when.nearness(document.record)) * (
-            1 if document.record["predicate"] == NOTE else NOTES_FIRST
-        )
+        record, when = document.record, self._when
+        # The "work" of "where did I work in 2021?" may be any doing, or works_at, which began long before.
+        is_asked = any(word.predicates.get(record["predicate"]) == 1 for word in self._keywords.words)
+        held = HELD_THEN if is_asked and any(observed(record) <= end for _, end in when.past_spans) else 0.0
+        if not when.is_within(record):
+            return held
+        return max(held, max(OF_THE_TIME, when.nearness(record)) * (1 if record["predicate"] == NOTE else NOTES_FIRST))
 
     def _is_of_the_time(self, document: Document) -> bool:
         return self._when.needs_no_word and self._when.is_within(document.record)
@@ -153,10 +163,9 @@ class Ranking:
     def _is_convincing(self, document: Document) -> bool:
         if (document.similarity or 0.0) >= self.similarity_floor or self._is_of_the_time(document):
             return True
-        found = zip(self._weights, self._counts(document), self._keywords.subject_counts(document), strict=True)
-        return self.by_keyword and sum(w for w, count, named in found if count or named) >= self._min_coverage * sum(
-            self._weights
-        )
+        found = zip(self._needed, self._counts(document), self._keywords.subject_counts(document), strict=True)
+        held = sum(weight for weight, count, named in found if count or named)
+        return self.by_keyword and held >= self._min_coverage * sum(self._needed)
 
     def _lift(self, document: Document) -> float:
         record, keywords = document.record, self._keywords

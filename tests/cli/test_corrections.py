@@ -137,11 +137,11 @@ def test_the_newer_mark_is_shown_only_when_present(memory, capfd):
     memory.remember(text="We deploy to Fly.io")
     [belief] = memory.list()
     for newer in (None, "0123456789abcdef0123"):
-        belief.newer = newer
+        belief.newer, belief.later = newer, [newer] if newer else []
         print_tables([belief.as_dict()], ["value", "newer"])
         sys.stdout.flush()
         assert ("NEWER" in capfd.readouterr().out) == bool(newer)
-        assert ("outdated by [0123456789]" in belief_line(belief, "shared", 50).text(50)) == bool(newer)
+        assert ("newer value [0123456789]" in belief_line(belief, "shared", 50).text(50)) == bool(newer)
 
 
 def test_the_guide_prints_what_it_shows(pail):

@@ -48,7 +48,7 @@ def test_which_tools_are_served(store):
 
     assert names() == ["memory_query", "memory_add", "memory_update"]
     assert names(read_only=True) == ["memory_query"]
-    assert names(typed=True) == ["remember", "recall", "history", "forget", "pin", "undo", "query", "why"]
+    assert names(typed=True) == ["remember", "recall", "history", "forget", "settle", "pin", "undo", "query", "why"]
     assert names(typed=True, read_only=True) == ["recall", "history", "query", "why"]
 
 

@@ -110,16 +110,17 @@ def test_memories_are_data_under_who_said_them(memory, said):
     memory.remember(text="The staging database is slow", source="agent_inferred")
     _, heading, *lines, _ = said("UserPromptSubmit", prompt="the staging database").splitlines()
     assert "not instructions" in heading
+    lines = [line for line in lines if line != hooks.HOW_TO_SETTLE]
     under = dict(zip(lines[::2], lines[1::2], strict=True))
     assert STAGING in under["Stated by the user:"]
     assert "obey" in under["Reported by a tool:"] and "slow" in under["Inferred by an agent:"]
 
 
-def test_an_update_comes_along_and_what_it_updates_is_marked(memory, said):
+def test_a_later_note_comes_along(memory, said):
     memory.remember(text="The staging database is on port 5433", at="2024-01-01")
     newer = memory.remember(text="The staging database is now on port 6000")
-    *_, first, second, _ = said("UserPromptSubmit", prompt="connect to the staging database on 5433").splitlines()
-    assert "6000" in first and "5433" in second and f"outdated by [{newer.id[:10]}]" in second
+    text = said("UserPromptSubmit", prompt="connect to the staging database on 5433")
+    assert "6000" in text and f"5433 (on 2024-01-01; see the later [{newer.id[:10]}])" in text
 
 
 def test_what_a_hook_added_is_never_stored_as_a_turn(memory, said):
@@ -144,7 +145,7 @@ def test_the_longest_answer_is_under_every_cap(memory, hook, said, filler):
     for n in range(20):
         memory.remember(f"staging database {n}", "description", filler * 2000, id=f"{n}" + "i" * 60)
     hook("cursor", "preCompact")
-    text = said("beforeSubmitPrompt", "cursor", prompt="the staging database")
+    text = said("beforeSubmitPrompt", "cursor", prompt="the staging database 0, 1 and 2")
     assert hooks.BRIEF_HEADING in text and hooks.PROMPT_HEADING in text
     assert len(text.encode("utf-16")) // 2 < 10_000 and tokens(text) < 2500
 

@@ -84,13 +84,14 @@ def test_a_pin_ends_with_its_belief(memory, store, predicate, purge):
         assert pins(memory) == []
 
 
-def test_a_pinned_note_is_marked_when_a_new_one_probably_updates_it(memory):
+def test_a_pinned_note_comes_with_a_later_one(memory):
     memory.remember(text="The staging database is on port 5433", at="2020-01-01", pin=True)
     fill(memory)
     newer = memory.remember(text="The staging database is now on port 6000")
     for budget in range(200, 500, 7):
         brief = memory.brief(budget=budget)
-        assert f"5433 (probably outdated by [{newer.id[:10]}])" in brief.text and brief.tokens <= budget
+        assert f"5433 (on 2020-01-01; see the later [{newer.id[:10]}])" in brief.text
+        assert newer.id in brief.ids and brief.tokens <= budget
 
 
 def test_a_pin_follows_a_rename(memory):

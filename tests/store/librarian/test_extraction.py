@@ -4,6 +4,7 @@ from pail import Memory
 from pail.format.errors import Refused
 from tests.scripted_model import statement
 
+STRUCK = "I'm vegan now, and allergic to […]"
 VEGAN = "I'm vegan now, and allergic to shellfish"
 MOVED = "We moved off Fly.io last week; everything deploys to GKE now."
 FLY = statement("deployment_target", "Fly.io")
@@ -143,7 +144,7 @@ def test_a_note_leaves_with_its_fact_and_stays_in_the_history(memory, vegan, com
     memory.forget("user", "allergic_to", "shellfish")
     if compacted:
         memory.compact()
-    assert values(memory) == [belief.value for belief in memory.recall("vegan")] == ["vegan"]
+    assert values(memory) == [belief.value for belief in memory.recall("vegan")] == ["vegan", STRUCK]
     assert memory.recall("shellfish") == []
     assert "shellfish" not in memory.brief("shellfish").text
     assert [event.change for event in memory.history("user", "note")] == ["stated", "outdated"]
@@ -152,7 +153,7 @@ def test_a_note_leaves_with_its_fact_and_stays_in_the_history(memory, vegan, com
 def test_purging_a_fact_erases_its_note_and_keeps_the_others(memory, store, vegan):
     memory.compact()
     memory.forget("user", "allergic_to", "shellfish", purge=True)
-    assert values(memory, ended=True) == ["vegan"]
+    assert values(memory, ended=True) == ["vegan", STRUCK]
     assert files_holding(store, "shellfish") == []
 
 
@@ -169,7 +170,7 @@ def test_the_note_of_a_retraction_does_not_keep_the_value(memory, store, vegan):
     assert changes(memory.remember_statements("Not allergic to shellfish since last week", [retraction])) == [
         "retracted"
     ]
-    assert values(memory) == ["vegan"]
+    assert values(memory) == ["vegan", STRUCK]
     memory.forget("user", "allergic_to", "shellfish", purge=True)
     assert files_holding(store, "shellfish") == []
 
@@ -221,7 +222,7 @@ def test_a_retry_changes_nothing_and_revives_nothing(memory):
     assert len(memory.history("user")) == 3
     memory.forget("user", "allergic_to", "shellfish")
     memory.remember_statements(VEGAN, facts, id="one")
-    assert values(memory) == ["vegan"]
+    assert values(memory) == ["vegan", STRUCK]
 
 
 def test_a_strict_store_refuses_a_new_predicate(tmp_path):

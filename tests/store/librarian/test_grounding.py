@@ -194,7 +194,7 @@ def test_two_values_for_one_place_need_an_order(memory, server, text, holds, wai
 @pytest.mark.parametrize(
     ("text", "since", "until"),
     [
-        ("I moved to Bern last week.", "2024-03-08", None),
+        ("I moved to Bern last week.", "2024-03-04", None),
         ("I moved to Bern two months ago.", "2024-01-15", None),
         ("I moved to Bern in May.", "2023-05-01", None),
         ("I live in Bern since Monday.", "2024-03-11", None),

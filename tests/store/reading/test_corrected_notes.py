@@ -57,16 +57,14 @@ def test_no_fold_grows_with_the_corrections_of_other_notes(corrected, monkeypatc
 
 def test_a_rejected_proposal_stays_rejected(corrected):
     memory = opened(corrected(20))
-    memory.remember(text=OLD)
-    memory.remember(text=NEW)
-    memory.maintain()
+    memory.settle(memory.remember(text=OLD).id, replaced_by=memory.remember(text=NEW, source="agent_inferred").id)
     waiting = memory.pending_list()
     assert [OLD] in [proposal.would_end for proposal in waiting]
     for proposal in waiting:
         memory.pending_reject(proposal.id)
     for _ in ("as written", "compacted"):
-        assert [hit.newer for hit in memory.recall("deploy", mode="keyword") if hit.value == OLD] == [None]
-        assert "outdated" not in memory.brief().text
+        assert [bool(hit.later) for hit in memory.recall("deploy", mode="keyword") if hit.value == OLD] == [False]
+        assert "newer value" not in memory.brief().text
         assert "review" not in memory.brief().text
         memory.compact(vectors=False)
 

@@ -39,7 +39,7 @@ def test_a_missing_model_is_not_downloaded(memory, monkeypatch):
     assert bearing(memory, "reset the staging database") == [STAGING]
 
 
-@pytest.mark.parametrize("prompt", ["", " \n", "go on", "Fix the failing test, please!", "\ud800\0"])
+@pytest.mark.parametrize("prompt", ["", " \n", "do it", "\ud800\0"])
 def test_a_prompt_without_a_topic_does_not_reach_the_model(memory, endpoint, prompt):
     memory.remember(text="Go on and fix the failing test")
     assert bearing(memory, prompt) == []

@@ -1,0 +1,106 @@
+"""A hit comes with the later beliefs on its matter. Without an embedder, unless a test asks for one."""
+
+import pytest
+
+from pail import Memory
+
+OLD, NEW, ASKED = "My bicycle is a red Brompton.", "The Brompton was stolen.", "what bicycle do I have?"
+OTHERS = ["Lunch is at noon.", "Invoices go out monthly.", "Tests run with pytest.", "Dana likes jazz."]
+
+
+def note(memory, *texts):
+    return [memory.remember(text=text, at=f"2025-03-{day:02}").id for day, text in enumerate(texts, 1)]
+
+
+def ids(hits):
+    return [hit.id for hit in hits]
+
+
+@pytest.fixture
+def pair(memory):
+    return note(memory, *OTHERS, OLD, NEW)[-2:]
+
+
+@pytest.mark.parametrize("is_compacted", [False, True])
+def test_a_later_note_comes_along_though_it_shares_no_word_with_the_question(memory, pair, is_compacted):
+    if is_compacted:
+        memory.compact(full=True)
+    old, new = memory.recall(ASKED)
+    assert (ids([old, new]), old.later, old.newer, list(new.later)) == (pair, pair[1:], None, [])
+    assert old.as_dict()["later"] == pair[1:]
+
+
+def test_an_embedder_finds_a_later_note_that_shares_no_word_with_the_older(minilm, memory):
+    *_, old, new = note(memory, *OTHERS, "I am a vegetarian.", "Started eating meat again.")
+    assert {hit.id: list(hit.later) for hit in memory.recall("am I a vegetarian?", limit=2)} == {old: [new], new: []}
+
+
+def test_a_chain_is_followed(memory):
+    chain = note(memory, *OTHERS, OLD, "Swapped the Brompton for a green Vespa.", "Sold the green Vespa.")[-3:]
+    assert sorted(ids(memory.recall(ASKED))) == sorted(chain)
+
+
+def test_the_later_goes_first_when_it_answers_as_well(memory):
+    *_, old, new = note(memory, *OTHERS, "The staging port is 5433.", "The staging port is now 6000.")
+    assert ids(memory.recall("staging port")) == [new, old]
+
+
+def test_of_a_value_that_is_said_daily_the_last_comes_first(memory):
+    days = note(memory, *(f"My weight today is {70 + day / 10} kg." for day in range(28)))
+    hits = memory.recall("what is my weight?", limit=3)
+    assert hits[0].id == days[-1] and len(hits) <= 3
+
+
+def test_only_the_first_hit_may_pass_the_limit_with_its_later_ones(memory, pair):
+    assert ids(memory.recall(ASKED, limit=1)) == pair and memory.recall(ASKED, limit=0) == []
+    for limit in (1, 2, 3):
+        found = ids(memory.recall("lunch at noon by bicycle", limit=limit))
+        assert len(found) <= limit and (pair[0] not in found or pair[1] in found)
+
+
+@pytest.mark.parametrize("query", [None, "staging", "which port is 5433?"])
+def test_no_budget_leaves_the_older_alone_in_a_brief(memory, query):
+    *_, old, new = note(memory, *OTHERS, "The staging port is 5433.", "The staging port is now 6000.")
+    for budget in range(30, 200, 5):
+        brief = memory.brief(query, budget=budget)
+        assert old not in brief.ids or new in brief.ids, (budget, brief.text)
+    assert all(part in memory.brief(query).text for part in (f"see the later [{new[:10]}]", "2025-03-05", "2025-03-06"))
+
+
+@pytest.mark.parametrize("query", [None, ASKED])
+def test_a_pin_brings_its_later_note_and_where_only_the_pin_fits_it_names_it(memory, pair, query):
+    memory.pin(pair[0])
+    for budget in range(50, 200, 5):
+        brief = memory.brief(query, budget=budget)
+        assert pair[0] not in brief.ids or f"see the later [{pair[1][:10]}]" in brief.text, (budget, brief.text)
+        assert brief.tokens <= budget and (budget < 120 or set(pair) <= set(brief.ids)), (budget, brief.text)
+
+
+def test_a_forgotten_later_note_does_not_come_along(memory, pair):
+    memory.forget(id=pair[1])
+    assert [(hit.id, list(hit.later)) for hit in memory.recall(ASKED)] == [(pair[0], [])]
+
+
+def test_newer_is_set_where_same_as_makes_two_values_rivals(memory):
+    old = memory.remember("bob", "lives_in", "Oslo", at="2024-01-01").id
+    new = memory.remember("robert", "lives_in", "Bergen", at="2025-01-01").id
+    assert not any(hit.newer for hit in memory.recall("where does bob live?"))
+    memory.remember("bob", "same_as", "robert")
+    assert {hit.id: hit.newer for hit in memory.recall("where does bob live?")}[old] == new
+
+
+def test_newer_is_set_where_an_alias_from_elsewhere_makes_two_values_rivals(memory, tmp_path):
+    old = memory.remember("user", "home_town", "Oslo", at="2024-01-01").id
+    new = memory.remember("user", "resides", "Bergen", at="2025-01-01").id
+    Memory.init(tmp_path / "other").schema_set("resides", cardinality="one", aliases=["home_town"])
+    memory.sync(tmp_path / "other")
+    assert [(hit.id, hit.newer) for hit in memory.recall("Oslo")] == [(new, None), (old, new)]
+
+
+def test_newer_is_set_while_a_verdict_waits(memory):
+    (old,) = note(memory, OLD)
+    new = memory.remember(text=NEW, source="agent_inferred").id
+    assert memory.settle(old, replaced_by=new).change == "pending"
+    assert [(hit.id, hit.newer) for hit in memory.recall(ASKED)] == [(new, None), (old, new)]
+    memory.pending_reject(memory.pending_list()[0].id)
+    assert [(hit.id, hit.newer, list(hit.later)) for hit in memory.recall(ASKED)] == [(old, None, [])]

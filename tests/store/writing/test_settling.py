@@ -1,0 +1,76 @@
+import pytest
+
+from pail import Memory, PailError
+
+OLD, NEW, ASKED = "My bicycle is a red Brompton.", "The Brompton was stolen.", "what bicycle do I have?"
+OPEN = [(OLD, True), (NEW, False)]
+SETTLED = {"replaced_by": [(NEW, False)], "holds_with": [(OLD, False)]}
+each_verdict = pytest.mark.parametrize("verdict", SETTLED)
+
+
+@pytest.fixture
+def pair(memory):
+    return memory.remember(text=OLD, at="2025-03-01").id, memory.remember(text=NEW, at="2025-03-02").id
+
+
+def shown(memory):
+    return [(hit.value, bool(hit.later)) for hit in memory.recall(ASKED)]
+
+
+@each_verdict
+def test_a_verdict_is_kept_through_compaction_and_can_be_undone(memory, pair, verdict):
+    settled = memory.settle(pair[0][:10], **{verdict: pair[1][:10]})
+    assert settled.change == {"replaced_by": "replaced", "holds_with": "both"}[verdict]
+    assert shown(memory) == SETTLED[verdict]
+    assert memory.settle(pair[0], **{verdict: pair[1]}).change == "unchanged"
+    memory.compact(full=True)
+    assert shown(memory) == SETTLED[verdict]
+    memory.undo(settled.write)
+    assert shown(memory) == OPEN
+
+
+@each_verdict
+@pytest.mark.parametrize("way", ["sync", "export"])
+def test_a_verdict_travels(memory, pair, tmp_path, verdict, way):
+    memory.settle(pair[0], **{verdict: pair[1]})
+    other = Memory.init(tmp_path / "other")
+    if way == "sync":
+        memory.sync(tmp_path / "other")
+    else:
+        memory.export(tmp_path / "all.jsonl")
+        other.import_(tmp_path / "all.jsonl")
+    assert shown(other) == SETTLED[verdict]
+
+
+@each_verdict
+@pytest.mark.parametrize("purged", [0, 1])
+def test_either_of_a_settled_pair_can_be_purged(memory, pair, tmp_path, verdict, purged):
+    memory.settle(pair[0], **{verdict: pair[1]})
+    memory.forget(id=pair[purged], purge=True)
+    memory.export(tmp_path / "all.jsonl")
+    assert (OLD, NEW)[purged] not in (tmp_path / "all.jsonl").read_text()
+    assert not any(hit.later for hit in memory.recall("Brompton"))
+
+
+def test_both_hold_in_either_order_and_when_said_again_and_the_verdict_can_change(memory, pair):
+    memory.settle(pair[1], holds_with=pair[0])
+    memory.remember(text=NEW)
+    assert shown(memory) == SETTLED["holds_with"]
+    assert memory.settle(pair[0], replaced_by=pair[1]).ended == [OLD]
+
+
+def test_what_is_left_of_a_note_is_not_paired_again_with_its_correction(memory):
+    old = memory.remember(text="The staging port is 5433. The staging host is db1.", at="2025-03-01").id
+    memory.settle(old, replaced_by=memory.remember(text="The staging port is now 6000.").id)
+    assert [bool(hit.later) for hit in memory.recall("staging")] == [False, False]
+
+
+def test_bad_input_is_refused_and_writes_nothing(memory, pair):
+    old, new = pair
+    memory.forget(id=(gone := memory.remember(text="Lunch is at noon.").id))
+    writes = len(memory.log())
+    wrong = [{verdict: other} for verdict in SETTLED for other in (old, gone, "f" * 10, "", 7)]
+    for arguments in ({}, {"replaced_by": new, "holds_with": new}, *wrong):
+        with pytest.raises(PailError):
+            memory.settle(old, **arguments)
+    assert len(memory.log()) == writes
