@@ -22,7 +22,7 @@ class Call:
         self.agent: str | None = None
         self.json = False
         self.with_shared = False
-        self.personal = False
+        self.personal = self.private = self.project = False
         self.format = "table"
         self.exit_status = False
 
@@ -37,7 +37,11 @@ class Call:
 
     def memory_options(self, on_warning: Callable[[str], None] = console.warn) -> dict[str, Any]:
         reports = {"on_warning": on_warning, "on_progress": console.progress}
-        return {"agent": self.agent, "with_shared": self.with_shared, "personal": self.personal, **reports}
+        return {"agent": self.agent, "with_shared": self.with_shared, **self._memory_flags, **reports}
+
+    @property
+    def _memory_flags(self) -> dict[str, bool]:
+        return {"personal": self.personal, "private": self.private, "project": self.project}
 
     def command_line(self, *words: str, agent: str | None = None) -> str:
         """A command to paste into a shell, for the same store and, unless another is given, the same agent."""
@@ -45,7 +49,7 @@ class Call:
 
         flags = {"--store": self.store, "--agent": agent or self.agent}
         line = ["pail", *(word for flag, name in flags.items() if name for word in (flag, name))]
-        line += ["--personal", *words] if self.personal else words
+        line += [*(f"--{name}" for name, is_given in self._memory_flags.items() if is_given), *words]
         return " ".join(shlex.quote(word) if console.visible(word) == word else _escaped(word) for word in line)
 
     def belief_columns(self, *more: str) -> list[str]:

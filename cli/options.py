@@ -38,7 +38,9 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
 global_options = together(
     _shared("--store", metavar="STORE", help="A path or URL. Default: PAIL_STORE, or else $XDG_DATA_HOME/pail."),
     _shared("--agent", metavar="NAME", help="Whose memory to use. Default: PAIL_AGENT, or else shared."),
-    _shared("--personal", is_flag=True, help="In a project, use the personal memory and not the project's."),
+    _shared("--personal", is_flag=True, help="In a project, use the personal memory alone."),
+    _shared("--private", is_flag=True, help="Write to your own memory of this project, and not to the team's."),
+    _shared("--project", is_flag=True, help="Write to the project's memory: the team's, if there is one."),
     _shared("--json", is_flag=True, help="Print JSON Lines."),
 )
 # For the function of every command: the shared flags, and the `Call` as its first argument.

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pail.format.headings import heading_paths
-from pail.format.records import OWN_TIME, SHARED, USER_STATED, Record, observed
+from pail.format.records import LAYER, OWN_TIME, PROJECT, SHARED, TEAM, USER_STATED, Record, observed
 from pail.format.times import NEVER, Time
 from pail.format.values import Value, text_key
 
 ACTIVE, SCHEDULED = "active", "scheduled"
+SHADOWED = "shadowed"  # It holds in its own memory, but a nearer one has the same value, or another in its place.
 
 
 class Identity(NamedTuple):
@@ -52,7 +53,8 @@ class Belief:
         self.newer: str | None = None  # The one of those that a definition or a waiting verdict puts in its place.
         self.follows = False  # It is among the later beliefs of another.
         self.match: dict[str, int] | None = None  # Set by a search: `start` and `end` offsets in a long value.
-        self.store: str | None = None  # In a project: `project` or `personal`.
+        # In a project: `private`, `project` or `personal`.
+        self.store: str | None = PROJECT if get(LAYER) == TEAM else get(LAYER)
         # The rest is the fold's working state.
         self.key = key
         self.records = [record]

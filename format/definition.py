@@ -15,6 +15,12 @@ from pail.format.values import (
 )
 
 TYPES = ("string", "number", "boolean", "date", "enum", "ref")
+# Of the starter set and the vocabulary `personal`.
+_ABOUT_PERSON = frozenset(
+    "name lives_in timezone works_at diet allergic_to likes dislikes daily_step_goal prefers_editor birthday pronouns "  # noqa: SIM905
+    "hometown address email phone job_title partner child parent sibling friend pet speaks hobby medication "
+    "health_condition dietary_restriction vehicle".split()
+)
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 _EXAMPLES = {
     "string": "a string",
@@ -33,6 +39,11 @@ class Definition(NamedTuple):
     allowed: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
+    about_person: bool | None = None  # Whether the user's value holds in every project. By default, as its name says.
+
+    @property
+    def is_about_person(self) -> bool:
+        return self.predicate in _ABOUT_PERSON if self.about_person is None else self.about_person
 
     @classmethod
     def from_record(cls, record: dict[str, Any], *, is_new: bool = False) -> "Definition":
@@ -55,6 +66,8 @@ class Definition(NamedTuple):
             raise _bad(
                 name, "needs both the type enum and allowed values, or neither", Remedy("use {type} enum {allowed} V")
             )
+        if not isinstance(about_person := record.get("about_person"), bool | None):
+            raise _bad(name, "has an about_person that is neither true nor false", "give one of those")
         excludes = tuple(sorted({predicate_name(other) for other in excludes}))
         if name in excludes:
             raise _bad(name, "cannot exclude itself", "name another predicate")
@@ -64,16 +77,17 @@ class Definition(NamedTuple):
             if is_new:
                 raise
             aliases = ()
-        return cls(name, kind, cardinality, description, tuple(allowed), excludes, aliases)
+        return cls(name, kind, cardinality, description, tuple(allowed), excludes, aliases, about_person)
 
     def as_dict(self) -> dict[str, Any]:
         fields = {**self._asdict(), "allowed": list(self.allowed), "excludes": list(self.excludes)}
-        del fields["aliases"]
+        del fields["aliases"], fields["about_person"]
+        fields |= {} if self.about_person is None else {"about_person": self.about_person}
         return fields | ({"aliases": list(self.aliases)} if self.aliases else {})
 
     def to_record(self) -> dict[str, Any]:
         """The definition as a record that still lacks its id and time."""
-        return {"op": "define", **{field: value for field, value in self.as_dict().items() if value}}
+        return {"op": "define", **{field: value for field, value in self.as_dict().items() if value or value is False}}
 
     def fits(self, value: Value) -> bool:
         kind = self.type

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pail.format import upgrade
 from pail.format.hashing import hex_digest
-from pail.format.records import NAMELESS_PREFIX, Entry, Record, agent_of, has_subject, starts_later, to_entry
+from pail.format.records import LAYER, NAMELESS_PREFIX, Entry, Record, agent_of, has_subject, starts_later, to_entry
 from pail.format.times import Time
 from pail.format.values import text_key, value_key
 
@@ -15,6 +15,7 @@ Selector = tuple[str, ...]
 _KEPT_IN_STUB = (
     *("agent", "subject", "predicate", "source", "recorded_at", "observed_at", "valid_to", "saw", "target", "write"),
     *upgrade.KEPT_IN_STUB,
+    LAYER,
 )
 _MAX_CACHED_SCOPES = 4096
 
@@ -97,7 +98,10 @@ class Erasures:
         if not self.records or "subject" not in record:
             return []
         if record.get("op") == "rename":
-            named = ({"agent": agent_of(record), "subject": record[field]} for field in ("subject", "to"))
+            named = (
+                {"agent": agent_of(record), "subject": record[field], LAYER: record.get(LAYER)}
+                for field in ("subject", "to")
+            )
             return [found for each in named for found in self.selecting(each)]
         scope, found = (agent_of(record), text_key(record["subject"])), []
         for salt in dict.fromkeys(self._salts_for(scope[:1]) + self._salts_for(scope)) if has_subject(record) else ():
@@ -109,7 +113,7 @@ class Erasures:
                 found += [
                     (4, one) for one in self._by_text.get((hex_digest(salt, *scope), record["id"], len(text)), ())
                 ]
-        return found
+        return [(length, one) for length, one in found if one.get(LAYER) == record.get(LAYER)]
 
     def cutoff(self, record: Record) -> Time:
         """When what the record says was last purged; empty if never."""

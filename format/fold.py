@@ -10,6 +10,7 @@ from pail.format.erasure import blanks_of, value_mark
 from pail.format.order import in_order
 from pail.format.records import (
     AGENT_INFERRED,
+    LAYER,
     NOTE,
     OWN_TIME,
     SHARED,
@@ -24,6 +25,7 @@ from pail.format.records import (
 )
 from pail.format.renames import reaches
 from pail.format.schema import Schema
+from pail.format.shadowing import shadow
 from pail.format.support import Support, citing_earlier
 from pail.format.times import NEVER, Time, to_seconds
 from pail.format.upgrade import ends_notes_whole, known_from
@@ -32,8 +34,8 @@ from pail.format.values import Value, text_key, value_key, value_text
 # Only in memory, on a mark: the id of an undone assertion still names the belief that it would have confirmed.
 STANDS_IN = "\0stands in"
 
-# An agent and a subject's key.
-_Owner = tuple[str, str]
+# An agent, a subject's key and a layer.
+_Owner = tuple[str, str, str | None]
 # A replacement this close to the statement that it names was made with it, and the two are one event.
 _ONE_WRITE_S = 1
 
@@ -114,7 +116,7 @@ class Fold:
             elif op == "assert" and "value" in record and not self._schema.fits(record["predicate"], record["value"]):
                 self.misfits.append(record)
             elif op in ("assert", "retract"):
-                owner, at = (record.get("agent", SHARED), text_key(record["subject"])), observed(record)
+                owner, at = _owner(record), observed(record)
                 if self._expiries or self._elsewhere:
                     self._catch_up(at)
                 self._cause = record
@@ -137,6 +139,8 @@ class Fold:
                 self._schedule(record, cancellation)
         if self._has_replacements:
             self._link_replacements()
+        if any(layer for _, _, layer in self._held):
+            shadow(self.beliefs, self._schema)
 
     def _waiting(self) -> dict[int, tuple[Record, Record | None]]:
         """The records whose day has not come, or never will, each with the retraction that cancelled it, if any."""
@@ -153,7 +157,7 @@ class Fold:
 
     def _stand_in(self, record: Record) -> None:
         self._catch_up(observed(record))
-        held = self._held.get((record.get("agent", SHARED), text_key(record["subject"])), {})
+        held = self._held.get(_owner(record), {})
         if belief := held.get(record["predicate"], {}).get(_key(record)):
             self.holders.setdefault(record["id"], []).append(belief)
             self._support.also_named(belief, record["id"])
@@ -253,7 +257,7 @@ class Fold:
         predicate = record.get("predicate")
         self.retractions.append(record)
         if "target" in record:
-            named = [b for b in self.holders.get(record["target"], ()) if (b.agent, text_key(b.subject)) == owner]
+            named = [b for b in self.holders.get(record["target"], ()) if _owner(b.records[0]) == owner]
             named = named[-1:] if named and named[-1].ended_parts else named
         elif "value" in record or "mark" in record:
             key, held = _key(record), slots.get(predicate or "", {})
@@ -288,7 +292,7 @@ class Fold:
 
     def _end(self, belief: Belief, status: str, at: Time) -> None:
         belief.status, belief.ended_at, belief.ended_by = status, max(at, belief.since), self._cause
-        del self._held[belief.agent, text_key(belief.subject)][belief.predicate][belief.key]
+        del self._held[_owner(belief.records[0])][belief.predicate][belief.key]
         self._fallen.append(belief)
 
     def _end_part(self, note: Belief, status: str, at: Time, spans: Sequence[Sequence[int]] | None) -> bool:
@@ -320,7 +324,7 @@ class Fold:
         return True
 
     def _hold(self, left: Belief) -> None:
-        owner = (left.agent, text_key(left.subject))
+        owner = _owner(left.records[0])
         self._held[owner][NOTE][left.key] = left
         self.beliefs.append(left)
         if not left.thread:
@@ -392,7 +396,8 @@ class Fold:
     def belief_of(self, record: Record) -> Belief | None:
         """The belief, held or ended, that an assertion is part of; of a note, the last that was left of it."""
         fact, named = statement(record).fact, reversed(self.holders.get(record["id"], ()))
-        return next((belief for belief in named if statement(belief.records[0]).fact == fact), None)
+        own = (belief for belief in named if belief.records[0].get(LAYER) == record.get(LAYER))
+        return next((belief for belief in own if statement(belief.records[0]).fact == fact), None)
 
     def ended_by(self, record: Record) -> list[Belief]:
         """The beliefs that a record itself replaced or retracted."""
@@ -458,6 +463,10 @@ def cancels(retraction: Record, planned: Record) -> bool:
     return is_meanwhile and not is_overruled and "op" not in planned and _names(retraction, planned)
 
 
+def _owner(record: Record) -> _Owner:
+    return record.get("agent", SHARED), text_key(record["subject"]), record.get(LAYER)
+
+
 def _start(belief: Belief) -> Time:
     return observed(belief.records[0])
 
@@ -493,13 +502,13 @@ def _confirm(belief: Belief, record: Record) -> None:
 def _proposes(guess: Record, assertion: Record) -> bool:
     """Whether a pending record asks for nothing but what `assertion` states."""
     asserts = guess.get("proposes", guess.get("op")) not in ("retract", "rename") and "valid_to" not in guess
-    return asserts and statement(guess).fact == statement(assertion).fact
+    return asserts and statement(guess).fact == statement(assertion).fact and _owner(guess) == _owner(assertion)
 
 
 def _names(retraction: Record, record: Record) -> bool:
     """Whether a retraction covers a record that started no belief."""
     named, other = statement(retraction), statement(record)
-    if (named.agent, named.subject) != (other.agent, other.subject) or named.predicate not in (None, other.predicate):
+    if _owner(retraction) != _owner(record) or named.predicate not in (None, other.predicate):
         return False
     if named.target:
         return bool(named.target == record["id"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from pail.format.records import OWN_TIME, Record, fold_order, observed, starts_later, statement, to_line
+from pail.format.records import LAYER, OWN_TIME, Record, fold_order, observed, starts_later, statement, to_line
 from pail.format.times import EARLIEST, later
 
 
@@ -32,7 +32,7 @@ def distinct(records: Iterable[Record]) -> list[Record]:
     earliest: dict[object, Record] = {}
     for record in ordered:
         if record.get("op") == "erased" or (*fold_order(record), record.get("subject")) not in stubs:
-            earliest.setdefault((record["id"], statement(record)), record)
+            earliest.setdefault((record["id"], statement(record), record.get(LAYER)), record)
     return list(earliest.values())
 
 

@@ -28,6 +28,10 @@ DEFAULTS: Record = {"op": "assert", "agent": SHARED, "kind": "fact", "source": U
 
 # Only in memory, on a record that was put before one which saw it: the time that it gives itself.
 OWN_TIME = "\0own time"
+# Only in memory, where several stores are read as one: the name of the record's, unless that is the personal one.
+LAYER = "\0layer"
+PRIVATE, PROJECT, PERSONAL = "private", "project", "personal"
+TEAM = "team"  # As a layer. To users it is the project's memory.
 IMPORTED_FROM = "imported_from"  # In the meta of a record that an import read from a file: its name.
 
 ID_BYTES = 10

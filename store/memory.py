@@ -7,15 +7,17 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
+from operator import attrgetter
 from typing import IO, TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from pail.format.errors import Refused
 from pail.format.notices import Notice
-from pail.format.records import NOTE, SHARED
+from pail.format.records import NOTE, PERSONAL, PRIVATE, PROJECT, SHARED, TURN, Record
 from pail.format.times import TimeInput
 from pail.format.values import Value, agent_name
 from pail.store.backends.interface import Backend
-from pail.store.projects import joining, unknown_agent
+from pail.store.projects import unknown_agent
+from pail.store.projects.routing import is_for_one_person, to_write, to_write_many
 from pail.store.projects.stores import Stores, create_if_missing, start_team
 from pail.store.reading.selection import Filter, Filters, select
 from pail.store.reading.store import Progress, Store, Warn, one_look
@@ -39,11 +41,6 @@ def _log_warning(message: str) -> None:
     logging.getLogger("pail").warning("%s", message)
 
 
-def _look(**times: Unpack[Filters]) -> joining.Look:
-    wanted = Filter(times, clock.now())
-    return lambda store, work: store.view(work, wanted.as_of, wanted.known_at)
-
-
 class Memory:
     """One agent's memory in a store. It holds no lock, is never stale, and is safe to share between threads.
 
@@ -51,8 +48,9 @@ class Memory:
     `agent` is by default PAIL_AGENT, or else shared. `with_shared` reads the shared memory too. `on_warning` takes
     each warning, and `on_progress` a task, how much of it is done, and its total.
 
-    With no store named, a project's memory may be in use beside the default one, which is then the personal memory.
-    Reads cover both and writes go to the project, unless `personal` leaves it out. Without `create`, nothing is made.
+    With no store named, the memories of the project in `directory`, or in the working one, are read with the default
+    store, which is then the personal memory. One of `personal`, `private` and `project` says where writes go, and
+    `personal` also leaves the others unread. Without `create`, nothing is made.
     """
 
     def __init__(
@@ -62,14 +60,23 @@ class Memory:
         agent: str | None = None,
         with_shared: bool = False,
         personal: bool = False,
+        private: bool = False,
+        project: bool = False,
+        directory: Location | None = None,
         create: bool = True,
         on_warning: Warn = _log_warning,
         on_progress: Progress = lambda task, done, total: None,
     ) -> None:
         self.agent = agent_name(os.environ.get("PAIL_AGENT", SHARED) if agent is None else agent)
         self._agents = [self.agent, SHARED] if with_shared and self.agent != SHARED else [self.agent]
-        self._stores = Stores(store, self.agent, personal, on_warning, on_progress)
-        self._store = self._stores.default  # The one that is written to.
+        chosen = [
+            name for name, is_chosen in ((PERSONAL, personal), (PRIVATE, private), (PROJECT, project)) if is_chosen
+        ]
+        if len(chosen) > 1:
+            raise Refused("a write goes to one memory", f"give either {chosen[0]} or {chosen[1]}", "bad_store")
+        folder = None if directory is None else os.fspath(directory)
+        self._stores = Stores(store, folder, next(iter(chosen), None), on_warning, on_progress)
+        self._store = self._stores.default  # The one that is written to, unless a write belongs in another.
         self.location, self.is_remote = self._store.backend.location, self._store.backend.remote
         if create and not self._stores.is_named:
             create_if_missing(self._stores.personal)
@@ -95,15 +102,21 @@ class Memory:
         settings = [{"op": "setting", "name": "strict", "value": True}] if strict else []
         settings += [] if embedder is None else [embedder_setting(embedder)]
         if project:
-            store = start_team(store, options.get("on_warning", _log_warning), lambda task, done, total: None)
+            store = start_team(
+                store, options.get("directory"), options.get("on_warning", _log_warning), lambda task, done, total: None
+            )
         memory = cls(store, **options)
         create_if_missing(memory._store)
         apply_settings(memory._store, settings)
         return memory
 
     def _read(self, work: Callable[[View], _T], **times: Unpack[Filters]) -> _T:
-        result: _T = _look(**times)(self._store, work)
-        return result
+        wanted = Filter(times, clock.now())
+        return self._stores.read(lambda layers: layers.view(work, wanted.as_of, wanted.known_at))
+
+    def _write(self, work: Callable[[Store], _T], said: Mapping[str, Any] | None = None, **ties: Any) -> _T:
+        store = to_write(self._stores, self.agent, said, **ties)
+        return self._stores.label(store, work(store))
 
     # Writing.
 
@@ -145,7 +158,7 @@ class Memory:
         It ends the beliefs with the ids in `replaces`, and with `add` keeps the predicate's other values.
         `pin` keeps it at the top of every brief.
         `check` looks for beliefs that it may replace, and `dry_run` stores nothing.
-        In a project it goes to the personal memory if it is `personal`, or if what it replaces is there.
+        In a project it goes to the memory that it belongs in, unless it is `personal`.
         """
         from pail.store.writing.remembering import check_note_is_alone, draft_of, remember
 
@@ -155,16 +168,24 @@ class Memory:
         draft = draft_of(id=id, subject=subject, at=at, starts=starts, until=until, because=because, **details) | said
         draft |= {"op": "propose"} if pending else {}
         how: dict[str, Any] = {"allow_secret": allow_secret, "replaces": replaces or (), "add": add, "dry_run": dry_run}
-        store = self._stores.to_write(personal=personal, ids=replaces, because=because)
-        done = remember(store, self.agent, draft, evidence, pin=pin, nominate=self._nominator(store, check), **how)
-        return self._stores.label(store, done)
+        work = partial(remember, agent=self.agent, draft=draft, evidence=evidence, pin=pin, **how)
+        return self._write(
+            partial(work, nominate=self._nominator(check)), draft, personal=personal, ids=replaces, because=because
+        )
 
-    def _nominator(self, store: Store, check: bool) -> Nominate | None:
+    def _nominator(self, check: bool) -> Nominate | None:
         if not check:
             return None
-        from pail.store.projects.searching import nominated
+        from pail.store.search.nominating import candidates
 
-        return lambda view, record: nominated(self._stores, store, view, self.agent, record)
+        def nominate(record: Record, unwritten: Sequence[Record]) -> builtins.list[results.Belief]:
+            return self._read(
+                lambda view: candidates(
+                    self._stores.layers, view.plus(unwritten) if unwritten else view, self.agent, record
+                )
+            )
+
+        return nominate
 
     def correct(
         self,
@@ -186,9 +207,9 @@ class Memory:
 
         check_note_is_alone(text, fields.get("predicate"), fields.get("value"))
         fields |= {} if text is None else {"predicate": NOTE, "value": text}
-        store = self._stores.to_write(personal=personal, ids=id or (), because=fields.get("because", ()))
-        done = correct(store, self.agent, id, draft_of(**fields), self._nominator(store, check))
-        return self._stores.label(store, done)
+        draft, nominate = draft_of(**fields), self._nominator(check)
+        ties = {"personal": personal, "ids": id, "because": fields.get("because")}
+        return self._write(lambda store: correct(store, self.agent, id, draft, nominate), draft, **ties)
 
     def remember_batch(
         self, records: Objects, *, allow_secret: bool = False, personal: bool = False, dry_run: bool = False
@@ -200,10 +221,11 @@ class Memory:
         from pail.store.exchange.objects import numbered_objects
         from pail.store.writing.batch import Batch
 
-        rows = numbered_objects(records, self._store.warn)
-        return self._stores.write(
-            lambda store: Batch(store, self.agent, allow_secret=allow_secret).load(rows, dry_run=dry_run),
-            personal=personal,
+        rows: Iterable[Any] = numbered_objects(records, self._store.warn)
+        rows = builtins.list(rows) if self._stores.team else rows
+        store = to_write_many(self._stores, (row for _, row in rows), personal=personal)
+        return self._stores.label(
+            store, Batch(store, self.agent, allow_secret=allow_secret).load(rows, dry_run=dry_run)
         )
 
     def remember_statements(
@@ -226,9 +248,10 @@ class Memory:
         from pail.store.librarian.filing import file_statements
 
         rows = builtins.list(numbered_objects(statements, self._store.warn))
-        store = self._stores.to_write(personal=personal, because=details.get("because", ()))
-        done = file_statements(store, self.agent, (text, details), rows, pending=pending, allow_secret=allow_secret)
-        return self._stores.label(store, done)
+        said = next((row for _, row in rows if isinstance(row, Mapping) and is_for_one_person(row)), details)
+        how: dict[str, Any] = {"pending": pending, "allow_secret": allow_secret}
+        ties = {"personal": personal, "because": details.get("because")}
+        return self._write(lambda store: file_statements(store, self.agent, (text, details), rows, **how), said, **ties)
 
     def extract(
         self,
@@ -249,7 +272,8 @@ class Memory:
         from pail.store.librarian.models import configured_model
         from pail.store.writing.plan import one_write
 
-        store = self._stores.to_write(personal=personal, because=details.get("because", ()))
+        # What a model will find in the text is not known yet, so it is no team's unless the caller says so.
+        store = to_write(self._stores, self.agent, {"kind": TURN}, personal=personal, because=details.get("because"))
         chosen = configured_model(model, model_url)
         with one_write():
             done = extract(store, self.agent, text, chosen, is_correction=is_correction, **details)
@@ -291,27 +315,37 @@ class Memory:
 
             where = checked_filters(where, Choice(subject, predicate, value, id), all, source)
             work = partial(forget_matching, agent=self.agent, where=where, purge=purge)
-        store = self._stores.to_write(personal=personal, ids=id or ())
-        done = work(store, dry_run=dry_run)
-        if purge:
-            from pail.store.projects.purging import with_remaining
+        if id is not None:
+            done = self._write(partial(work, dry_run=dry_run), personal=personal, ids=id)
+        else:
+            done = self._everywhere(work, lambda done: done.ended or done.purged or done.pending, dry_run, personal)
+        if not purge:
+            return done
+        from pail.store.projects.purging import with_remaining
 
-            done = with_remaining(self._stores, done)
-        if store is self._stores.project and id is None:
-            joining.warn_if_still_personal(self._stores, partial(work, dry_run=True))
-        return self._stores.label(store, done)
+        return with_remaining(self._stores, done)
+
+    def _everywhere(self, work: Any, matters: Callable[[Any], object], dry_run: bool, personal: bool = False) -> Any:
+        if self._stores.project is None:
+            return work(self._store, dry_run=dry_run)
+        from pail.store.projects.changing import wherever_it_matters
+
+        return wherever_it_matters(self._stores, work, matters, personal=personal, dry_run=dry_run)
 
     def settle(self, id: str, *, replaced_by: str | None = None, holds_with: str | None = None) -> results.Settled:
         """Say that the belief with this `id` is `replaced_by` a later one, or `holds_with` it. Both are ids too."""
-        from pail.store.writing.settling import settle
+        from pail.store.writing.settling import pair_named, settle
 
-        return self._stores.write(lambda store: settle(store, self.agent, id, replaced_by, holds_with), ids=[id])
+        older, later = self._stores.layers.view(lambda view: pair_named(view, self.agent, id, replaced_by, holds_with))
+        return self._write(
+            partial(settle, agent=self.agent, older=older, later=later, both=replaced_by is None), ids=[older.id]
+        )
 
     def pin(self, id: str, *, remove: bool = False) -> results.Pinned:
         """Keep the belief with this `id`, and whatever corrects it, at the top of every brief. `remove` unpins it."""
         from pail.store.writing.pinning import pin
 
-        return self._stores.write(lambda store: pin(store, self.agent, id, remove=remove), ids=[id])
+        return self._write(lambda store: pin(store, self.agent, id, remove=remove), ids=[id])
 
     def undo(
         self,
@@ -365,14 +399,15 @@ class Memory:
         """
         if limit is not None and (not isinstance(limit, int) or limit < 0):
             raise Refused("the limit is not a whole number", "give one such as 10", "bad_limit")
-        look = _look(**filters)
         if query is None:
-            held = self._stores.each(lambda s: look(s, lambda v: [*islice(self._select(v, filters, False), limit)]))
-            return builtins.list(self._explained(islice(joining.by_slot(held), limit)))
-        from pail.store.projects.searching import answer
+            found = self._read(lambda view: [*islice(self._select(view, filters, False), limit)], **filters)
+            return builtins.list(self._explained(found))
+        from pail.store.search.recall import answer
 
-        most = 10 if limit is None else limit
-        found = answer(self._stores, self._agents, query, filters, look, mode, most, past=past)
+        how: dict[str, Any] = {"mode": mode, "limit": 10 if limit is None else limit, "past": past}
+        found = self._read(
+            lambda view: answer(self._stores.layers, view, self._agents, query, filters, **how), **filters
+        )
         return builtins.list(self._explained(found))
 
     def _explained(self, found: Iterable[_T]) -> Iterator[_T]:
@@ -386,10 +421,10 @@ class Memory:
         def stream(store: Store) -> Iterator[results.Belief]:
             return store.stream(lambda files: self._select(View(files, *times, store.warn_once), filters, ended))
 
-        return self._explained(joining.by_slot(self._stores.each(stream)))
+        return self._explained(self._stores.read(stream))
 
     def _select(self, view: View, filters: Filters, ended: bool) -> Iterator[results.Belief]:
-        wanted = Filter(filters, view.now)  # One for each store, since it is bound to that one's definitions.
+        wanted = Filter(filters, view.now)
         stored = select(view, self._agents, wanted, past=ended)
         if wanted.predicate is None or not view.snapshot.has_rules:
             return stored
@@ -417,20 +452,19 @@ class Memory:
         if query is None:
             events = self._stores.gather(lambda s: s.view(lambda v: history(v, self._agents, Filter(asked, v.now))))
             return builtins.list(self._explained(in_order(events, wanted)))
-        from pail.store.projects.searching import timelines
         from pail.store.search.recall import search_history
 
-        found = self._stores.each(
-            lambda s: s.view(lambda v: search_history(s, v, self._agents, query, Filter(place, v.now), mode))
-        )
-        return builtins.list(self._explained(in_order(timelines(self._stores, found, query, mode), wanted)))
+        def find(view: View) -> builtins.list[results.Event]:
+            found = search_history(self._stores.layers, view, self._agents, query, Filter(place, view.now), mode)
+            return [self._stores.label(self._stores.holder_of(view, event.id), event) for event in found]
+
+        return builtins.list(self._explained(in_order(self._read(find), wanted)))
 
     def show(self, subject: str, *, as_of: TimeInput | None = None, known_at: TimeInput | None = None) -> results.Shown:
         """The beliefs of a `subject`, its links, and the links to it. `as_of` and `known_at` are as in the filters."""
         from pail.store.upkeep.links.reading import show
 
-        look = _look(as_of=as_of, known_at=known_at)
-        shown = joining.shown(self._stores.each(lambda store: look(store, lambda v: show(v, self._agents, subject))))
+        shown = self._read(lambda view: show(view, self._agents, subject), as_of=as_of, known_at=known_at)
         if not (shown.beliefs or shown.links or shown.backlinks):
             unknown_agent.warn_if_unknown(self._stores, self.agent)
         return shown
@@ -438,13 +472,13 @@ class Memory:
     def brief(self, query: str | None = None, *, budget: int = 500) -> results.Brief:
         """Markdown for a prompt, in at most `budget` tokens: pins, a profile, tasks, changes, hits for `query`."""
         from pail.store.brief.compose import check_budget
-        from pail.store.projects.briefs import joint_brief
+        from pail.store.brief.whole import whole_brief
 
         check_budget(budget)
         with one_look():
             # A start-up hook often passes a variable that is empty.
             hits = self.recall(query) if query and not query.isspace() else []
-            brief = joint_brief(self._stores, self._agents, hits, budget)
+            brief = self._read(lambda view: whole_brief(view, self._agents, hits, budget))
         if not (brief.ids or brief.left_out or query):
             # Every new agent starts with an empty brief.
             unknown_agent.warn_if_unknown(self._stores, self.agent, only_if_near=True)
@@ -454,38 +488,37 @@ class Memory:
         """The pinned beliefs that hold or are scheduled, in the order of the brief."""
         from pail.store.reading.pins import pinned
 
-        return self._stores.gather(lambda store: store.view(lambda view: pinned(view, self._agents)))
+        return self._read(lambda view: pinned(view, self._agents))
 
     def bearing_on(self, prompt: str, *, limit: int = 3) -> builtins.list[results.Belief]:
         """At most `limit` beliefs that clearly bear on a `prompt`, and most often none. It downloads no model."""
-        from pail.store.projects.searching import ranked
         from pail.store.search.bearing import bearing_on
 
-        found = self._stores.each(lambda s: s.view(lambda view: bearing_on(s, view, self._agents, prompt, limit)))
-        # Each has passed a test of its own, so words are enough to order them.
-        return ranked(self._stores, found, prompt.encode(errors="replace").decode(), "keyword", limit)
+        return self._read(lambda view: bearing_on(self._stores.layers, view, self._agents, prompt, limit))
 
     def names(self, of: str, prefix: str = "") -> builtins.list[str]:
         """The names `of` subjects, predicates or agents that start with `prefix`. Of many subjects, only some."""
         from pail.store.reading.names import names
 
-        return sorted(set(self._stores.gather(lambda s: s.read(lambda files: names(files, self._agents, of, prefix)))))
+        return sorted(set(self._read(lambda view: names(view.snapshot, self._agents, of, prefix))))
 
     def fetch_model(self) -> bool:
         """Download the model for search by meaning if it is missing. False if the store uses none."""
         from pail.store.search.bearing import fetch_model
 
-        return any(self._stores.each(fetch_model))
+        return fetch_model(self._stores.layers)
 
     def revision(self) -> object:
         """The same object for as long as the store's files are the same. Raises `NoStore` if there is none."""
-        return self._stores.revision()
+        return self._stores.layers.read(lambda snapshot: snapshot, tolerant=True)
 
     # Definitions and rules, which are store-wide.
 
     def schema(self) -> builtins.list[results.Definition]:
         """The declared predicates, by name."""
-        return joining.definitions(self._stores)
+        return self._stores.layers.view(
+            lambda view: sorted(view.schema.declared.values(), key=lambda one: one.predicate)
+        )
 
     def schema_set(
         self,
@@ -497,6 +530,7 @@ class Memory:
         allowed: Sequence[str] | None = None,
         excludes: Sequence[str] | None = None,
         aliases: Sequence[str] | None = None,
+        about_person: bool | None = None,
         force: bool = False,
     ) -> results.Definition:
         """Declare `predicate`, or change the given parts of its definition.
@@ -504,11 +538,17 @@ class Memory:
         `type` is string, number, boolean, date, enum, ref or any, and `cardinality` one or many. `description` is
         searched with its facts. `allowed` has an enum's values, and `excludes` the predicates where it ends the same
         value. `aliases` are its other names. `force` changes the type even if that hides stored values.
+        With `about_person`, the user's own value is stored in the personal memory, also from within a project.
         """
         from pail.store.writing.definitions import amend
 
         changes = {"cardinality": cardinality, "description": description, "allowed": allowed, "excludes": excludes}
-        return amend(self._store, predicate, {"type": type, "aliases": aliases, **changes}, force=force)
+        return amend(
+            self._store,
+            predicate,
+            {"type": type, "aliases": aliases, "about_person": about_person, **changes},
+            force=force,
+        )
 
     def schema_load(self, definitions: Objects, *, force: bool = False) -> builtins.list[results.Definition]:
         """Declare all `definitions`, or none: dicts like those of `schema`, or a file. `force` as in `schema_set`."""
@@ -521,20 +561,31 @@ class Memory:
         """Declare the predicates of these `vocabularies`, such as personal, and return those that were new."""
         from pail.store.writing.definitions import add_vocabularies
 
-        added = (one for store in self._stores.to_read() for one in add_vocabularies(store, vocabularies))
+        added = (
+            one
+            for store in filter(None, (self._stores.team, self._stores.personal))
+            if store in self._stores.to_read()
+            for one in add_vocabularies(store, vocabularies)
+        )
         return [*{one.predicate: one for one in added}.values()]
 
     def rename_predicate(self, old: str, new: str, *, dry_run: bool = False) -> results.Renamed:
         """Merge the predicate `old` into `new`, where later writes to it land too. `dry_run` changes nothing."""
         from pail.store.writing.renaming import rename_predicate
 
-        return rename_predicate(self._store, self.agent, old, new, dry_run=dry_run)
+        done: results.Renamed = self._everywhere(
+            partial(rename_predicate, agent=self.agent, old=old, new=new), attrgetter("moved"), dry_run
+        )
+        return done
 
     def rename_subject(self, old: str, new: str, *, dry_run: bool = False) -> results.Renamed:
         """As `rename_predicate`, for the subjects `old` and `new` and the links to them. `dry_run` changes nothing."""
         from pail.store.writing.renaming import rename_subject
 
-        return rename_subject(self._store, self.agent, old, new, dry_run=dry_run)
+        done: results.Renamed = self._everywhere(
+            partial(rename_subject, agent=self.agent, old=old, new=new), attrgetter("moved"), dry_run
+        )
+        return done
 
     def rules_add(self, text: str, *, allow_secret: bool = False) -> builtins.list[results.StoredRule]:
         """Store all the rules in `text`, or none. One replaces that of its name. `allow_secret` is as in `remember`."""
@@ -548,7 +599,8 @@ class Memory:
         """The rules in force now or at `known_at`, by name; or with `history`, every change to them, oldest first."""
         from pail.store.reasoning.rules import changes, in_force
 
-        return self._read(changes if history else in_force, known_at=known_at)
+        wanted = Filter({"known_at": known_at}, clock.now())
+        return self._stores.layers.view(changes if history else in_force, None, wanted.known_at)
 
     def rules_remove(self, *names: str) -> builtins.list[results.StoredRule]:
         """Remove all of the rules with these `names`, or none."""
@@ -572,8 +624,14 @@ class Memory:
         from pail.store.reasoning.answers import query
         from pail.store.reasoning.whatif import supposing
 
-        look = _look(as_of=as_of, known_at=known_at)
-        return joining.answers(self._stores, look, lambda v: query(supposing(v, self._agents, assume, without), goal))
+        return self._concluded(
+            lambda view: query(supposing(view, self._agents, assume, without), goal), as_of, known_at
+        )
+
+    def _concluded(self, work: Callable[[View], _T], as_of: TimeInput | None, known_at: TimeInput | None) -> _T:
+        """A conclusion may rest on all the layers, and is said to be the nearest one's."""
+        stores = self._stores
+        return self._read(lambda view: stores.label(stores.to_read()[0], work(view)), as_of=as_of, known_at=known_at)
 
     def why(
         self,
@@ -593,9 +651,8 @@ class Memory:
         from pail.store.reasoning.proofs import why
         from pail.store.reasoning.whatif import supposing
 
-        look = _look(as_of=as_of, known_at=known_at)
-        return joining.proof(
-            self._stores, look, lambda v: why(supposing(v, self._agents, assume, without), atom, id, depth)
+        return self._concluded(
+            lambda v: why(supposing(v, self._agents, assume, without), atom, id, depth), as_of, known_at
         )
 
     # Review.
@@ -615,7 +672,7 @@ class Memory:
             agents = view.snapshot.agents() if self.agent == SHARED else [self.agent]
             return {agent: waiting for agent in agents if (waiting := len(proposals(view, agent)))}
 
-        return joining.summed(self._stores.each(lambda store: store.view(count)))
+        return self._read(count)
 
     def pending_accept(self, id: str) -> results.Reviewed:
         """Store what the proposal with this `id` says as the user's own statement, dated now."""
@@ -631,7 +688,7 @@ class Memory:
 
         by_store: dict[Store, builtins.list[str]] = {}
         for one in [ids] if isinstance(ids, str) else ids:
-            by_store.setdefault(self._stores.to_write(ids=[one]), []).append(one)
+            by_store.setdefault(to_write(self._stores, self.agent, ids=[one]), []).append(one)
         done = (self._stores.label(s, review(s, self.agent, own, accept=accept)) for s, own in by_store.items())
         return [result for each in done for result in each]
 
@@ -736,7 +793,13 @@ class Memory:
         from pail.store.upkeep.links.maintain import maintain
 
         chosen = configured_model(model, model_url) if model or model_url else None
-        return maintain(self._store, self.agent, chosen, on_action, apply=apply)
+        stores = self._stores
+
+        def upkeep(store: Store) -> builtins.list[results.Action]:
+            report = lambda action: on_action(stores.label(store, action))  # noqa: E731
+            return stores.label(store, maintain(store, self.agent, chosen, report, apply=apply))
+
+        return [action for store in stores.to_change() for action in upkeep(store)]
 
     def compact(
         self, *, full: bool = False, vectors: bool = True, embedder: str | None = None, all: bool = False
@@ -771,7 +834,12 @@ class Memory:
         return sync(self._stores, other, project=project, all=all, create=create, dry_run=dry_run, **ways)
 
     def stats(self) -> dict[str, Any]:
-        """The size and settings of the store. A project's have the personal store's under `personal`."""
+        """The size and settings of the store. A project's have the others' under `private` and `personal`."""
         from pail.store.upkeep.stats import stats
 
-        return joining.stats(self._stores, self._stores.each(lambda store: store.read(lambda s: stats(store, s))))
+        stores = self._stores
+        first, *others = (
+            store.read(partial(stats, store)) | ({"memory": stores.name_of(store)} if stores.project else {})
+            for store in sorted(stores.to_read(), key=lambda store: store is not stores.team)
+        )
+        return first | {other["memory"]: other for other in others}

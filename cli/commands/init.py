@@ -9,9 +9,8 @@ from pail.cli.options import standard
 @click.argument("location", metavar="[STORE]", required=False)
 @click.option("--strict", is_flag=True, help="Refuse predicates that are not declared.")
 @click.option("--embedder", metavar="NAME", help="The model for search by meaning, or none. Default: all-MiniLM-L6-v2.")
-@click.option("--project", is_flag=True, help="Keep a team's memory in this git repository, or accept the one there.")
 @standard
-def command(call: Call, location: str | None, strict: bool, embedder: str | None, project: bool) -> None:
+def command(call: Call, location: str | None, strict: bool, embedder: str | None) -> None:
     """Create a store, with a starter set of predicates.
 
     The default store needs no init. On a store that exists, init only applies its flags. With --project the store is
@@ -24,8 +23,8 @@ def command(call: Call, location: str | None, strict: bool, embedder: str | None
       pail init s3://bucket/memory --strict
       pail init --project
     """
-    if project and call.personal:
+    if call.project and call.personal:
         raise click.UsageError("give either --project or --personal")
     where = call.store if location is None else location
-    memory = Memory.init(where, strict=strict, embedder=embedder, project=project, **call.memory_options())
+    memory = Memory.init(where, strict=strict, embedder=embedder, **call.memory_options())
     call.report({"store": memory.location}, f"the store is ready at {memory.location}")

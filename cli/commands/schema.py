@@ -35,6 +35,7 @@ def command() -> None:
 @click.option("--no-excludes", is_flag=True, help="Clear the predicates that it excludes.")
 @click.option("--alias", "aliases", metavar="NAME", multiple=True, help="Add another name for it. Repeatable.")
 @click.option("--no-aliases", is_flag=True, help="Clear its aliases, except those given with --alias.")
+@click.option("--about-person/--about-project", default=None, help="Whether the user's value holds in every project.")
 @click.option("--force", is_flag=True, help="Change the type even if that hides stored values.")
 @standard
 def set_(call: Call, one: bool | None, no_excludes: bool, no_aliases: bool, **parts: Any) -> None:

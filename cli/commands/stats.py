@@ -6,6 +6,8 @@ from pail.cli.call import Call
 from pail.cli.options import standard
 from pail.cli.output.console import cell
 
+_OTHERS = ("private", "personal")
+
 
 @click.command("stats")
 @standard
@@ -20,11 +22,13 @@ def command(call: Call) -> None:
       pail stats --json
     """
     stats = call.memory().stats()
-    call.report(stats, *_lines(stats), *(["", *_lines(stats["personal"])] if "personal" in stats else []))
+    call.report(
+        stats, *_lines(stats), *(line for name in _OTHERS if name in stats for line in ("", *_lines(stats[name])))
+    )
 
 
 def _lines(stats: dict[str, Any]) -> list[str]:
-    names = sorted((name for name in stats if name not in ("unfinished_purge", "personal")), key="memory".__ne__)
+    names = sorted((name for name in stats if name not in ("unfinished_purge", *_OTHERS)), key="memory".__ne__)
     lines = [f"{name:<12} {cell(stats[name])}" for name in names]
     if stats["unfinished_purge"]:
         lines.append(f"{'purge':<12} unfinished; `pail lint` names what is left, and `pail compact` removes it")

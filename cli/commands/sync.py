@@ -12,7 +12,6 @@ from pail.cli.output.wording import store_mark
 @click.option("--pull", is_flag=True, help="Only fetch records from OTHER.")
 @click.option("--create", is_flag=True, help="Create whichever of the two stores is missing.")
 @click.option("--dry-run", is_flag=True, help="Count the records, and change nothing.")
-@click.option("--project", is_flag=True, help="Sync the project's memory, and not the personal one.")
 @click.option("--all", is_flag=True, help="Sync the personal store and every project's private one.")
 @standard
 def command(call: Call, other: str, dry_run: bool, **how: bool) -> None:
@@ -27,7 +26,7 @@ def command(call: Call, other: str, dry_run: bool, **how: bool) -> None:
       pail sync s3://bucket/memory
       pail sync /mnt/backup/pail --all --push --create
     """
-    result = call.memory().sync(other, dry_run=dry_run, **how)
+    result = call.memory().sync(other, dry_run=dry_run, project=call.project or call.private, **how)
     pushed, pulled = ("would push", "pull") if dry_run else ("pushed", "pulled")
     line = f"{pushed} {counted(result.pushed, 'record')} and {pulled} {result.pulled:,}"
     call.report(result.as_dict(), line + store_mark(result.as_dict()))

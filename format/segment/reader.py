@@ -85,6 +85,8 @@ def _parse_summary(data: bytes) -> dict[str, dict[str, Any]]:
 class Segment:
     """Every byte is checked against a CRC-32 before it is used. Safe to share between threads."""
 
+    layer = ""  # Where several stores are read as one: that of its records.
+
     def __init__(self, name: str, size_bytes: int, read: RangeReader) -> None:
         self.name = name
         self.size_bytes = size_bytes

@@ -106,7 +106,7 @@ def with_scratch_segment(snapshot: Snapshot, entries: Iterable[Entry]) -> Snapsh
         file.flush()
     segment = Segment("unstored", writer.size_bytes, scratch_reader(file))
     segments = {**snapshot.segments, FileInfo(SEGMENTS, segment.name, segment.size_bytes, ""): segment}
-    return Snapshot(snapshot.wal, segments, checkpoint_files=snapshot.checkpoint_files)
+    return Snapshot(snapshot.wal, segments, checkpoint_files=snapshot.checkpoint_files, inherited=snapshot.inherited)
 
 
 def create_store(store: Store, records: Sequence[Record]) -> None:

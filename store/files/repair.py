@@ -24,7 +24,11 @@ def repair(store: Store) -> list[Finding]:
 
     def work(snapshot: Snapshot) -> None:
         damaged = damaged_segments(store, snapshot)
-        snapshot = Snapshot(snapshot.wal, {file: s for file, s in snapshot.segments.items() if file not in damaged})
+        snapshot = Snapshot(
+            snapshot.wal,
+            {file: s for file, s in snapshot.segments.items() if file not in damaged},
+            inherited=snapshot.inherited,
+        )
         for file, error in damaged.items():
             fixed.extend(_set_aside(store, snapshot, file, [(0, error.message)]))
         for file, content in snapshot.wal.items():

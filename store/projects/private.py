@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from typing import IO
 
 from pail.format.errors import Unavailable
@@ -14,7 +15,6 @@ from pail.format.wal import wal_name
 from pail.store.backends.directory import Directory
 from pail.store.backends.interface import MARKER, WAL, FileInfo
 from pail.store.projects.register import Project, projects
-from pail.store.reading.store import Store
 
 _MARKER_BYTES = b'{"format": %d}\n' % FORMAT_VERSION
 
@@ -25,23 +25,23 @@ def is_store(folder: str) -> bool:
 
 
 class PrivateDirectory(Directory):
-    """Until its first `put` it is not on disk, and reads as one file with the personal store's definitions.
+    """Until its first `put` it is not on disk, and reads as one file with the starter definitions.
 
     So no read, dry run or refused write makes a store, and each of them meets the definitions that a write would.
     """
 
-    def __init__(self, project: Project, personal: Store) -> None:
+    def __init__(self, project: Project) -> None:
         super().__init__(project.folder)
-        self._project, self._personal = project, personal
-        self._first_files: dict[FileInfo, bytes] = {}
+        self._project = project
 
-    def _first_file(self) -> FileInfo:
-        records = self._personal.read(lambda snapshot: snapshot.store_wide)
-        data = b"".join(to_line(record) for record in records if record["op"] in ("define", "setting"))
+    @cached_property
+    def _first(self) -> tuple[FileInfo, bytes]:
+        from pail.format.starter import starter_records
+
+        data = b"".join(map(to_line, starter_records()))
         # Named by its content, so that two first writers make one file.
-        file = FileInfo(WAL, wal_name(data, EARLIEST, hex_digest(data.decode(), size_bytes=8)), len(data), "unwritten")
-        self._first_files[file] = data
-        return file
+        name = wal_name(data, EARLIEST, hex_digest(data.decode(), size_bytes=8))
+        return FileInfo(WAL, name, len(data), "unwritten"), data
 
     def marker(self, *, may_cache: bool) -> bytes | None:
         return super().marker(may_cache=may_cache) if is_store(self.location) else _MARKER_BYTES
@@ -49,22 +49,24 @@ class PrivateDirectory(Directory):
     def list(self, folder: str) -> Sequence[FileInfo]:
         is_unwritten = folder == WAL and not is_store(self.location)
         files = super().list(folder)
-        return [*files, self._first_file()] if is_unwritten else files
+        return [*files, self._first[0]] if is_unwritten else files
 
     def read(self, files: Sequence[FileInfo]) -> Sequence[bytes | None]:
-        return [self._first_files.get(file, data) for file, data in zip(files, super().read(files), strict=True)]
+        return [
+            self._first[1] if file.version == "unwritten" else data
+            for file, data in zip(files, super().read(files), strict=True)
+        ]
 
     def create(self) -> None:
         if is_store(self.location):
             return
-        first = self._first_file()
         super().create()
         try:
             self._project.save()
         except OSError as error:
             cause = f"cannot create {self.location}: {error.strerror}"
             raise Unavailable(cause, "check the disk and its permissions", landed=False) from None
-        super().put(first.key, self._first_files[first])
+        super().put(self._first[0].key, self._first[1])
         super().put(MARKER, _MARKER_BYTES)
 
     def put(self, key: str, data: bytes | IO[bytes]) -> None:

@@ -11,7 +11,7 @@ from pail.format.values import check_value
 from pail.store.backends.location import default_location
 from pail.store.projects.private import is_store
 from pail.store.projects.register import projects
-from pail.store.projects.stores import PERSONAL, Stores, open_store
+from pail.store.projects.stores import Stores, inheriting, open_store
 from pail.store.reading.store import Store
 from pail.store.writing.forgetting import Forgotten, purge_with
 from pail.store.writing.mentions import mentions, purge_mentions
@@ -28,14 +28,13 @@ def _is_default(store: Store) -> bool:
 
 def _every_store(stores: Stores) -> dict[Store, str | None]:
     """Each with its name, if there are several. A named store stands alone, unless it is the default one."""
-    named: dict[Store, str | None] = {stores.personal: None}
-    if stores.project and is_store(stores.project.backend.location):
-        named[stores.project] = stores.name_of(stores.project)
+    named: dict[Store, str | None] = {store: stores.name_of(store) for store in reversed(stores.existing())}
     if _is_default(stores.personal):
         for folder in sorted({one.folder for one in projects()} - {store.backend.location for store in named}):
             if is_store(folder):
-                named[open_store(folder, stores.personal.warn, stores.personal.progress)] = os.path.basename(folder)
-    return named | {stores.personal: PERSONAL} if len(named) > 1 else named
+                store = open_store(folder, stores.personal.warn, stores.personal.progress)
+                named[inheriting(store, stores.personal)] = os.path.basename(folder)
+    return named if len(named) > 1 else {stores.personal: None}
 
 
 def with_remaining(stores: Stores, done: Forgotten) -> Forgotten:

@@ -16,10 +16,10 @@ class Repository(NamedTuple):
         return os.path.basename(parent) if last.startswith(".") else last.removesuffix(".git")
 
 
-def find_repository() -> Repository | None:
-    """The innermost one around the working directory. One that holds the whole home folder is no project."""
+def find_repository(directory: str | None = None) -> Repository | None:
+    """The innermost one around a directory, or the working one. One that holds the whole home folder is no project."""
     try:
-        folder = os.getcwd()
+        folder = os.getcwd() if directory is None else os.path.realpath(directory)
     except OSError:  # It was deleted.
         return None
     while (git_dir := _git_dir(folder)) is None:

@@ -12,7 +12,7 @@ from pail.format.notices import Notice
 from pail.format.segment.layout import FORMAT_VERSION
 from pail.store.backends.directory import Directory, _version
 from pail.store.backends.interface import INDEXES, MARKER, QUARANTINE, SEGMENTS, TEMP_PREFIX, WAL, FileInfo
-from pail.store.projects.private import is_store, unread
+from pail.store.projects.private import is_store
 from pail.store.projects.register import Project, project_of
 from pail.store.projects.repository import Repository, read_text
 from pail.store.reading.store import Store
@@ -99,8 +99,6 @@ def start(folder: str, repository: Repository, personal: Store) -> None:
     project = project_of(repository)
     if not project.trusts(repository):
         project._replace(card=project.card._replace(trusted=(*project.card.trusted, repository.top))).save()
-        if is_store(project.folder):
-            personal.warn(unread("this repository, which .pail replaces,", project.folder))
 
 
 def _first_lines(personal: Store) -> list[bytes]:

@@ -57,7 +57,7 @@ def merge_entries(runs: Sequence[Iterable[Entry]]) -> Iterator[Entry]:
 class Snapshot:
     """Immutable. It hands out records as they count, unless a method says `stored`.
 
-    `checkpoint_files` gives the contents of those in indexes/.
+    `checkpoint_files` gives the contents of those in indexes/. `inherited` are definitions from other stores.
     """
 
     def __init__(
@@ -67,13 +67,15 @@ class Snapshot:
         damaged: dict[FileInfo, Damaged] | None = None,
         unwritten: Sequence[Entry] = (),
         checkpoint_files: Callable[[], Sequence[bytes]] = tuple,
+        inherited: Sequence[Record] = (),
     ) -> None:
+        self.inherited = inherited
         self.wal = wal
         self.segments = segments
         self.damaged = damaged or {}
         self.checkpoint_files = checkpoint_files
         self._unwritten = unwritten
-        self._undone_too = False
+        self._undone_too = self.is_layered = False
         self.recent = list(merge_entries([sorted([*(e for file in wal.values() for e in file.entries), *unwritten])]))
         self._recent_index = RecentIndex(self.recent)
         self.derived: dict[object, Any] = {}  # For whatever else is worth working out once for a snapshot.
@@ -83,7 +85,10 @@ class Snapshot:
     def plus(self, records: Iterable[Record]) -> "Snapshot":
         """The snapshot as it would be with these records too."""
         entries = [to_entry(record) for record in records]
-        snapshot = Snapshot(self.wal, self.segments, self.damaged, [*self._unwritten, *entries], self.checkpoint_files)
+        snapshot = Snapshot(
+            self.wal, self.segments, self.damaged, [*self._unwritten, *entries], self.checkpoint_files, self.inherited
+        )
+        snapshot.is_layered = self.is_layered
         if not any(key.startswith(STORE_WIDE_PREFIX) for key, _, _ in entries):
             snapshot.effective = self.effective
         return snapshot
@@ -127,7 +132,7 @@ class Snapshot:
 
     @cached_property
     def effective(self) -> Effective:
-        return Effective([record for _, _, record in self.stored(STORE_WIDE_PREFIX, "\1")])
+        return Effective([*self.inherited, *(record for _, _, record in self.stored(STORE_WIDE_PREFIX, "\1"))])
 
     @property
     def store_wide(self) -> list[Record]:

@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import cache, partial
 from itertools import islice
 from typing import Any, TypeVar
 
 from pail.format import wal
 from pail.format.errors import Damaged, Unavailable
+from pail.format.records import Record
 from pail.format.segment import layout
 from pail.format.segment.reader import Segment
 from pail.format.times import Time
@@ -65,6 +67,8 @@ class Store:
         self.warn = warn
         self.progress = progress
         self.resources: dict[object, Any] = {}  # Models and indexes that are worth keeping open.
+        self.inherited: Callable[[], list[Record]] = list  # Definitions and settings that count here too.
+        self.layers = {"": self}  # Where it is made of several stores: those, by the layer that their records name.
         self._warned: set[str] = set()
         self._last = Snapshot({}, {})
         self._marker: bytes | None = None  # Once it has been checked.
@@ -78,6 +82,12 @@ class Store:
         if message not in self._warned:
             self._warned.add(message)
             self.warn(message)
+
+    def quiet(self) -> "Store":
+        """The same store, for a trial whose warnings nobody is to see."""
+        store = copy(self)
+        store.warn, store._warned = lambda message: None, set()
+        return store
 
     def check_marker(self, *, may_cache: bool = False) -> None:
         check_marker(self.backend.location, marker := self.backend.marker(may_cache=may_cache))
@@ -96,7 +106,9 @@ class Store:
 
     def forget_snapshot(self) -> None:
         """The next read starts afresh, as it must once something derived has been replaced."""
-        self._last = Snapshot(self._last.wal, self._last.segments, checkpoint_files=cache(self._checkpoint_files))
+        self._last = Snapshot(
+            self._last.wal, self._last.segments, None, (), cache(self._checkpoint_files), self._last.inherited
+        )
 
     def _checkpoint_files(self) -> list[bytes]:
         files = [file for file in self.backend.list(INDEXES) if file.name.endswith(CHECKPOINTS)]
@@ -140,16 +152,21 @@ class Store:
         return contents, segments
 
     def _snapshot(self, wal_files: dict[FileInfo, Wal], files: list[FileInfo]) -> Snapshot:
-        last = self._last
+        last, inherited = self._last, self.inherited()
         if not (files or wal_files):
             self.check_marker()
-        if files == list(last.segments) and wal_files == last.wal and not last.damaged:
+        if (
+            files == list(last.segments)
+            and wal_files == last.wal
+            and not last.damaged
+            and inherited == list(last.inherited)
+        ):
             return last
         fresh = [file for file in files if file not in last.segments]
         opened = last.segments | dict(zip(fresh, self.together([partial(self._open, f) for f in fresh]), strict=True))
         segments = {file: found for file in files if isinstance(found := opened[file], Segment)}
         damaged = {file: found for file in files if isinstance(found := opened[file], Damaged)}
-        self._last = snapshot = Snapshot(wal_files, segments, damaged, (), cache(self._checkpoint_files))
+        self._last = snapshot = Snapshot(wal_files, segments, damaged, (), cache(self._checkpoint_files), inherited)
         self.cache.keep_only(layout.SUFFIX, {file.name for file in files})
         if self.backend.remote:
             self.cache.keep_only(wal.SUFFIX, {file.name for file in wal_files})
@@ -249,4 +266,4 @@ def _pinned(snapshot: Snapshot) -> Snapshot:
         file: Segment(file.name, file.size_bytes, scratch_reader(copy_to_scratch(segment.chunks())))
         for file, segment in snapshot.segments.items()
     }
-    return Snapshot(snapshot.wal, copies, checkpoint_files=snapshot.checkpoint_files)
+    return Snapshot(snapshot.wal, copies, checkpoint_files=snapshot.checkpoint_files, inherited=snapshot.inherited)

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 
-from pail.format.beliefs import ACTIVE, Belief, Event
+from pail.format.beliefs import ACTIVE, SHADOWED, Belief, Event
 from pail.format.errors import Refused, excerpt
 from pail.format.fold import STANDS_IN, Fold
 from pail.format.records import (
+    LAYER,
     NOTE,
+    PERSONAL,
     SHARED,
     Entry,
     Record,
@@ -130,7 +132,7 @@ class View:
         if found or not self.snapshot.effective.undone:
             return found
         undone = (r for r in self.snapshot.with_undone().with_id(record_id) if "op" not in r)
-        fields = ("id", "agent", "subject", "predicate", "value", "recorded_at", "observed_at")
+        fields = ("id", "agent", "subject", "predicate", "value", "recorded_at", "observed_at", LAYER)
         return [{field: r[field] for field in fields if field in r} | {"op": "mark", STANDS_IN: True} for r in undone]
 
     def _with_reasons(self, records: list[Record]) -> tuple[list[Record], list[Belief]]:
@@ -198,6 +200,8 @@ class View:
         """Fold one or more units, with whatever they rest on."""
         records, fallen = self._with_reasons(self._with_replacements(records))
         fold = Fold(records, self.schema, self.present, self.as_of, self.known_at, fallen)
+        for belief in fold.beliefs if self.snapshot.is_layered else ():
+            belief.store = belief.store or PERSONAL
         for misfit in fold.misfits:
             self.warn(f"a stored value breaks the type of {misfit['predicate']} and is not believed; see `pail lint`")
         return fold
@@ -268,7 +272,7 @@ class View:
         """The belief, held or ended, that an assertion is part of."""
         if "op" in record or self.snapshot.effective.is_undone(record):
             return None
-        if (key := (record["id"], statement(record))) not in self._beliefs:
+        if (key := (record["id"], statement(record), record.get(LAYER))) not in self._beliefs:
             self._beliefs[key] = self._fold_of(record).belief_of(record)
         return self._beliefs[key]
 
@@ -307,7 +311,12 @@ class View:
         """The belief itself if it holds, or else the end of the chain that replaced it, if that does."""
         belief: Belief | None = first
         passed: set[int] = set()
-        while belief and belief.status == "replaced" and id(belief) not in self._ends and id(belief) not in passed:
+        while (
+            belief
+            and belief.status in ("replaced", SHADOWED)
+            and id(belief) not in self._ends
+            and id(belief) not in passed
+        ):
             passed.add(id(belief))
             # A fold may have only the belief that replaced one of its own directly, and not what became of that.
             belief = belief.successor and (self.belief_of(belief.successor.records[-1]) or belief.successor)
@@ -365,4 +374,4 @@ def about(fold: Fold, agent: str, subject: str, predicate: str | None = None) ->
 
 
 def _identity(record: Record) -> object:
-    return fold_order(record), statement(record)
+    return fold_order(record), statement(record), record.get(LAYER)

@@ -340,7 +340,11 @@ def _index_words(word: Word) -> Iterator[tuple[str, float]]:
 
 def _open_indexes(store: Store, corpus: Corpus) -> dict[str, KeywordIndex | RenamedIndex]:
     kept: dict[str, KeywordIndex] = store.resources.get(KeywordIndex, {})
-    jobs = {name: partial(open_keywords, store, one) for name, one in corpus.segments.items() if name not in kept}
+    jobs = {
+        name: partial(open_keywords, store.layers[one.layer], one)
+        for name, one in corpus.segments.items()
+        if name not in kept
+    }
     opened = kept | dict(zip(jobs, store.together([*jobs.values()]), strict=True))
     indexes = {name: opened[name] for name in corpus.segments}
     store.resources[KeywordIndex] = indexes

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy
 
-from pail.format.records import Record
+from pail.format.erasure import Erasures
+from pail.format.records import LAYER, Record
 from pail.format.segment.reader import Segment
 from pail.store.indexes import passages
 from pail.store.indexes.embedders import Embedder, Floats, Vectors, cosines, mean_direction, same_model
@@ -51,29 +52,43 @@ class _Coverage:
     """Where the vectors of a snapshot are: in its segments' files, or else in memory."""
 
     def __init__(
-        self, store: Store, corpus: Corpus, embedder: Embedder, sources: VectorSources, damaged_names: set[str]
+        self, store: Store, corpus: Corpus, embedder: Embedder, sources: dict[str, VectorSources], damaged: set[str]
     ) -> None:
-        self.probe, self.listed = embedder.probe, sources.files
+        self.probe, self.listed = embedder.probe, [own.files for own in sources.values()]
         self.files: dict[str, SegmentVectors] = {}
         self.waiting = 0
-        self._store, self._schema = store, corpus.snapshot.schema
-        recent = [(("", at), entry[2]) for at, entry in enumerate(corpus.snapshot.recent) if "op" not in entry[2]]
-        uncovered = sorted(recent, key=lambda each: str(each[1]["recorded_at"]), reverse=True)
+        self._schema = corpus.snapshot.schema
+        parts = [
+            self._embed(embedder, own, self._open(store.layers[layer], layer, corpus, embedder, own, damaged))
+            for layer, own in sources.items()
+        ]
+        self.places = [place for places, _ in parts for place in places]
+        self.vectors = numpy.concatenate([vectors for _, vectors in parts])
+
+    def _open(
+        self, store: Store, layer: str, corpus: Corpus, embedder: Embedder, sources: VectorSources, damaged: set[str]
+    ) -> list[tuple[Place, Record]]:
+        """Open the files of one layer, and return the records that they do not cover."""
+        recent = enumerate(record for _, _, record in corpus.snapshot.recent)
+        uncovered = [
+            (("", at), record) for at, record in recent if "op" not in record and record.get(LAYER, "") == layer
+        ]
+        uncovered.sort(key=lambda each: str(each[1]["recorded_at"]), reverse=True)
         kept: dict[object, SegmentVectors] = store.resources.get(SegmentVectors, {})
-        for segment in sorted(corpus.segments.values(), key=lambda segment: segment.records):
+        store.resources[SegmentVectors] = used = dict[object, SegmentVectors]()
+        for segment in sorted((s for s in corpus.segments.values() if s.layer == layer), key=lambda s: s.records):
             name = vectors_name(segment.name, embedder.key)
             opened = kept.get(sources.files.get(name))
-            file = None if name in damaged_names else opened.file if opened else sources.open(name)
-            if name in damaged_names | sources.damaged:
+            file = None if name in damaged else opened.file if opened else sources.open(name)
+            if name in damaged | sources.damaged:
                 store.warn_once(f"indexes/{name} is damaged and was not used; `pail lint --fix` will replace it")
             if file and not same_model(embedder.probe, file.probe):
                 store.warn_once(f"the stored vectors are from another model named {embedder.name}; run `pail compact`")
                 file = None
             if file:
-                self.files[segment.name] = opened or SegmentVectors(file)
+                self.files[segment.name] = used[sources.files[name]] = opened or SegmentVectors(file)
             uncovered += self._uncovered(corpus, segment, file, MAX_UNCOVERED_RECORDS - len(uncovered))
-        store.resources[SegmentVectors] = {sources.files[one.file.name]: one for one in self.files.values()}
-        self.places, self.vectors = self._embed(embedder, sources, uncovered)
+        return uncovered
 
     @cached_property
     def rows(self) -> dict[Place, list[int]]:
@@ -143,11 +158,17 @@ class Meanings:
         texts = list(dict.fromkeys(filter(None, (passages.query_passage(query), focus))))
         self._query = mean_direction(embedder.embed(texts, queries=len(texts)))
         self._question, self._asked = query, dict[str | None, Directions]()
-        self._sources = VectorSources(store, embedder.key)
-        self._sources.drop_local_if_purged(corpus.snapshot.erasures.fingerprint())
+        self._sources = {layer: VectorSources(own, embedder.key) for layer, own in store.layers.items()}
+        for layer, sources in self._sources.items():
+            own = (record for record in corpus.snapshot.erasures.records if record.get(LAYER, "") == layer)
+            sources.drop_local_if_purged(Erasures(own).fingerprint())
         self._damaged_names: set[str] = set()
         coverage: _Coverage | None = corpus.snapshot.derived.get(embedder.key)
-        is_current = coverage and coverage.listed == self._sources.files and same_model(coverage.probe, embedder.probe)
+        is_current = (
+            coverage
+            and coverage.listed == [own.files for own in self._sources.values()]
+            and same_model(coverage.probe, embedder.probe)
+        )
         self._use(coverage if coverage and is_current else None)
 
     def _use(self, coverage: _Coverage | None) -> None:

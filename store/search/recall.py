@@ -6,7 +6,7 @@ from functools import cache
 from pail.format.beliefs import Belief, Event
 from pail.format.values import text_key, value_key, value_text
 from pail.store.indexes import words
-from pail.store.reading.selection import Filter
+from pail.store.reading.selection import Filter, Filters
 from pail.store.reading.store import Store
 from pail.store.reading.together import within_limit
 from pail.store.reading.view import View
@@ -23,6 +23,17 @@ from pail.store.search.strangers import strangers
 
 MAX_TIMELINES = 10
 MIN_RANKED = 4  # So that a short list starts as a longer one would.
+
+
+def answer(
+    store: Store, view: View, agents: Sequence[str], query: str, filters: Filters, *, mode: str, limit: int, past: bool
+) -> list[Belief]:
+    """Search, and tell what there is to say beside the hits."""
+    remarks = Remarks()
+    found = search(store, view, agents, query, Filter(filters, view.now), mode, limit, past=past, remarks=remarks)
+    for notice in remarks.notices():
+        store.warn(notice)
+    return found
 
 
 def search(

@@ -46,7 +46,11 @@ def _findings(store: Store, snapshot: Snapshot) -> Iterator[Finding]:
     for file in store.backend.list(QUARANTINE):
         message = "set aside as damaged; sync with a backup to fetch what it held, check it, and delete it"
         yield Finding("quarantined", WARNING, message, file.key)
-    snapshot = Snapshot(snapshot.wal, {file: s for file, s in snapshot.segments.items() if file not in damaged})
+    snapshot = Snapshot(
+        snapshot.wal,
+        {file: s for file, s in snapshot.segments.items() if file not in damaged},
+        inherited=snapshot.inherited,
+    )
     yield from _purge_findings(left_by_purges(store, Snapshot(snapshot.wal, snapshot.segments, damaged)))
     for record in withheld(store, snapshot):
         yield Finding("withheld", WARNING, withheld_message(record), None, None, agent_of(record), record["subject"])

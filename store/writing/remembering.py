@@ -9,15 +9,14 @@ from pail.format.notices import Notice
 from pail.format.records import NOTE, Record
 from pail.format.values import Value
 from pail.store.reading.store import Store
-from pail.store.reading.view import View
 from pail.store.system import clock
 from pail.store.writing.checks import check_not_future
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Effect, Plan
 from pail.store.writing.replacing import belief_named, replace, waiting_if_it_must
 
-# Gives the beliefs that a record, which is in the view, may replace.
-Nominate = Callable[[View, Record], list[Belief]]
+# Gives the beliefs that a record may replace. In a dry run it gets the records that were not stored too.
+Nominate = Callable[[Record, Sequence[Record]], list[Belief]]
 
 _FIELD_OF_KEYWORD = {"at": "observed_at", "starts": "observed_at", "until": "valid_to"} | {
     name: name
@@ -149,7 +148,7 @@ def remember_with(
 
 def _candidates(plan: Plan, record: Record, nominate: Nominate, dry_run: bool) -> list[Belief]:
     try:
-        found = plan.store.view(lambda view: nominate(view.plus(plan.records) if dry_run else view, record))
+        found = nominate(record, plan.records if dry_run else ())
     except Exception as error:  # Whatever went wrong, the caller must still hear that the write is stored.
         plan.store.warn(f"what this may replace could not be looked up: {error}")
         return []

@@ -20,14 +20,16 @@ _Span = tuple[int, int]
 
 
 def belief_named(plan: Plan, given: str) -> Belief:
+    return belief_in(plan.view, plan.agent, given)
+
+
+def belief_in(view: View, agent: str, given: str) -> Belief:
     """The agent's own belief, held or ended, that an id names."""
     try:
-        belief = plan.view.belief_of(plan.view.record_named(given, [plan.agent]))
+        belief = view.belief_of(view.record_named(given, [agent]))
     except Refused as error:
-        if error.code == "unknown_id" and any(
-            agent_of(r) == SHARED != plan.agent for r in plan.view.snapshot.with_id(given)
-        ):
-            cause = f"{excerpt(given)} is in the shared memory, which the agent {plan.agent} cannot change"
+        if error.code == "unknown_id" and any(agent_of(r) == SHARED != agent for r in view.snapshot.with_id(given)):
+            cause = f"{excerpt(given)} is in the shared memory, which the agent {agent} cannot change"
             raise Refused(cause, Remedy("run without {agent}"), "unknown_id") from None
         raise
     if belief is None:

@@ -9,10 +9,11 @@ from pail.format.records import AGENT_INFERRED, Record, fold_order
 from pail.format.values import Value
 from pail.store.reading import pairs
 from pail.store.reading.store import Store
+from pail.store.reading.view import View
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Plan
 from pail.store.writing.remembering import with_kept
-from pail.store.writing.replacing import already_ended, belief_named, give_way
+from pail.store.writing.replacing import already_ended, belief_in, belief_named, give_way
 from pail.store.writing.review import add_review
 
 
@@ -31,22 +32,30 @@ class Settled(NamedTuple):
         return with_kept(self._asdict())
 
 
-def settle(store: Store, agent: str, given: str, replaced_by: str | None, holds_with: str | None) -> Settled:
+def pair_named(view: View, agent: str, given: str, replaced_by: str | None, holds_with: str | None) -> list[Belief]:
+    """First the one whose memory keeps the verdict: the one that is replaced, or else the older."""
     if (replaced_by is None) == (holds_with is None):
         raise Refused("the verdict is not clear", Remedy("give either {replaced_by} or {holds_with}"), "bad_arguments")
+    two = [belief_in(view, agent, name) for name in (given, replaced_by or holds_with or "")]
+    if two[0].identity == two[1].identity and two[0].id == two[1].id:
+        raise Refused("the two ids name one memory", "give the ids of two", "bad_arguments")
+    return two if replaced_by else sorted(two, key=lambda belief: fold_order(pairs.last_statement(belief)))
 
-    def build(plan: Plan) -> tuple[str, str, str]:
-        one, other = (belief_named(plan, name) for name in (given, replaced_by or holds_with or ""))
-        if one.identity == other.identity:
-            raise Refused("the two ids name one memory", "give the ids of two", "bad_arguments")
-        if replaced_by and one.successor and one.successor.id == other.id:
-            return one.id, other.id, "unchanged"
-        if ended := next((belief for belief in (one, other) if belief.ended_at), None):
+
+def settle(store: Store, agent: str, older: Belief, later: Belief, *, both: bool) -> Settled:
+    """`later` may be of another memory."""
+
+    def build(plan: Plan) -> str:
+        old = belief_named(plan, older.id)
+        if not both and old.ended_by and old.ended_by.get("replaced_by") in (r["id"] for r in later.records):
+            return "unchanged"
+        if ended := next((belief for belief in (old, later) if belief.ended_at), None):
             raise already_ended(ended.id)
-        return one.id, other.id, _replace(plan, one, other) if replaced_by else _keep_both(plan, one, other)
+        return _keep_both(plan, old, later) if both else _replace(plan, old, later)
 
-    said, plan, ceased = commit(store, agent, build)
-    return Settled(*said, [belief.value for belief in plan.ended], ceased, tuple(plan.kept), plan.write)
+    change, plan, ceased = commit(store, agent, build)
+    ended = [belief.value for belief in plan.ended]
+    return Settled(older.id, later.id, change, ended, ceased, tuple(plan.kept), plan.write)
 
 
 def _replace(plan: Plan, old: Belief, new: Belief) -> str:
@@ -58,8 +67,7 @@ def _replace(plan: Plan, old: Belief, new: Belief) -> str:
     return "replaced" if ended else "pending" if plan.records else "unchanged"
 
 
-def _keep_both(plan: Plan, *two: Belief) -> str:
-    older, later = sorted(two, key=lambda belief: fold_order(pairs.last_statement(belief)))
+def _keep_both(plan: Plan, older: Belief, later: Belief) -> str:
     if pairs.verdict_on(plan.view, older, later) == pairs.BOTH:
         return "unchanged"
     for proposal in pairs.waiting_verdicts(plan.view, older, later):

@@ -1,0 +1,51 @@
+"""Forgetting and renaming by name, in each memory that has the name."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeVar
+
+from pail.format.errors import Refused
+from pail.store.projects.stores import Stores
+from pail.store.reading.store import Store
+from pail.store.writing.plan import one_write
+
+_T = TypeVar("_T", bound=tuple[Any, ...])
+_T_co = TypeVar("_T_co", covariant=True)
+
+
+class Change(Protocol[_T_co]):
+    def __call__(self, store: Store, /, *, dry_run: bool) -> _T_co: ...
+
+
+def wherever_it_matters(
+    stores: Stores, change: Change[_T], matters: Callable[[_T], object], *, personal: bool = False, dry_run: bool
+) -> _T:
+    """It is tried in all first, so that a refusal by one changes none. The writes share an id, for one undo."""
+    candidates = [stores.personal] if personal else stores.to_change()
+    tried = {store: _tried(change, store) for store in candidates} if len(candidates) > 1 else {}
+    known = [store for store, result in tried.items() if result is not None]
+    chosen = [store for store in known if matters(tried[store])] or known[-1:] or candidates[-1:]  # type: ignore[arg-type]
+    with one_write():
+        done = [stores.label(store, change(store, dry_run=dry_run)) for store in chosen]
+    return done[0] if len(done) == 1 else done[0]._replace(**_joined(done))  # type: ignore[attr-defined]
+
+
+def _tried(change: Change[_T], store: Store) -> _T | None:
+    """None if the store does not know the name."""
+    try:
+        return change(store.quiet(), dry_run=True)
+    except Refused as error:
+        if error.code not in ("unknown_subject", "unknown_predicate"):
+            raise
+        return None
+
+
+def _joined(results: Sequence[Any]) -> dict[str, Any]:
+    """Lists are joined and counts added. Of any other field, the first that is set."""
+
+    def joined(values: list[Any]) -> Any:
+        if isinstance(values[0], list | tuple):
+            return type(values[0])(one for value in values for one in value)
+        counts = [value for value in values if type(value) is int]
+        return sum(counts) if counts else next(filter(None, values), values[0])
+
+    return {name: joined([getattr(result, name) for result in results]) for name in results[0]._fields}

@@ -1,0 +1,68 @@
+"""Several stores read as one. Each record says which layer it is from, and the fold keeps the layers apart."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
+
+from pail.format.errors import Unavailable
+from pail.format.records import LAYER, Entry
+from pail.format.segment.reader import Segment
+from pail.store.backends.interface import Gone
+from pail.store.reading.snapshot import Snapshot
+from pail.store.reading.store import MAX_READ_ATTEMPTS, Store
+
+_T = TypeVar("_T")
+
+
+def _in_layer(entries: Iterable[Entry], layer: str) -> list[Entry]:
+    """The line is marked too, since the same record in two layers is two records."""
+    mark = layer.encode()
+    return [(key, line + mark, record | {LAYER: layer}) for key, line, record in entries]
+
+
+class _LayerSegment(Segment):
+    def __init__(self, segment: Segment, layer: str) -> None:
+        self.__dict__.update(vars(segment), _parsed={})
+        self.layer = layer
+
+    def parse(self, lines: Iterable[bytes]) -> list[Entry]:
+        return _in_layer(super().parse(lines), self.layer)
+
+
+class Layers(Store):
+    """Only for reading. The records of `base` have no layer; `others` are by the name of theirs."""
+
+    def __init__(self, base: Store, others: Mapping[str, Store]) -> None:
+        super().__init__(base.backend, base.warn, base.progress)
+        self.layers = {"": base, **others}
+        self._parts: list[Snapshot] = []
+
+    def read(self, work: Callable[[Snapshot], _T], *, tolerant: bool = False, to_write: bool = False) -> _T:
+        assert not to_write
+        for _ in range(MAX_READ_ATTEMPTS):
+            parts = [store.read(lambda snapshot: snapshot, tolerant=tolerant) for store in self.layers.values()]
+            try:
+                if parts != self._parts:
+                    self._last, self._parts = self._joined(parts), parts
+                return work(self._last)
+            except Gone:
+                continue
+        raise Unavailable("the segments of these memories keep changing", "try again")
+
+    def _joined(self, parts: list[Snapshot]) -> Snapshot:
+        segments, recent = dict(parts[0].segments), list[Entry]()
+        for layer, part in list(zip(self.layers, parts, strict=True))[1:]:
+            known = {file.name for file in segments}  # A store may have been copied into another.
+            segments |= {
+                file: _LayerSegment(one, layer) for file, one in part.segments.items() if file.name not in known
+            }
+            recent += _in_layer(part.recent, layer)
+        damaged = {file: error for part in parts for file, error in part.damaged.items()}
+        joined = Snapshot(
+            parts[0].wal,
+            segments,
+            damaged,
+            recent,
+            lambda: [data for part in parts for data in part.checkpoint_files()],
+        )
+        joined.is_layered = True
+        return joined
