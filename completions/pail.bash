@@ -61,14 +61,14 @@ _pail() {
     done
     case $command in
         pail)
-            flags='--store --agent --personal --json --version -h --help'
+            flags='--store --agent --personal --private --project --json --version -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) words='init remember recall list history forget settle edit show brief pin log undo schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook' ;;
             esac ;;
         'pail init')
-            flags='--strict --embedder --project --store --agent --personal --json -h --help'
+            flags='--strict --embedder --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --embedder) option=1 ;;
                 --store) option=1 files=1 ;;
@@ -76,7 +76,7 @@ _pail() {
                 *) files=1 ;;
             esac ;;
         'pail remember')
-            flags='--text -s --subject --thread --batch --at --starts --until --kind --source --confidence --meta --id --because --replaces --add --pin --check --dry-run --pending --extract --statements --model --model-url --allow-secret --store --agent --personal --json -h --help'
+            flags='--text -s --subject --thread --batch --at --starts --until --kind --source --confidence --meta --id --because --replaces --add --pin --check --dry-run --pending --extract --statements --model --model-url --allow-secret --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --text|--thread|--at|--starts|--until|--kind|--source|--confidence|--meta|--id|--because|--replaces|--model|--model-url) option=1 ;;
                 -s|--subject|--agent) option=1 stored=1 ;;
@@ -84,7 +84,7 @@ _pail() {
                 *) stored=1 ;;
             esac ;;
         'pail recall')
-            flags='-s --subject -p --predicate --value --min --max --kind --source --min-confidence --since --as-of --known-at -n --limit --past --mode --with-shared --format -e --exit-status --store --agent --personal --json -h --help'
+            flags='-s --subject -p --predicate --value --min --max --kind --source --min-confidence --since --as-of --known-at -n --limit --past --mode --with-shared --format -e --exit-status --store --agent --personal --private --project --json -h --help'
             case $previous in
                 -s|--subject|-p|--predicate|--agent) option=1 stored=1 ;;
                 --value|--min|--max|--kind|--min-confidence|--since|--as-of|--known-at|-n|--limit) option=1 ;;
@@ -94,7 +94,7 @@ _pail() {
                 --store) option=1 files=1 ;;
             esac ;;
         'pail list')
-            flags='-s --subject -p --predicate --value --min --max --kind --source --min-confidence --since --as-of --known-at --ended --with-shared --format -e --exit-status --store --agent --personal --json -h --help'
+            flags='-s --subject -p --predicate --value --min --max --kind --source --min-confidence --since --as-of --known-at --ended --with-shared --format -e --exit-status --store --agent --personal --private --project --json -h --help'
             case $previous in
                 -s|--subject|-p|--predicate|--agent) option=1 stored=1 ;;
                 --value|--min|--max|--kind|--min-confidence|--since|--as-of|--known-at) option=1 ;;
@@ -103,7 +103,7 @@ _pail() {
                 --store) option=1 files=1 ;;
             esac ;;
         'pail history')
-            flags='--query --since --mode --with-shared --format -e --exit-status --store --agent --personal --json -h --help'
+            flags='--query --since --mode --with-shared --format -e --exit-status --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --query|--since) option=1 ;;
                 --mode) option=1 words='hybrid keyword vector' ;;
@@ -113,7 +113,7 @@ _pail() {
                 *) stored=1 ;;
             esac ;;
         'pail forget')
-            flags='--all --id --purge --mentions -s --subject -p --predicate --value --min --max --kind --source --min-confidence --since --as-of --known-at --thread --dry-run -e --exit-status --store --agent --personal --json -h --help'
+            flags='--all --id --purge --mentions -s --subject -p --predicate --value --min --max --kind --source --min-confidence --since --as-of --known-at --thread --dry-run -e --exit-status --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --id|--mentions|--value|--min|--max|--kind|--min-confidence|--since|--as-of|--known-at|--thread) option=1 ;;
                 -s|--subject|-p|--predicate|--agent) option=1 stored=1 ;;
@@ -122,21 +122,21 @@ _pail() {
                 *) stored=1 ;;
             esac ;;
         'pail settle')
-            flags='--replaced-by --holds-with --store --agent --personal --json -h --help'
+            flags='--replaced-by --holds-with --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --replaced-by|--holds-with) option=1 ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail edit')
-            flags='--resume --store --agent --personal --json -h --help'
+            flags='--resume --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --resume|--store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) stored=1 ;;
             esac ;;
         'pail show')
-            flags='-e --exit-status --as-of --known-at --with-shared --store --agent --personal --json -h --help'
+            flags='-e --exit-status --as-of --known-at --with-shared --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --as-of|--known-at) option=1 ;;
                 --store) option=1 files=1 ;;
@@ -144,68 +144,68 @@ _pail() {
                 *) stored=1 ;;
             esac ;;
         'pail brief')
-            flags='--budget --with-shared --store --agent --personal --json -h --help'
+            flags='--budget --with-shared --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --budget) option=1 ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail pin')
-            flags='--remove --with-shared --format -e --exit-status --store --agent --personal --json -h --help'
+            flags='--remove --with-shared --format -e --exit-status --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --format) option=1 words='table tsv csv value markdown' ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail log')
-            flags='--since -n --limit --all-agents -f --follow --store --agent --personal --json -h --help'
+            flags='--since -n --limit --all-agents -f --follow --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --since|-n|--limit) option=1 ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail undo')
-            flags='--last --since --dry-run --store --agent --personal --json -h --help'
+            flags='--last --since --dry-run --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --since) option=1 ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail schema')
-            flags='--store --agent --personal --json -h --help'
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) words='add dump list load set' ;;
             esac ;;
         'pail schema add')
-            flags='--store --agent --personal --json -h --help'
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail schema dump')
-            flags='--store --agent --personal --json -h --help'
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail schema list')
-            flags='--format --store --agent --personal --json -h --help'
+            flags='--format --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --format) option=1 words='table tsv csv value markdown' ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail schema load')
-            flags='--force --store --agent --personal --json -h --help'
+            flags='--force --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) files=1 ;;
             esac ;;
         'pail schema set')
-            flags='--type --one --many --description --allowed --excludes --no-excludes --alias --no-aliases --force --store --agent --personal --json -h --help'
+            flags='--type --one --many --description --allowed --excludes --no-excludes --alias --no-aliases --about-person --about-project --force --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --type) option=1 words='string number boolean date enum ref any' ;;
                 --description|--allowed|--alias) option=1 ;;
@@ -214,42 +214,42 @@ _pail() {
                 *) stored=1 ;;
             esac ;;
         'pail rename')
-            flags='--store --agent --personal --json -h --help'
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) words='predicate subject' ;;
             esac ;;
         'pail rename predicate')
-            flags='--dry-run --store --agent --personal --json -h --help'
+            flags='--dry-run --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) stored=1 ;;
             esac ;;
         'pail rename subject')
-            flags='--dry-run --store --agent --personal --json -h --help'
+            flags='--dry-run --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) stored=1 ;;
             esac ;;
         'pail rules')
-            flags='--store --agent --personal --json -h --help'
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) words='add list remove' ;;
             esac ;;
         'pail rules add')
-            flags='--allow-secret --store --agent --personal --json -h --help'
+            flags='--allow-secret --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) files=1 ;;
             esac ;;
         'pail rules list')
-            flags='--history --known-at --format --store --agent --personal --json -h --help'
+            flags='--history --known-at --format --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --known-at) option=1 ;;
                 --format) option=1 words='table tsv csv value markdown' ;;
@@ -257,13 +257,13 @@ _pail() {
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail rules remove')
-            flags='--store --agent --personal --json -h --help'
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail query')
-            flags='--as-of --known-at --assume --without --with-shared --format -e --exit-status --store --agent --personal --json -h --help'
+            flags='--as-of --known-at --assume --without --with-shared --format -e --exit-status --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --as-of|--known-at|--assume|--without) option=1 ;;
                 --format) option=1 words='table tsv csv value markdown' ;;
@@ -271,81 +271,81 @@ _pail() {
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail why')
-            flags='--id --depth --as-of --known-at --assume --without --with-shared -e --exit-status --store --agent --personal --json -h --help'
+            flags='--id --depth --as-of --known-at --assume --without --with-shared -e --exit-status --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --id|--depth|--as-of|--known-at|--assume|--without) option=1 ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail pending')
-            flags='--store --agent --personal --json -h --help'
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) words='accept list reject' ;;
             esac ;;
         'pail pending accept')
-            flags='--store --agent --personal --json -h --help'
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail pending list')
-            flags='--format -e --exit-status --store --agent --personal --json -h --help'
+            flags='--format -e --exit-status --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --format) option=1 words='table tsv csv value markdown' ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail pending reject')
-            flags='--store --agent --personal --json -h --help'
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail agent')
-            flags='--store --agent --personal --json -h --help'
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) words='list prune remove' ;;
             esac ;;
         'pail agent list')
-            flags='--format --store --agent --personal --json -h --help'
+            flags='--format --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --format) option=1 words='table tsv csv value markdown' ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail agent prune')
-            flags='--dry-run --store --agent --personal --json -h --help'
+            flags='--dry-run --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail agent remove')
-            flags='--store --agent --personal --json -h --help'
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) stored=1 ;;
             esac ;;
         'pail mcp')
-            flags='--typed --read-only --budget --model --model-url --with-shared --store --agent --personal --json -h --help'
+            flags='--typed --read-only --budget --model --model-url --with-shared --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --budget|--model|--model-url) option=1 ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail chat')
-            flags='--model --model-url --with-shared --store --agent --personal --json -h --help'
+            flags='--model --model-url --with-shared --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --model|--model-url) option=1 ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail import')
-            flags='--from --sync --dry-run --skip-bad --date-order --decimal --encoding --allow-secret --store --agent --personal --json -h --help'
+            flags='--from --sync --dry-run --skip-bad --date-order --decimal --encoding --allow-secret --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --from) option=1 words='jsonl csv tsv okf markdown mcp mem0 agnt polign lemmalog chat schema' ;;
                 --date-order) option=1 words='dmy mdy' ;;
@@ -356,7 +356,7 @@ _pail() {
                 *) files=1 ;;
             esac ;;
         'pail export')
-            flags='--to --store --agent --personal --json -h --help'
+            flags='--to --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --to) option=1 words='jsonl csv okf html' ;;
                 --store) option=1 files=1 ;;
@@ -364,62 +364,62 @@ _pail() {
                 *) files=1 ;;
             esac ;;
         'pail lint')
-            flags='--fix --okf --format --store --agent --personal --json -h --help'
+            flags='--fix --okf --format --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --okf|--store) option=1 files=1 ;;
                 --format) option=1 words='table tsv csv value markdown' ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail compact')
-            flags='--full --no-vectors --embedder --all --store --agent --personal --json -h --help'
+            flags='--full --no-vectors --embedder --all --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --embedder) option=1 ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail maintain')
-            flags='--apply --model --model-url --store --agent --personal --json -h --help'
+            flags='--apply --model --model-url --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --model|--model-url) option=1 ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail sync')
-            flags='--push --pull --create --dry-run --project --all --store --agent --personal --json -h --help'
+            flags='--push --pull --create --dry-run --all --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) files=1 ;;
             esac ;;
         'pail stats')
-            flags='--store --agent --personal --json -h --help'
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
         'pail man')
-            flags='--store --agent --personal --json -h --help'
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) words='init remember recall list history forget settle edit show brief pin log undo schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook format' ;;
             esac ;;
         'pail completions')
-            flags='--store --agent --personal --json -h --help'
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) words='bash zsh fish' ;;
             esac ;;
         'pail setup')
-            flags='--capture --remove --dry-run --store --agent --personal --json -h --help'
+            flags='--capture --remove --dry-run --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) words='claude-code codex gemini cursor opencode' ;;
             esac ;;
         'pail hook')
-            flags='--capture --deadline --with-shared --store --agent --personal --json -h --help'
+            flags='--capture --deadline --with-shared --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --deadline) option=1 ;;
                 --store) option=1 files=1 ;;
