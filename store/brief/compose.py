@@ -103,7 +103,7 @@ class _Page:
         changes = list(_corrections_early(overview.changes))
 
         for task in overview.tasks:
-            self._add_task(task, max(int(TASK_SHARE * room), min(room, 6 * MIN_LINE_TOKENS)))
+            self._add_task(task, min(room - self.changes.cost, max(int(TASK_SHARE * room), 6 * MIN_LINE_TOKENS)))
         rest = self._free
         newest = [belief for belief in changes[:1] if belief not in hits[:1]]
         self._fill(self.profile if newest and newest[0] in standing else self.changes, newest, rest)
