@@ -18,15 +18,17 @@ from pail.format.writes import is_write_id, write_of
 
 def undone_writes(undos: Iterable[Record]) -> dict[str, str]:
     """Each write that is taken back, with the write that did so. An undo counts unless it is undone itself."""
-    waiting = {write_of(undo): undo for undo in undos}
+    waiting: dict[str, list[str]] = {}
+    for undo in undos:  # One undo has a record in each memory that it changes.
+        waiting.setdefault(write_of(undo), []).extend(undo["writes"])
     named_by: dict[str, int] = dict.fromkeys(waiting, 0)
-    for undo in waiting.values():
-        for write in named_by.keys() & undo["writes"]:
+    for writes in waiting.values():
+        for write in named_by.keys() & writes:
             named_by[write] += 1
     undone: dict[str, str] = {}
     # An undo is decided once all those that name it are.
     for own in (ready := [write for write, count in named_by.items() if not count]):
-        for write in dict.fromkeys(filter(is_write_id, waiting[own]["writes"])):
+        for write in dict.fromkeys(filter(is_write_id, waiting[own])):
             if own not in undone:
                 undone.setdefault(write, own)
             if write in named_by:

@@ -28,10 +28,10 @@ def distinct(records: Iterable[Record]) -> list[Record]:
         return ordered
     ordered.sort(key=lambda record: (fold_order(record), to_line(record)))
     # A reader that races a purge can hold both a record and its stub.
-    stubs = {(*fold_order(record), record.get("subject")) for record in ordered if record.get("op") == "erased"}
+    stubs = {(*fold_order(r), r.get("subject"), r.get(LAYER)) for r in ordered if r.get("op") == "erased"}
     earliest: dict[object, Record] = {}
     for record in ordered:
-        if record.get("op") == "erased" or (*fold_order(record), record.get("subject")) not in stubs:
+        if record.get("op") == "erased" or (*fold_order(record), record.get("subject"), record.get(LAYER)) not in stubs:
             earliest.setdefault((record["id"], statement(record), record.get(LAYER)), record)
     return list(earliest.values())
 

@@ -3,7 +3,7 @@ import click
 from pail.cli.call import Call
 from pail.cli.options import TextCommand, format_option, global_options, standard
 from pail.cli.output import console
-from pail.cli.output.wording import quoted
+from pail.cli.output.wording import quoted, store_mark
 
 
 @click.group("agent")
@@ -44,7 +44,7 @@ def remove(call: Call, name: str) -> None:
     """
     agent = call.memory().agent_remove(name)
     orphaned = f"{console.counted(agent.records, 'record')} orphaned, for `pail agent prune` to erase"
-    call.report(agent.as_dict(), f"removed {quoted(agent.agent)}: {orphaned}")
+    call.report(agent.as_dict(), f"removed {quoted(agent.agent)}: {orphaned}{store_mark(agent.as_dict())}")
 
 
 @command.command("prune")
@@ -62,6 +62,10 @@ def prune(call: Call, dry_run: bool) -> None:
     pruned = call.memory().agent_prune(dry_run=dry_run)
     for agent in pruned:
         records = console.counted(agent.records, "record")
-        call.report(agent.as_dict(), f"{'would erase' if dry_run else 'erased'} {records} of {quoted(agent.agent)}")
+        call.report(
+            agent.as_dict(),
+            f"{'would erase' if dry_run else 'erased'} {records} of {quoted(agent.agent)}"
+            + store_mark(agent.as_dict()),
+        )
     if not pruned:
         console.tell("no agent is orphaned; `pail agent remove NAME` comes first")

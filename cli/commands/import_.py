@@ -8,6 +8,7 @@ from pail.cli.inputs import path_or_stdin
 from pail.cli.options import standard
 from pail.cli.output import console
 from pail.cli.output.changes import changed_lines
+from pail.cli.output.wording import store_mark
 from pail.cli.output.writes import would_end_lines
 
 _FORMATS = ("jsonl", "csv", "tsv", "okf", "markdown", "mcp", "mem0", "agnt", "polign", "lemmalog", "chat", "schema")
@@ -54,7 +55,10 @@ def command(call: Call, path: str, **options: Any) -> None:
     if result.skipped:
         parts.append(f"skipped {console.counted(result.skipped, 'bad row')}")
     fields = result.as_dict()
-    lines = [*changed_lines(fields.get("changes", ()), dry_run=options["dry_run"]), "; ".join(parts)]
+    lines = [
+        *changed_lines(fields.get("changes", ()), dry_run=options["dry_run"]),
+        "; ".join(parts) + store_mark(fields),
+    ]
     lines += would_end_lines(fields)
     if options["sync"] and not (result.stored or result.skipped):
         # Cron mails whatever a job prints.

@@ -6,7 +6,7 @@ import click
 from pail.cli.call import Call
 from pail.cli.options import model_options, standard
 from pail.cli.output import console
-from pail.cli.output.wording import statement_text
+from pail.cli.output.wording import statement_text, store_mark
 from pail.format.records import SHARED, short_id
 
 if TYPE_CHECKING:
@@ -40,7 +40,8 @@ def command(call: Call, apply: bool, model: str | None, model_url: str | None) -
         if action.op == "rename":
             said = f"rename of {action.predicate} to {action.value}"
         owner = "" if action.agent == SHARED else f"{action.agent}: "
-        call.report(action.as_dict(), f"{owner}{action.change} {said}: {action.reason}  [{short_id(action.id)}]")
+        line = f"{owner}{action.change} {said}: {action.reason}  [{short_id(action.id)}]"
+        call.report(action.as_dict(), line + store_mark(action.as_dict()))
         console.flush()
 
     chosen = configured_model(model or (None if model_url else host_in_environment()), model_url)

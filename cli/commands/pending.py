@@ -5,7 +5,7 @@ import click
 from pail.cli.call import Call
 from pail.cli.options import TextCommand, global_options, standard, table_options
 from pail.cli.output import console
-from pail.cli.output.wording import MAX_LINES, aftermath_lines, quoted, statement_text
+from pail.cli.output.wording import MAX_LINES, aftermath_lines, quoted, statement_text, store_mark
 from pail.format.records import short_id
 
 if TYPE_CHECKING:
@@ -80,7 +80,8 @@ def _report_accepted(call: Call, result: "Reviewed") -> None:
         line = f"accepted the replacement of {ended}"
     else:
         line = f"accepted {said}{f' (was {ended})' if ended else ''}  [{short_id(result.id)}]"
-    call.report(result.as_dict(), console.shorten(line, 8 * console.MAX_CELL_CHARS), *aftermath_lines(result.as_dict()))
+    line = console.shorten(line, 8 * console.MAX_CELL_CHARS) + store_mark(result.as_dict())
+    call.report(result.as_dict(), line, *aftermath_lines(result.as_dict()))
 
 
 @command.command("reject", cls=TextCommand)

@@ -5,7 +5,7 @@ import click
 from pail.cli.call import Call
 from pail.cli.options import global_options, standard
 from pail.cli.output import console
-from pail.cli.output.wording import statement_text
+from pail.cli.output.wording import statement_text, store_mark
 
 if TYPE_CHECKING:
     from pail import Renamed
@@ -59,4 +59,4 @@ def _report(call: Call, renamed: "Renamed", dry_run: bool) -> None:
     parts += [f"{ended} {statement_text(belief.as_dict())}" for belief in renamed.ended[:MAX_ENDED_SHOWN]]
     if (more := len(renamed.ended) - MAX_ENDED_SHOWN) > 0:
         parts.append(f"and {more:,} more")
-    call.report(renamed.as_dict(), "; ".join(parts))
+    call.report(renamed.as_dict(), "; ".join(parts) + store_mark(renamed.as_dict()))

@@ -7,6 +7,7 @@ from pail.cli.call import Call
 from pail.cli.inputs import read_text
 from pail.cli.options import format_option, global_options, standard
 from pail.cli.output import console
+from pail.cli.output.wording import store_mark
 
 if TYPE_CHECKING:
     from pail import StoredRule
@@ -91,4 +92,4 @@ def remove(call: Call, names: tuple[str, ...]) -> None:
 
 def _report(call: Call, rules: "Sequence[StoredRule]") -> None:
     for rule in rules:
-        call.report(rule.as_dict(), *(f"{rule.change} {line}" for line in rule.source))
+        call.report(rule.as_dict(), *(f"{rule.change} {line}{store_mark(rule.as_dict())}" for line in rule.source))

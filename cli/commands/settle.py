@@ -2,7 +2,7 @@ import click
 
 from pail.cli.call import Call
 from pail.cli.options import TextCommand, standard
-from pail.cli.output.wording import aftermath_lines, quoted
+from pail.cli.output.wording import aftermath_lines, quoted, store_mark
 from pail.format.records import short_id
 
 
@@ -30,4 +30,4 @@ def command(call: Call, id: str, replaced_by: str | None, holds_with: str | None
         "pending": f"{other} is a guess, so its replacing {one} waits in `pail pending list`",
         "unchanged": "that was settled already",
     }[result.change]
-    call.report(result.as_dict(), line, *aftermath_lines(result.as_dict()))
+    call.report(result.as_dict(), line + store_mark(result.as_dict()), *aftermath_lines(result.as_dict()))

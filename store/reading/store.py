@@ -68,6 +68,7 @@ class Store:
         self.progress = progress
         self.resources: dict[object, Any] = {}  # Models and indexes that are worth keeping open.
         self.inherited: Callable[[], list[Record]] = list  # Definitions and settings that count here too.
+        self.check_row: Callable[[Record], None] = lambda record: None  # Refuses what a batch may not bring here.
         self.layers = {"": self}  # Where it is made of several stores: those, by the layer that their records name.
         self._warned: set[str] = set()
         self._last = Snapshot({}, {})

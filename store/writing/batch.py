@@ -124,8 +124,8 @@ class Batch:
         self._accepted = self._known = self._bad = self._scheduled = self._withheld = 0
         self._was_undone = False
 
-    def load(self, rows: Iterable[Row], *, dry_run: bool = False) -> Loaded:
-        store = self._store
+    def load(self, rows: Iterable[Row], *, dry_run: bool = False, part_of: str | None = None) -> Loaded:
+        store, self._write = self._store, part_of or self._write
         for count, (row, time) in enumerate(zip(rows, ticking(self._now), strict=False), 1):
             try:
                 try:
@@ -181,6 +181,7 @@ class Batch:
             raise draft
         checks, is_export = self._checks, self._is_export
         record = checks.record(draft, allow_secret=self._allow_secret, is_export=is_export)
+        self._store.check_row(record)
         if source:
             checks.add_source(record, source, allow_secret=self._allow_secret)
         is_copy, has_own_id = "recorded_at" in record, "id" in record and not isinstance(record["id"], FreshId)

@@ -59,9 +59,9 @@ class Plan:
         retried = (write_of(e.record) for e in self.effects if not e.is_new and e.change != "unchanged")
         return self.new_write or self._begun or next(retried, None)
 
-    def stand_alone(self) -> None:
-        """Take an id of its own, also inside `one_write`."""
-        self._begun, self._write = None, clock.new_write(self.now)
+    def stand_alone(self, write: str | None = None) -> None:
+        """Take an id of its own, or that of `write`, also inside `one_write`."""
+        self._begun, self._write = None, write or clock.new_write(self.now)
 
     def _own(self, records: list[Record]) -> list[Record]:
         return [record | {"write": self._write} for record in records]

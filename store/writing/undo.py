@@ -61,7 +61,7 @@ class Wish(NamedTuple):
         return cls(name, None if since is None else parse_time(since, clock.now()), own)
 
 
-def undo(store: Store, agent: str, wish: Wish, *, dry_run: bool) -> Undone:
+def undo(store: Store, agent: str, wish: Wish, *, dry_run: bool, part_of: str | None = None) -> Undone:
     def build(plan: Plan) -> Undone:
         snapshot = plan.view.snapshot
         chosen = _chosen(store, snapshot, writes := Writes(snapshot), agent, wish, plan.now)
@@ -69,7 +69,7 @@ def undo(store: Store, agent: str, wish: Wish, *, dry_run: bool) -> Undone:
         if all(part in snapshot.effective.undone for part in named):
             return Undone(None, [], 0)
         agents = sorted({agent_mark(agent) for parts in chosen for agent in writes.agents_of(parts)})
-        plan.stand_alone()
+        plan.stand_alone(part_of)
         plan.add({"op": "undo", "writes": named, "agents": agents}, allow_secret=True)
         return _outcome(plan, writes)._replace(write=None if dry_run else plan.write, undone=first_parts(named))
 
