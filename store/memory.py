@@ -11,13 +11,12 @@ from operator import attrgetter
 from typing import IO, TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from pail.format.errors import Refused
-from pail.format.notices import Notice
 from pail.format.records import NOTE, PERSONAL, PRIVATE, PROJECT, SHARED, TURN, Record
 from pail.format.times import TimeInput
 from pail.format.values import Value, agent_name
 from pail.store.backends.interface import Backend
 from pail.store.projects import unknown_agent
-from pail.store.projects.routing import is_for_one_person, to_write, to_write_many
+from pail.store.projects.routing import check_is_for_team, is_for_one_person, to_write, to_write_many
 from pail.store.projects.stores import Stores, create_if_missing, start_team
 from pail.store.reading.selection import Filter, Filters, select
 from pail.store.reading.store import Progress, Store, Warn, one_look
@@ -77,6 +76,8 @@ class Memory:
         folder = None if directory is None else os.fspath(directory)
         self._stores = Stores(store, folder, next(iter(chosen), None), on_warning, on_progress)
         self._store = self._stores.default  # The one that is written to, unless a write belongs in another.
+        if self._stores.team and not chosen:
+            self._stores.team.check_row = check_is_for_team
         self.location, self.is_remote = self._store.backend.location, self._store.backend.remote
         if create and not self._stores.is_named:
             create_if_missing(self._stores.personal)
@@ -591,7 +592,7 @@ class Memory:
         """Store all the rules in `text`, or none. One replaces that of its name. `allow_secret` is as in `remember`."""
         from pail.store.writing.rules import add
 
-        return [*add(self._store, text, allow_secret=allow_secret)]
+        return [*self._stores.label(self._store, add(self._store, text, allow_secret=allow_secret))]
 
     def rules_list(
         self, *, known_at: TimeInput | None = None, history: bool = False
@@ -604,9 +605,9 @@ class Memory:
 
     def rules_remove(self, *names: str) -> builtins.list[results.StoredRule]:
         """Remove all of the rules with these `names`, or none."""
-        from pail.store.writing.rules import remove
+        from pail.store.projects.removing import remove_rules
 
-        return [*remove(self._store, names)]
+        return remove_rules(self._stores, names)
 
     def query(
         self,
@@ -651,9 +652,11 @@ class Memory:
         from pail.store.reasoning.proofs import why
         from pail.store.reasoning.whatif import supposing
 
-        return self._concluded(
-            lambda v: why(supposing(v, self._agents, assume, without), atom, id, depth), as_of, known_at
-        )
+        def prove(view: View) -> results.Proof:
+            proof = why(supposing(view, self._agents, assume, without), atom, id, depth)
+            return proof if id is None else self._stores.label(self._stores.holder_of(view, id), proof)
+
+        return self._concluded(prove, as_of, known_at)
 
     # Review.
 
@@ -698,9 +701,7 @@ class Memory:
         """Write to `path`, or to an open binary file. `to` is jsonl, csv or okf; by default, what the name ends in."""
         from pail.store.exchange.exporting import export
 
-        if self._store is self._stores.project:
-            self._store.warn(Notice("only the project's memory is exported", "--personal exports the other"))
-        return export(self._store, self.agent, os.fspath(path) if isinstance(path, os.PathLike) else path, to)
+        return export(self._stores, self.agent, os.fspath(path) if isinstance(path, os.PathLike) else path, to)
 
     def import_(
         self,
@@ -741,33 +742,39 @@ class Memory:
         """
         from pail.store.exchange.editing import edit
 
-        return edit(self._store, self.agent, change, subject, None if resume is None else os.fspath(resume))
+        return edit(self._stores, self.agent, change, subject, None if resume is None else os.fspath(resume))
 
     # Upkeep. These cover all agents.
 
     def agent_list(self) -> builtins.list[results.Agent]:
         """The shared memory, and then every agent that has a record, by name."""
-        from pail.store.writing.agents import agents
+        from pail.store.projects.removing import list_agents
 
-        return self._store.read(agents)
+        return list_agents(self._stores)
 
     def agent_remove(self, name: str) -> results.Agent:
         """Orphan the memory of the agent `name`. Nothing is erased, and its next write makes it active again."""
-        from pail.store.writing.agents import remove
+        from pail.store.projects.removing import remove_agent
 
-        return remove(self._store, name)
+        return remove_agent(self._stores, name)
 
     def agent_prune(self, *, dry_run: bool = False) -> builtins.list[results.Agent]:
         """Erase the memories of the removed agents for good, unless in a `dry_run`, and return those agents."""
         from pail.store.writing.agents import prune
 
-        return prune(self._store, dry_run=dry_run)
+        stores = self._stores
+        return [agent for store in stores.to_change() for agent in stores.label(store, prune(store, dry_run=dry_run))]
 
-    def lint(self, *, fix: bool = False) -> builtins.list[results.Finding]:
-        """Check files and records. `fix` first keeps what is intact of each damaged file, and sets the file aside."""
+    def lint(self, *, fix: bool = False, move_out: bool = False) -> builtins.list[results.Finding]:
+        """Check files and records. `fix` first keeps what is intact of each damaged file, and sets the file aside.
+
+        `move_out` first moves chats and facts about the user from a team's memory to the private one.
+        """
+        from pail.store.projects import moving_out
         from pail.store.upkeep.lint import lint
 
-        return self._stores.gather(lambda store: lint(store, fix=fix))
+        moved = moving_out.move_out(self._stores) if move_out else []
+        return moved + self._stores.gather(lambda store: lint(store, fix=fix)) + moving_out.findings(self._stores)
 
     @staticmethod
     def lint_okf(path: Location) -> builtins.list[results.Finding]:

@@ -30,6 +30,7 @@ def command(call: Call, path: str, to: str | None) -> None:
     agent's current beliefs; okf is a folder of markdown pages in the Open Knowledge Format, where files that a
     person wrote or changed are left alone. html is one page to look through in a browser, which makes no request:
     one agent's beliefs with their past, links, reasons and proposals. Without a PATH, the export goes to stdout.
+    In a project the page shows every memory, and the other formats hold one.
 
     \b
     Example:

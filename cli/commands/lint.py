@@ -9,10 +9,11 @@ from pail.format.findings import ERROR
 
 @click.command("lint")
 @click.option("--fix", is_flag=True, help="Keep what is provably intact, and move damaged files to quarantine/.")
+@click.option("--move-out", is_flag=True, help="Move chats and facts about you from .pail/ to your private memory.")
 @click.option("--okf", metavar="DIR", help="Check this Open Knowledge Format bundle, in place of a store.")
 @format_option
 @standard
-def command(call: Call, fix: bool, okf: str | None) -> None:
+def command(call: Call, fix: bool, move_out: bool, okf: str | None) -> None:
     """Check files, types, predicates, conflicts, links and rules.
 
     Covers all agents, and exits with 1 if it finds an error. --fix never discards data.
@@ -22,9 +23,9 @@ def command(call: Call, fix: bool, okf: str | None) -> None:
       pail lint
       pail lint --fix
     """
-    if okf is not None and fix:
-        raise click.UsageError("--fix repairs a store, and cannot be used with --okf")
-    findings = call.memory().lint(fix=fix) if okf is None else Memory.lint_okf(okf)
+    if okf is not None and (fix or move_out):
+        raise click.UsageError("--fix and --move-out change a store, and cannot be used with --okf")
+    findings = call.memory().lint(fix=fix, move_out=move_out) if okf is None else Memory.lint_okf(okf)
     columns = ("severity", "code", "file", "line", "subject", "predicate", "message")
     if not call.show((finding.as_dict() for finding in findings), columns, "message") and call.for_people:
         console.tell("no problems found")

@@ -16,14 +16,17 @@ from pail.store.exchange import edit_list
 from pail.store.exchange.changes import Change, ending, paired, removed, stated
 from pail.store.exchange.edit_list import Entry
 from pail.store.exchange.source_lines import IMPORT_KEYS, assertion, holds
+from pail.store.projects.changing import as_one
+from pail.store.projects.routing import is_for_one_person, to_write
+from pail.store.projects.stores import Stores
 from pail.store.reading.selection import Filter, select
-from pail.store.reading.store import Store
+from pail.store.reading.store import Store, one_look
 from pail.store.reading.view import View
 from pail.store.system import clock, decoding
 from pail.store.writing.batch import Batch
 from pail.store.writing.checks import Checks
 from pail.store.writing.commit import commit
-from pail.store.writing.plan import Plan
+from pail.store.writing.plan import Plan, note_stored, one_write
 
 MAX_PLANNED = 200  # More records than this are stored as a batch.
 MAX_CONFLICTS_NAMED = 5
@@ -44,6 +47,7 @@ class Edited(NamedTuple):
 class _Shown(NamedTuple):
     id: str
     entry: Entry
+    store: str | None = None
 
 
 class _Session(NamedTuple):
@@ -60,12 +64,12 @@ class _Step(NamedTuple):
     new: Entry | None
 
 
-def edit(store: Store, agent: str, change: Callable[[str], str], subject: str | None, resume: str | None) -> Edited:
-    memory = f"{store.backend.location} {agent}"
+def edit(stores: Stores, agent: str, change: Callable[[str], str], subject: str | None, resume: str | None) -> Edited:
+    memory = f"{stores.default.backend.location} {agent}"
     if resume is not None and subject is not None:
         raise Refused("a kept edit has its own subject", "leave the subject out", "bad_selector")
     session, text = (
-        store.view(lambda v: _begin(v, agent, memory, subject)) if resume is None else _resumed(resume, memory)
+        stores.layers.view(lambda v: _begin(v, agent, memory, subject)) if resume is None else _resumed(resume, memory)
     )
     edited = text
     try:
@@ -74,7 +78,7 @@ def edit(store: Store, agent: str, change: Callable[[str], str], subject: str | 
             raise TypeError(f"the function must return the edited text, not {type(edited).__name__}")
         if edit_list.is_blank(edited) or (edited == text and resume is None):
             return Edited([])
-        result = _apply(store, agent, session, edit_list.parse(edited, session.subject))
+        result = _apply_all(stores, agent, session, edit_list.parse(edited, session.subject))
     except PailError as error:
         edited = error.facts.pop("edited", edited)
         if edited == text and resume is None:
@@ -89,7 +93,7 @@ def edit(store: Store, agent: str, change: Callable[[str], str], subject: str | 
 
 def _begin(view: View, agent: str, memory: str, subject: str | None) -> tuple[_Session, str]:
     beliefs = (b for b in select(view, [agent], Filter({"subject": subject}, view.now)) if b.kind != "turn")
-    shown = [_Shown(b.id, Entry(b.subject, b.predicate, b.value)) for b in beliefs]
+    shown = [_Shown(b.id, Entry(b.subject, b.predicate, b.value), b.store) for b in beliefs]
     text = edit_list.render((one.entry for one in shown), view.schema, subject or DEFAULT_SUBJECT)
     return _Session(memory, subject, shown, []), text
 
@@ -111,7 +115,9 @@ def _resumed(path: str, memory: str) -> tuple[_Session, str]:
     state, _, after = rest.partition("\n")
     try:
         of, subject, shown, told = json.loads(state)
-        session = _Session(of, subject, [_Shown(one, Entry(*entry)) for one, entry in shown], list(told))
+        session = _Session(
+            of, subject, [_Shown(one, Entry(*entry), *store) for one, entry, *store in shown], list(told)
+        )
     except (ValueError, TypeError):
         raise Refused(f"{path} is not a kept edit", "give the file that `pail edit` named", "bad_file") from None
     if session.memory != memory:
@@ -222,11 +228,66 @@ class _Drafts:
                 self._conflicts[rival.id] = f"{rival.subject} {rival.predicate} is now {excerpt(rival.value)}"
 
 
-def _apply(store: Store, agent: str, session: _Session, entries: list[Entry]) -> Edited:
+def _routed(stores: Stores, agent: str, steps: list[_Step]) -> dict[Store, list[_Step]]:
+    """A line changes in the memory that holds it, and a new one goes where `remember` would put it.
+
+    A new line beside a deleted one may be that one rewritten, so it stays out of the project's if that one was.
+    """
+    deleted = {
+        (text_key(old.entry.subject), old.entry.predicate): stores.named(old.store)
+        for old, new in steps
+        if old and not new and stores.named(old.store) is not stores.project and not stores.chosen
+    }
+    routed: dict[Store, list[_Step]] = defaultdict(list)
+    for old, new in steps:
+        holder = stores.named(old.store) if old else None
+        said = {"subject": new.subject, "predicate": new.predicate, "value": new.value} if new else {}
+        if holder and not (new and holder is stores.team and holder is not stores.chosen and is_for_one_person(said)):
+            routed[holder].append(_Step(old, new))
+            continue
+        if holder:
+            routed[holder].append(_Step(old, None))
+        if new:
+            beside = deleted.get((text_key(new.subject), new.predicate))
+            routed[beside or to_write(stores, agent, said)].append(_Step(None, new))
+    return routed
+
+
+def _apply_all(stores: Stores, agent: str, session: _Session, entries: list[Entry]) -> Edited:
+    """It is tried in all the memories first, so that a refusal by one changes none. The writes share an id."""
     steps = _steps(session.shown, entries)
+    if stores.project is None or not steps:
+        return _apply(stores.default, agent, session, entries, steps)
+    with one_look():
+        stores.layers.view(lambda view: _Drafts(view, agent, session, entries, steps))
+        routed = _routed(stores, agent, steps)
+    for store, own in routed.items() if len(routed) > 1 else ():
+        _apply(store.quiet(), agent, session, entries, own, dry_run=True)
+    with one_write() as begun:
+        parts = [
+            stores.label(store, _apply(store, agent, session, entries, own, part_of=next(iter(begun), None)))
+            for store, own in routed.items()
+        ]
+    done: Edited = as_one(parts)
+    return done
+
+
+def _apply(
+    store: Store,
+    agent: str,
+    session: _Session,
+    entries: list[Entry],
+    steps: list[_Step],
+    *,
+    dry_run: bool = False,
+    part_of: str | None = None,
+) -> Edited:
     if 2 * len(steps) > MAX_PLANNED:
         made = store.view(lambda view: _Drafts(view, agent, session, entries, steps))
-        loaded = Batch(store, agent, allow_secret=True).load(("the list", draft) for draft in made.drafts)
+        rows = (("the list", draft) for draft in made.drafts)
+        loaded = Batch(store, agent, allow_secret=True).load(rows, dry_run=dry_run, part_of=part_of)
+        if loaded.write:
+            note_stored(loaded.write)
         return Edited(made.changes, write=loaded.write)
 
     def build(plan: Plan) -> list[Change]:
@@ -237,5 +298,5 @@ def _apply(store: Store, agent: str, session: _Session, entries: list[Entry]) ->
         named = {draft.get("target") for draft in made.drafts}
         return made.changes + [removed(belief) for belief in plan.ended if belief.records[-1]["id"] not in named]
 
-    done = commit(store, agent, build)
+    done = commit(store, agent, build, dry_run=dry_run)
     return Edited(done.result, done.ceased, tuple(done.plan.kept), done.plan.write)

@@ -1,9 +1,10 @@
-"""Forgetting and renaming by name, in each memory that has the name."""
+"""Changes by name, of a subject, a predicate, a rule or an agent, in each memory that has the name."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
 from pail.format.errors import Refused
+from pail.store.projects.labels import labelled, unlabelled
 from pail.store.projects.stores import Stores
 from pail.store.reading.store import Store
 from pail.store.writing.plan import one_write
@@ -26,7 +27,8 @@ def wherever_it_matters(
     chosen = [store for store in known if matters(tried[store])] or known[-1:] or candidates[-1:]  # type: ignore[arg-type]
     with one_write():
         done = [stores.label(store, change(store, dry_run=dry_run)) for store in chosen]
-    return done[0] if len(done) == 1 else done[0]._replace(**_joined(done))  # type: ignore[attr-defined]
+    whole: _T = as_one(done)
+    return whole
 
 
 def _tried(change: Change[_T], store: Store) -> _T | None:
@@ -39,8 +41,10 @@ def _tried(change: Change[_T], store: Store) -> _T | None:
         return None
 
 
-def _joined(results: Sequence[Any]) -> dict[str, Any]:
-    """Lists are joined and counts added. Of any other field, the first that is set."""
+def as_one(results: Sequence[Any]) -> Any:
+    """Lists are joined and counts added. Of any other field, the first that is set. `store` names all the memories."""
+    if len(results) == 1:
+        return results[0]
 
     def joined(values: list[Any]) -> Any:
         if isinstance(values[0], list | tuple):
@@ -48,4 +52,8 @@ def _joined(results: Sequence[Any]) -> dict[str, Any]:
         counts = [value for value in values if type(value) is int]
         return sum(counts) if counts else next(filter(None, values), values[0])
 
-    return {name: joined([getattr(result, name) for result in results]) for name in results[0]._fields}
+    fields = (joined([getattr(result, name) for result in results]) for name in results[0]._fields)
+    whole = unlabelled(type(results[0]))(*fields)
+    for name in getattr(results[0], "__dict__", ()):
+        setattr(whole, name, joined([getattr(result, name) for result in results]))
+    return labelled(whole, ", ".join(dict.fromkeys(result.store for result in results)))

@@ -26,6 +26,11 @@ def labelled(result: _T, store: str) -> _T:
     return done  # type: ignore[no-any-return]
 
 
+def unlabelled(kind: Any) -> Any:
+    """The type of a result before it had `store`."""
+    return kind.__base__ if "store" in vars(kind) else kind
+
+
 def _attributes(result: object) -> dict[str, Any]:
     """What a result has besides the fields that it unpacks as."""
     return getattr(result, "__dict__", {})

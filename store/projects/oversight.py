@@ -1,14 +1,13 @@
-"""The log and undo, over one store or a project's and the person's."""
+"""The log and undo, over all the memories that are in use."""
 
 import time
 from collections.abc import Iterator
 from operator import attrgetter
 
-from pail.format.notices import Notice
 from pail.format.times import TimeInput
+from pail.store.projects.changing import as_one
 from pail.store.projects.stores import Stores
 from pail.store.reading import log as reading
-from pail.store.reading.store import Store
 from pail.store.writing import undo as undoing
 
 POLL_S, REMOTE_POLL_S = 1, 5
@@ -35,17 +34,21 @@ def follow(stores: Stores, agent: str | None, since: TimeInput | None, limit: in
 
 
 def undo(stores: Stores, agent: str, wish: undoing.Wish, *, dry_run: bool) -> undoing.Undone:
-    """In the store that has the write, or the newest one. A time means the store that is written to."""
-
-    def found(store: Store) -> str:
-        return undoing.newest_meant(store, agent, wish)
-
-    readable = stores.to_read()
-    store = readable[0] if len(readable) == 1 else max(readable, key=found)
-    if wish.since is not None and stores.default is stores.project:
-        store = stores.default
-        if found(stores.personal):
-            stores.personal.warn(Notice("the personal memory's writes stay", "add --personal to undo those"))
-        if store not in readable:
-            return stores.label(store, undoing.Undone(None, [], 0))
-    return stores.label(store, undoing.undo(store, agent, wish, dry_run=dry_run))
+    """It is tried in all first, so that a refusal by one changes none. Its parts share an id."""
+    if stores.project is None:
+        return undoing.undo(stores.personal, agent, wish, dry_run=dry_run)
+    found = {store: undoing.newest_meant(store, agent, wish) for store in stores.to_change()}
+    newest = max(found.values())
+    meant = [store for store, write in found.items() if write and (wish.since or write == newest)]
+    jobs = [(store, wish) for store in meant or [stores.default]]
+    writes = {write for store, _ in jobs for write in undoing.undo(store.quiet(), agent, wish, dry_run=True).undone}
+    # A write that went to several memories is taken back whole, also if only one of them was named.
+    for store in (store for store in stores.existing() if store not in meant):
+        wishes = (undoing.Wish(write, None, False) for write in sorted(writes))
+        jobs += [(store, one) for one in wishes if undoing.newest_meant(store, agent, one)]
+    done: list[undoing.Undone] = []
+    for store, one in jobs:
+        begun = next((part.write for part in done if part.write), None)
+        done.append(stores.label(store, undoing.undo(store, agent, one, dry_run=dry_run, part_of=begun)))
+    whole: undoing.Undone = as_one([part for part in done if part.undone] or done[:1])
+    return whole._replace(undone=list(dict.fromkeys(whole.undone)))

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pail.format.errors import Refused, Remedy, excerpt
-from pail.format.records import DEFAULT_SUBJECT, NOTE, SHARED, TURN
+from pail.format.ops import STORE_WIDE_OPS
+from pail.format.records import DEFAULT_SUBJECT, NOTE, SHARED, TURN, Record
 from pail.format.values import check_value, predicate_name, text_key
 from pail.store.projects.stores import Stores
 from pail.store.reading.renames import current_subject
@@ -59,7 +60,16 @@ def to_write_many(stores: Stores, rows: Iterable[object], *, personal: bool = Fa
 
 def is_for_one_person(said: Mapping[str, Any]) -> bool:
     """A turn of a chat, or a fact about the user, who is someone else for each member of a team."""
+    if str(said.get("op")) in STORE_WIDE_OPS:
+        return False
     return said.get("kind") == TURN or (_is_about_user(said) and said.get("predicate") not in (None, NOTE))
+
+
+def check_is_for_team(record: Record) -> None:
+    """For rows that are stored as they are read, and so cannot be routed first."""
+    if "value" in record and is_for_one_person(record):
+        cause = "a turn of a chat or a fact about the user does not enter a team's memory unasked"
+        raise Refused(cause, "pass --private or --personal, or --project to share it", "not_for_team")
 
 
 def _is_about_user(said: Mapping[str, Any]) -> bool:

@@ -167,6 +167,7 @@ class Stores:
     def holder_of(self, view: View, record_id: str) -> Store:
         """`view` is one of the layers."""
         records: list[Record] = view.snapshot.stored_with_id(record_id) if self.project else []
+        records.sort(key=lambda record: record.get("op") == "erased")  # One that was moved leaves a stub behind.
         return self.layers.layers[next((record.get(LAYER, "") for record in records), "")]
 
     # In a project, each result says which store it is from.

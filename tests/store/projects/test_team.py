@@ -84,16 +84,14 @@ def test_a_linked_file_is_not_read(team, top, memory, store, held):
     assert held(top) == [("ship", "project")]
 
 
-def test_it_takes_the_place_of_the_private_memory_and_gets_no_private_definition(switched_on, top, inside, warnings):
+def test_it_stands_beside_the_private_memory_and_gets_no_private_definition(switched_on, top, inside, warnings):
     private = inside(top)
     private.schema_add("coding")
     Memory(personal=True).schema_set("diagnosis", cardinality="many")
     private.remember("api", "goal", "ship")
     team = inside(top, project=True)
-    assert team.recall() == [] and private.location in warnings[0]
+    assert [(belief.value, belief.store) for belief in team.recall()] == [("ship", "private")] and warnings == []
     assert Memory(top / ".pail").schema() == [one for one in team.schema() if one.predicate != "diagnosis"]
-    team.sync(private.location, project=True, pull=True)
-    assert [belief.value for belief in team.recall()] == ["ship"]
 
 
 def test_branches_merge_without_conflict(team, top, git, held):

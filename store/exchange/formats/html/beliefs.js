@@ -33,6 +33,7 @@ function remarks(row) {
   return [
     row.status && html(`span.tag.${toneOf(row)}`, statusOf(row)),
     row.source === "agent_inferred" && !isTurn(row) && html("span.tag", "inferred"),
+    row.store && html("span.remark", row.store),
     row.confidence < 1 && html("span.remark", `${percent(row.confidence)} sure`),
     row.valid_to && !hasEnded(row) && html("span.remark", `until ${day(row.valid_to)}`),
     row.because && !hasEnded(row) && html("span.remark", `rests on ${counted(row.because.length + row.more_reasons, "belief")}`),

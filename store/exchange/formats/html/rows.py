@@ -7,8 +7,8 @@ from typing import Any
 
 import orjson
 
-from pail.format.beliefs import ACTIVE, Belief
-from pail.format.records import DEFAULTS, NOTE, SHARED, TURN, agent_of, observed
+from pail.format.beliefs import ACTIVE, SHADOWED, Belief
+from pail.format.records import DEFAULTS, NOTE, PERSONAL, SHARED, TURN, agent_of, observed
 from pail.format.values import Value, text_key, value_text
 from pail.store.exchange.formats.html.choosing import MAX_PAST_VALUES, MAX_TURNS, Choice, fair_share
 from pail.store.reading.store import Progress
@@ -68,7 +68,7 @@ def _entry(belief: Belief) -> _Entry:
     text, meta = value_text(belief.value), dict(belief.meta or {})
     row: Row = {"id": belief.id, "subject": belief.subject, "predicate": belief.predicate, "since": belief.since}
     row |= {"value": text[:MAX_TEXT_CHARS], "length": len(text)}
-    for name in ("valid_to", "ended_at", "kind", "source", "confidence", "thread"):
+    for name in ("valid_to", "ended_at", "kind", "source", "confidence", "thread", "store"):
         if (value := getattr(belief, name)) != DEFAULTS.get(name):
             row[name] = value
     if belief.status != ACTIVE:
@@ -91,6 +91,10 @@ def _entry(belief: Belief) -> _Entry:
 def belief_rows(view: View, agent: str, subjects: Subjects, left_out: list[str], progress: Progress) -> list[Row]:
     entries = []
     for belief in Choice(view, agent, left_out):
+        if belief.status == SHADOWED:
+            continue
+        if view.snapshot.is_layered:
+            belief.store = belief.store or PERSONAL
         entries.append(_entry(belief))
         if len(entries) % _PROGRESS_EVERY == 0:
             progress("reading beliefs", len(entries), 0)
