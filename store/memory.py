@@ -699,7 +699,7 @@ class Memory:
 
     def export(self, path: File, *, to: str | None = None) -> results.Exported:
         """Write to `path`, or to an open binary file. `to` is jsonl, csv or okf; by default, what the name ends in."""
-        from pail.store.exchange.exporting import export
+        from pail.store.projects.exporting import export
 
         return export(self._stores, self.agent, os.fspath(path) if isinstance(path, os.PathLike) else path, to)
 
@@ -741,8 +741,10 @@ class Memory:
         A refusal keeps the edited text in a private file, and `resume` goes on from that file.
         """
         from pail.store.exchange.editing import edit
+        from pail.store.projects.editing import save
 
-        return edit(self._stores, self.agent, change, subject, None if resume is None else os.fspath(resume))
+        stores, kept = self._stores, None if resume is None else os.fspath(resume)
+        return edit(stores.layers, self.location, self.agent, change, subject, kept, partial(save, stores, self.agent))
 
     # Upkeep. These cover all agents.
 

@@ -16,17 +16,14 @@ from pail.store.exchange import edit_list
 from pail.store.exchange.changes import Change, ending, paired, removed, stated
 from pail.store.exchange.edit_list import Entry
 from pail.store.exchange.source_lines import IMPORT_KEYS, assertion, holds
-from pail.store.projects.changing import as_one
-from pail.store.projects.routing import is_for_one_person, to_write
-from pail.store.projects.stores import Stores
 from pail.store.reading.selection import Filter, select
-from pail.store.reading.store import Store, one_look
+from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.system import clock, decoding
 from pail.store.writing.batch import Batch
 from pail.store.writing.checks import Checks
 from pail.store.writing.commit import commit
-from pail.store.writing.plan import Plan, note_stored, one_write
+from pail.store.writing.plan import Plan, note_stored
 
 MAX_PLANNED = 200  # More records than this are stored as a batch.
 MAX_CONFLICTS_NAMED = 5
@@ -50,7 +47,7 @@ class _Shown(NamedTuple):
     store: str | None = None
 
 
-class _Session(NamedTuple):
+class Session(NamedTuple):
     """What an edited text is compared with."""
 
     memory: str  # The store and the agent.
@@ -59,17 +56,26 @@ class _Session(NamedTuple):
     told: list[str]  # The ids of beliefs that came or went meanwhile, of which the person has been told.
 
 
-class _Step(NamedTuple):
+class Step(NamedTuple):
     old: _Shown | None
     new: Entry | None
 
 
-def edit(stores: Stores, agent: str, change: Callable[[str], str], subject: str | None, resume: str | None) -> Edited:
-    memory = f"{stores.default.backend.location} {agent}"
+def edit(
+    shown: Store,
+    location: str,
+    agent: str,
+    change: Callable[[str], str],
+    subject: str | None,
+    resume: str | None,
+    save: Callable[[Session, list[Entry], list[Step]], Edited],
+) -> Edited:
+    """The list is made from `shown`, and `save` stores its changes. A kept edit belongs to the `location`."""
+    memory = f"{location} {agent}"
     if resume is not None and subject is not None:
         raise Refused("a kept edit has its own subject", "leave the subject out", "bad_selector")
     session, text = (
-        stores.layers.view(lambda v: _begin(v, agent, memory, subject)) if resume is None else _resumed(resume, memory)
+        shown.view(lambda v: _begin(v, agent, memory, subject)) if resume is None else _resumed(resume, memory)
     )
     edited = text
     try:
@@ -78,7 +84,8 @@ def edit(stores: Stores, agent: str, change: Callable[[str], str], subject: str 
             raise TypeError(f"the function must return the edited text, not {type(edited).__name__}")
         if edit_list.is_blank(edited) or (edited == text and resume is None):
             return Edited([])
-        result = _apply_all(stores, agent, session, edit_list.parse(edited, session.subject))
+        entries = edit_list.parse(edited, session.subject)
+        result = save(session, entries, _steps(session.shown, entries))
     except PailError as error:
         edited = error.facts.pop("edited", edited)
         if edited == text and resume is None:
@@ -91,14 +98,14 @@ def edit(stores: Stores, agent: str, change: Callable[[str], str], subject: str 
     return result
 
 
-def _begin(view: View, agent: str, memory: str, subject: str | None) -> tuple[_Session, str]:
+def _begin(view: View, agent: str, memory: str, subject: str | None) -> tuple[Session, str]:
     beliefs = (b for b in select(view, [agent], Filter({"subject": subject}, view.now)) if b.kind != "turn")
     shown = [_Shown(b.id, Entry(b.subject, b.predicate, b.value), b.store) for b in beliefs]
     text = edit_list.render((one.entry for one in shown), view.schema, subject or DEFAULT_SUBJECT)
-    return _Session(memory, subject, shown, []), text
+    return Session(memory, subject, shown, []), text
 
 
-def _keep(session: _Session, text: str, earlier: str | None) -> str:
+def _keep(session: Session, text: str, earlier: str | None) -> str:
     handle, path = tempfile.mkstemp(prefix="pail-edit-", suffix=".txt")
     with open(handle, "wb") as file:
         file.write(f"{text.rstrip()}\n{_STATE}{json.dumps(session)}\n".encode(errors="replace"))
@@ -109,15 +116,13 @@ def _keep(session: _Session, text: str, earlier: str | None) -> str:
     return path
 
 
-def _resumed(path: str, memory: str) -> tuple[_Session, str]:
+def _resumed(path: str, memory: str) -> tuple[Session, str]:
     whole = b"".join(decoding.read_blocks(path, lambda message: None)).decode(errors="replace")
     before, _, rest = whole.rpartition(_STATE)
     state, _, after = rest.partition("\n")
     try:
         of, subject, shown, told = json.loads(state)
-        session = _Session(
-            of, subject, [_Shown(one, Entry(*entry), *store) for one, entry, *store in shown], list(told)
-        )
+        session = Session(of, subject, [_Shown(one, Entry(*entry), *store) for one, entry, *store in shown], list(told))
     except (ValueError, TypeError):
         raise Refused(f"{path} is not a kept edit", "give the file that `pail edit` named", "bad_file") from None
     if session.memory != memory:
@@ -127,7 +132,7 @@ def _resumed(path: str, memory: str) -> tuple[_Session, str]:
     return session, before + after
 
 
-def _steps(shown: list[_Shown], entries: list[Entry]) -> list[_Step]:
+def _steps(shown: list[_Shown], entries: list[Entry]) -> list[Step]:
     """A line that is as it was is left alone, wherever it now stands under its subject."""
     left: dict[tuple[str, str, str], list[_Shown]] = defaultdict(list)
     for one in shown:
@@ -149,15 +154,15 @@ def _steps(shown: list[_Shown], entries: list[Entry]) -> list[_Step]:
     for (_, predicate), (went, came) in sorted(slots.items(), key=lambda slot: (slot[0][1] != NOTE, slot[0])):
         pairs = paired([one.entry.value for one in went], [one.value for one in came], is_prose=predicate == NOTE)
         replaced = set(pairs.values())
-        steps += [_Step(old, None) for index, old in enumerate(went) if index not in replaced]
-        steps += [_Step(went[pairs[index]] if index in pairs else None, new) for index, new in enumerate(came)]
+        steps += [Step(old, None) for index, old in enumerate(went) if index not in replaced]
+        steps += [Step(went[pairs[index]] if index in pairs else None, new) for index, new in enumerate(came)]
     return steps
 
 
-class _Drafts:
+class Drafts:
     """The records for the steps, checked against the store as it is now."""
 
-    def __init__(self, view: View, agent: str, session: _Session, entries: list[Entry], steps: list[_Step]) -> None:
+    def __init__(self, view: View, agent: str, session: Session, entries: list[Entry], steps: list[Step]) -> None:
         self.drafts: list[Record] = []
         self.changes: list[Change] = []
         self._view, self._agent, self._checks = view, agent, Checks(view, agent)
@@ -186,7 +191,7 @@ class _Drafts:
                 cause = f"lines {other.line} and {entry.line} give {predicate} two values, and it holds one"
                 raise Refused(cause, f"delete one, or run `pail schema set {predicate} --many`", "two_values")
 
-    def _add(self, step: _Step) -> None:
+    def _add(self, step: Step) -> None:
         old = self._holding(step.old, step) if step.old else None
         if step.new is None:
             self.drafts += [ending(old)] if old else []
@@ -204,7 +209,7 @@ class _Drafts:
             self.drafts += [record, *([ending(old, record["id"])] if old else [])]
         self.changes.append(stated(record, old))
 
-    def _holding(self, shown: _Shown, step: _Step) -> Belief | None:
+    def _holding(self, shown: _Shown, step: Step) -> Belief | None:
         """The belief of a line that was changed or deleted, unless it has ended since."""
         record = assertion(self._view, shown.id)
         belief = self._view.belief_of(record) if record else None
@@ -228,62 +233,18 @@ class _Drafts:
                 self._conflicts[rival.id] = f"{rival.subject} {rival.predicate} is now {excerpt(rival.value)}"
 
 
-def _routed(stores: Stores, agent: str, steps: list[_Step]) -> dict[Store, list[_Step]]:
-    """A line changes in the memory that holds it, and a new one goes where `remember` would put it.
-
-    A new line beside a deleted one may be that one rewritten, so it stays out of the project's if that one was.
-    """
-    deleted = {
-        (text_key(old.entry.subject), old.entry.predicate): stores.named(old.store)
-        for old, new in steps
-        if old and not new and stores.named(old.store) is not stores.project and not stores.chosen
-    }
-    routed: dict[Store, list[_Step]] = defaultdict(list)
-    for old, new in steps:
-        holder = stores.named(old.store) if old else None
-        said = {"subject": new.subject, "predicate": new.predicate, "value": new.value} if new else {}
-        if holder and not (new and holder is stores.team and holder is not stores.chosen and is_for_one_person(said)):
-            routed[holder].append(_Step(old, new))
-            continue
-        if holder:
-            routed[holder].append(_Step(old, None))
-        if new:
-            beside = deleted.get((text_key(new.subject), new.predicate))
-            routed[beside or to_write(stores, agent, said)].append(_Step(None, new))
-    return routed
-
-
-def _apply_all(stores: Stores, agent: str, session: _Session, entries: list[Entry]) -> Edited:
-    """It is tried in all the memories first, so that a refusal by one changes none. The writes share an id."""
-    steps = _steps(session.shown, entries)
-    if stores.project is None or not steps:
-        return _apply(stores.default, agent, session, entries, steps)
-    with one_look():
-        stores.layers.view(lambda view: _Drafts(view, agent, session, entries, steps))
-        routed = _routed(stores, agent, steps)
-    for store, own in routed.items() if len(routed) > 1 else ():
-        _apply(store.quiet(), agent, session, entries, own, dry_run=True)
-    with one_write() as begun:
-        parts = [
-            stores.label(store, _apply(store, agent, session, entries, own, part_of=next(iter(begun), None)))
-            for store, own in routed.items()
-        ]
-    done: Edited = as_one(parts)
-    return done
-
-
-def _apply(
+def apply(
     store: Store,
     agent: str,
-    session: _Session,
+    session: Session,
     entries: list[Entry],
-    steps: list[_Step],
+    steps: list[Step],
     *,
     dry_run: bool = False,
     part_of: str | None = None,
 ) -> Edited:
     if 2 * len(steps) > MAX_PLANNED:
-        made = store.view(lambda view: _Drafts(view, agent, session, entries, steps))
+        made = store.view(lambda view: Drafts(view, agent, session, entries, steps))
         rows = (("the list", draft) for draft in made.drafts)
         loaded = Batch(store, agent, allow_secret=True).load(rows, dry_run=dry_run, part_of=part_of)
         if loaded.write:
@@ -291,7 +252,7 @@ def _apply(
         return Edited(made.changes, write=loaded.write)
 
     def build(plan: Plan) -> list[Change]:
-        made = _Drafts(plan.view, agent, session, entries, steps)
+        made = Drafts(plan.view, agent, session, entries, steps)
         for draft in made.drafts:
             plan.add(draft, allow_secret=True)
         # Such as the value of a predicate that a new line excludes.

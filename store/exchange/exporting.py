@@ -6,10 +6,8 @@ from contextlib import ExitStack
 from typing import IO, Any, NamedTuple
 
 from pail.format.errors import Refused, Remedy, Unavailable, excerpt
-from pail.format.notices import Notice
 from pail.store.backends.interface import MARKER, SEGMENTS, WAL
 from pail.store.exchange.formats import csv_file, jsonl
-from pail.store.projects.stores import Stores
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
@@ -31,23 +29,24 @@ class Exported(NamedTuple):
         return {name: value for name, value in self._asdict().items() if value is not None}
 
 
-def export(stores: Stores, agent: str, target: str | IO[bytes], to: str | None) -> Exported:
-    """The page shows all the memories, unless one was chosen. The other formats are imported again, and hold one."""
-    for store in stores.existing() if isinstance(target, str) else ():
-        _check_path(store, str(target))
+def checked_format(stores: Iterable[Store], target: str | IO[bytes], to: str | None) -> str:
+    """Also refuses a path within one of the `stores`."""
+    if isinstance(target, str):
+        for store in stores:
+            _check_path(store, target)
     to = to or _format_named_by(target)
     if to not in ("jsonl", "csv", "okf", "html"):
         raise Refused(f"cannot export to {excerpt(to)}", "use jsonl, csv, okf or html", "bad_format")
-    store = stores.chosen or (stores.layers if to == "html" else stores.default)
-    if store is stores.project and not stores.chosen:
-        others = "--private and --personal export the others" if stores.team else "--personal exports the other"
-        store.warn(Notice("only the project's memory is exported", others))
+    return to
+
+
+def export(store: Store, agent: str, target: str | IO[bytes], to: str, *, with_inherited: bool) -> Exported:
     try:
         if to == "okf":
             return _export_bundle(store, agent, target)
         if to == "html":
             return _export_page(store, agent, target)
-        return _export_lines(store, agent, target, to, with_inherited=store is stores.private)
+        return _export_lines(store, agent, target, to, with_inherited=with_inherited)
     except OSError as error:
         if isinstance(error, BrokenPipeError) or not isinstance(target, str):
             raise
