@@ -23,7 +23,7 @@ from pail.store.system import clock, decoding
 from pail.store.writing.batch import Batch
 from pail.store.writing.checks import Checks
 from pail.store.writing.commit import commit
-from pail.store.writing.plan import Plan
+from pail.store.writing.plan import Plan, note_stored
 
 MAX_PLANNED = 200  # More records than this are stored as a batch.
 MAX_CONFLICTS_NAMED = 5
@@ -44,9 +44,10 @@ class Edited(NamedTuple):
 class _Shown(NamedTuple):
     id: str
     entry: Entry
+    store: str | None = None
 
 
-class _Session(NamedTuple):
+class Session(NamedTuple):
     """What an edited text is compared with."""
 
     memory: str  # The store and the agent.
@@ -55,17 +56,26 @@ class _Session(NamedTuple):
     told: list[str]  # The ids of beliefs that came or went meanwhile, of which the person has been told.
 
 
-class _Step(NamedTuple):
+class Step(NamedTuple):
     old: _Shown | None
     new: Entry | None
 
 
-def edit(store: Store, agent: str, change: Callable[[str], str], subject: str | None, resume: str | None) -> Edited:
-    memory = f"{store.backend.location} {agent}"
+def edit(
+    shown: Store,
+    location: str,
+    agent: str,
+    change: Callable[[str], str],
+    subject: str | None,
+    resume: str | None,
+    save: Callable[[Session, list[Entry], list[Step]], Edited],
+) -> Edited:
+    """The list is made from `shown`, and `save` stores its changes. A kept edit belongs to the `location`."""
+    memory = f"{location} {agent}"
     if resume is not None and subject is not None:
         raise Refused("a kept edit has its own subject", "leave the subject out", "bad_selector")
     session, text = (
-        store.view(lambda v: _begin(v, agent, memory, subject)) if resume is None else _resumed(resume, memory)
+        shown.view(lambda v: _begin(v, agent, memory, subject)) if resume is None else _resumed(resume, memory)
     )
     edited = text
     try:
@@ -74,7 +84,8 @@ def edit(store: Store, agent: str, change: Callable[[str], str], subject: str | 
             raise TypeError(f"the function must return the edited text, not {type(edited).__name__}")
         if edit_list.is_blank(edited) or (edited == text and resume is None):
             return Edited([])
-        result = _apply(store, agent, session, edit_list.parse(edited, session.subject))
+        entries = edit_list.parse(edited, session.subject)
+        result = save(session, entries, _steps(session.shown, entries))
     except PailError as error:
         edited = error.facts.pop("edited", edited)
         if edited == text and resume is None:
@@ -87,14 +98,14 @@ def edit(store: Store, agent: str, change: Callable[[str], str], subject: str | 
     return result
 
 
-def _begin(view: View, agent: str, memory: str, subject: str | None) -> tuple[_Session, str]:
+def _begin(view: View, agent: str, memory: str, subject: str | None) -> tuple[Session, str]:
     beliefs = (b for b in select(view, [agent], Filter({"subject": subject}, view.now)) if b.kind != "turn")
-    shown = [_Shown(b.id, Entry(b.subject, b.predicate, b.value)) for b in beliefs]
+    shown = [_Shown(b.id, Entry(b.subject, b.predicate, b.value), b.store) for b in beliefs]
     text = edit_list.render((one.entry for one in shown), view.schema, subject or DEFAULT_SUBJECT)
-    return _Session(memory, subject, shown, []), text
+    return Session(memory, subject, shown, []), text
 
 
-def _keep(session: _Session, text: str, earlier: str | None) -> str:
+def _keep(session: Session, text: str, earlier: str | None) -> str:
     handle, path = tempfile.mkstemp(prefix="pail-edit-", suffix=".txt")
     with open(handle, "wb") as file:
         file.write(f"{text.rstrip()}\n{_STATE}{json.dumps(session)}\n".encode(errors="replace"))
@@ -105,13 +116,13 @@ def _keep(session: _Session, text: str, earlier: str | None) -> str:
     return path
 
 
-def _resumed(path: str, memory: str) -> tuple[_Session, str]:
+def _resumed(path: str, memory: str) -> tuple[Session, str]:
     whole = b"".join(decoding.read_blocks(path, lambda message: None)).decode(errors="replace")
     before, _, rest = whole.rpartition(_STATE)
     state, _, after = rest.partition("\n")
     try:
         of, subject, shown, told = json.loads(state)
-        session = _Session(of, subject, [_Shown(one, Entry(*entry)) for one, entry in shown], list(told))
+        session = Session(of, subject, [_Shown(one, Entry(*entry), *store) for one, entry, *store in shown], list(told))
     except (ValueError, TypeError):
         raise Refused(f"{path} is not a kept edit", "give the file that `pail edit` named", "bad_file") from None
     if session.memory != memory:
@@ -121,7 +132,7 @@ def _resumed(path: str, memory: str) -> tuple[_Session, str]:
     return session, before + after
 
 
-def _steps(shown: list[_Shown], entries: list[Entry]) -> list[_Step]:
+def _steps(shown: list[_Shown], entries: list[Entry]) -> list[Step]:
     """A line that is as it was is left alone, wherever it now stands under its subject."""
     left: dict[tuple[str, str, str], list[_Shown]] = defaultdict(list)
     for one in shown:
@@ -143,15 +154,15 @@ def _steps(shown: list[_Shown], entries: list[Entry]) -> list[_Step]:
     for (_, predicate), (went, came) in sorted(slots.items(), key=lambda slot: (slot[0][1] != NOTE, slot[0])):
         pairs = paired([one.entry.value for one in went], [one.value for one in came], is_prose=predicate == NOTE)
         replaced = set(pairs.values())
-        steps += [_Step(old, None) for index, old in enumerate(went) if index not in replaced]
-        steps += [_Step(went[pairs[index]] if index in pairs else None, new) for index, new in enumerate(came)]
+        steps += [Step(old, None) for index, old in enumerate(went) if index not in replaced]
+        steps += [Step(went[pairs[index]] if index in pairs else None, new) for index, new in enumerate(came)]
     return steps
 
 
-class _Drafts:
+class Drafts:
     """The records for the steps, checked against the store as it is now."""
 
-    def __init__(self, view: View, agent: str, session: _Session, entries: list[Entry], steps: list[_Step]) -> None:
+    def __init__(self, view: View, agent: str, session: Session, entries: list[Entry], steps: list[Step]) -> None:
         self.drafts: list[Record] = []
         self.changes: list[Change] = []
         self._view, self._agent, self._checks = view, agent, Checks(view, agent)
@@ -180,7 +191,7 @@ class _Drafts:
                 cause = f"lines {other.line} and {entry.line} give {predicate} two values, and it holds one"
                 raise Refused(cause, f"delete one, or run `pail schema set {predicate} --many`", "two_values")
 
-    def _add(self, step: _Step) -> None:
+    def _add(self, step: Step) -> None:
         old = self._holding(step.old, step) if step.old else None
         if step.new is None:
             self.drafts += [ending(old)] if old else []
@@ -198,7 +209,7 @@ class _Drafts:
             self.drafts += [record, *([ending(old, record["id"])] if old else [])]
         self.changes.append(stated(record, old))
 
-    def _holding(self, shown: _Shown, step: _Step) -> Belief | None:
+    def _holding(self, shown: _Shown, step: Step) -> Belief | None:
         """The belief of a line that was changed or deleted, unless it has ended since."""
         record = assertion(self._view, shown.id)
         belief = self._view.belief_of(record) if record else None
@@ -222,20 +233,31 @@ class _Drafts:
                 self._conflicts[rival.id] = f"{rival.subject} {rival.predicate} is now {excerpt(rival.value)}"
 
 
-def _apply(store: Store, agent: str, session: _Session, entries: list[Entry]) -> Edited:
-    steps = _steps(session.shown, entries)
+def apply(
+    store: Store,
+    agent: str,
+    session: Session,
+    entries: list[Entry],
+    steps: list[Step],
+    *,
+    dry_run: bool = False,
+    part_of: str | None = None,
+) -> Edited:
     if 2 * len(steps) > MAX_PLANNED:
-        made = store.view(lambda view: _Drafts(view, agent, session, entries, steps))
-        loaded = Batch(store, agent, allow_secret=True).load(("the list", draft) for draft in made.drafts)
+        made = store.view(lambda view: Drafts(view, agent, session, entries, steps))
+        rows = (("the list", draft) for draft in made.drafts)
+        loaded = Batch(store, agent, allow_secret=True).load(rows, dry_run=dry_run, part_of=part_of)
+        if loaded.write:
+            note_stored(loaded.write)
         return Edited(made.changes, write=loaded.write)
 
     def build(plan: Plan) -> list[Change]:
-        made = _Drafts(plan.view, agent, session, entries, steps)
+        made = Drafts(plan.view, agent, session, entries, steps)
         for draft in made.drafts:
             plan.add(draft, allow_secret=True)
         # Such as the value of a predicate that a new line excludes.
         named = {draft.get("target") for draft in made.drafts}
         return made.changes + [removed(belief) for belief in plan.ended if belief.records[-1]["id"] not in named]
 
-    done = commit(store, agent, build)
+    done = commit(store, agent, build, dry_run=dry_run)
     return Edited(done.result, done.ceased, tuple(done.plan.kept), done.plan.write)

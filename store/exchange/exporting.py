@@ -29,16 +29,24 @@ class Exported(NamedTuple):
         return {name: value for name, value in self._asdict().items() if value is not None}
 
 
-def export(store: Store, agent: str, target: str | IO[bytes], to: str | None) -> Exported:
+def checked_format(stores: Iterable[Store], target: str | IO[bytes], to: str | None) -> str:
+    """Also refuses a path within one of the `stores`."""
     if isinstance(target, str):
-        _check_path(store, target)
+        for store in stores:
+            _check_path(store, target)
     to = to or _format_named_by(target)
     if to not in ("jsonl", "csv", "okf", "html"):
         raise Refused(f"cannot export to {excerpt(to)}", "use jsonl, csv, okf or html", "bad_format")
+    return to
+
+
+def export(store: Store, agent: str, target: str | IO[bytes], to: str, *, with_inherited: bool) -> Exported:
     try:
         if to == "okf":
             return _export_bundle(store, agent, target)
-        return _export_page(store, agent, target) if to == "html" else _export_lines(store, agent, target, to)
+        if to == "html":
+            return _export_page(store, agent, target)
+        return _export_lines(store, agent, target, to, with_inherited=with_inherited)
     except OSError as error:
         if isinstance(error, BrokenPipeError) or not isinstance(target, str):
             raise
@@ -81,10 +89,11 @@ def _export_page(store: Store, agent: str, target: str | IO[bytes]) -> Exported:
     return Exported("html", made.beliefs)
 
 
-def _export_lines(store: Store, agent: str, target: str | IO[bytes], to: str) -> Exported:
+def _export_lines(store: Store, agent: str, target: str | IO[bytes], to: str, *, with_inherited: bool) -> Exported:
     def lines_of(snapshot: Snapshot) -> Iterator[bytes]:
         if to == "jsonl":
-            return jsonl.write(snapshot, store.progress)
+            inherited = [record for record in snapshot.inherited if with_inherited and record["op"] == "define"]
+            return jsonl.write(snapshot.plus(inherited) if inherited else snapshot, store.progress)
         return csv_file.write(View(snapshot, clock.now(), warn=store.warn_once), agent, store.progress)
 
     return Exported(to, _write(target, store.stream(lines_of)) - (to == "csv"))
