@@ -38,6 +38,7 @@ def command(call: Call, path: str, **options: Any) -> None:
     ChatGPT and Claude. All rows are stored, or none. Importing a file again adds nothing, and does not bring back
     what was forgotten. With --sync, a changed line replaces its old version, and a removed line or page ends.
     An import is one write, which `pail undo` takes back; a whole store's export keeps the writes that it had.
+    A chat goes to the private memory of the project that it was held in, with one write for each project.
 
     \b
     Example:

@@ -1,6 +1,7 @@
 import os
 import signal
 from collections.abc import Callable
+from functools import partial
 
 import click
 
@@ -40,12 +41,12 @@ def command(call: Call, typed: bool, read_only: bool, budget: int, model: str | 
     from pail.cli.tools.toolbox import Toolbox
     from pail.store.librarian.models import configured_model
 
-    def open_memory(tell_model: Callable[[str], None]) -> Memory:
+    def open_memory(tell_model: Callable[[str], None], directory: str | None = None) -> Memory:
         def warn(message: str) -> None:
             console.warn(message)
             tell_model(message)
 
-        return call.memory(warn)
+        return Memory(call.store, directory=directory, **call.memory_options(warn))
 
     librarian = configured_model(model, model_url)
     toolbox = Toolbox(open_memory, typed=typed, read_only=read_only, budget=budget, model=librarian)
@@ -53,4 +54,7 @@ def command(call: Call, typed: bool, read_only: bool, budget: int, model: str | 
         toolbox.memory.revision()  # A missing store is an error before the handshake.
     # A thread that waits on stdin cannot be interrupted. Leaving at once is safe, as every write is atomic.
     signal.signal(signal.SIGINT, lambda *_: os._exit(_EXIT_INTERRUPTED))
-    serve(toolbox)
+    serve(
+        toolbox,
+        (lambda folder: toolbox.reopen(partial(open_memory, directory=folder))) if call.may_use_projects else None,
+    )

@@ -65,10 +65,12 @@ def _answer(call: Call, event: Event, capture: bool) -> dict[str, object]:
     troubles: list[str] = []
     context = ""
     try:
-        if event.folder:
-            os.chdir(event.folder)  # The project's memory is found from there.
+        folder = conversations.folder_of(event)
+        os.chdir(folder or os.sep)  # The project's memory is found from there.
         memory = call.memory(troubles.append)
-        if capture and event.moment != START:
+        if folder is None and call.may_use_projects:
+            troubles.append("the repository of this conversation is gone, so its memory is neither read nor written")
+        elif capture and event.moment != START:
             try:
                 hooks.capture(memory, event)
             except (PailError, OSError) as error:  # A store that cannot be written may still be read.

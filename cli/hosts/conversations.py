@@ -1,4 +1,7 @@
-"""What the hooks know of a conversation: a small file in the cache, with no stored text. Losing it costs a repeat."""
+"""What the hooks know of a conversation: a small file in the cache, with no stored text. Losing it costs a repeat.
+
+A second file says which project the conversation is in.
+"""
 
 import os
 import time
@@ -10,6 +13,7 @@ import orjson
 from pail.cli.hosts.events import Event
 from pail.format.hashing import hex_digest
 from pail.format.times import DAY_S
+from pail.store.projects.repository import find_repository
 from pail.store.system import cache
 
 KEPT_S = 14 * DAY_S
@@ -43,6 +47,45 @@ def save(event: Event, conversation: Conversation) -> None:
             cache.make_private(_folder())
             with open(_path(event), "wb") as file:
                 file.write(orjson.dumps(conversation._asdict()))
+
+
+def folder_of(event: Event) -> str | None:
+    """Where its project is found, which its first event settles. None if that repository is gone."""
+    if not event.conversation:
+        return _nearest(event.folder)
+    path = _path(event._replace(subagent="")) + "-folder"
+    try:
+        with open(path, "rb") as file:
+            folder, *tops = os.fsdecode(file.read()).split("\0")
+    except OSError:
+        folder, tops = "", []
+    if not folder:
+        folder, tops = _nearest(event.folder), _tops(event.folder or ".")
+        with suppress(OSError):
+            cache.make_private(_folder())
+            with open(path, "wb") as file:
+                file.write(os.fsencode("\0".join([folder, *tops])))
+    with suppress(OSError):
+        os.utime(path)
+    if not tops:
+        return _nearest(folder)
+    return next((one for one in (folder, *tops) if os.path.isdir(one) and set(_tops(one)) & set(tops)), None)
+
+
+def _tops(folder: str) -> list[str]:
+    """Of its worktree, and of the main one, which outlasts the others."""
+    if (repository := find_repository(folder)) is None:
+        return []
+    main, name = os.path.split(repository.git_dir)
+    return [repository.top, main] if name == ".git" else [repository.top]
+
+
+def _nearest(folder: str) -> str:
+    """The folder itself, unless it was deleted."""
+    folder = os.path.abspath(folder)
+    while not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    return folder
 
 
 def drop_idle() -> None:

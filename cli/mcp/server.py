@@ -13,6 +13,7 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 from pail import __version__
+from pail.cli.mcp.roots import MoveTo, Roots
 from pail.cli.mcp.wire import stdio
 from pail.cli.tools.toolbox import Toolbox
 
@@ -33,8 +34,8 @@ _Context = ServerRequestContext[Any]
 
 
 class _Service:
-    def __init__(self, toolbox: Toolbox) -> None:
-        self._toolbox = toolbox
+    def __init__(self, toolbox: Toolbox, move_to: MoveTo | None) -> None:
+        self._toolbox, self._roots = toolbox, Roots(move_to)
         self._is_remote = toolbox.memory.is_remote
         self._brief = _NOT_READ_YET if self._is_remote else toolbox.brief()
         self._listed_brief: str | None = None
@@ -58,6 +59,7 @@ class _Service:
         return self._brief
 
     async def _list_tools(self, context: _Context, _: object) -> types.ListToolsResult:
+        await self._roots.ask(context)
         self._listed_brief = brief = await self._fresh_brief()
         # Later revisions of the protocol have no handshake, and notify only those who subscribe.
         if context.protocol_version not in types.version.MODERN_PROTOCOL_VERSIONS:
@@ -75,7 +77,12 @@ class _Service:
         ]
         return types.ListToolsResult(tools=tools)
 
-    async def _call_tool(self, _: _Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def _call_tool(
+        self, context: _Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        await self._roots.ask(context)
+        if question := await self._roots.ask_in_reply(context, params):
+            return question
         call = partial(self._toolbox.call, params.name, params.arguments or {})
         if any(tool.writes and tool.name == params.name for tool in self._toolbox.tools):
             async with self._turn_to_write:
@@ -119,11 +126,11 @@ class _Service:
             tasks.cancel_scope.cancel()
 
 
-def serve(toolbox: Toolbox) -> None:
-    """Until stdin ends."""
+def serve(toolbox: Toolbox, move_to: MoveTo | None = None) -> None:
+    """Until stdin ends. `move_to` is given the folder of the client's project, if that is not the working one."""
 
     async def run() -> None:
-        await _Service(toolbox).run()
+        await _Service(toolbox, move_to).run()
 
     try:
         anyio.run(run)

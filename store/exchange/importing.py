@@ -16,7 +16,7 @@ from pail.store.exchange.formats import jsonl
 from pail.store.exchange.json_stream import json_rows
 from pail.store.exchange.numbers import DECIMAL_MARKS
 from pail.store.exchange.row_ids import ReadRow, RowIds
-from pail.store.exchange.source import Source
+from pail.store.exchange.source import Item, Source
 from pail.store.exchange.source_names import source_name
 from pail.store.reading.store import Store
 from pail.store.system import clock
@@ -78,7 +78,9 @@ def import_(
     skip_bad: bool,
     allow_secret: bool,
     sync: bool = False,
+    items: Iterable[Item] | None = None,
 ) -> Imported:
+    """`items` are those of the source that are for this store, if it was read already."""
     for given, choices in ((name, _READERS), (source.date_order, DATE_ORDERS), (source.decimal, DECIMAL_MARKS)):
         if given is not None and given not in choices:
             raise Refused(f"{excerpt(given)} is not a choice here", "use " + ", ".join(choices), "bad_format")
@@ -96,9 +98,10 @@ def import_(
             store.warn("a whole store's records keep their own writes, so no one undo takes this import back")
         return _imported(name, loaded)
     ids = RowIds(store, agent, store.warn)
+    rows = _read(source, name, ids) if items is None else ids.of(items, None)
     additions = Additions(store, agent, source, ids)
     batch = Batch(store, agent, allow_secret=allow_secret, skip_bad=skip_bad)
-    loaded = batch.load(_read_ahead(additions.rows(_read(source, name, ids))), dry_run=dry_run)
+    loaded = batch.load(_read_ahead(additions.rows(rows)), dry_run=dry_run)
     if not ids.read:
         store.warn(f"{source.name} holds nothing to import")
     if additions.has_changed:

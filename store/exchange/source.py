@@ -37,6 +37,7 @@ class Item(NamedTuple):
     is_turn: bool = False  # Its id is from `turn_record`.
     whole_reply_id: str | None = None  # Of a turn: the id that a hook gave the reply of which it is a part.
     file: str | None = None  # In a source of several files, the name by which the store knows its own.
+    held_in: str | None = None  # Of a turn: the folder of its conversation, or the SHA-256 of that.
 
 
 class Source:

@@ -14,7 +14,7 @@ from pail.format.times import EARLIEST
 from pail.format.wal import wal_name
 from pail.store.backends.directory import Directory
 from pail.store.backends.interface import MARKER, WAL, FileInfo
-from pail.store.projects.register import Project, projects
+from pail.store.projects.register import CARD, Project, projects
 
 _MARKER_BYTES = b'{"format": %d}\n' % FORMAT_VERSION
 
@@ -62,7 +62,8 @@ class PrivateDirectory(Directory):
             return
         super().create()
         try:
-            self._project.save()
+            if not os.path.exists(os.path.join(self.location, CARD)):  # It may have changed since it was read.
+                self._project.save()
         except OSError as error:
             cause = f"cannot create {self.location}: {error.strerror}"
             raise Unavailable(cause, "check the disk and its permissions", landed=False) from None
@@ -75,8 +76,13 @@ class PrivateDirectory(Directory):
 
 
 def left_behind(project: Project) -> list[Notice]:
-    """Names the memories of other repositories that were where this one is."""
-    others = (one for one in projects() if one.card.git_dir == project.card.git_dir and one.folder != project.folder)
+    """Names the memories of other repositories that were where this one is, and its own under an earlier origin."""
+    others = (
+        one
+        for one in projects()
+        if one.folder != project.folder
+        and (one.card.git_dir == project.card.git_dir or project.clone in dict(one.card.clones))
+    )
     return [unread("another repository that was in this folder", one.folder) for one in others if is_store(one.folder)]
 
 

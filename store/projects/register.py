@@ -7,36 +7,44 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count
 from typing import NamedTuple
 
 import orjson
 
 from pail.format.hashing import hex_digest
 from pail.store.backends.location import default_location
-from pail.store.projects.repository import Repository, is_checkout, read_text
+from pail.store.projects.identity import Identity, hashed, identity_of, spellings
+from pail.store.projects.repository import Repository, is_checkout
 
 CARD = "project.json"
 NAME = r"[a-z0-9-]{1,40}-[0-9a-f]{12}"
-_ORIGIN = r'\[remote "origin"\][^\[]*?\burl\s*=\s*(.*)'
 
 
 class Card(NamedTuple):
-    git_dir: str
-    # When git wrote the repository's `description`, which it never touches again. 0 if there is none.
+    git_dir: str  # Of one of its clones.
     made_ns: int
     inode: int  # Of `git_dir`. 0 if the card came from a backup, and no repository here has claimed it.
-    origin: str  # A hash of the URL, which may hold a credential.
-    trusted: tuple[str, ...] = ()  # The folders where the user ran `pail init --project`.
+    origin: str
+    trusted: tuple[str, ...] = ()  # CLONE:FOLDER for each place where the user ran `pail init --project`.
+    clones: tuple[tuple[str, str], ...] = ()  # The mark and the origin of each clone that uses it.
+    # The first release wrote it, and the clone that it was made for has not been seen since. That one is known by
+    # the first four fields: `made_ns` is the time of git's `description`, and `origin` a hash of the URL as spelled.
+    is_old: bool = False
 
-    def is_of(self, other: "Card") -> bool:
-        """Whether both are of the very same repository, which may have been renamed."""
+    def was_made_for(self, other: "Card") -> bool:
+        """Whether this old card is of the very same clone, which may have been renamed."""
         is_placed = bool(self.made_ns) or (self.git_dir, self.origin) == (other.git_dir, other.origin)
-        return (self.made_ns, self.inode) == (other.made_ns, other.inode) and is_placed
+        return self.is_old and (self.made_ns, self.inode) == (other.made_ns, other.inode) and is_placed
 
     def passes_to(self, other: "Card") -> bool:
         """Whether `other` is this repository, cloned or restored again in its place."""
-        is_alike = self.origin == other.origin and (bool(self.origin) or not self.inode)
-        return self.git_dir == other.git_dir and (is_alike or self.made_ns == other.made_ns != 0)
+        is_restored = not (self.inode or self.origin or other.origin)
+        is_alike = self.is_old and (self.origin == other.origin != "" or self.made_ns == other.made_ns != 0)
+        return self.git_dir == other.git_dir and (is_restored or is_alike)
+
+    def has_origin(self, origin: str) -> bool:
+        return bool(origin) and any(origin == known for _, known in self.clones)
 
     def to_bytes(self) -> bytes:
         # JSON cannot hold a path that is not UTF-8.
@@ -52,7 +60,9 @@ def parse_card(data: bytes) -> Card | None:
     try:
         fields = orjson.loads(data)
         git_dir, *trusted = (os.fsdecode(path.encode("latin-1")) for path in (fields["git_dir"], *fields["trusted"]))
-        return Card(git_dir, int(fields["made_ns"]), int(fields["inode"]), str(fields["origin"]), tuple(trusted))
+        clones = tuple((str(clone), str(origin)) for clone, origin in fields.get("clones", ()))
+        first = int(fields["made_ns"]), int(fields["inode"]), str(fields["origin"])
+        return Card(git_dir, *first, tuple(trusted), clones, bool(fields.get("is_old", True)))
     except (ValueError, TypeError, KeyError, AttributeError):
         return None
 
@@ -60,6 +70,7 @@ def parse_card(data: bytes) -> Card | None:
 class Project(NamedTuple):
     folder: str  # Its private store too, once something is written.
     card: Card
+    clone: str = ""  # The mark of the one from which it was found.
 
     def save(self) -> None:
         from pail.store.system.whole_files import replacing
@@ -70,7 +81,12 @@ class Project(NamedTuple):
             file.write(self.card.to_bytes())
 
     def trusts(self, repository: Repository) -> bool:
-        return repository.top in self.card.trusted or (bool(self.card.trusted) and is_checkout(repository))
+        tops = [top for clone, _, top in (one.partition(":") for one in self.card.trusted) if clone == self.clone]
+        return repository.top in tops or (bool(tops) and is_checkout(repository))
+
+    def trusting(self, *tops: str) -> "Project":
+        trusted = (*self.card.trusted, *(f"{self.clone}:{top}" for top in tops))
+        return self._replace(card=self.card._replace(trusted=trusted))
 
 
 def projects_folder() -> str:
@@ -98,34 +114,66 @@ def projects(first: str = "") -> Iterator[Project]:
 
 
 def project_of(repository: Repository) -> Project:
-    """The repository's project. Nothing is made for a new one, but the card of one that moved is put right."""
-    card = _card_of(repository)
-    start = re.sub(r"[^a-z0-9]+", "-", repository.name.lower())[:40].strip("-") or "project"
-    earlier = []
+    """The repository's project. No folder is made for a new one, but a card learns of each clone that uses it."""
+    identity = identity_of(repository)
+    start = _slug(identity.address.rpartition("/")[2] or repository.name)
+    every = []
     for known in projects(start):
-        if known.card.is_of(card):
-            return _updated(known, card._replace(trusted=known.card.trusted))
-        if known.card.passes_to(card):
-            earlier.append(known)
-    if earlier:
-        # Its memory passes on. Trust does not, since a fresh clone may hold anything.
-        return _updated(max(earlier, key=lambda known: known.card.made_ns), card)
-    mark = hex_digest(ascii((card.git_dir, card.made_ns or card.origin)), size_bytes=6)
-    return Project(os.path.join(projects_folder(), f"{start}-{mark}"), card)
+        if (identity.clone, identity.origin) in known.card.clones:
+            is_there = known.card.is_old or (known.card.inode and os.path.lexists(known.card.git_dir))
+            return known._replace(clone=identity.clone) if is_there else _kept(joined(known, repository, identity))
+        every.append(known)
+    if found := next(_candidates(every, repository, identity), None):
+        return _kept(joined(found, repository, identity))
+    # The name is the same on each machine. A project that has moved on to another origin keeps the one that it had.
+    taken = {known.folder for known in every if known.card.git_dir}
+    marks = (hex_digest(identity.origin or identity.clone, str(number), size_bytes=6) for number in count())
+    folders = (os.path.join(projects_folder(), f"{start}-{mark}") for mark in marks)
+    return joined(Project(next(one for one in folders if one not in taken), Card("", 0, 0, "")), repository, identity)
 
 
-def _updated(known: Project, card: Card) -> Project:
-    project = known._replace(card=card)
-    if project != known:
-        with suppress(OSError):
-            project.save()
+def _candidates(every: list[Project], repository: Repository, identity: Identity) -> Iterator[Project]:
+    """The best first, for a clone that no card lists with the origin that it has now."""
+    here = _card_of(repository, identity)
+    yield from (one for one in every if (identity.unmarked, identity.origin) in one.card.clones)
+    yield from (one for one in every if one.card.was_made_for(here))
+    old_mark = hex_digest(ascii((here.git_dir, here.made_ns or here.origin)), size_bytes=6)
+    yield from (one for one in every if not one.card.git_dir and one.folder.endswith(old_mark))
+    # The origin has changed. The memory follows, unless another clone uses it or the new origin has its own.
+    own = [one for one in every if [clone for clone, _ in one.card.clones] == [identity.clone] and not one.card.is_old]
+    yield from (one for one in own if not one.card.origin)
+    newest_first = sorted(every, key=lambda one: -one.card.made_ns)
+    yield from (one for one in newest_first if one.card.is_old and one.card.passes_to(here))
+    yield from (one for one in every if one.card.has_origin(identity.origin))
+    urls = spellings(identity)
+    yield from (one for one in newest_first if one.card.is_old and one.card.origin in urls)
+    yield from own
+    yield from (one for one in newest_first if one.card.passes_to(here))
+
+
+def joined(known: Project, repository: Repository, identity: Identity) -> Project:
+    """With this clone on its card. Trust never passes from another clone, since a fresh one may hold anything."""
+    card, here = known.card, _card_of(repository, identity)
+    others = (one for one in card.clones if one[0] not in (identity.clone, identity.unmarked))
+    trusted = (re.sub(f"^{identity.unmarked}:", f"{identity.clone}:", one) for one in card.trusted)
+    card = card._replace(clones=(*others, (identity.clone, identity.origin)), trusted=tuple(trusted))
+    is_first = card.was_made_for(here)
+    if is_first or not card.is_old or not card.inode or card.git_dir == here.git_dir:
+        card = here._replace(origin=identity.origin, trusted=card.trusted, clones=card.clones)
+    tops = [top for top in card.trusted if is_first and os.path.isabs(top)]
+    return Project(known.folder, card, identity.clone).trusting(*tops)
+
+
+def _kept(project: Project) -> Project:
+    with suppress(OSError):
+        project.save()
     return project
 
 
-def _card_of(repository: Repository) -> Card:
-    made_ns = 0
-    with suppress(OSError):
-        made_ns = os.stat(os.path.join(repository.git_dir, "description")).st_mtime_ns
-    url = re.search(_ORIGIN, read_text(os.path.join(repository.git_dir, "config")))
-    origin = hex_digest(ascii(url[1].strip()), size_bytes=8) if url else ""
-    return Card(repository.git_dir, made_ns, os.stat(repository.git_dir).st_ino, origin)
+def _slug(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "project"
+
+
+def _card_of(repository: Repository, identity: Identity) -> Card:
+    """As the first release would have written it."""
+    return Card(repository.git_dir, identity.made_ns, os.stat(repository.git_dir).st_ino, hashed(identity.url))

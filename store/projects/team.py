@@ -98,7 +98,7 @@ def start(folder: str, repository: Repository, personal: Store) -> None:
         backend.put(MARKER, b'{"format": %d, "team": true}\n' % FORMAT_VERSION)
     project = project_of(repository)
     if not project.trusts(repository):
-        project._replace(card=project.card._replace(trusted=(*project.card.trusted, repository.top))).save()
+        project.trusting(repository.top).save()
 
 
 def _first_lines(personal: Store) -> list[bytes]:

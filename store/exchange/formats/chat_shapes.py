@@ -28,6 +28,7 @@ class Conversation(NamedTuple):
     messages: list[Message]
     started: object = None
     title: object = None
+    held_in: object = None  # A folder, or from Gemini the SHA-256 of one.
 
 
 def reader_of(row: Any) -> Callable[[Rows], Iterator[Conversation]] | None:
@@ -83,9 +84,11 @@ def _text(content: Any) -> str:
 
 
 def _claude_code(rows: Rows) -> Iterator[Conversation]:
-    said = ((row.get("sessionId"), one) for line, row in rows if (one := _claude_code_message(line, _object(row))))
-    for session, group in groupby(said, key=lambda pair: pair[0]):
-        yield Conversation(session, [message for _, message in group])
+    said = ((row, one) for line, row in rows if (one := _claude_code_message(line, _object(row))))
+    for session, group in groupby(said, key=lambda pair: pair[0].get("sessionId")):
+        pairs = list(group)
+        folder = next((row["cwd"] for row, _ in pairs if row.get("cwd")), None)
+        yield Conversation(session, [message for _, message in pairs], held_in=folder)
 
 
 def _claude_code_message(line: int, row: dict[str, Any]) -> Message | None:
@@ -121,7 +124,12 @@ def _codex(rows: Rows) -> Iterator[Conversation]:
         elif kind == "response_item" and said.get("type") == "message" and not events:
             responses.append(Message(line, str(said.get("role")), _text(said.get("content")), row.get("timestamp")))
     if "subagent" not in _object(session.get("source")):
-        yield Conversation(_first(session, ("id", "session_id")), events or responses, session.get("timestamp"))
+        yield Conversation(
+            _first(session, ("id", "session_id")),
+            events or responses,
+            session.get("timestamp"),
+            held_in=session.get("cwd"),
+        )
 
 
 def _gemini(rows: Rows) -> Iterator[Conversation]:
@@ -142,7 +150,12 @@ def _gemini(rows: Rows) -> Iterator[Conversation]:
                 line, str(one.get("type")), text, one.get("timestamp")
             )
     if session.get("kind") != "subagent":
-        yield Conversation(session.get("sessionId"), list(messages.values()), session.get("startTime"))
+        yield Conversation(
+            session.get("sessionId"),
+            list(messages.values()),
+            session.get("startTime"),
+            held_in=session.get("projectHash"),
+        )
 
 
 def _chatgpt(rows: Rows) -> Iterator[Conversation]:

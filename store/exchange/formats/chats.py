@@ -75,6 +75,7 @@ class _Reading:
         thread = _valid(conversation.id) if conversation.id else _thread_from_opening(conversation.messages)
         title = blank_secrets(_valid(conversation.title))[:MAX_TITLE_CHARS] if conversation.title else None
         time = conversation.started
+        held_in = conversation.held_in if isinstance(conversation.held_in, str) else None
         said = ((one, turn) for one in conversation.messages if (turn := turn_record(thread, one.role, one.text)))
         for who, group in groupby(said, key=lambda pair: speaker(pair[0].role)):
             run = list(group)
@@ -90,7 +91,14 @@ class _Reading:
                     continue
                 self.blanked += BLANK in turn["value"]
                 whole_id = whole["id"] if whole else None
-                yield Item(place, turn, formerly=self._as_agnt_note(message), is_turn=True, whole_reply_id=whole_id)
+                yield Item(
+                    place,
+                    turn,
+                    formerly=self._as_agnt_note(message),
+                    is_turn=True,
+                    whole_reply_id=whole_id,
+                    held_in=held_in,
+                )
 
     def _as_agnt_note(self, message: Message) -> Record | None:
         """The first release took a plain list of messages for AGNT's memories."""
