@@ -1,5 +1,6 @@
 """What the flags that commands share have said: the memory that they name, and how to print."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,10 @@ class Call:
     @property
     def for_people(self) -> bool:
         return not self.json and self.format == "table"
+
+    @property
+    def may_use_projects(self) -> bool:
+        return self.store is None and "PAIL_STORE" not in os.environ and not self.personal
 
     def memory(self, on_warning: Callable[[str], None] = console.warn) -> "Memory":
         from pail import Memory

@@ -14,7 +14,7 @@ COMMANDS = (
     "init", "remember", "recall", "list", "history", "forget", "settle", "edit", "show", "brief", "pin", "log", "undo",
     "schema", "rename", "rules", "query", "why", "pending", "agent", "mcp", "chat",
     "import", "export", "lint", "compact", "maintain", "sync", "stats", "man", "completions",
-    "setup", "hook",
+    "setup", "hook", "projects",
 )  # fmt: skip
 
 EXIT_USAGE = 2

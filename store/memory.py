@@ -720,17 +720,18 @@ class Memory:
         `format` and `encoding` are detected unless given. `date_order` is dmy or mdy, and `decimal` point or comma.
         `dry_run` only counts, `skip_bad` warns of bad rows and stores the rest, and `allow_secret` is as in `remember`.
         `sync` makes memory follow the file or folder: a changed line replaces its old version, and a removed one ends.
+        Each chat goes to the private memory of the project that it was held in, unless a memory was chosen.
         """
         from contextlib import closing
 
-        from pail.store.exchange.importing import import_
         from pail.store.exchange.source import Source
+        from pail.store.projects.importing import import_
 
         store, spellings = self._store, {"encoding": encoding, "date_order": date_order, "decimal": decimal}
         given = os.fspath(path) if isinstance(path, os.PathLike) else path
         with closing(Source(given, store.warn, store.progress, **spellings)) as source:
             how = {"dry_run": dry_run, "skip_bad": skip_bad, "allow_secret": allow_secret, "sync": sync}
-            return import_(store, self.agent, source, format, **how)
+            return import_(self._stores, self.agent, source, format, **how)
 
     def edit(
         self, change: Callable[[str], str], subject: str | None = None, *, resume: Location | None = None
@@ -744,6 +745,18 @@ class Memory:
         return edit(self._store, self.agent, change, subject, None if resume is None else os.fspath(resume))
 
     # Upkeep. These cover all agents.
+
+    def projects_list(self) -> builtins.list[results.ProjectMemory]:
+        """The private memory of each project."""
+        from pail.store.projects.linking import listed
+
+        return listed(self._stores)
+
+    def projects_link(self, name: str) -> results.ProjectMemory:
+        """Make the private memory `name` that of this repository, in each `Memory` that is opened from now on."""
+        from pail.store.projects.linking import link
+
+        return link(self._stores, name)
 
     def agent_list(self) -> builtins.list[results.Agent]:
         """The shared memory, and then every agent that has a record, by name."""

@@ -31,6 +31,7 @@ __all__ = [
     "NoStore",
     "PailError",
     "Pinned",
+    "ProjectMemory",
     "Proof",
     "Proposal",
     "Refused",

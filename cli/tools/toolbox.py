@@ -53,6 +53,9 @@ class Toolbox:
         self._lock = threading.Lock()
         self.memory = open_memory(self._warn)
 
+    def reopen(self, open_memory: Callable[[Warn], Memory]) -> None:
+        self.memory = open_memory(self._warn)
+
     def _warn(self, message: str) -> None:
         message = message.cause if isinstance(message, Notice) else message
         with self._lock:
