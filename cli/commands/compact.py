@@ -9,14 +9,14 @@ from pail.cli.output.console import counted
 @click.option("--full", is_flag=True, help="Merge everything into one segment.")
 @click.option("--no-vectors", is_flag=True, help="Embed nothing, and so load no model.")
 @click.option("--embedder", metavar="NAME", help="Change the store's model, or turn it off with none.")
-@click.option("--all", is_flag=True, help="The personal store and every project's private one.")
+@click.option("--all", is_flag=True, help="Only your own memories, and so not a team's.")
 @standard
 def command(call: Call, full: bool, no_vectors: bool, embedder: str | None, all: bool) -> None:
     """Merge files, finish purges and bring the indexes up to date.
 
     Safe beside writers, readers and other compactions, and safe to interrupt. Writers do small merges by
-    themselves; large merges and embedding wait for this command. In a project it compacts both memories, and a
-    team's .pail/ is then no longer plain text.
+    themselves; large merges and embedding wait for this command. It covers the default store and every project's
+    private memory. In a repository it covers the team's .pail/ too, which is then no longer plain text.
 
     \b
     Example:

@@ -1,4 +1,4 @@
-"""Compacting and syncing: the stores in use here, or all of the user's.
+"""Compacting and syncing: all of the user's memories, or the one that was chosen.
 
 A backup of all is a replica of the personal store that also holds `projects/NAME/`, a replica of each private store,
 and `cards/NAME.json`, which says whose that is.
@@ -9,14 +9,18 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from pail.format.errors import PailError, Refused, Remedy
+from pail.format.errors import NoStore, PailError, Refused, Remedy
+from pail.format.notices import Notice
+from pail.format.records import PERSONAL
+from pail.store.backends.location import default_location
 from pail.store.files.compaction import compact as compact_one
 from pail.store.files.merging import Compacted
 from pail.store.files.sync import Synced
 from pail.store.files.sync import sync as sync_one
 from pail.store.projects.private import is_store, left_behind
 from pail.store.projects.register import NAME, Card, Project, parse_card, projects, projects_folder
-from pail.store.projects.stores import Place, Stores, open_store
+from pail.store.projects.replicas import ALL, choice_for, settle
+from pail.store.projects.stores import Place, Stores, inheriting, open_store
 from pail.store.reading.store import Store
 
 CARDS = "cards"
@@ -24,15 +28,45 @@ _A = TypeVar("_A")
 _T = TypeVar("_T")
 
 
-def _private(stores: Stores) -> list[Project]:
-    if stores.is_named:
+def _is_default(store: Store) -> bool:
+    """Also if it was named, as it is in a crontab."""
+    try:
+        return not store.backend.remote and os.path.realpath(store.backend.location) == os.path.realpath(
+            default_location()
+        )
+    except NoStore:
+        return False
+
+
+def _has_projects(stores: Stores, *, all: bool) -> bool:
+    """Whether the projects' memories go with the store that is in use."""
+    if all and stores.chosen:
+        raise Refused("all memories are more than the one that was chosen", Remedy("leave out {all}"), "bad_store")
+    if _is_default(stores.personal):
+        return True
+    if all:
         hint = Remedy("leave out {all}, or name no store and unset PAIL_STORE")
-        raise Refused("a store that is named has no projects", hint, "bad_store")
+        raise Refused("only the default store has projects", hint, "bad_store")
+    # Cron has no XDG_DATA_HOME, and perhaps another HOME.
+    if not stores.chosen and os.path.isdir(folder := stores.personal.backend.location + "-projects"):
+        hint_text = f"set XDG_DATA_HOME to {os.path.dirname(folder)}"
+        stores.personal.warn(
+            Notice(f"the memories in {folder} are left out, since this is not the default store", hint_text)
+        )
+    return False
+
+
+def _private() -> list[Project]:
     return [project for project in projects() if is_store(project.folder)]
 
 
 def _open(stores: Stores, place: Place) -> Store:
-    return open_store(place, stores.personal.warn, stores.personal.progress)
+    """A project's store, or its replica, with the definitions that it is read by."""
+    store = open_store(place, stores.personal.warn, stores.personal.progress)
+    if stores.private and store.backend.location == stores.private.backend.location:
+        return inheriting(store, stores.team or stores.personal)
+    # The dry run of a restore has no personal store yet.
+    return inheriting(store, stores.personal) if is_store(stores.personal.backend.location) else store
 
 
 def _despite_failures(stores: Stores, work: Callable[[_A], _T], items: Iterable[_A]) -> list[_T]:
@@ -60,7 +94,12 @@ def compact(stores: Stores, embedder: str | None, *, all: bool, full: bool, vect
         apply_settings(store, [] if embedder is None else [checked_embedder_setting(store, embedder)])
         return compact_one(store, full=full, vectors=vectors)
 
-    chosen = [stores.personal, *(_open(stores, one.folder) for one in _private(stores))] if all else stores.to_read()
+    chosen = [stores.chosen or stores.personal]
+    if _has_projects(stores, all=all) and not stores.chosen:
+        chosen += [_open(stores, one.folder) for one in _private()]
+        chosen += [stores.team] if stores.team and not all else []
+    elif stores.chosen and stores.chosen not in stores.existing():
+        return Compacted(0, 0, 0)
     return Compacted(*map(sum, zip(*_despite_failures(stores, work, chosen), strict=True)))
 
 
@@ -69,16 +108,27 @@ def sync(stores: Stores, other: Place, *, project: bool, all: bool, **how: Any) 
     if project and (all or stores.default is stores.personal):
         cause = "all stores are more than the project's" if all else "no project's memory is in use here"
         raise Refused(cause, Remedy("leave out {project}"), "bad_store")
-    local = {os.path.basename(one.folder): one for one in _private(stores)} if all else {}
-    there = _open(stores, other)
-    # Syncing a project by default would pour it into a replica of the personal store, and so into every project.
-    here = stores.default if project else stores.personal
-    if not all:
+    there = open_store(other, stores.personal.warn, stores.personal.progress)
+    here = stores.default if project else stores.chosen or stores.personal
+    if not _has_projects(stores, all=all) or here is not stores.personal:
         return stores.label(here, sync_one(here, there, **how))
+    local = {os.path.basename(one.folder): one for one in _private()}
     has_backup = there.backend.marker(may_cache=False) is not None
-    if not has_backup:
-        done = sync_one(here, there, **how)  # An error here is about the place, and would be the same for each store.
     stored = _cards(there) if has_backup else {}
+    settled = choice_for(there.backend.location) if has_backup else ""
+    choice = ALL if all else PERSONAL if stores.chosen else settled or (ALL if stored or not has_backup else "")
+    if choice != ALL or not has_backup:
+        done = sync_one(here, there, **how)  # An error here is about the place, and would be the same for each store.
+    # One sync of the personal memory alone must not end the backup of the others.
+    if choice and not how["dry_run"] and not (settled == ALL and stored):
+        settle(there.backend.location, choice)
+    if choice != ALL:
+        if local and how["push"] and not choice:
+            left = ", ".join(name.rpartition("-")[0] or name for name in local)
+            cause = f"others may share {there.backend.location}, so these projects' memories are left out: {left}"
+            advice = "sync once with --all to send them from now on, or with --personal to keep them out"
+            here.warn(Notice(cause, advice))
+        return stores.label(here, done)
 
     def work(name: str) -> Synced:
         if name:
