@@ -12,7 +12,7 @@ from pail.cli.output import console
 # In the order of the help page. Each lives in the module of its name.
 COMMANDS = (
     "init", "remember", "recall", "list", "history", "forget", "settle", "edit", "show", "brief", "pin", "log", "undo",
-    "schema", "rename", "rules", "query", "why", "pending", "agent", "mcp", "chat",
+    "diff", "schema", "rename", "rules", "query", "why", "pending", "agent", "mcp", "chat",
     "import", "export", "lint", "compact", "maintain", "sync", "stats", "man", "completions",
     "setup", "hook",
 )  # fmt: skip

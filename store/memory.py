@@ -381,6 +381,15 @@ class Memory:
 
         return follow(self._stores, None if all_agents else self.agent, since, limit)
 
+    def diff(self, start: TimeInput, end: TimeInput | None = None) -> builtins.list[results.Changed]:
+        """What began, ended and was pinned from the time `start` until `end`, or now.
+
+        If `start` is a range of git revisions, as `main..feature`, it compares the team's memory and names authors.
+        """
+        from pail.store.projects.comparing import compare
+
+        return compare(self._stores, self._agents, start, end)
+
     # Reading.
 
     def recall(
@@ -806,7 +815,8 @@ class Memory:
     ) -> results.Compacted:
         """Merge files, into one if `full`; finish purges; and index them, by meaning too if `vectors`.
 
-        `embedder` changes the model first. It covers the stores that are read, or `all` of the user's own.
+        `embedder` changes the model first. It covers the chosen memory, or else all of the user's and, without
+        `all`, the team's.
         """
         from pail.store.projects.upkeep import compact
 
@@ -825,8 +835,9 @@ class Memory:
     ) -> results.Synced:
         """Exchange records with the store `other`: both ways, unless only one of `push` and `pull` is set.
 
-        `create` makes whichever store is missing, and `dry_run` only counts. In a project it is the personal store
-        that is synced, or else the `project`'s. With `all`, `other` holds a replica of each of the user's own stores.
+        `create` makes whichever store is missing, and `dry_run` only counts. The projects' private memories go with
+        the default store, but to an existing store without any only once `all` was given. A memory that was chosen,
+        or the `project`'s, is synced alone.
         """
         from pail.store.projects.upkeep import sync
 

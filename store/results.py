@@ -12,6 +12,7 @@ from pail.store.exchange.importing import Imported as Imported
 from pail.store.files.merging import Compacted as Compacted
 from pail.store.files.sync import Synced as Synced
 from pail.store.librarian.filing import Extracted as Extracted
+from pail.store.reading.diff import Changed as Changed
 from pail.store.reading.log import Write as Write
 from pail.store.reasoning.answers import Answer as Answer
 from pail.store.reasoning.proofs import Proof as Proof

@@ -16,6 +16,7 @@ __all__ = [
     "Belief",
     "Brief",
     "Change",
+    "Changed",
     "Compacted",
     "Damaged",
     "Definition",
