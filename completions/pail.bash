@@ -20,6 +20,7 @@ _pail() {
             'pail pin'|\
             'pail log'|\
             'pail undo'|\
+            'pail diff'|\
             'pail schema'|\
             'pail schema add'|\
             'pail schema dump'|\
@@ -55,7 +56,8 @@ _pail() {
             'pail man'|\
             'pail completions'|\
             'pail setup'|\
-            'pail hook')
+            'pail hook'|\
+            'pail projects')
                 command+=" ${COMP_WORDS[i]}" ;;
         esac
     done
@@ -65,7 +67,7 @@ _pail() {
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
-                *) words='init remember recall list history forget settle edit show brief pin log undo schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook' ;;
+                *) words='init remember recall list history forget settle edit show brief pin log undo diff schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook projects' ;;
             esac ;;
         'pail init')
             flags='--strict --embedder --store --agent --personal --private --project --json -h --help'
@@ -168,6 +170,12 @@ _pail() {
             flags='--last --since --dry-run --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --since) option=1 ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail diff')
+            flags='--markdown --store --agent --personal --private --project --json -h --help'
+            case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
@@ -364,7 +372,7 @@ _pail() {
                 *) files=1 ;;
             esac ;;
         'pail lint')
-            flags='--fix --okf --format --store --agent --personal --private --project --json -h --help'
+            flags='--fix --move-out --okf --format --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --okf|--store) option=1 files=1 ;;
                 --format) option=1 words='table tsv csv value markdown' ;;
@@ -402,7 +410,7 @@ _pail() {
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
-                *) words='init remember recall list history forget settle edit show brief pin log undo schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook format' ;;
+                *) words='init remember recall list history forget settle edit show brief pin log undo diff schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook projects format' ;;
             esac ;;
         'pail completions')
             flags='--store --agent --personal --private --project --json -h --help'
@@ -425,6 +433,14 @@ _pail() {
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) words='claude-code codex gemini cursor opencode' ;;
+            esac ;;
+        'pail projects')
+            flags='--link --format --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --link) option=1 ;;
+                --format) option=1 words='table tsv csv value markdown' ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
             esac ;;
     esac
     COMPREPLY=()

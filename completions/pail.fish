@@ -17,6 +17,7 @@ function __pail_in
                 'pail pin' \
                 'pail log' \
                 'pail undo' \
+                'pail diff' \
                 'pail schema' \
                 'pail schema add' \
                 'pail schema dump' \
@@ -52,7 +53,8 @@ function __pail_in
                 'pail man' \
                 'pail completions' \
                 'pail setup' \
-                'pail hook'
+                'pail hook' \
+                'pail projects'
             set found "$found $word"
         end
         set previous $word
@@ -77,6 +79,7 @@ complete -c pail -n '__pail_in pail' -a brief -d 'Sum up the memory as markdown,
 complete -c pail -n '__pail_in pail' -a pin -d 'Keep a belief at the top of every brief, or list those that are'
 complete -c pail -n '__pail_in pail' -a log -d 'Show the writes, newest first, with what each began and ended'
 complete -c pail -n '__pail_in pail' -a undo -d 'Take back a write'
+complete -c pail -n '__pail_in pail' -a diff -d 'Say what began, ended and was pinned between two times or git revisions'
 complete -c pail -n '__pail_in pail' -a schema -d 'Declare what predicates hold'
 complete -c pail -n '__pail_in pail' -a rename -d 'Merge two names for one thing'
 complete -c pail -n '__pail_in pail' -a rules -d 'Keep the Datalog rules that conclude things from beliefs'
@@ -97,6 +100,7 @@ complete -c pail -n '__pail_in pail' -a man -d 'Show a manual page'
 complete -c pail -n '__pail_in pail' -a completions -d 'Print the completion script for a shell'
 complete -c pail -n '__pail_in pail' -a setup -d 'Add Pail to an agent\'s host, or report on the hosts'
 complete -c pail -n '__pail_in pail' -a hook -d 'Answer a hook of an agent\'s host; `pail setup` registers it'
+complete -c pail -n '__pail_in pail' -a projects -d 'List the projects\' private memories, or link one to this repository'
 complete -c pail -n '__pail_in pail' -l store -r -F -d 'A path or URL'
 complete -c pail -n '__pail_in pail' -l agent -x -a '(__pail_stored)' -d 'Whose memory to use'
 complete -c pail -n '__pail_in pail' -l personal -d 'In a project, use the personal memory alone'
@@ -304,6 +308,14 @@ complete -c pail -n '__pail_in pail undo' -l private -d 'Write to your own memor
 complete -c pail -n '__pail_in pail undo' -l project -d 'Write to the project\'s memory: the team\'s, if there is one'
 complete -c pail -n '__pail_in pail undo' -l json -d 'Print JSON Lines'
 complete -c pail -n '__pail_in pail undo' -s h -l help -d 'Show this message and exit'
+complete -c pail -n '__pail_in pail diff' -l markdown -d 'A list to paste into a pull request'
+complete -c pail -n '__pail_in pail diff' -l store -r -F -d 'A path or URL'
+complete -c pail -n '__pail_in pail diff' -l agent -x -a '(__pail_stored)' -d 'Whose memory to use'
+complete -c pail -n '__pail_in pail diff' -l personal -d 'In a project, use the personal memory alone'
+complete -c pail -n '__pail_in pail diff' -l private -d 'Write to your own memory of this project, and not to the team\'s'
+complete -c pail -n '__pail_in pail diff' -l project -d 'Write to the project\'s memory: the team\'s, if there is one'
+complete -c pail -n '__pail_in pail diff' -l json -d 'Print JSON Lines'
+complete -c pail -n '__pail_in pail diff' -s h -l help -d 'Show this message and exit'
 complete -c pail -n '__pail_in pail schema' -a add -d 'Declare a ready-made set of predicates, or with no name list the sets'
 complete -c pail -n '__pail_in pail schema' -a dump -d 'Print the definitions in the form that `pail schema load` reads'
 complete -c pail -n '__pail_in pail schema' -a list -d 'Show the declared predicates'
@@ -573,6 +585,7 @@ complete -c pail -n '__pail_in pail export' -l project -d 'Write to the project\
 complete -c pail -n '__pail_in pail export' -l json -d 'Print JSON Lines'
 complete -c pail -n '__pail_in pail export' -s h -l help -d 'Show this message and exit'
 complete -c pail -n '__pail_in pail lint' -l fix -d 'Keep what is provably intact, and move damaged files to quarantine/'
+complete -c pail -n '__pail_in pail lint' -l move-out -d 'Move chats and facts about you from .pail/ to your private memory'
 complete -c pail -n '__pail_in pail lint' -l okf -r -F -d 'Check this Open Knowledge Format bundle, in place of a store'
 complete -c pail -n '__pail_in pail lint' -l format -x -a 'table tsv csv value markdown' -d 'How to print results'
 complete -c pail -n '__pail_in pail lint' -l store -r -F -d 'A path or URL'
@@ -585,7 +598,7 @@ complete -c pail -n '__pail_in pail lint' -s h -l help -d 'Show this message and
 complete -c pail -n '__pail_in pail compact' -l full -d 'Merge everything into one segment'
 complete -c pail -n '__pail_in pail compact' -l no-vectors -d 'Embed nothing, and so load no model'
 complete -c pail -n '__pail_in pail compact' -l embedder -x -d 'Change the store\'s model, or turn it off with none'
-complete -c pail -n '__pail_in pail compact' -l all -d 'The personal store and every project\'s private one'
+complete -c pail -n '__pail_in pail compact' -l all -d 'Only your own memories, and so not a team\'s'
 complete -c pail -n '__pail_in pail compact' -l store -r -F -d 'A path or URL'
 complete -c pail -n '__pail_in pail compact' -l agent -x -a '(__pail_stored)' -d 'Whose memory to use'
 complete -c pail -n '__pail_in pail compact' -l personal -d 'In a project, use the personal memory alone'
@@ -608,7 +621,7 @@ complete -c pail -n '__pail_in pail sync' -l push -d 'Only send records to OTHER
 complete -c pail -n '__pail_in pail sync' -l pull -d 'Only fetch records from OTHER'
 complete -c pail -n '__pail_in pail sync' -l create -d 'Create whichever of the two stores is missing'
 complete -c pail -n '__pail_in pail sync' -l dry-run -d 'Count the records, and change nothing'
-complete -c pail -n '__pail_in pail sync' -l all -d 'Sync the personal store and every project\'s private one'
+complete -c pail -n '__pail_in pail sync' -l all -d 'From now on, send OTHER every project\'s private memory too'
 complete -c pail -n '__pail_in pail sync' -l store -r -F -d 'A path or URL'
 complete -c pail -n '__pail_in pail sync' -l agent -x -a '(__pail_stored)' -d 'Whose memory to use'
 complete -c pail -n '__pail_in pail sync' -l personal -d 'In a project, use the personal memory alone'
@@ -623,7 +636,7 @@ complete -c pail -n '__pail_in pail stats' -l private -d 'Write to your own memo
 complete -c pail -n '__pail_in pail stats' -l project -d 'Write to the project\'s memory: the team\'s, if there is one'
 complete -c pail -n '__pail_in pail stats' -l json -d 'Print JSON Lines'
 complete -c pail -n '__pail_in pail stats' -s h -l help -d 'Show this message and exit'
-complete -c pail -n '__pail_in pail man' -a 'init remember recall list history forget settle edit show brief pin log undo schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook format'
+complete -c pail -n '__pail_in pail man' -a 'init remember recall list history forget settle edit show brief pin log undo diff schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook projects format'
 complete -c pail -n '__pail_in pail man' -l store -r -F -d 'A path or URL'
 complete -c pail -n '__pail_in pail man' -l agent -x -a '(__pail_stored)' -d 'Whose memory to use'
 complete -c pail -n '__pail_in pail man' -l personal -d 'In a project, use the personal memory alone'
@@ -661,3 +674,12 @@ complete -c pail -n '__pail_in pail hook' -l private -d 'Write to your own memor
 complete -c pail -n '__pail_in pail hook' -l project -d 'Write to the project\'s memory: the team\'s, if there is one'
 complete -c pail -n '__pail_in pail hook' -l json -d 'Print JSON Lines'
 complete -c pail -n '__pail_in pail hook' -s h -l help -d 'Show this message and exit'
+complete -c pail -n '__pail_in pail projects' -l link -x -d 'Make this private memory that of the repository you are in'
+complete -c pail -n '__pail_in pail projects' -l format -x -a 'table tsv csv value markdown' -d 'How to print results'
+complete -c pail -n '__pail_in pail projects' -l store -r -F -d 'A path or URL'
+complete -c pail -n '__pail_in pail projects' -l agent -x -a '(__pail_stored)' -d 'Whose memory to use'
+complete -c pail -n '__pail_in pail projects' -l personal -d 'In a project, use the personal memory alone'
+complete -c pail -n '__pail_in pail projects' -l private -d 'Write to your own memory of this project, and not to the team\'s'
+complete -c pail -n '__pail_in pail projects' -l project -d 'Write to the project\'s memory: the team\'s, if there is one'
+complete -c pail -n '__pail_in pail projects' -l json -d 'Print JSON Lines'
+complete -c pail -n '__pail_in pail projects' -s h -l help -d 'Show this message and exit'
