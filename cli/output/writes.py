@@ -6,7 +6,7 @@ from typing import Any
 
 from pail.cli.output.console import counted, shorten
 from pail.cli.output.wording import MAX_LINES, listed, quoted, statement_text, store_mark
-from pail.format.records import SHARED
+from pail.format.records import SHARED, short_id
 
 MAX_IDS_SHOWN = 3
 _KIND_OF_OP = {"define": "definition of", "rule": "rule", "setting": "setting", "pin": "pin of"}
@@ -31,6 +31,8 @@ def _start(belief: Mapping[str, Any], entry: Mapping[str, Any]) -> str:
 def _other_line(other: Mapping[str, Any]) -> str:
     if other["change"] == "renamed":
         return f"renamed {quoted(other['old'])} to {quoted(other['new'])}"
+    if "later" in other:
+        return f"both hold: {statement_text(other)} and the later [{short_id(other['later'])}]"
     if other["change"] == "rule":
         return f"rule {quoted(other['name'])}" + (f": {shorten(other['text'])}" if "text" in other else " removed")
     return " ".join(filter(None, [other["change"], quoted(other.get("name", "")), statement_text(other)]))

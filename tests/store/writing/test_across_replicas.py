@@ -115,3 +115,24 @@ def test_an_old_record_that_only_a_replica_had_is_never_believed(memory, other, 
     assert bool(traces(value, store)) != is_erased
     memory.forget("ana", all=True, purge=True)
     assert traces(value, store) == [] and memory.lint() == []
+
+
+def test_a_name_that_was_renamed_twice_on_one_side_and_once_on_the_other_stays_one(memory, other, sync):
+    memory.remember("ana", "state", "v0")
+    sync()
+    memory.rename_predicate("state", "status")
+    memory.rename_predicate("status", "standing")
+    other.rename_predicate("state", "status")
+    sync()
+    assert memory.remember("ana", "state", "v1").ended == ["v0"]
+    assert facts(memory) == [("ana", "standing", "v1")]
+
+
+def test_the_purge_of_a_correction_by_a_slow_clock_brings_no_older_value_back(memory, shift):
+    memory.remember("ana", "lives_in", "Oslo")
+    memory.remember("ana", "lives_in", "Rome", starts="+60d")
+    memory.remember("ana", "lives_in", "Lima")
+    shift(-900 * DAY_US)
+    memory.forget("ana", "lives_in", "Lima", purge=True)
+    shift()
+    assert facts(memory) == []

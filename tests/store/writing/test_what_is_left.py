@@ -224,3 +224,11 @@ def test_forgetting_a_note_leaves_nothing_of_it(memory):
 def test_when_no_sentence_stands_out_all_end_and_a_warning_says_so(memory, warnings):
     assert memory.remember(text="Moved to Bristol", replaces=[memory.remember(text=SAID).id]).ended == [SAID]
     assert held(memory) == ["Moved to Bristol"] and "all of it ends" in warnings[0]
+
+
+def test_undoing_the_first_of_two_corrections_brings_its_sentence_back(memory):
+    note = memory.remember(text="The kettle is red. The garden is big.")
+    first = memory.remember(text="The kettle is blue.", replaces=[note.id])
+    memory.remember(text="The garden is small.", replaces=[note.id])
+    memory.undo(first.write)
+    assert held(memory) == ["The garden is small.", "The kettle is red."]
