@@ -51,7 +51,7 @@ def list_(call: Call) -> None:
         console.tell(f"the memory of {name} has {console.counted(count, 'proposal')}: {command}")
     if len(elsewhere) > MAX_LINES:
         console.tell(f"so do {len(elsewhere) - MAX_LINES:,} more agents")
-    call.show(rows, (*_COLUMNS, "replaced_by"))
+    call.show(rows, (*_COLUMNS, "replaced_by", "starts"))
 
 
 @command.command("accept", cls=TextCommand)

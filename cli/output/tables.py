@@ -16,7 +16,7 @@ PROSE_COLUMNS = 40  # A column wider than this goes last.
 MIN_WRAP_COLUMNS = 30  # With less room beside the others, it goes under them.
 
 _GAP = "  "
-_TIMES = ("since", "at", "ended_at", "valid_to", "recorded_at", "last_write")
+_TIMES = ("since", "at", "ended_at", "valid_to", "starts", "recorded_at", "last_write")
 _NEVER_CUT = ("message", "rule", "file")
 
 

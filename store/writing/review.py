@@ -56,9 +56,10 @@ class Proposal(NamedTuple):
     reason: str | None
     meta: dict[str, Any] | None
     replaced_by: dict[str, Any] | None = None  # For a replacement: the newer belief, as `recall` gives it.
+    starts: Time | None = None  # If it is to hold only from a time that is still to come.
 
     def as_dict(self) -> dict[str, Any]:
-        optional = ("valid_to", "reason", "meta", "replaced_by")
+        optional = ("valid_to", "reason", "meta", "replaced_by", "starts")
         return {name: field for name, field in self._asdict().items() if field is not None or name not in optional}
 
 
@@ -142,6 +143,7 @@ def _proposal(view: View, fold: Fold, record: Record) -> Proposal:
         confidence=record.get("confidence", 1),
         recorded_at=record["recorded_at"],
         valid_to=None if record.get("valid_to") == NEVER else record.get("valid_to"),
+        starts=record["observed_at"] if starts_later(record) and record["observed_at"] > view.now else None,
         reason=reason if isinstance(reason, str) else None,
         meta=record.get("meta"),
         replaced_by=newer.as_dict() if (newer := _successor(view, record)) else None,
