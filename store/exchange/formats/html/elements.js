@@ -37,17 +37,27 @@ function svg(tag, attributes, ...children) {
 const numbers = new Intl.NumberFormat("en");
 const counted = (count, noun) => `${numbers.format(count)} ${noun}${count === 1 ? "" : "s"}`;
 const spaced = (name) => name.replaceAll("_", " ");
+const capitalized = (text) => text.replace(/^./u, (first) => first.toUpperCase());
 const percent = (share) => `${Math.round(share * 100)}%`;
 
-const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
-const day = (time) => `${Number(time.slice(8, 10))} ${MONTHS[time.slice(5, 7) - 1]} ${time.slice(0, 4)}`;
-const moment = (time) => (time.slice(11, 19) === "00:00:00" ? day(time) : `${day(time)}, ${time.slice(11, 16)}`);
-
-function marked(text, words) {
-  if (!words.length) return text;
-  const pattern = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
-  return text.split(new RegExp(`(${pattern})`, "iu")).map((part, at) => (at % 2 ? html("mark", part) : part));
+function grouped(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (groups.has(key)) groups.get(key).push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
 }
+
+const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
+// Times are stored in UTC, and shown in the reader's zone.
+function day(time) {
+  const local = new Date(time);
+  return `${local.getDate()} ${MONTHS[local.getMonth()]} ${local.getFullYear()}`;
+}
+const clock = (time) => new Date(time).toTimeString().slice(0, 5);
+const moment = (time) => (clock(time) === "00:00" ? day(time) : `${day(time)}, ${clock(time)}`);
 
 // A list that draws only its first items, so that a long one costs no more than a short one.
 function paged(selector, items, draw, size = PAGE_SIZE) {

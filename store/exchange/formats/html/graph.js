@@ -6,7 +6,14 @@ const LINK_WIDTH = 290;
 const LINK_HEIGHT = 60;
 const MAX_HEIGHT = 600;
 const NARROW_WIDTH = 600;
-const MAX_EDGES_LABELLED = 12;
+const MAX_EDGES_LABELLED = 15;
+const ARROW_LENGTH = 10;
+const LABEL_HEIGHT = 15;
+// Where along its link a label may stand, best first.
+const LABEL_PLACES = [0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18, 0.82];
+const TWO_WAY_PLACES = [0.7, 0.64, 0.78, 0.58]; // Nearer to its own arrow than to that of the link back.
+// Drawings are tried in this order until all labels have room: each taller than the last, and turned by some radians.
+const ATTEMPTS = [1, 1.4, 2].flatMap((stretch) => [0, 0.4, -0.4, 0.8, -0.8, 1.2, -1.2].map((tilt) => ({ stretch, tilt })));
 
 // Groups of joined subjects, each from its best-linked one outwards, with at most `limit` subjects in all.
 function nearby(edges, limit) {
@@ -67,21 +74,21 @@ function spread(nodes, edges) {
   }
 }
 
-// Turns the layout so that its longest side lies across the screen, or down a narrow one.
-function turn(nodes, isUpright) {
+// Turns the layout so that its longest side lies across the screen, and then by `extra` radians.
+function turn(nodes, extra) {
   const mean = (of) => nodes.reduce((sum, node) => sum + of(node), 0) / nodes.length;
   const [x, y] = [mean((node) => node.x), mean((node) => node.y)];
   const slant = mean((node) => 2 * (node.x - x) * (node.y - y));
-  const angle = Math.atan2(slant, mean((node) => (node.x - x) ** 2 - (node.y - y) ** 2)) / 2 + (isUpright ? Math.PI / 2 : 0);
+  const angle = Math.atan2(slant, mean((node) => (node.x - x) ** 2 - (node.y - y) ** 2)) / 2 + extra;
   const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
   for (const node of nodes) [node.x, node.y] = [node.x * cos + node.y * sin, node.y * cos - node.x * sin];
 }
 
 // Places the nodes within a width, and gives the height that they need.
-function arrange(nodes, edges, width) {
+function arrange(nodes, edges, width, { stretch, tilt }) {
   const isNarrow = width < NARROW_WIDTH;
   spread(nodes, edges);
-  turn(nodes, isNarrow);
+  turn(nodes, tilt + (isNarrow ? Math.PI / 2 : 0));
   const extent = (axis) => {
     const places = nodes.map((node) => node[axis]);
     return { low: Math.min(...places), size: Math.max(...places) - Math.min(...places) || 1e-9 };
@@ -89,7 +96,7 @@ function arrange(nodes, edges, width) {
   const [across, down] = [extent("x"), extent("y")];
   const usedWidth = Math.min(width - Math.max(...nodes.map((node) => node.width)) - 8, across.size * LINK_WIDTH);
   const perLink = LINK_HEIGHT + nodes.length * (isNarrow ? 12 : 4);
-  const usedHeight = Math.min(MAX_HEIGHT, down.size * perLink);
+  const usedHeight = Math.min(MAX_HEIGHT, down.size * perLink) * stretch;
   for (const node of nodes) {
     node.x = (width - usedWidth) / 2 + (usedWidth * (node.x - across.low)) / across.size;
     node.y = NODE_HEIGHT + (usedHeight * (node.y - down.low)) / down.size;
@@ -118,7 +125,28 @@ function separate(nodes, width, height) {
   }
 }
 
-function edgeShape({ from, to, label }) {
+// Gives each link's label a box that meets no subject and no other label. One that finds none shows only when lit.
+function placeLabels(nodes, edges, width) {
+  const taken = nodes.map((node) => ({ ...node, width: node.width + 2 * ARROW_LENGTH, height: NODE_HEIGHT + ARROW_LENGTH }));
+  const meet = (one, other) =>
+    Math.abs(one.x - other.x) < (one.width + other.width) / 2 && Math.abs(one.y - other.y) < (one.height + other.height) / 2;
+  for (const edge of edges) {
+    const { from, to } = edge;
+    const at = (share, lift) => ({
+      x: Math.max(edge.width / 2, Math.min(width - edge.width / 2, from.x + (to.x - from.x) * share)),
+      y: from.y + (to.y - from.y) * share + lift * LABEL_HEIGHT,
+      width: edge.width,
+      height: LABEL_HEIGHT,
+    });
+    const places = edges.some((other) => other.from === to && other.to === from) ? TWO_WAY_PLACES : LABEL_PLACES;
+    const boxes = [0, -0.55, 0.55, -1.3, 1.3].flatMap((lift) => places.map((share) => at(share, lift)));
+    const free = boxes.find((box) => !taken.some((other) => meet(box, other)));
+    [edge.box, edge.isClear] = [free ?? boxes[0], Boolean(free)];
+    if (free) taken.push(free);
+  }
+}
+
+function edgeShape({ from, to }) {
   const [across, down] = [to.x - from.x, to.y - from.y];
   const inside = Math.min(1, (to.width / 2 + 3) / Math.abs(across), (NODE_HEIGHT / 2 + 3) / Math.abs(down));
   const [x, y] = [to.x - across * inside, to.y - down * inside];
@@ -128,14 +156,14 @@ function edgeShape({ from, to, label }) {
     { class: "edge", "aria-hidden": "true" },
     svg("line", { x1: from.x, y1: from.y, x2: x, y2: y }),
     svg("path", { d: "M0 0l-7 3v-6z", transform: `translate(${x} ${y}) rotate(${degrees})` }),
-    // Off the line, so that the labels of a link and of its answer do not meet.
-    svg("text", { x: from.x + across * 0.5, y: from.y + down * 0.5 + (across > 0 ? -7 : 7) }, label),
   );
 }
 
 function nodeShape(node, edges, centre) {
   const light = (isOn) => () => {
-    for (const edge of edges) edge.shape.classList.toggle("lit", isOn && (edge.from === node || edge.to === node));
+    for (const { shapes, from, to } of edges) {
+      for (const shape of shapes) shape.classList.toggle("lit", isOn && (from === node || to === node));
+    }
   };
   const { subject, x, y, width } = node;
   const look = subject === centre ? "node centre" : subject.size ? "node" : "node bare";
@@ -166,13 +194,30 @@ function drawing(group, rows, centre, width) {
     to: nodeOf.get(same[0].link),
     label: excerpt(same.map((row) => spaced(row.predicate)).join(", "), [], 30),
   }));
-  const height = arrange(nodes, edges, width);
-  for (const edge of edges) edge.shape = edgeShape(edge);
-  const look = edges.length <= MAX_EDGES_LABELLED ? "labelled" : null;
+  ruler.font = `11.5px ${getComputedStyle(document.body).fontFamily}`;
+  for (const edge of edges) edge.width = ruler.measureText(visible(edge.label)).width + 8;
+  const isLabelled = edges.length <= MAX_EDGES_LABELLED;
+  let height;
+  const unplaced = (attempt) => {
+    height = arrange(nodes, edges, width, attempt);
+    placeLabels(nodes, edges, width);
+    return edges.filter((edge) => !edge.isClear).length;
+  };
+  const counts = [];
+  for (const attempt of isLabelled ? ATTEMPTS : ATTEMPTS.slice(0, 1)) {
+    counts.push(unplaced(attempt));
+    if (counts.at(-1) === 0) break;
+  }
+  if (isLabelled && counts.at(-1) > 0) unplaced(ATTEMPTS[counts.indexOf(Math.min(...counts))]);
+  for (const edge of edges) {
+    const look = isLabelled && edge.isClear ? "edge-label clear" : "edge-label";
+    edge.shapes = [edgeShape(edge), svg("text", { class: look, x: edge.box.x, y: edge.box.y, "aria-hidden": "true" }, edge.label)];
+  }
   return svg(
     "svg",
-    { viewBox: `0 0 ${width} ${height}`, class: look, role: "group", "aria-label": "Graph of links" },
-    edges.map((edge) => edge.shape),
+    { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Graph of links" },
+    // Labels go after all the lines, so that none is struck through.
+    [0, 1].map((layer) => edges.map((edge) => edge.shapes[layer])),
     nodes.map((node) => nodeShape(node, edges, centre)),
   );
 }

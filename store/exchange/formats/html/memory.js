@@ -8,27 +8,18 @@ const hasEnded = (row) => Boolean(row.ended_at);
 const isTurn = (row) => row.kind === "turn";
 const isNote = (row) => row.predicate === "note";
 const lastChange = (row) => row.ended_at ?? row.since;
-// A backdated write is news on the day that it was recorded.
-const lastNews = (row) => (row.recorded_at > lastChange(row) ? row.recorded_at : lastChange(row));
+const isCalledOff = (row) => row.ended_at < row.since;
 const compare = (one, other) => (one < other ? -1 : one > other ? 1 : 0);
 const newestFirst = (rows, time) => [...rows].sort((one, other) => compare(time(other), time(one)));
-const plain = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("_", " ");
 
-function grouped(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (groups.has(key)) groups.get(key).push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
-
-const allSubjects = data.subjects.map((name) => ({ name, rows: [], incoming: [], size: 0 }));
+const formerSubjects = new Map(data.former_subjects);
+const formerPredicates = new Map(data.former_predicates);
+const allSubjects = data.subjects.map((name) => ({ name, formerly: formerSubjects.get(name), rows: [], incoming: [], size: 0 }));
 const subjectsByName = new Map(allSubjects.map((subject) => [subject.name, subject]));
 
 for (const row of [...data.beliefs, ...data.conclusions]) {
   row.subject = allSubjects[row.subject];
+  row.formerly = formerPredicates.get(row.predicate);
   row.link = allSubjects[row.link];
   row.successor = data.beliefs[row.successor];
   if (row.successor) (row.successor.replaced ??= []).push(row);
@@ -42,7 +33,9 @@ const turns = data.beliefs.filter((row) => isTurn(row) && !row.only_cited);
 const beliefs = data.beliefs.filter((row) => !isTurn(row) && !row.only_cited);
 const links = beliefs.filter((row) => row.link && !row.status);
 const reasoned = beliefs.filter((row) => row.because && !row.status);
+const pins = data.beliefs.filter((row) => row.pinned).sort((one, other) => one.pinned - other.pinned);
 const proposals = data.proposals ?? [];
+const waitingCount = data.waiting_elsewhere.reduce((sum, [, count]) => sum + count, proposals.length);
 const threads = newestFirst(
   grouped(newestFirst(turns.filter(holds), (row) => row.since).reverse(), (row) => row.thread).values(),
   (thread) => thread.at(-1).since,
@@ -68,17 +61,4 @@ function rowOfSupport(support) {
   rowsByName ??= grouped([...data.beliefs.filter(holds), ...data.conclusions], (row) => row.id ?? row.atom);
   const named = rowsByName.get(support.id ?? support.atom);
   return named?.length === 1 ? named[0] : undefined;
-}
-
-// The rows that have every word, first those whose own text has the very phrase, then those where anything does.
-function matching(rows, query) {
-  const phrase = plain(query).trim();
-  const words = phrase.split(/\s+/);
-  const found = rows.filter((row) => {
-    row.text ??= plain(row.name ?? row.value ?? row.atom ?? "");
-    row.searched ??= `${plain([row.heading, row.subject?.name ?? row.subject, row.predicate].join(" "))} ${row.text}`;
-    return row.id === query.trim() || words.every((word) => row.searched.includes(word));
-  });
-  const byRank = grouped(found, (row) => row.text.includes(phrase) + row.searched.includes(phrase));
-  return [2, 1, 0].flatMap((rank) => byRank.get(rank) ?? []);
 }

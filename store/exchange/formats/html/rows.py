@@ -7,10 +7,11 @@ from typing import Any
 
 import orjson
 
-from pail.format.beliefs import ACTIVE, SHADOWED, Belief
-from pail.format.records import DEFAULTS, NOTE, PERSONAL, SHARED, TURN, agent_of, observed
-from pail.format.values import Value, text_key, value_text
+from pail.format.beliefs import ACTIVE, SCHEDULED, SHADOWED, Belief, Identity
+from pail.format.records import DEFAULTS, NOTE, PERSONAL, SHARED, TURN, USER_STATED, Record, agent_of, observed
+from pail.format.values import Value, text_key, value_key, value_text
 from pail.store.exchange.formats.html.choosing import MAX_PAST_VALUES, MAX_TURNS, Choice, fair_share
+from pail.store.reading.pins import pinned
 from pail.store.reading.store import Progress
 from pail.store.reading.view import View
 
@@ -19,6 +20,7 @@ MAX_DETAIL_CHARS = 300
 MAX_PAGE_CHARS = 6_000_000  # Of all values together, and again of all their metadata.
 MAX_REASONS = 20  # Of one belief or conclusion.
 MAX_CITED_ADDED = 1000
+MAX_LATER_IDS = 20  # Of the records that confirmed one belief.
 _PROGRESS_EVERY = 5000
 
 Row = dict[str, Any]
@@ -27,6 +29,17 @@ Row = dict[str, Any]
 def shortened(value: Value, limit: int = MAX_DETAIL_CHARS) -> str:
     text = value_text(value)
     return text if len(text) <= limit else text[:limit] + "…"
+
+
+def provenance(record: Record) -> Row:
+    """Whose word a record is, how it came and who wrote it, as far as it says."""
+    return {name: shortened(record[name]) for name in ("source", "via", "author") if record.get(name)}
+
+
+def belief_provenance(belief: Belief) -> Row:
+    """Of the first record that gave it its source: the user may have confirmed what a tool said."""
+    own = (record for record in belief.records if record.get("source", USER_STATED) == belief.source)
+    return provenance(next(own, belief.records[0] | {"source": belief.source}))
 
 
 class Subjects:
@@ -49,6 +62,7 @@ class _Entry:
 
     row: Row
     name: tuple[str, ...]
+    identity: Identity
     successor: tuple[str, ...] | None
     record_ids: list[str]
     because: list[str]
@@ -68,7 +82,8 @@ def _entry(belief: Belief) -> _Entry:
     text, meta = value_text(belief.value), dict(belief.meta or {})
     row: Row = {"id": belief.id, "subject": belief.subject, "predicate": belief.predicate, "since": belief.since}
     row |= {"value": text[:MAX_TEXT_CHARS], "length": len(text)}
-    for name in ("valid_to", "ended_at", "kind", "source", "confidence", "thread", "store"):
+    row |= belief_provenance(belief)
+    for name in ("valid_to", "ended_at", "kind", "confidence", "thread", "store"):
         if (value := getattr(belief, name)) != DEFAULTS.get(name):
             row[name] = value
     if belief.status != ACTIVE:
@@ -79,19 +94,21 @@ def _entry(belief: Belief) -> _Entry:
         row["recorded_at"] = recorded_at
     if len(belief.records) > 1:
         row["confirmed"] = {"times": len(belief.records) - 1, "last": observed(belief.records[-1])}
+        row["later_ids"] = [record["id"] for record in belief.records[1:][-MAX_LATER_IDS:]]
     if belief.predicate == NOTE and isinstance(meta.get("section"), str):
         outer = meta.pop("outer_sections") if isinstance(meta.get("outer_sections"), list) else []
         row["heading"] = shortened(" › ".join(map(str, [*outer, meta.pop("section")])))
     if meta:
         row["meta"] = shortened(orjson.dumps(meta).decode())
-    successor = _name(belief.successor) if belief.successor else None
-    return _Entry(row, _name(belief), successor, [r["id"] for r in belief.records], belief.because, belief.evidence)
+    successor = _name(belief.successor) if belief.successor and belief.status != SHADOWED else None
+    ids = [record["id"] for record in belief.records]
+    return _Entry(row, _name(belief), belief.identity, successor, ids, belief.because, belief.evidence)
 
 
 def belief_rows(view: View, agent: str, subjects: Subjects, left_out: list[str], progress: Progress) -> list[Row]:
     entries = []
     for belief in Choice(view, agent, left_out):
-        if belief.status == SHADOWED:
+        if _repeats_a_nearer(belief):
             continue
         if view.snapshot.is_layered:
             belief.store = belief.store or PERSONAL
@@ -99,6 +116,7 @@ def belief_rows(view: View, agent: str, subjects: Subjects, left_out: list[str],
         if len(entries) % _PROGRESS_EVERY == 0:
             progress("reading beliefs", len(entries), 0)
     entries = _thinned(view, entries, left_out)
+    _add_pins(view, agent, entries)
     entries += _cited_elsewhere(view, agent, entries)
     _tie(entries)
     rows = [entry.row for entry in entries]
@@ -109,6 +127,20 @@ def belief_rows(view: View, agent: str, subjects: Subjects, left_out: list[str],
             row["link"] = subjects.number(row["value"])
     _fit_text(rows, left_out)
     return rows
+
+
+def _repeats_a_nearer(belief: Belief) -> bool:
+    nearer = belief.successor if belief.status == SHADOWED else None
+    return bool(nearer and (nearer.predicate, value_key(nearer.value)) == (belief.predicate, value_key(belief.value)))
+
+
+def _add_pins(view: View, agent: str, entries: list[_Entry]) -> None:
+    """A pinned row has its place among the pins, from 1. No limit keeps one off the page."""
+    standing = {entry.identity: entry for entry in entries if entry.row.get("status") in (None, SCHEDULED)}
+    for place, belief in enumerate(pinned(view, [agent]), 1):
+        if (entry := standing.get(belief.identity)) is None:
+            entries.append(entry := _entry(belief))
+        entry.row["pinned"] = place
 
 
 def _thinned(view: View, entries: list[_Entry], left_out: list[str]) -> list[_Entry]:

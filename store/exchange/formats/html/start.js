@@ -8,10 +8,13 @@ const TABS = [
   { name: "subjects", title: "Subjects", view: subjectsView, count: subjects.length },
   { name: "links", title: "Links", view: linksView, count: links.length },
   { name: "conclusions", title: "Conclusions", view: conclusionsView, count: data.conclusions.length + reasoned.length },
-  { name: "review", title: "Review", view: reviewView, count: proposals.length },
+  { name: "review", title: "Review", view: reviewView, count: waitingCount },
   ...(threads.length ? [{ name: "chats", title: "Chats", view: chatsView, count: threads.length }] : []),
 ];
-let addressBeforeSearch = "#/";
+// The view of each step in the browser's history, by the number that is that step's state.
+const visits = new Map();
+let shown;
+let beforeSearch = { address: "#/" };
 
 // An address is #/NAME or #/NAME/ARGUMENT. A mistyped one leads to the overview.
 function currentAddress() {
@@ -23,24 +26,28 @@ function currentAddress() {
   }
 }
 
-function draw() {
+// `left` is a view as the reader left it, with what they had opened.
+function draw(left) {
   const { name, argument } = currentAddress();
   const isSearch = name === "search" && argument.trim() !== "";
   const tab = isSearch ? null : (TABS.find((one) => one.name === (name === "subject" ? "subjects" : name)) ?? TABS[0]);
-  const content = isSearch ? searchView(argument) : name === "subject" ? subjectView(argument) : tab.view();
+  const content = left?.content ?? (isSearch ? searchView(argument) : name === "subject" ? subjectView(argument) : tab.view());
+  if (shown) shown.top = scrollY;
   main.replaceChildren();
   fill(main, {}, content);
   for (const one of TABS) one.link.setAttribute("aria-current", one === tab ? "page" : "false");
   const title = main.querySelector("h1").textContent;
   document.title = `${title} · Pail`;
   document.getElementById("announcement").textContent = isSearch ? title : "";
-  scrollTo(0, 0);
+  if (!history.state) history.replaceState(Math.random(), "");
+  visits.set(history.state, (shown = left ?? { content, top: 0 }));
+  scrollTo(0, shown.top);
 }
 
 function followAddress() {
   const { name, argument } = currentAddress();
   searchBox.value = name === "search" ? argument : "";
-  draw();
+  draw(visits.get(history.state));
 }
 
 // A search is one step of the browser's history, however many keys it took.
@@ -48,10 +55,10 @@ function search() {
   const wasSearching = currentAddress().name === "search";
   const query = searchBox.value.replace(/\p{Cs}/gu, "");
   if (!wasSearching && !query.trim()) return;
-  if (!wasSearching) addressBeforeSearch = location.hash || "#/";
-  const address = query.trim() ? `#/search/${encodeURIComponent(query)}` : addressBeforeSearch;
-  history[wasSearching ? "replaceState" : "pushState"](null, "", address);
-  draw();
+  if (!wasSearching) beforeSearch = { address: location.hash || "#/", view: shown };
+  const address = query.trim() ? `#/search/${encodeURIComponent(query)}` : beforeSearch.address;
+  history[wasSearching ? "replaceState" : "pushState"](wasSearching ? history.state : null, "", address);
+  draw(query.trim() ? undefined : beforeSearch.view);
 }
 
 function onKey(event) {
@@ -81,7 +88,7 @@ for (const tab of TABS) {
   document.querySelector("nav").append(tab.link);
 }
 fill(document.querySelector("footer"), {}, [
-  `A copy made on ${moment(data.exported_at)}. Times are in UTC. `,
+  `A copy made on ${moment(data.exported_at)}. Times are in your zone, ${Intl.DateTimeFormat().resolvedOptions().timeZone}. `,
   data.other_agents > 0 && `The store has records of ${counted(data.other_agents, "other agent")}, which this page does not list. `,
   data.left_out.length > 0 && html("a", { href: "#/" }, "Some of this memory is left off the page."),
 ]);
@@ -93,9 +100,11 @@ themeButton.addEventListener("click", () => setDark(document.documentElement.dat
 document.getElementById("skip").addEventListener("click", () => main.focus());
 searchBox.addEventListener("input", search);
 addEventListener("keydown", onKey);
+history.scrollRestoration = "manual";
+main.addEventListener("focusin", (event) => (shown.focused = event.target));
 addEventListener("hashchange", () => {
   followAddress();
-  main.focus({ preventScroll: true });
+  (shown.focused ?? main).focus({ preventScroll: true });
 });
 followAddress();
 requestAnimationFrame(() => setTimeout(() => performance.mark("drawn")));

@@ -4,45 +4,56 @@ const heading = (title, ...lead) => [html("h1", html("bdi", title)), lead.length
 const listed = (title, rows, options, size) =>
   rows.length > 0 && section(title, rows.length, beliefList(rows, options, size));
 // In the sentences that the export wrote, a command stands between backticks.
-const withCommands = (sentence) => sentence.split("`").map((part, at) => (at % 2 ? html("code", part) : part));
+const withCommands = (sentence) =>
+  sentence.split("`").map((part, at) => (at % 2 ? (command(part.split(" ").slice(1)) ?? html("code", part)) : part));
+
+// A command for the page's own memories. It is offered only with words that no shell can take for anything else.
+function command(words, given = []) {
+  const isSafe = given.every((word) => /^[\p{L}\p{N}_][\p{L}\p{N}_.:@/-]*$/u.test(word)) && visible(data.command) === data.command;
+  return isSafe ? html("code.copy", [data.command, ...words, ...given].join(" ")) : null;
+}
+
+const coverage = () => [
+  "This page covers ",
+  html("bdi", data.covers),
+  data.agent ? [", for the agent ", html("bdi", data.agent), ". "] : data.other_agents > 0 ? ", without what agents keep for themselves. " : ". ",
+  data.omits,
+];
 
 function subjectLine(subject, words) {
   const bar = html("span.span");
   bar.style.width = `${(100 * subject.size) / (subjects[0].size || 1)}%`;
   const size = html("span.count", numbers.format(subject.size), html("span.unseen", " beliefs"));
   const track = html("span.track", { "aria-hidden": "true" }, subject.size > 0 && bar);
-  return html("li", { title: visible(subject.name) }, subjectLink(subject, words), track, size);
+  return html("li", { title: visible(subject.name) }, html("span.name", subjectLink(subject, words), matchRemarks(subject, words ?? [])), track, size);
 }
 
 function overview() {
   const current = beliefs.filter(holds);
   const known = subjects.filter((subject) => subject.size || subject.incoming.length);
   const ended = beliefs.filter(hasEnded);
-  // A replacement shows once, as the new value with what it was.
-  const changed = beliefs.filter((row) => row.status !== "scheduled" && !(row.successor && !row.forgotten));
-  const nextChange = (row) => (row.status ? row.since : row.valid_to);
+  const nextChange = (row) => (row.status === "scheduled" ? row.since : row.valid_to);
   const coming = newestFirst(beliefs.filter((row) => !hasEnded(row) && nextChange(row)), nextChange).reverse();
   const title = `${counted(current.length, "belief")} about ${counted(known.length, "subject")}`;
   const isEmpty = !beliefs.length && !turns.length;
   return [
     heading(
       isEmpty ? "Nothing is remembered yet" : title,
-      data.agent ? ["The memory of ", html("bdi", data.agent)] : "Shared memory",
-      ` on ${day(data.exported_at)}.`,
-      threads.length > 0 && ` It also has ${counted(threads.length, "chat")}.`,
+      `As of ${day(data.exported_at)}.`,
+      threads.length > 0 && ` There ${threads.length === 1 ? "is" : "are"} also ${counted(threads.length, "chat")}.`,
       ended.length > 0 && ` ${counted(ended.length, "earlier belief")} ${ended.length === 1 ? "has" : "have"} ended.`,
     ),
-    proposals.length > 0 &&
-      html("a.notice.waiting", { href: "#/review" }, `${counted(proposals.length, "proposal")} to review →`),
+    html("p.lead", coverage()),
+    waitingCount > 0 && html("a.notice.waiting", { href: "#/review" }, `${counted(waitingCount, "proposal")} to review →`),
     data.left_out.length > 0 &&
       html("section.notice.limits", html("h2", "Left off this page"), data.left_out.map((one) => html("p", withCommands(one)))),
     html(
       "div.columns",
       html(
         "div",
-        changed.length > 0 &&
-          section("Latest changes", null, beliefList(newestFirst(changed, lastNews), { time: lastNews }, 10)),
+        listed("Pinned", pins, {}, 10),
         listed("Due to start or end", coming, { time: nextChange }, 5),
+        data.changes.length > 0 && section("Latest changes", null, paged("ul.writes", data.changes, writeEntry, 10)),
       ),
       known.length > 0 &&
         section(
@@ -76,7 +87,7 @@ function subjectView(name) {
     html("div", title && html("h3.topic", html("bdi", title)), beliefList(rows, { about: false, label: null }, 20));
   const around = [...standing.filter((row) => row.link && holds(row)), ...subject.incoming];
   return [
-    heading(name, subject.size ? counted(subject.size, "belief") : "No stored belief about it holds."),
+    heading(name, subject.size ? counted(subject.size, "belief") : "No stored belief about it holds.", subject.formerly && [" · formerly ", html("bdi", subject.formerly.join(", "))]),
     facts.length > 0 && section("Facts", null, paged("ul.beliefs", facts.flat(), factLine)),
     notes.length > 0 && section("Notes", notes.length, paged("div.notes", byHeading, noteGroup, 20)),
     around.length > 0 && section("Links", around.length, graph(around, subject)),
@@ -100,20 +111,15 @@ function conclusionsView() {
   ];
 }
 
-// A command is offered only with words that no shell can take for anything else.
-function reviewCommand(verb, id) {
-  if (![id, data.agent ?? "shared"].every((word) => /^\w[\w.:@/-]*$/.test(word))) return null;
-  return html("code.copy", `pail pending ${verb} ${id}`, data.agent && ` --agent ${data.agent}`);
-}
+const ACTIONS = { assert: "Remember", retract: "Forget" };
 
-function proposalCard(proposal) {
-  const subject = subjectsByName.get(proposal.subject);
-  const action = proposal.replaced_by ? "Replace" : proposal.proposes === "retract" ? "Forget" : "Remember";
+function proposalCard(proposal, words = []) {
+  const action = proposal.replaced_by ? "Replace" : (ACTIONS[proposal.proposes] ?? capitalized(proposal.proposes));
   const term = (name, ...content) => [html("dt", name), html("dd", content)];
   const ends = proposal.would_end.map((value, at) => [at > 0 && ", ", html("bdi", value)]);
   const commands = [["To accept", "accept"], ["To reject", "reject"]].map(([name, verb]) => {
-    const command = reviewCommand(verb, proposal.id);
-    return command && term(name, command);
+    const line = command(["pending", verb], [proposal.id]);
+    return line && term(name, line);
   });
   return html(
     "li.card",
@@ -121,18 +127,23 @@ function proposalCard(proposal) {
       "p.statement",
       html("span.tag.scheduled", action),
       " ",
-      subject ? subjectLink(subject) : html("bdi", proposal.subject),
-      proposal.predicate && [" ", html("span.predicate", spaced(proposal.predicate))],
-      " ",
-      proposal.value === null ? html("em", "everything") : html("bdi.value", proposal.value),
-      proposal.valid_to && [" ", html("span.remark", `until ${day(proposal.valid_to)}`)],
+      proposal.proposes === "rename"
+        ? [html("span.predicate", marked(spaced(proposal.predicate), words)), " to "]
+        : opening(proposal.subject, proposal.predicate, words),
+      proposal.value === null ? html("em", "everything") : html("bdi.value", marked(proposal.value, words)),
+      spacedOut(
+        storeTag(proposal),
+        remark(proposal.starts && `from ${moment(proposal.starts)}`),
+        remark(proposal.valid_to && `until ${moment(proposal.valid_to)}`),
+      ),
+      matchRemarks(proposal, words),
     ),
     html(
       "dl",
       proposal.replaced_by && term("With", html("bdi", proposal.replaced_by)),
       term("Would end", ends.length ? ends : "nothing", proposal.would_end_more > 0 && ` and ${proposal.would_end_more} more`),
       proposal.reason && term("Reason", html("bdi", proposal.reason)),
-      term("Source", SOURCES[proposal.source], ` on ${day(proposal.recorded_at)}`, proposal.confidence < 1 && `, ${percent(proposal.confidence)} sure`),
+      term("Source", SOURCES[proposal.source], ` on ${day(proposal.recorded_at)}`, proposal.confidence < 1 && `, ${percent(proposal.confidence)} sure`, spacedOut(authorOf(proposal), viaOf(proposal))),
       commands[0] ? commands : term("Id", html("code.copy", proposal.id)),
     ),
   );
@@ -140,15 +151,21 @@ function proposalCard(proposal) {
 
 function reviewView() {
   if (!data.proposals) return heading("Review", withCommands("Proposals were left off this page; see `pail pending list`."));
-  const lead = proposals.length ? "These change nothing until you accept them, in a terminal." : "Nothing waits for review.";
-  return [heading("Review", lead), paged("ul.cards", proposals, proposalCard)];
+  const lead = proposals.length ? "These change nothing until you accept them, in a terminal. " : "Nothing on this page waits for review. ";
+  const elsewhere = ([agent, count, isExact]) =>
+    html(
+      "p.notice",
+      ["The agent ", html("bdi", agent), ` has ${isExact ? "" : "at least "}${counted(count, "proposal")}. `],
+      command(["pending", "list", "--agent"], [agent]),
+    );
+  return [heading("Review", lead, coverage()), data.waiting_elsewhere.map(elsewhere), paged("ul.cards", proposals, proposalCard)];
 }
 
 function chatsView() {
   const conversation = (thread) => {
     const summary = html(
       "summary",
-      html("bdi", excerpt(thread[0].value, [], 110)),
+      html("bdi", excerpt(spoken(thread[0]), [], 110)),
       html("span.remark", `${counted(thread.length, "turn")} · ${day(thread.at(-1).since)}`),
     );
     const item = html("details", summary);
@@ -159,18 +176,20 @@ function chatsView() {
 }
 
 function searchView(query) {
-  const words = query.trim().split(/\s+/);
-  const named = matching(subjects, query);
-  const found = matching([...beliefs, ...data.conclusions], query);
-  const waiting = matching(proposals, query);
-  const said = matching(turns, query);
-  const total = named.length + found.length + waiting.length + said.length;
+  const words = wordsOf(query);
+  const named = matching(subjects, words);
+  const found = matching([...beliefs, ...data.conclusions], words);
+  const waiting = matching(proposals, words);
+  const said = matching(turns, words);
+  const writes = data.changes.filter((write) => write.lines && idMatching(write, words));
+  const total = named.length + found.length + waiting.length + said.length + writes.length;
   return [
     heading(total ? counted(total, "result") : "No results", "For every word of “", html("bdi", query.trim()), "”."),
     named.length > 0 && section("Subjects", named.length, paged("ul.subjects.wide", named, (one) => subjectLine(one, words), 6)),
     listed("Beliefs", found.filter((row) => !hasEnded(row)), { words }, 20),
-    waiting.length > 0 && section("Waiting for review", waiting.length, paged("ul.cards", waiting, proposalCard, 2)),
+    waiting.length > 0 && section("Waiting for review", waiting.length, paged("ul.cards", waiting, (one) => proposalCard(one, words), 2)),
     listed("No longer believed", found.filter(hasEnded), { words }, 5),
+    writes.length > 0 && section("Changes", writes.length, paged("ul.writes", writes, (one) => writeEntry(one, words), 3)),
     listed("Chat turns", said, { about: false, label: null, words }, 3),
   ];
 }

@@ -131,3 +131,29 @@ def test_conclusions_of_every_shape_have_their_supports(memory):
     assert [one["atom"] for one in found["anyone"]["supports"]] == [found["keen"]["atom"]]
     assert found["keen"]["conditions"] == ["9000.5 > 5000"]
     assert len(found["ahead"]["supports"]) == 2
+
+
+def test_the_latest_changes_hold_nothing_purged_and_nothing_of_another_agent(memory, store, tmp_path):
+    memory.undo(memory.remember("Xanadu", "diet", "Xanadu figs").write)
+    memory.remember("Xanadu", "name", "Xanadu Inc", pin=True)
+    memory.rename_subject("Xanadu", "Xanadu Two")
+    memory.forget("Xanadu Two", all=True, purge=True)
+    other = Memory(store, agent="other")
+    other.remember("user", "diet", "Xanadu plums", pin=True)
+    rows = [{"subject": "user", "predicate": "diet", "value": value} for value in ("vegan", "Xanadu plums")]
+    memory.remember_batch([rows[0], rows[1] | {"agent": "other"}])
+    assert re.findall(r"(?i).{0,60}xanadu.{0,30}", html_of(memory)) == []
+    assert [line["value"] for line in data_of(memory)["changes"][0]["lines"]] == ["vegan"]
+
+
+def test_no_limit_keeps_a_pin_off_the_page(memory, monkeypatch):
+    monkeypatch.setattr(choosing, "MAX_RECORDS", 4)
+    memory.remember(text="Never push to main.", pin=True)
+    memory.remember_batch({"subject": "user", "text": f"Note {n}"} for n in range(20))
+    assert [row["value"] for row in data_of(memory)["beliefs"] if "pinned" in row] == ["Never push to main."]
+
+
+def test_the_list_of_proposals_shows_a_start(pail, memory):
+    memory.remember("bo", "lives_in", "Quito", starts="2099-06-15T12:00Z", pending=True)
+    assert "2099-06-1" in pail("pending", "list").out
+    assert pail.json("pending", "list")[0]["starts"].startswith("2099-06-15T12:00")
