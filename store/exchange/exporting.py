@@ -8,6 +8,7 @@ from typing import IO, Any, NamedTuple
 from pail.format.errors import Refused, Remedy, Unavailable, excerpt
 from pail.store.backends.interface import MARKER, SEGMENTS, WAL
 from pail.store.exchange.formats import csv_file, jsonl
+from pail.store.exchange.formats.html.scope import Scope
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
@@ -40,12 +41,14 @@ def checked_format(stores: Iterable[Store], target: str | IO[bytes], to: str | N
     return to
 
 
-def export(store: Store, agent: str, target: str | IO[bytes], to: str, *, with_inherited: bool) -> Exported:
+def export(
+    store: Store, agent: str, target: str | IO[bytes], to: str, *, with_inherited: bool, page: Scope | None
+) -> Exported:
     try:
         if to == "okf":
             return _export_bundle(store, agent, target)
-        if to == "html":
-            return _export_page(store, agent, target)
+        if page:
+            return _export_page(store, agent, target, page)
         return _export_lines(store, agent, target, to, with_inherited=with_inherited)
     except OSError as error:
         if isinstance(error, BrokenPipeError) or not isinstance(target, str):
@@ -79,10 +82,10 @@ def _export_bundle(store: Store, agent: str, target: str | IO[bytes]) -> Exporte
     return Exported("okf", **bundle.counts)
 
 
-def _export_page(store: Store, agent: str, target: str | IO[bytes]) -> Exported:
+def _export_page(store: Store, agent: str, target: str | IO[bytes], scope: Scope) -> Exported:
     from pail.store.exchange.formats.html.page import page
 
-    made = store.view(lambda view: page(view, agent, store.progress))
+    made = store.view(lambda view: page(view, agent, scope, store.progress))
     _write(target, [made.html])
     for sentence in made.left_out:
         store.warn(f"the page is not complete. {sentence}")

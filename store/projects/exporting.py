@@ -4,6 +4,7 @@ from typing import IO
 
 from pail.format.notices import Notice
 from pail.store.exchange import exporting
+from pail.store.projects.page_scope import page_scope
 from pail.store.projects.stores import Stores
 
 
@@ -14,4 +15,5 @@ def export(stores: Stores, agent: str, target: str | IO[bytes], to: str | None) 
     if store is stores.project and not stores.chosen:
         others = "--private and --personal export the others" if stores.team else "--personal exports the other"
         store.warn(Notice("only the project's memory is exported", others))
-    return exporting.export(store, agent, target, to, with_inherited=store is stores.private)
+    page = page_scope(stores, agent) if to == "html" else None
+    return exporting.export(store, agent, target, to, with_inherited=store is stores.private, page=page)

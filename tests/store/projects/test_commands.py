@@ -111,7 +111,9 @@ def exported(memory, to):
 def test_the_page_shows_every_memory_unless_one_is_named(memory):
     Memory(personal=True).remember("api", "goal", "hidden"), Memory(private=True).remember("api", "goal", "ship")
     data = json.loads(re.search(rb'\{"beliefs":[^<]*', exported(memory, "html"))[0])
-    assert sorted((row["value"], row["store"]) for row in data["beliefs"]) == sorted([*ALL, ("ship", "private")])
+    assert sorted((row["value"], row["store"]) for row in data["beliefs"] if "status" not in row) == sorted(
+        [*ALL, ("ship", "private")]
+    )
     assert b'"rye"' not in exported(Memory(project=True), "html") + exported(memory, "jsonl") + exported(memory, "csv")
 
 
