@@ -1,4 +1,7 @@
-"""Evident credentials. Only shapes that are hardly ever anything else are listed, so hashes and ids pass."""
+"""Evident credentials. Only shapes that are hardly ever anything else are listed, so hashes and ids pass.
+
+Shapes are matched as ASCII, since Chinese and Japanese put no space between a token and the words around it.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -13,7 +16,9 @@ from pail.format.records import Record
 BLANK = "[credential left out]"
 
 _MIN_SECRET_CHARS = 12
+_MIN_SETTING_CHARS, _MIN_PASSWORD_CHARS = 4, 7
 _PRIVATE_KEY, _URL_PASSWORD = "a private key", "a password in a URL"
+_NAMED, _HEADER = "a password or a secret", "an authorization header"
 # What it is, text that it must hold, and its shape. The text spares most values a regular expression.
 _SHAPES = (
     (_PRIVATE_KEY, ("PRIVATE KEY",), r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY"),
@@ -21,20 +26,45 @@ _SHAPES = (
     ("an AWS secret key", ("_access_key", "_ACCESS_KEY"), r"(?i)secret_access_key\W{1,6}[A-Za-z0-9/+]{40}"),
     ("a GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"\b(?:gh[pousr]|github_pat)_\w{30}"),
     ("a GitLab token", ("glpat-",), r"\bglpat-[\w-]{20}"),
-    ("a Slack token", ("xox",), r"\bxox[abeprs]-[A-Za-z0-9-]{10}"),
+    ("a Slack token", ("xox", "xapp-"), r"\b(?:xox[abceprs]|xapp-\d)-[A-Za-z0-9-]{10}"),
     ("a Slack webhook", ("hooks.slack.com",), r"hooks\.slack\.com/services/T\w+/B\w+/\w{20}"),
     ("an API key", ("sk-",), r"(?<![\w-])sk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{20}|[A-Za-z0-9]{20})"),
+    ("an API key", ("gsk_", "xai-", "pplx-", "r8_", "whsec_"), r"\b(?:gsk_|xai-|pplx-|r8_|whsec_)[A-Za-z0-9]{30}"),
+    ("a SendGrid key", ("SG.",), r"\bSG\.[\w-]{22}\.[\w-]{43}"),
+    ("a Google OAuth secret", ("GOCSPX-", "ya29."), r"\b(?:GOCSPX-|ya29\.)[\w-]{24}"),
     ("a Stripe key", ("k_live_", "k_test_"), r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16}"),
     ("a Google API key", ("AIza",), r"\bAIza[\w-]{35}"),
     ("an access token", ("hf_", "npm_", "pypi-AgE"), r"\b(?:(?:hf|npm)_[A-Za-z0-9]{30}|pypi-AgE[\w-]{40})"),
     ("a JSON web token", (".eyJ",), r"(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16}"),
-    ("a bearer token", ("Bearer ",), r"\bBearer (?=[\w.~+/-]{0,64}\d)[\w.~+/-]{24}"),
-    (_URL_PASSWORD, ("://",), r"://(?P<user>[^\s/:@\"]{0,100}):(?![$<{*])(?P<password>[^\s/@\"]{4,200})@(?=\w)"),
+    ("a bearer token", ("earer ", "EARER "), r"(?i)\bbearer (?=[\w.~+/-]{0,64}\d)[\w.~+/-]{24}"),
+    (_URL_PASSWORD, ("://",), r"://(?P<user>[^\s/:@\"]{0,100}):(?![$<{*])(?P<value>[^\s/@\"]{4,200})@(?=[^\s/])"),
+    (
+        _HEADER,
+        ("uthorization", "UTHORIZATION"),
+        r"(?i)authorization[\\\"']{0,2} ?[:=] ?[\\\"']{0,2}(?:bearer|basic|token) +(?P<value>[\w.~+/=-]*[\w=])",
+    ),
+    (
+        _NAMED,
+        ("pass", "Pass", "PASS", "_PWD", "ecret", "ECRET", "oken", "OKEN", "key", "Key", "KEY"),
+        r"(?P<name>(?i:pass(?:word|wd|phrase)|_pass|_pwd|secret(?:_key_base)?|token"
+        r"|(?:api|secret|access|private|signing|encryption|master)[_-]?key))"
+        r"(?P<sign>[\\\"'*]{0,2}[ \t]{0,20}(?:[=:]|\uff1a)[ \t]{0,20})(?P<quote>\\?[\"'`])?"
+        r"(?P<value>(?(quote)(?![\s,.;)])[^\n]{1,2000}?(?=(?P=quote))|[!#-&(-_a-~\xc0-\u024f]{1,500}(?<![.,;:)\\])))",
+    ),
 )
 # What documentation writes in place of a token, and of a password.
 _TOKEN_PLACEHOLDER = r"(?i)x{10}|your[_-](?:\w{1,20}[_-])?(?:key|token)"
 _PASSWORD_PLACEHOLDER = (
     r"(?i)(?:(?:your|my|db)[_-]?)?(?:pass(?:word|wd)?|secret)|change[_-]?(?:me|it)|example|x+|\.+|\[\w+\]"
+)
+# What stands after a name in place of its value.
+_NO_VALUE = (
+    r"[$%]\{?[A-Za-z_]+\b.*|\$[({].*|[<\[{=].*|.*(?:\.\.\.|\u2026|\*\*\*|[xX]{4}).*"  # A variable, or a gap.
+    r"|(?:~|\.\.?)?/[a-z.][a-z\d._-]*(?:/[\w.-]+)*|[a-z]+://.*|arn:.*|[a-z_-]+(?:/[a-z\d_.-]+)+"  # Where it is kept.
+    r"|[A-Za-z_][\w.]*(?:\(|\(.*[)=,].*|\([a-z_.]+|\[[\w\]]*)"  # Code.
+    r"|[a-z_]+(?:\.[A-Za-z_]+\d?)+|[A-Z][A-Z\d]*(?:_[A-Z]+\d?)+"  # Another name.
+    r"|(?i:(?:your|my|change|replace|example|dummy|fake|test|dev|insert)(?:[ _-][a-z]+)+|[a-z_-]+[_-](?:here|token)"
+    r"|true|false|none|null|unset|required|optional|redacted|placeholder|todo|token|dummy|1password)"
 )
 # The passwords that these servers' own examples give their first user, who has the same name.
 _STOCK_LOGINS = frozenset(
@@ -66,31 +96,50 @@ def blank_secrets(text: str) -> str:
         kept, position = [], 0
         for match in _real_matches(kind, shape, text):
             if match.start() >= position:
-                kept += [text[position : match.start("password" if kind == _URL_PASSWORD else 0)], BLANK]
+                kept += [text[position : match.start("value" if match.re.groups else 0)], BLANK]
                 position = _end_of_secret(kind, match)
         text = "".join([*kept, text[position:]])
     return text
 
 
 def _real_matches(kind: str, shape: str, text: str) -> Iterator[re.Match[str]]:
-    for match in re.finditer(shape, text):
+    for match in re.finditer(shape, text, re.ASCII):
         if kind == _URL_PASSWORD:
-            is_stock = match["user"] == match["password"] and match["user"] in _STOCK_LOGINS
-            if not is_stock and not re.fullmatch(_PASSWORD_PLACEHOLDER, match["password"]):
+            is_stock = match["user"] == match["value"] and match["user"] in _STOCK_LOGINS
+            if not is_stock and not re.fullmatch(_PASSWORD_PLACEHOLDER, match["value"]):
+                yield match
+        elif kind in (_NAMED, _HEADER):
+            if _is_real_value(match):
                 yield match
         elif not re.search(_TOKEN_PLACEHOLDER, match[0]):
             yield match
 
 
+def _is_real_value(match: re.Match[str]) -> bool:
+    """After NAME= stands a value. After "token:" may stand prose, so there it must also look like no word."""
+    value, name = match["value"], match.groupdict().get("name", "")
+    is_placeholder = re.fullmatch(_PASSWORD_PLACEHOLDER, value) or re.search(_TOKEN_PLACEHOLDER, value)
+    if is_placeholder or value in _STOCK_LOGINS or re.fullmatch(_NO_VALUE, value):
+        return False
+    if name.isupper() and (match["sign"] == "=" or match["quote"]):
+        return len(value) >= _MIN_SETTING_CHARS and re.search("[A-Za-z0-9]", value) is not None
+    value = value.partition(")](")[0]  # A badge in markdown.
+    is_short = len(value) < (_MIN_PASSWORD_CHARS if not name or "pass" in name.lower() else _MIN_SECRET_CHARS)
+    is_mixed = re.search(r"[A-Za-z]\d|\d[A-Za-z]", value) or len(re.findall("[a-z][A-Z]", value)) > 3
+    return not is_short and " " not in value and bool(is_mixed)
+
+
 def _end_of_secret(kind: str, match: re.Match[str]) -> int:
     """A shape matches only as much as proves a credential. A private key that was cut off runs to the text's end."""
+    if kind == _HEADER or (kind == _NAMED and match["quote"]):
+        return match.end()
     if kind == _PRIVATE_KEY:
         rest = r"(?s).*?(?:-----END [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,10}-*|\Z)"
     elif kind == _URL_PASSWORD:
         rest = r"[^\s/\"]{0,400}(?=@)"  # The password may hold an @ of its own.
     else:
         rest = r"(?:[\w.~+/=-]*[\w~+/=-])?"
-    tail = re.compile(rest).match(match.string, match.end("password" if kind == _URL_PASSWORD else 0))
+    tail = re.compile(rest, re.ASCII).match(match.string, match.end("value" if match.re.groups else 0))
     return tail.end() if tail else match.end()
 
 

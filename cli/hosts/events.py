@@ -17,6 +17,8 @@ EVENTS = {
     },
     "opencode": _CLAUDE_EVENTS,  # Sent by Pail's own plugin.
 }  # fmt: skip
+# Claude Code says who sent a prompt. The others are its timers and notices; `sdk` is `claude -p` or an editor.
+_PERSON_SOURCES = ("", "user", "sdk")
 # What Gemini writes into its transcript after a summary.
 _AFTER_SUMMARY = b'"text":"Got it. Thanks for the additional context!"'
 
@@ -29,7 +31,7 @@ class Event(NamedTuple):
     moment: str
     conversation: str
     folder: str
-    text: str  # The prompt, or the reply.
+    text: str  # The prompt, or the reply. Empty if the host says that the person did not send it.
     is_resumed: bool  # With all that the hooks added before. Gemini leaves that out when it resumes.
     subagent: str
     transcript: str
@@ -43,13 +45,14 @@ def read_event(host: str, fields: Mapping[str, Any]) -> Event:
     # Cursor also runs the hooks in Claude Code's settings, and would get everything twice.
     is_borrowed = host != "cursor" and "cursor_version" in fields
     moment = "" if is_borrowed else EVENTS[host].get(name, "")
+    prompt = first("prompt") if first("source") in _PERSON_SOURCES else ""
     return Event(
         host,
         name,
         moment,
         conversation=first("conversation_id", "session_id"),
         folder=str(roots[0]) if isinstance(roots, list) and roots else first("cwd"),
-        text=first("last_assistant_message", "prompt_response", "text") if moment == REPLY else first("prompt"),
+        text=first("last_assistant_message", "prompt_response", "text") if moment == REPLY else prompt,
         is_resumed=first("source") == "resume" and host != "gemini",
         subagent=first("agent_id"),
         transcript=first("transcript_path"),

@@ -1,4 +1,4 @@
-"""The JSON files in which conversations come: one alone, those under a folder, or those in a zip."""
+"""The JSON files in which conversations come: one alone, those under a folder, or those in a zip. Any may be zstd."""
 
 import os
 import re
@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import zstandard
 
 from pail.format.errors import Refused
 from pail.store.exchange.formats.chat_shapes import Conversation, Rows, reader_of
@@ -22,6 +24,12 @@ MAX_ROWS_LOOKED_AT = 50
 # The JSON in a zip may be this many times the size of the zip. Real exports pack to about a tenth.
 MAX_ZIP_GROWTH = 100
 MIN_ZIP_ALLOWANCE_BYTES = 16 << 20
+# Zstd packs a transcript's repeats much further than a zip does.
+MAX_ZSTD_GROWTH = 1000
+# Where Gemini CLI, Codex and Claude Code put a transcript.
+_HOST_PATH = r"/chats/session-[^/]+$|/\d\d/rollout-[^/]+$|/-[^/]+/[0-9a-f-]{36}\.jsonl$"
+_ZSTD_MARK = zstandard.FRAME_HEADER
+_ZSTD_STEP_BYTES = 1024  # Unpacks to 32 MiB at most.
 
 
 class ChatFile(NamedTuple):
@@ -35,7 +43,7 @@ class CutShort(Refused):
 
 def files_of(source: Source) -> Iterator[ChatFile]:
     def blocks(name: str, chunks: Callable[[], Iterator[bytes]]) -> Iterator[bytes]:
-        return decoding.utf8_blocks(chunks(), name, source.warn_once, source.encoding)
+        return decoding.utf8_blocks(_unpacked(chunks()), name, source.warn_once, source.encoding)
 
     if source.is_folder:
         for path in paths_under(source.name, _is_json):
@@ -43,8 +51,14 @@ def files_of(source: Source) -> Iterator[ChatFile]:
                 yield ChatFile(path, partial(blocks, path, partial(_file_chunks, file)))
     elif source.is_zip:
         yield from (ChatFile(name, partial(blocks, name, chunks)) for name, chunks in _zip_members(source))
+    elif is_zstd(source):
+        yield ChatFile(source.name, partial(blocks, source.name, source.chunks))
     else:
         yield ChatFile(source.name, source.blocks)
+
+
+def is_zstd(source: Source) -> bool:
+    return os.pread(source.file.fileno(), len(_ZSTD_MARK), 0) == _ZSTD_MARK
 
 
 def reader_for(file: ChatFile) -> Callable[[Rows], Iterator[Conversation]] | None:
@@ -56,6 +70,11 @@ def is_chat(file: ChatFile) -> bool:
         return reader_for(file) is not None
     except Refused:
         return False
+
+
+def is_from_host(source: Source) -> bool:
+    """Whether a folder is where a host keeps its transcripts, and not somebody's notes with one among them."""
+    return any(re.search(_HOST_PATH, os.path.join(os.path.abspath(source.name), one.name)) for one in files_of(source))
 
 
 def rows_of(file: ChatFile) -> Iterator[tuple[int, Any]]:
@@ -97,12 +116,37 @@ def _line_row(number: int, line: bytes, refusal: type[Refused]) -> Iterator[tupl
 
 
 def _is_json(name: str) -> bool:
-    return name.lower().endswith((".json", ".jsonl", ".ndjson"))
+    return name.lower().removesuffix(".zst").endswith((".json", ".jsonl", ".ndjson"))
 
 
 def _file_chunks(path: str) -> Iterator[bytes]:
     with decoding.open_file(path) as file:
         yield from decoding.chunks_of(file)
+
+
+def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Codex packs its older rollouts. Zstandard's own stream reader would not tell that one is cut short."""
+    chunks = chain([head := next(chunks, b"")], chunks)
+    if not head.startswith(_ZSTD_MARK):
+        yield from chunks
+        return
+    frame, room = zstandard.ZstdDecompressor().decompressobj(), MIN_ZIP_ALLOWANCE_BYTES
+    damaged = Refused("the zstd file is damaged, or is cut short", "copy it again", "bad_file")
+    for piece in (one[at : at + _ZSTD_STEP_BYTES] for one in chunks for at in range(0, len(one), _ZSTD_STEP_BYTES)):
+        room += len(piece) * MAX_ZSTD_GROWTH
+        while piece:
+            frame = zstandard.ZstdDecompressor().decompressobj() if frame.eof else frame
+            try:
+                data, piece = frame.decompress(piece), frame.unused_data
+            except zstandard.ZstdError:
+                raise damaged from None
+            if (room := room - len(data)) < 0:
+                cause = f"the zstd file unpacks to over {MAX_ZSTD_GROWTH:,} times its size"
+                raise Refused(cause, "if you trust it, unpack it with `zstd -d`", "too_large")
+            if data:
+                yield data
+    if not frame.eof:
+        raise damaged
 
 
 def _zip_members(source: Source) -> Iterator[tuple[str, Callable[[], Iterator[bytes]]]]:
@@ -126,9 +170,12 @@ def _zip_members(source: Source) -> Iterator[tuple[str, Callable[[], Iterator[by
         ):
             cause = f"{source.name} has a password, or is packed by an unusual method"
             raise Refused(cause, "unpack it and import the folder", "bad_file")
+        files = [(one.filename, partial(_member_chunks, archive, one)) for one in members]
         if any(one.filename.lower().endswith(".zip") for one in shown):
+            if not any(is_chat(ChatFile(*file)) for file in files):
+                raise Refused(f"{source.name} holds other zips", "unpack it and import each of them", "bad_file")
             source.warn_once(f"the zips within {source.name} are left out; unpack it and import each of them")
-        yield from ((one.filename, partial(_member_chunks, archive, one)) for one in members)
+        yield from files
 
 
 def _member_chunks(archive: "ZipFile", member: "ZipInfo") -> Iterator[bytes]:

@@ -9,11 +9,12 @@ from pail.format.hashing import hex_digest
 from pail.format.records import DEFAULT_SUBJECT, NOTE, Record
 from pail.format.schema import Schema
 from pail.format.secrets import BLANK, blank_secrets
-from pail.format.turns import ASSISTANT, speaker, turn_record
+from pail.format.turns import ASSISTANT, outside_injected_tags, shortened, turn_record
 from pail.store.exchange.dates import Dates
+from pail.store.exchange.forks import FORKED_FROM, Chat
 from pail.store.exchange.formats.chat_files import ChatFile, CutShort, files_of, reader_for, rows_of
 from pail.store.exchange.formats.chat_shapes import Conversation, Message
-from pail.store.exchange.source import Item, Place, Source
+from pail.store.exchange.source import Item, Place, Source, meta_of
 
 MAX_TITLE_CHARS = 300
 MAX_NAMES_IN_WARNING = 5
@@ -68,7 +69,7 @@ class _Reading:
                 raise Refused(f"{self._file.name} holds no conversation", Remedy("leave out {from}"), "unknown_format")
             return
         for conversation in reader(self._good_rows()):
-            yield from self._turns(conversation)
+            yield from list(self._turns(conversation))  # Its chat is whole before its first turn is looked up.
         yield from self._bad_lines
 
     def _turns(self, conversation: Conversation) -> Iterator[Item]:
@@ -76,28 +77,26 @@ class _Reading:
         title = blank_secrets(_valid(conversation.title))[:MAX_TITLE_CHARS] if conversation.title else None
         time = conversation.started
         held_in = conversation.held_in if isinstance(conversation.held_in, str) else None
+        chat = Chat(thread, conversation.forked_from)
+        meta = meta_of({"title": title, FORKED_FROM: next(iter(chat.forked_from), None)})
         said = ((one, turn) for one in conversation.messages if (turn := turn_record(thread, one.role, one.text)))
-        for who, group in groupby(said, key=lambda pair: speaker(pair[0].role)):
+        for _, group in groupby(said, key=lambda pair: pair[1]["subject"] == ASSISTANT or pair[0].is_answer):
             run = list(group)
             # A hook may be given all the messages of one reply as one text.
-            is_split = who == ASSISTANT and len(run) > 1
-            whole = turn_record(thread, ASSISTANT, "\n".join(one.text for one, _ in run)) if is_split else None
+            parts = [one.text for one, turn in run if turn["subject"] == ASSISTANT]
+            whole = turn_record(thread, ASSISTANT, "\n".join(parts)) if len(parts) > 1 else None
             for message, turn in run:
                 time, place = message.time or time, self._place(message.line)
                 try:
-                    turn |= {"observed_at": self._dates.time(time or None), "meta": {"title": title} if title else None}
+                    turn |= {"observed_at": self._dates.time(time or None), "meta": meta}
                 except Refused as error:
                     yield Item(place, error)
                     continue
                 self.blanked += BLANK in turn["value"]
-                whole_id = whole["id"] if whole else None
+                chat.dated_turns += [turn] if message.time and conversation.can_fork else []
+                wordings = _wordings(message, turn, None if message.is_answer else whole)
                 yield Item(
-                    place,
-                    turn,
-                    formerly=self._as_agnt_note(message),
-                    is_turn=True,
-                    whole_reply_id=whole_id,
-                    held_in=held_in,
+                    place, turn, formerly=self._as_agnt_note(message), chat=chat, wordings=wordings, held_in=held_in
                 )
 
     def _as_agnt_note(self, message: Message) -> Record | None:
@@ -111,6 +110,13 @@ class _Reading:
             return None
         subject = str(row.get("user_id") or DEFAULT_SUBJECT)
         return {"subject": subject, "predicate": NOTE, "value": message.text, "observed_at": time}
+
+
+def _wordings(message: Message, turn: Record, whole_reply: Record | None) -> tuple[str, ...]:
+    """Earlier releases knew fewer wrappers and credentials, and so stored more of a text."""
+    former = _valid("".join(outside_injected_tags(message.former_text or message.text))).strip()
+    now = (one["value"].partition(": ")[2] for one in (turn, whole_reply) if one)
+    return tuple({*now, shortened(former), shortened(_valid(message.text).strip())})
 
 
 def _valid(name: object) -> str:

@@ -30,6 +30,7 @@ def claude_code(said):
         row("user", "junk", isMeta=True),
         row("user", "junk", isSidechain=True),
         row("user", "junk", isCompactSummary=True),
+        row("user", "junk", promptSource="system"),
         row("user", "junk", origin={"kind": "peer"}),
         row("user", [{"type": "tool_result", "content": "junk \ud83d"}]),
         row("assistant", [{"type": "thinking", "thinking": "junk"}, {"type": "tool_use", "input": {"text": "junk"}}]),
