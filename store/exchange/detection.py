@@ -25,6 +25,8 @@ def detect(source: Source) -> str:
         return _folder_format(source)
     if source.is_zip and any(map(chat_files.reader_for, chat_files.files_of(source))):
         return "chat"
+    if chat_files.is_zstd(source) and any(map(chat_files.reader_for, chat_files.files_of(source))):
+        return "chat"
     suffix = os.path.splitext(source.name)[1].lower()
     if suffix in (".md", ".markdown"):
         return "markdown"
@@ -65,8 +67,10 @@ def _folder_format(source: Source) -> str:
         raise Refused(f"{source.name} is a store", "bring its records in with `pail sync --pull`", "bad_file")
     has_chats = any(map(chat_files.is_chat, islice(chat_files.files_of(source), MAX_FILES_LOOKED_AT)))
     pages = page_paths(source.name) if has_chats else []
-    # Claude Code keeps a folder of notes, named memory, beside a project's transcripts.
-    if has_chats and all("memory" in page.split("/")[:-1] for page in pages):
+    # A host keeps its model's notes and plans beside its transcripts.
+    if has_chats and (
+        chat_files.is_from_host(source) or all({"memory", "plans"} & {*page.split("/")[:-1]} for page in pages)
+    ):
         if pages:
             source.warn(f"markdown pages are left out: {len(pages):,}; import them with --from markdown")
         return "chat"

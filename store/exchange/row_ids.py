@@ -22,6 +22,7 @@ from pail.format.values import (
     value_key,
 )
 from pail.store.exchange.declaring import Declarations
+from pail.store.exchange.forks import Chat, Forks
 from pail.store.exchange.source import Item
 from pail.store.exchange.stored_ids import StoredIds
 from pail.store.reading.store import Store, Warn
@@ -48,7 +49,7 @@ class RowIds:
             lambda snapshot: (snapshot, snapshot.schema, Declarations(snapshot, warn))
         )
         self.is_empty = not snapshot.newest and not snapshot.erasures
-        self._stored = StoredIds(store, snapshot)
+        self._stored, self._forks = StoredIds(store, snapshot), Forks(store, agent)
         self._seen = ScratchTable()  # Counts the hashes of what was said so far, and of the ids that were kept.
         self.read = self.known = 0
 
@@ -78,7 +79,7 @@ class RowIds:
             return [Refused(f"the row holds what looks like {secret}", "take it out", "secret")]
         if isinstance(content, dict) and content.get("op") == "define":
             self._declarations.note_own(content)
-        return self._new_turn(item, content) if item.is_turn and isinstance(content, dict) else [content]
+        return self._new_turn(item, item.chat, content) if item.chat and isinstance(content, dict) else [content]
 
     def _with_new_id(self, item: Item, file: str | None, record: Record) -> tuple[list[Record], ReadRow]:
         """The definitions that a record needs, and its row."""
@@ -101,20 +102,24 @@ class RowIds:
         is_line = file is not None and not op and "recorded_at" not in record
         return needed, ReadRow(item, file, record, new_id, own if is_line else None, stored)
 
-    def _new_turn(self, item: Item, record: Record) -> list[Record]:
+    def _new_turn(self, item: Item, chat: Chat, record: Record) -> list[Record]:
         """A turn keeps the id that a hook would give it, unless another agent's copy of it has that."""
 
         def is_own(twin: Record) -> bool:
             return agent_of(twin) == self._agent or not has_subject(twin)
 
-        twins = self.twins(turn_id := record["id"])
-        if twins and not any(map(is_own, twins)):
-            twins = self.twins(turn_id := hex_digest(turn_id, self._agent, size_bytes=ID_BYTES))
-        whole = self.twins(item.whole_reply_id) if item.whole_reply_id else []
-        if self._stored_formerly(item) or twins or any(map(is_own, whole)) or self._seen.count(hash(turn_id)):
+        def own_copy(shared: str) -> tuple[str, list[Record]]:
+            if (twins := self.twins(shared)) and not any(map(is_own, twins)):
+                twins = self.twins(shared := hex_digest(shared, self._agent, size_bytes=ID_BYTES))
+            return shared, twins
+
+        ids = self._forks.ids(chat, record["subject"], item.wordings)
+        is_known = any(self._seen.get(hash(one)) or own_copy(one)[1] for one in ids)
+        if self._stored_formerly(item) or is_known or self._forks.is_purged(record):
             self.known += 1
             return []
-        return [{**record, "id": FreshId(turn_id)}]
+        self._seen.count(hash(record["id"]))
+        return [{**record, "id": FreshId(own_copy(record["id"])[0])}]
 
     def _stored_formerly(self, item: Item) -> list[Record]:
         if item.formerly is None or self.is_empty:

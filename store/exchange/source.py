@@ -8,6 +8,7 @@ from typing import IO, Any, NamedTuple
 from pail.format.definition import Definition
 from pail.format.errors import Refused, Remedy
 from pail.format.records import Record
+from pail.store.exchange.forks import Chat
 from pail.store.reading.store import Progress, Warn
 from pail.store.system import decoding
 from pail.store.system.scratch import copy_to_scratch
@@ -34,8 +35,8 @@ class Item(NamedTuple):
     wanted_id: str | None = None  # Its id in the source, which is kept unless another record already has it.
     dated: bool = True  # Whether its times and thread count when looking for a duplicate.
     formerly: Record | None = None  # The row as the first release read it, if that differs. Its id counts too.
-    is_turn: bool = False  # Its id is from `turn_record`.
-    whole_reply_id: str | None = None  # Of a turn: the id that a hook gave the reply of which it is a part.
+    chat: Chat | None = None  # Of a turn, whose id is from `turn_record`.
+    wordings: tuple[str, ...] = ()  # Of a turn: each form in which a hook or an earlier import may have stored it.
     file: str | None = None  # In a source of several files, the name by which the store knows its own.
     held_in: str | None = None  # Of a turn: the folder of its conversation, or the SHA-256 of that.
 
@@ -88,14 +89,14 @@ class Source:
     def is_zip(self) -> bool:
         return not self.is_folder and os.pread(self.file.fileno(), 4, 0) == b"PK\3\4"
 
-    def _chunks(self) -> Iterator[bytes]:
+    def chunks(self) -> Iterator[bytes]:
         offset = 0
         while chunk := os.pread(self.file.fileno(), decoding.BLOCK_BYTES, offset):
             offset += len(chunk)
             yield chunk
 
     def blocks(self) -> Iterator[bytes]:
-        return decoding.utf8_blocks(self._chunks(), self.name, self.warn_once, self.encoding)
+        return decoding.utf8_blocks(self.chunks(), self.name, self.warn_once, self.encoding)
 
     def lines(self) -> Iterator[str]:
         """With their endings. Bytes that are not UTF-8 stay as surrogates, for which a record is refused."""

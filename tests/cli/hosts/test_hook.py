@@ -257,3 +257,17 @@ def test_the_start_hook_loads_no_library_that_the_brief_does_not(memory, pail):
         "pail.format.turns",
         "pail.format.secrets",
     }
+
+
+def test_capture_and_recall_take_only_what_the_person_sent(memory, said):
+    def capture(**fields):
+        hooks.capture(memory, read_event("claude-code", {"hook_event_name": name, "session_id": "s", **fields}))
+
+    name, wrapped = "UserPromptSubmit", f"# Context from my IDE setup:\n## Open tabs:\n- a.py\n## My request:\n{ASKED}"
+    memory.remember(text=STAGING)
+    assert STAGING in said(name, "codex", prompt=wrapped)
+    for source in ("system", "loop_wakeup", "schedule_wakeup", "poll_event"):
+        capture(prompt="Check the build", source=source)
+    capture(prompt='<channel source="chat">I live in Rome</channel>')
+    capture(prompt=wrapped, source="user")
+    assert [one.value for one in memory.list(kind="turn")] == [f"User: {ASKED}"]
