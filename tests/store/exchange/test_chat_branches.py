@@ -163,7 +163,7 @@ def test_a_packed_rollout_is_read_alone_and_in_a_folder(load, other, tmp_path):
     (folder := tmp_path / "in").mkdir()
     (folder / "rollout.jsonl.zst").write_bytes(packed)
     assert load(packed) == other.import_(folder) == ("chat", 4, 0, 0)
-    for data, cause in ((packed[:-9], "cut short"), (zstandard.compress(b"\n" * (64 << 20)), "times its size")):
+    for data, cause in ((packed[:-9], "cut short"), (zstandard.compress(b" " * (64 << 20)), "times its size")):
         with pytest.raises(Refused, match=cause):
             load(data)
 
