@@ -13,8 +13,8 @@ import orjson
 from pail.cli.hosts.events import Event
 from pail.format.hashing import hex_digest
 from pail.format.times import DAY_S
-from pail.store.projects.repository import find_repository
 from pail.store.system import cache
+from pail.store.system.repository import find_repository
 
 KEPT_S = 14 * DAY_S
 

@@ -12,7 +12,7 @@ from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 
 from pail.cli.output import console
-from pail.store.projects.repository import find_repository
+from pail.store.system.repository import find_repository
 
 MAX_WAIT_S = 5.0
 

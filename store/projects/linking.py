@@ -4,10 +4,10 @@ import os
 from typing import Any, NamedTuple
 
 from pail.format.errors import Refused, Unavailable, excerpt
-from pail.store.projects.identity import identity_of
 from pail.store.projects.private import is_store, unread
 from pail.store.projects.register import Project, joined, project_of, projects
 from pail.store.projects.stores import Stores
+from pail.store.system.identity import identity_of
 
 
 class ProjectMemory(NamedTuple):

@@ -14,8 +14,8 @@ import orjson
 
 from pail.format.hashing import hex_digest
 from pail.store.backends.location import default_location
-from pail.store.projects.identity import Identity, hashed, identity_of, spellings
-from pail.store.projects.repository import Repository, is_checkout
+from pail.store.system.identity import Identity, hashed, identity_of, spellings
+from pail.store.system.repository import Repository, is_checkout
 
 CARD = "project.json"
 NAME = r"[a-z0-9-]{1,40}-[0-9a-f]{12}"

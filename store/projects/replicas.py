@@ -5,7 +5,7 @@ import os
 from pail.format.errors import Unavailable
 from pail.format.hashing import hex_digest
 from pail.store.backends.location import default_location
-from pail.store.projects.repository import read_text
+from pail.store.system.repository import read_text
 from pail.store.system.whole_files import replacing
 
 ALL = "all"

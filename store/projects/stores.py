@@ -8,10 +8,10 @@ from pail.format.errors import NoStore, Refused
 from pail.format.records import LAYER, PERSONAL, PRIVATE, PROJECT, TEAM, Record
 from pail.store.backends.interface import MARKER, Backend
 from pail.store.backends.location import default_location, open_backend
-from pail.store.projects.repository import Repository, find_repository
 from pail.store.reading.store import Progress, Store, Warn
 from pail.store.reading.view import View
 from pail.store.system.config import user_config
+from pail.store.system.repository import Repository, find_repository
 
 TEAM_FOLDER = ".pail"
 

@@ -14,8 +14,8 @@ from pail.store.backends.directory import Directory, _version
 from pail.store.backends.interface import INDEXES, MARKER, QUARANTINE, SEGMENTS, TEMP_PREFIX, WAL, FileInfo
 from pail.store.projects.private import is_store
 from pail.store.projects.register import Project, project_of
-from pail.store.projects.repository import Repository, read_text
 from pail.store.reading.store import Store
+from pail.store.system.repository import Repository, read_text
 
 _GIT_FILES = {
     # The lines with ! undo patterns such as *.jsonl further up, which would leave records out of a commit.

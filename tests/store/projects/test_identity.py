@@ -12,8 +12,8 @@ import pytest
 from mcp import Client, StdioServerParameters, types
 
 from pail import Memory, Refused
-from pail.store.projects.identity import address_of, hashed
 from pail.store.projects.register import projects_folder
+from pail.store.system.identity import address_of, hashed
 
 pytestmark = pytest.mark.usefixtures("switched_on")
 URL = "https://github.com/Acme/api.git"

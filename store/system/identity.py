@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from pail.format.hashing import hex_digest
-from pail.store.projects.repository import Repository, read_text
+from pail.store.system.repository import Repository, read_text
 
 MARK_FILE = "pail-id"
 _MARK_CHARS = 32
@@ -38,11 +38,16 @@ def identity_of(repository: Repository) -> Identity:
     git_dir, made_ns = repository.git_dir, 0
     with suppress(OSError):
         made_ns = os.stat(os.path.join(git_dir, "description")).st_mtime_ns
-    found = re.search(_ORIGIN, read_text(os.path.join(git_dir, "config")))
-    url = (found[1] or found[2] or "").strip() if found else ""
     unmarked = hashed(f"{git_dir} {made_ns}")
-    address = address_of(url, os.path.dirname(git_dir)) if url else ""
+    address, url = origin_of(repository)
     return Identity(_mark(os.path.join(git_dir, MARK_FILE)) or unmarked, unmarked, address, url, made_ns)
+
+
+def origin_of(repository: Repository) -> tuple[str, str]:
+    """The address and the URL, or empty ones."""
+    found = re.search(_ORIGIN, read_text(os.path.join(repository.git_dir, "config")))
+    url = (found[1] or found[2] or "").strip() if found else ""
+    return address_of(url, os.path.dirname(repository.git_dir)) if url else "", url
 
 
 def _mark(path: str) -> str:
