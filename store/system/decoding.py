@@ -13,14 +13,15 @@ from pail.format.records import MAX_LINE_BYTES
 
 BLOCK_BYTES = 256 << 10
 
-_DETECTED = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252")
-# Offered more code pages, chardet takes "café" for Hebrew. So they all come out as Windows-1252, and look like this.
-_GARBLED = (
-    r"[^\0-\x7f]{6}|[À-ÖØ-öø-ÿ]{4}|(?<![A-Za-zÀ-ÿ])[À-ÖØ-öø-ÿ]{2,}(?![A-Za-zÀ-ÿ])"  # Another script: Ïðèâåò.
-    r"|[a-z][À-ÖØ-ÞŠŒŽŸ]|[A-Za-zÀ-ÿ][‚„‰¡-¥§©±-³¶¹¼-¿][A-Za-zÀ-ÿ]|[ÂÃ][\xa0-¿]|â€"  # Other accents: Wroc³aw, cafÃ©.
-)
+ARCHIVE_MARKS = (b"PK\3\4", b"\x28\xb5\x2f\xfd")  # zip and zstd. chardet takes a small one for text.
+
+# Offered every code page, chardet takes "Tromsø" for Baltic, and "Núñez" for Polish.
+_DETECTED = (
+    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be",
+    "cp1251", "cp1252", "cp932", "cp949", "gb18030", "big5",
+)  # fmt: skip
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_ZSTD_MARK = b"\x28\xb5\x2f\xfd"  # chardet takes a small zstd file for UTF-16.
+_HIGH_BYTES = bytes(range(128, 256))
 _HINT = ("save it as UTF-8", Remedy("or import it with {encoding}, such as cp1251 or shift_jis"))
 
 
@@ -51,38 +52,37 @@ def utf8_blocks(
         head += chunk
     chunks = chain([head.removeprefix(codecs.BOM_UTF8)], chunks)
     if head.startswith(codecs.BOM_UTF8):
-        return _whole_words(chunks)
-    # UTF-16, UTF-32 and archives have control bytes at the start, and may be valid UTF-8 all the same.
-    # chardet needs some length to see them, so a tiny file is repeated.
-    if head.startswith(_WIDE_MARKS) or (not encoding and re.match(rb"(?s).{0,15}[\0-\4]", head)):
-        return _whole_words(_detected(chunks, head * 8 if len(head) < 16 else head, name, warn))
-    return _whole_words(_recoded(chunks, name, encoding)) if encoding else _as_utf8(_whole_words(chunks), name, warn)
+        yield from _whole_words(chunks)
+        return
+    if (
+        not encoding and head.isascii() and b"\0" not in head and not head.startswith(ARCHIVE_MARKS)
+    ):  # The first block that is not ASCII settles it.
+        chunks = _whole_words(chunks)
+        while (head := next(chunks, b"")) and head.isascii():
+            yield head
+        chunks = chain([head], chunks)
+    found = encoding_of(head, name, encoding)
+    if found != encoding and not found.startswith("utf"):
+        warn(f"{name} is not UTF-8, so it is read as {found}; if that is wrong, import it with --encoding")
+    yield from _whole_words(chunks if found == "utf-8" else _recoded(chunks, name, found))
 
 
-def _as_utf8(blocks: Iterator[bytes], name: str, warn: Callable[[str], None]) -> Iterator[bytes]:
-    """The first block that is not ASCII settles the encoding, however late it comes. UTF-8 does not load chardet."""
-    for block in blocks:
-        if block.isascii():
-            yield block
-            continue
-        rest = chain([block], blocks)
-        has_utf8 = any(is_utf8(line) for line in block.splitlines() if not line.isascii())
-        yield from rest if has_utf8 else _detected(rest, block, name, warn)
-
-
-def _detected(chunks: Iterable[bytes], sample: bytes, name: str, warn: Callable[[str], None]) -> Iterator[bytes]:
+def encoding_of(sample: bytes, name: str, given: str | None = None) -> str:
+    """UTF-8, whole or with damaged lines, does not load chardet."""
+    if given and set(sample) != {0} and not sample.startswith(_WIDE_MARKS):
+        return given
+    whole = sample.rstrip(_HIGH_BYTES) if len(sample) >= BLOCK_BYTES else sample  # It may end within a character.
+    lines = [line for line in whole.splitlines() if not line.isascii()]
+    is_archive = sample.startswith(ARCHIVE_MARKS)
+    if not is_archive and b"\0" not in sample[:16] and 2 * sum(map(is_utf8, lines)) >= len(lines):
+        return "utf-8"
     import chardet
 
-    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_DETECTED, compat_names=False)
-    if found["encoding"] is None or sample.startswith(_ZSTD_MARK):
+    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_DETECTED, compat_names=False)["encoding"]
+    if found is None or is_archive:
         hint = ("unpack an archive, or save a workbook as CSV", Remedy("if it is text, import it with {encoding}"))
         raise Refused(f"{name} is not text", hint, "bad_file")
-    for number, block in enumerate(_recoded(chunks, name, found["encoding"])):
-        if found["encoding"] == "cp1252" and re.search(_GARBLED, block.decode()):
-            raise Refused(f"{name} is neither UTF-8 nor Windows-1252", _HINT, "bad_encoding")
-        if found["encoding"] == "cp1252" and number == 0:
-            warn(f"{name} is not UTF-8, so it is read as Windows-1252; if that is wrong, import it with --encoding")
-        yield block
+    return found
 
 
 def _recoded(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[bytes]:

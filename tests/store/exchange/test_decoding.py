@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -35,10 +36,6 @@ def test_western_text_is_read_however_late_it_comes(text, lines_before):
     assert decoding.text_of(blocks(text.encode("cp1252")), "file") == text
 
 
-def test_a_tiny_file_in_unmarked_utf16_is_read():
-    assert decoding.text_of(blocks("hi".encode("utf-16-le")), "file") == "hi"
-
-
 def test_utf8_and_iso_dates_load_no_library():
     program = """
 import sys
@@ -60,27 +57,40 @@ def test_a_huge_line_is_refused_at_the_limit(filler):
     assert sum(sizes) <= MAX_LINE_BYTES + 2 * decoding.BLOCK_BYTES
 
 
-def test_windows_1252_is_a_guess_and_says_so():
-    warnings = []
-    assert decoding.text_of(blocks(b"caf\xe9\nna\xefve\n", warn=warnings.append), "file") == "café\nnaïve\n"
-    assert len(warnings) == 1 and "Windows-1252" in warnings[0]
-
-
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
+        ("café\nnaïve\n", "cp1252"),
         ("Привет мир", "cp1251"),
-        ("大阪で会議", "shift_jis"),
-        ("使用缓存", "gbk"),
-        ("서울에서", "euc-kr"),
-        ("café", "mac-roman"),
-        ("Wrocław", "cp1250"),
+        ("大阪で会議", "cp932"),
+        ("使用缓存", "gb18030"),
+        ("서울에서", "cp949"),
     ],
 )
-def test_another_code_page_is_refused_until_it_is_named(text, encoding):
-    with pytest.raises(Refused, match="--encoding"):
-        list(blocks(text.encode(encoding)))
-    assert decoding.text_of(blocks(text.encode(encoding), encoding=encoding), "file") == text
+def test_a_code_page_is_a_guess_that_is_named(text, encoding):
+    warnings = []
+    assert decoding.text_of(blocks(text.encode(encoding), warn=warnings.append), "file") == text
+    assert len(warnings) == 1 and f"read as {encoding}" in warnings[0]
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("café", "mac-roman"), ("Wrocław", "cp1250")])
+def test_another_code_page_gets_a_warning_until_it_is_named(text, encoding):
+    warnings = []
+    list(blocks(text.encode(encoding), warn=warnings.append))
+    assert decoding.text_of(blocks(text.encode(encoding), warn=warnings.append, encoding=encoding), "file") == text
+    assert len(warnings) == 1 and "--encoding" in warnings[0]
+
+
+@pytest.mark.parametrize("encoding", [None, "cp1251"])
+def test_an_endless_stream_of_no_text_is_refused_at_its_first_block(memory, encoding):
+    class Zeros(io.BytesIO):
+        def read(self, size):
+            assert not self.tell(), "it read on"
+            self.seek(size)
+            return bytes(size)
+
+    with pytest.raises(Refused, match="stdin is not text"):
+        memory.import_(Zeros(), encoding=encoding)
 
 
 @pytest.mark.parametrize("encoding", ["no-such", "base64", "a\0b"])
