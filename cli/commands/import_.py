@@ -24,11 +24,17 @@ _FORMATS = ("jsonl", "csv", "tsv", "okf", "markdown", "mcp", "mem0", "agnt", "po
     help=f"One of {', '.join(_FORMATS)}. Default: detected.",
 )
 @click.option("--sync", is_flag=True, help="Make memory follow the file or folder: also replace and end beliefs.")
+@click.option(
+    "--source",
+    metavar="SOURCE",
+    help="Whose words these are: user_stated, agent_inferred or tool_result. Default: the user's, or the agent's for "
+    "its own memory folder and for a page that says a model wrote it.",
+)
 @click.option("--dry-run", is_flag=True, help="Check the rows and say what they would end, but store nothing.")
 @click.option("--skip-bad", is_flag=True, help="Store the good rows, and only warn of the bad ones.")
 @click.option("--date-order", type=click.Choice(("dmy", "mdy")), help="Whether 03/04/2026 starts with the day.")
 @click.option("--decimal", type=click.Choice(("point", "comma")), help="The decimal mark in a table's numbers.")
-@click.option("--encoding", metavar="NAME", help="Such as cp1251. Default: UTF-8, UTF-16 or Windows-1252, detected.")
+@click.option("--encoding", metavar="NAME", help="Such as cp1251. Default: detected.")
 @click.option("--allow-secret", is_flag=True, help="Store rows even if they look like credentials.")
 @standard
 def command(call: Call, path: str, **options: Any) -> None:
@@ -39,12 +45,13 @@ def command(call: Call, path: str, **options: Any) -> None:
     ChatGPT and Claude. All rows are stored, or none. Importing a file again adds nothing, and does not bring back
     what was forgotten. With --sync, a changed line replaces its old version, and a removed line or page ends.
     An import is one write, which `pail undo` takes back; a whole store's export keeps the writes that it had.
-    A chat goes to the private memory of the project that it was held in, with one write for each project.
+    A chat, or Claude Code's memory folder, goes to the private memory of its project, with one write for each.
 
     \b
     Example:
       pail import facts.csv --dry-run
       pail import ~/notes --sync
+      pail import ~/.hermes/memories
       pail import chatgpt-export.zip
       pail export --store old | pail import -
     """

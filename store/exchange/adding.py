@@ -10,7 +10,7 @@ from pail.format.values import agent_name
 from pail.store.exchange.row_ids import ReadRow, RowIds
 from pail.store.exchange.source import Source
 from pail.store.exchange.source_lines import Line, Lines, Place, assertion, holds, line_of, own_meta, source_meta
-from pail.store.exchange.source_names import folder_name
+from pail.store.exchange.source_names import folder_names
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.system.scratch_table import ScratchTable
@@ -23,7 +23,8 @@ MAX_SUBJECTS_CHECKED, MAX_RECORDS_CHECKED = 200, 50_000
 class Additions:
     def __init__(self, store: Store, agent: str, source: Source, ids: RowIds) -> None:
         self._store, self._agent, self._ids = store, agent, ids
-        self._folder = folder_name(source.name) if source.is_folder else None
+        self._folders = folder_names(source.name) if source.is_folder else []
+        self._folder = next(iter(self._folders), None)
         self._subjects: set[str] = set()  # Their key prefixes.
         self._files: set[str] = set()
         self._lines = ScratchTable()  # Hashes of the places of those that the store has.
@@ -78,7 +79,7 @@ class Additions:
         lines = Lines(records)
         for place, line in lines.last.items():
             is_ours = place.importer == self._agent and (
-                place.file in self._files or lines.is_in(place.file, self._folder)
+                place.file in self._files or lines.is_in(place.file, self._folders)
             )
             if is_ours and line.is_there != bool(self._lines.get(hash(place))):
                 record = assertion(view, line.record_id)

@@ -10,12 +10,13 @@ from pail.format.definition import Definition
 from pail.format.errors import Refused
 from pail.format.records import NOTE, Record, agent_of, observed, statement
 from pail.format.times import NEVER, Time
+from pail.format.values import text_key
 from pail.store.exchange.changes import Change, ending, paired, removed, stated
 from pail.store.exchange.formats import okf_ids
 from pail.store.exchange.row_ids import ReadRow
 from pail.store.exchange.source import Source
 from pail.store.exchange.source_lines import Line, Lines, Place, assertion, holds
-from pail.store.exchange.source_names import folder_name, source_name
+from pail.store.exchange.source_names import folder_names, source_name, source_names
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.view import View
 from pail.store.system.whole_files import on_disk
@@ -62,13 +63,15 @@ class Following:
         self.marks = self.restated = 0
         self._view, self._agent, self._source = View(snapshot, now), agent, source
         self._checks = Checks(self._view, agent)
-        self._folder = folder_name(source.name) if source.is_folder else None
+        self._folders = folder_names(source.name) if source.is_folder else []
+        self._folder = next(iter(self._folders), None)
         self._known = Lines(filter(None, (snapshot.of(record) for _, _, record in snapshot.everything())))
         self._versions: dict[str, list[Line]] = defaultdict(list)  # By line, the last word of each file on it.
         self._exported: set[Place] = set()  # Lines that were written from a belief, and are that belief.
         self._bad_files: set[str | None] = set()
         self._present: list[_Present] = []
-        self._files = {row.file for row in read} | {None if self._folder else source_name(source.name)}
+        self._files = {file for row in read for file in (row.file, *row.item.former_files)}
+        self._files.update([None] if self._folder else source_names(source.name))
         self._add_exported(read)
         for line in self._known.last.values():
             self._versions[line.place.line].append(line)
@@ -91,8 +94,11 @@ class Following:
         return self._view.belief_of(record) if record else None
 
     def _is_ours(self, place: Place) -> bool:
-        is_read = place.file in self._files or self._known.is_in(place.file, self._folder)
+        is_read = place.file in self._files or self._known.is_in(place.file, self._folders)
         return is_read and place.importer == self._agent
+
+    def _is_left(self, place: Place) -> bool:
+        return place not in self._places and self._is_ours(place)
 
     def _add_exported(self, read: Sequence[ReadRow]) -> None:
         """Pail's own export has the lines that it was written with, though no import ever saw them."""
@@ -139,14 +145,31 @@ class Following:
         for record_id in record_ids:
             if holds(belief := self._belief(record_id)):
                 present.record_id, present.belief = record_id, belief
-                if belief and self._is_restyled(present, belief):
+                if belief and (self._has_moved(present, belief) or self._is_restyled(present, belief)):
                     present.record_id, present.replaces = None, belief
                 return
-        if last is None:  # What ended with another file's line was not forgotten.
+        moved = [line for line in versions if line.is_there and self._is_left(line.place)]
+        if moved:  # With its page, so what was forgotten stays so.
+            present.record_id = moved[0].record_id
+        elif last is None:  # What ended with another file's line was not forgotten.
             present.record_id = next((one for one in record_ids if one not in self._known.ended_ids), None)
         elif last.is_there:
             present.record_id = last.record_id
         present.belief = self._belief(present.record_id) if present.record_id else None
+
+    def _has_moved(self, present: _Present, belief: Belief) -> bool:
+        """The line of a renamed page goes to the page's new subject, unless something else says it too."""
+        item = present.row.item
+        if item.dated or item.wanted_id or (item.formerly and not item.is_traced):
+            return False
+        # `shop/CLAUDE` is `shop-2/CLAUDE` in another clone.
+        old, new = (text_key(name).rpartition("/")[2] for name in (belief.subject, present.record["subject"]))
+        others = [line.place for line in self._versions[present.place.line] if line.is_there]
+        return (
+            old != new
+            and all(self._is_left(one) for one in others if one != present.place)
+            and all(record["id"] in self._known.record_ids for record in belief.records)
+        )
 
     def _is_restyled(self, present: _Present, belief: Belief) -> bool:
         """A line keeps its id when it moves from under `Likes` to under `Dislikes`, or only its capitals change."""
@@ -155,6 +178,8 @@ class Following:
         if not is_own or belief.predicate != NOTE or not belief.thread or present.row.item.wanted_id:
             return False
         if any(line.is_there and line.place != present.place for line in self._versions[present.place.line]):
+            return False
+        if text_key(str(belief.stated)) != text_key(str(new["value"])):  # The first release read it in other words.
             return False
         headings = ([(meta or {}).get(key) for key in _HEADINGS] for meta in (belief.meta, new.get("meta")))
         return next(headings) != next(headings) or (belief.stated, belief.kind) != (
@@ -165,7 +190,7 @@ class Following:
     def _find_gone(self) -> Iterator[_Gone]:
         spared = set()
         for place, line in self._known.last.items():
-            if line.is_there and place not in self._places and self._is_ours(place):
+            if line.is_there and self._is_left(place):
                 if place.file in self._bad_files or None in self._bad_files:
                     spared.add(place.file.rpartition("#")[0])
                     continue
@@ -263,7 +288,7 @@ class Following:
         for present in self._present:
             file, last = present.place.file, present.last
             # A page that was only ever read alone must be known as the folder's, for the day that it is deleted.
-            lacks_folder = self._folder and not self._known.is_in(file, self._folder) and file not in in_folder
+            lacks_folder = self._folder and not self._known.is_in(file, self._folders) and file not in in_folder
             if present.record_id is None:
                 self._state(present, too_early)
             elif present.place in self._exported:
@@ -297,10 +322,13 @@ class Following:
             self.restated += 1
         record["id"] = str(line.record_id)  # A plain string, which the batch lets a later row cite.
         record["meta"] = line.meta(agent_of(record), record.get("meta"), is_first=not row.stored)
+        if old and old is present.belief and not self._source.said_by:  # The same words, in another place.
+            record["source"] = old.source
         said = statement(record)
         is_edited_export = bool(row.item.wanted_id and (row.stored or assertion(self._view, row.item.wanted_id)))
         if is_edited_export:  # The words are now the person's own.
-            record.pop("source", None)
+            if not self._source.said_by:
+                record.pop("source", None)
             record.pop("confidence", None)
         is_changed = row.stored is not None or (old and (not row.item.dated or old.since == record.get("observed_at")))
         is_too_early = self._start(record) <= max(too_early.get(said.fact, ""), too_early.get(said.slot, ""))

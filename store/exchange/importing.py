@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from pail.format.errors import Refused, Remedy, excerpt
-from pail.format.records import SHARED
+from pail.format.records import SHARED, SOURCES, USER_STATED
 from pail.store.exchange.adding import Additions
 from pail.store.exchange.changes import Change
 from pail.store.exchange.dates import DATE_ORDERS
@@ -39,7 +39,7 @@ _READERS = {
 }
 # These hold a history or definitions, which no edit of the file takes back.
 _NOT_FOLLOWED = ("polign", "chat", "schema")
-_PAGES = ("okf", "markdown")  # Their reader names each page.
+PAGES = ("okf", "markdown")  # Their reader names each page.
 ROWS_READ_AHEAD = 64
 _T = TypeVar("_T")
 
@@ -81,14 +81,17 @@ def import_(
     items: Iterable[Item] | None = None,
 ) -> Imported:
     """`items` are those of the source that are for this store, if it was read already."""
-    for given, choices in ((name, _READERS), (source.date_order, DATE_ORDERS), (source.decimal, DECIMAL_MARKS)):
+    spellings = (source.date_order, DATE_ORDERS), (source.decimal, DECIMAL_MARKS)
+    for given, choices in ((name, _READERS), (source.said_by, SOURCES), *spellings):
         if given is not None and given not in choices:
             raise Refused(f"{excerpt(given)} is not a choice here", "use " + ", ".join(choices), "bad_format")
     store.check_marker()
     if sync:
-        return _sync(store, agent, source, name, dry_run=dry_run, skip_bad=skip_bad, allow_secret=allow_secret)
+        return _sync(store, agent, source, name, items, dry_run=dry_run, skip_bad=skip_bad, allow_secret=allow_secret)
     name = name or detect(source)
     if name == "jsonl" and jsonl.is_whole_store(source):
+        if source.said_by:
+            raise Refused("the records of a whole store keep their sources", "import it without one", "bad_source")
         if agent != SHARED:
             store.warn(f"this is the export of a whole store, so each record keeps its agent, and none goes to {agent}")
         batch = Batch(store, SHARED, skip_bad=skip_bad, is_export=True)
@@ -98,7 +101,7 @@ def import_(
             store.warn("a whole store's records keep their own writes, so no one undo takes this import back")
         return _imported(name, loaded)
     ids = RowIds(store, agent, store.warn)
-    rows = _read(source, name, ids) if items is None else ids.of(items, None)
+    rows = _read(store, agent, source, name, ids, items, sync=False)
     additions = Additions(store, agent, source, ids)
     batch = Batch(store, agent, allow_secret=allow_secret, skip_bad=skip_bad)
     loaded = batch.load(_read_ahead(additions.rows(rows)), dry_run=dry_run)
@@ -118,15 +121,41 @@ def _read_ahead(rows: Iterable[_T]) -> Iterator[_T]:
         yield from some
 
 
-def _read(source: Source, name: str, ids: RowIds) -> Iterator[ReadRow]:
-    module, function = _READERS[name]
-    items = getattr(import_module(f"pail.store.exchange.formats.{module}"), function)(source, ids.schema)
-    is_one_file = source.is_named and name not in (*_PAGES, *_NOT_FOLLOWED)
+def _read(
+    store: Store, agent: str, source: Source, name: str, ids: RowIds, items: Iterable[Item] | None, *, sync: bool
+) -> Iterator[ReadRow]:
+    if items is None:
+        module, function = _READERS[name]
+        items = getattr(import_module(f"pail.store.exchange.formats.{module}"), function)(source, ids.schema)
+    if source.said_by:
+        items = (_said_by(item, source.said_by) for item in items)
+    if name in PAGES:
+        from pail.store.exchange.known_pages import recognised
+
+        items = recognised(items, store, agent, source, ids, sync=sync)
+    is_one_file = source.is_named and name not in (*PAGES, *_NOT_FOLLOWED)
     return ids.of(_read_ahead(items), source_name(source.name) if is_one_file else None)
 
 
+def _said_by(item: Item, said_by: str) -> Item:
+    """A row that says it is not the user's, such as an assistant's turn, keeps its own source."""
+    record = item.content
+    is_statement = isinstance(record, dict) and record.get("op") in (None, "assert", "propose", "retract")
+    if isinstance(record, dict) and is_statement and record.get("source") in (None, USER_STATED):
+        return item._replace(content={**record, "source": said_by})
+    return item
+
+
 def _sync(
-    store: Store, agent: str, source: Source, name: str | None, *, dry_run: bool, skip_bad: bool, allow_secret: bool
+    store: Store,
+    agent: str,
+    source: Source,
+    name: str | None,
+    items: Iterable[Item] | None,
+    *,
+    dry_run: bool,
+    skip_bad: bool,
+    allow_secret: bool,
 ) -> Imported:
     without = Remedy("or import it without {sync}")
     if not source.is_named:
@@ -141,7 +170,7 @@ def _sync(
             hint = "follow markdown, a table or a list of memories", without
             raise Refused(f"{source.name} is no list of what holds now, so memory cannot follow it", hint, "bad_format")
         ids = RowIds(store, agent, remarks.append)
-        rows = list(_read(source, name, ids))
+        rows = list(_read(store, agent, source, name, ids, items, sync=True))
         plan = store.read(lambda snapshot: Following(snapshot, clock.now(), agent, source, rows, allow_secret))
         remarks += plan.remarks
         if is_quiet := not plan.rows:

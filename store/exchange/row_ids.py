@@ -41,6 +41,10 @@ class ReadRow:
     stored: Record | None = None  # What an earlier import, or the store's export, made of the same row.
 
 
+def _row_id(said: bytes, repeats: int) -> str:
+    return digest(b"import %d %b" % (repeats, said), ID_BYTES).hex()
+
+
 class RowIds:
     def __init__(self, store: Store, agent: str, warn: Warn) -> None:
         self._agent = agent
@@ -153,8 +157,14 @@ class RowIds:
             text = orjson.dumps(said, option=orjson.OPT_SORT_KEYS)
         except TypeError:
             raise Refused("the row is not valid Unicode", "save the file as UTF-8", "bad_encoding") from None
-        repeats = self._seen.count(hash(text) ^ is_former)
-        return digest(b"import %d %b" % (repeats, text), ID_BYTES).hex()
+        return _row_id(text, self._seen.count(hash(text) ^ is_former))
+
+    def has(self, record: Record) -> bool:
+        """Whether an import stored this line of a page."""
+        try:
+            return not self.is_empty and bool(self.twins(_row_id(orjson.dumps(self._statement(record)), 0)))
+        except (Refused, TypeError):
+            return False
 
     def _keeps_id(self, wanted: str, said: tuple[Any, ...], record: Record) -> bool:
         """An exported row keeps its id, so that its own store knows it, unless the row was edited or copied."""

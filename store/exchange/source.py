@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import IO, Any, NamedTuple
 
 from pail.format.definition import Definition
@@ -38,6 +39,11 @@ class Item(NamedTuple):
     whole_reply_id: str | None = None  # Of a turn: the id that a hook gave the reply of which it is a part.
     file: str | None = None  # In a source of several files, the name by which the store knows its own.
     held_in: str | None = None  # Of a turn: the folder of its conversation, or the SHA-256 of that.
+    former_files: tuple[str, ...] = ()  # Other names by which the store may know its file.
+    is_traced: bool = False  # `formerly` is from a subject that its page had before a rename or a new title.
+    is_outdated: bool = False  # Only the first release made a row of this text. It counts if the store has it.
+    is_part: bool = False  # Of such a text.
+    project_slug: str | None = None  # Of a page of Claude Code's memory.
 
 
 class Source:
@@ -52,7 +58,9 @@ class Source:
         encoding: str | None = None,
         date_order: str | None = None,
         decimal: str | None = None,
+        said_by: str | None = None,
     ) -> None:
+        self.said_by = said_by  # The `source` of its records.
         self.warn, self.progress = warn, progress
         self.encoding, self.date_order, self.decimal = encoding, date_order, decimal
         self.name = given if isinstance(given, str) else "stdin"
@@ -61,13 +69,21 @@ class Source:
         self._warned: set[str] = set()
         self._file: IO[bytes] | None = None
         if not isinstance(given, str):
-            self._file = copy_to_scratch(decoding.chunks_of(given))
+            self._file = self._copy(given)
         elif not self.is_folder:
             self._file = decoding.open_file(given)
             if not stat.S_ISREG(os.fstat(self._file.fileno()).st_mode):
                 self.is_named = False
                 with self._file as pipe:
-                    self._file = copy_to_scratch(decoding.chunks_of(pipe))
+                    self._file = self._copy(pipe)
+
+    def _copy(self, stream: IO[bytes]) -> IO[bytes]:
+        """A stream may be endless, so one that starts as neither text nor an archive is refused before it is copied."""
+        chunks = decoding.chunks_of(stream)
+        head = next(chunks, b"")
+        if len(head) == decoding.BLOCK_BYTES and not head.startswith(decoding.ARCHIVE_MARKS):
+            decoding.encoding_of(head, self.name, self.encoding)
+        return copy_to_scratch(chain([head], chunks))
 
     def close(self) -> None:
         if self._file is not None:
@@ -107,15 +123,32 @@ class Source:
                 yield number, line.decode(errors="surrogateescape").lstrip("\ufeff").strip()
 
 
-def paths_under(folder: str, is_wanted: Callable[[str], bool]) -> list[str]:
-    """The sorted, relative paths of the wanted files under a folder, except hidden ones."""
+def paths_under(folder: str, is_wanted: Callable[[str], bool], warn: Warn = lambda message: None) -> list[str]:
+    """The sorted, relative paths of the wanted files under a folder, except hidden ones. Links are followed."""
+    entered = [os.path.join(os.path.realpath(folder), "")]
+
+    def is_entered(path: str) -> bool:
+        if not os.path.islink(path):
+            return True
+        target = os.path.join(os.path.realpath(path), "")
+        if any(target.startswith(one) for one in entered):
+            return False  # Its files are read under their own paths.
+        if any(one.startswith(target) for one in entered):
+            warn(f"{path} is left out: it links to a folder around one that is read")
+            return False
+        entered.append(target)
+        return True
 
     def fail(error: OSError) -> None:
         raise Refused(f"cannot read {error.filename}: {error.strerror}", "give a folder that you can read", "bad_file")
 
     paths = []
-    for parent, folders, names in os.walk(folder, onerror=fail):
-        folders[:] = [name for name in folders if not name.startswith(".") and name != "node_modules"]
+    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        shown = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
+        folders[:] = [name for name in shown if is_entered(os.path.join(parent, name))]
+        for name in names:
+            if not (is_wanted(name) or name.startswith(".") or os.path.exists(path := os.path.join(parent, name))):
+                warn(f"{path} is left out: it links to nothing")
         prefix = os.path.relpath(parent, folder) + "/"
         paths += [(prefix + name).removeprefix("./") for name in names if is_wanted(name) and not name.startswith(".")]
     # Whatever the locale, file names are taken for UTF-8.

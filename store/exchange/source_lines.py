@@ -95,8 +95,9 @@ class Lines:
             if line.place not in self.last or line.number > self.last[line.place].number:
                 self.last[line.place], self.said_by[line.place] = line, record
 
-    def is_in(self, file: str, folder: str | None) -> bool:
-        return folder in self.folders.get(file, ())
+    def is_in(self, file: str, folders: Iterable[str]) -> bool:
+        """`folders` are the names of one folder."""
+        return file in self.folders and not self.folders[file].isdisjoint(folders)
 
 
 def _words(records: Iterable[Record]) -> Iterator[tuple[Record, Line]]:

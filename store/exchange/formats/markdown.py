@@ -5,11 +5,12 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pail.format.errors import Refused
 from pail.format.headings import GENERIC_HEADINGS, MAX_HEADING_CHARS
-from pail.format.records import DEFAULT_SUBJECT, NOTE, Record
+from pail.format.records import AGENT_INFERRED, DEFAULT_SUBJECT, NOTE, Record
 from pail.format.schema import Schema
 from pail.format.values import (
     Untyped,
@@ -21,28 +22,31 @@ from pail.format.values import (
     value_text,
 )
 from pail.store.exchange.dates import Dates, is_past, past_day
-from pail.store.exchange.formats import okf_page
+from pail.store.exchange.formats import agent_memory, okf_page
 from pail.store.exchange.formats.mcp_memory import link
 from pail.store.exchange.formats.pages import (
     Block,
     Body,
     Link,
     bare_link,
+    commented_keys,
     front_matter_links,
     is_page,
     is_reserved,
+    is_strict_yaml,
     link_path,
     page_paths,
     split_page,
     wiki_targets,
 )
 from pail.store.exchange.source import LINKS, Item, Shape, Source, meta_of
-from pail.store.exchange.source_names import source_label, source_name
+from pail.store.exchange.source_names import source_label, source_names
 from pail.store.system import decoding
 from pail.store.system.whole_files import on_disk
 
 LINKS_TO = "links_to"
 MAX_NOTE_CHARS = 2000  # A longer block, such as a table, is cut between lines, so that a search finds the part.
+MAX_PROSE_INTRODUCTION_CHARS = 120  # Of several sentences without a colon. Each item repeats it.
 MAX_NESTED_ITEMS = 8  # Each level is parsed again.
 
 _TIME_KEYS = ("timestamp", "created", "date", "modified", "updated")
@@ -62,6 +66,8 @@ _RELATION = re.compile(
     r"""(?:(?P<quoted>"[^"\n]+"|'[^'\n]+')|(?P<bare>[\w -]{1,64}?))"""
     r"\s*(?P<link>\[\[[^\[\]\n]+\]\])\s*(?:\((?P<context>.*)\))?"
 )
+_INDEX_LINE = re.compile(r"\[(?P<title>[^\[\]\n]+)\]\((?P<target>[^()\n]+)\)(?P<rest>[\s:—–-]*(?P<hook>.*))")
+_LABEL_END = re.compile(r"[:：][*_]*$")
 
 
 class _Heading(NamedTuple):
@@ -101,7 +107,7 @@ class _Folder:
         self.source, self._is_bundle = source, is_bundle
         self._left_out: list[str] = []
         if source.is_folder:
-            paths = page_paths(source.name)
+            paths = page_paths(source.name, source.warn_once)
             self.paths = [path for path in paths if not (is_bundle and is_reserved(path))]
             self._left_out = [path for path in paths if is_bundle and is_reserved(path)]
         else:
@@ -111,6 +117,8 @@ class _Folder:
         self.subjects: dict[str, str] = {}
         self.former_subjects: dict[str, str] = {}  # As the first release named the pages.
         self.threads: dict[str, str] = {}
+        self.types: dict[str, str] = {}  # Of the pages of Claude Code's memory.
+        self.descriptions: dict[str, str] = {}  # Of the same.
         self._by_name: dict[str, str] = {}
         self.checkboxes = 0
 
@@ -128,7 +136,7 @@ class _Folder:
 
     def front_matter(self, path: str) -> dict[str, Any]:
         try:
-            return split_page(self._page_text(path))[0] or {}
+            return split_page(self._page_text(path), as_meant=True)[0] or {}
         except Refused:
             return {}
 
@@ -137,7 +145,7 @@ class _Folder:
 
     def _name_pages(self) -> None:
         """A page's subject is its title, or else its file's name; if another page has that too, its path."""
-        exported, permalinks, untitled = set(), {}, set()
+        exported, permalinks, untitled, names = set(), {}, set(), {}
         for count, path in enumerate(self.paths, 1):
             self.source.progress("reading titles", count, len(self.paths))
             fields, name = self.front_matter(path), posixpath.basename(_stem(path))
@@ -149,11 +157,19 @@ class _Folder:
                 exported.add(path)
             if permalink := _text(fields.get("permalink")):
                 permalinks[permalink] = path
+            if page_type := agent_memory.page_type(fields):
+                self.types[path], self.descriptions[path] = page_type, _text(fields.get("description")).strip()
+                if path in untitled and _text(fields.get("name")).strip():
+                    names[path] = _text(fields["name"]).strip()
         uses = Counter(map(text_key, self.subjects.values()))
         for path, subject in self.subjects.items():
             if uses[text_key(subject)] > 1 and path not in exported and subject != DEFAULT_SUBJECT:
                 self.subjects[path] = _stem(path)
         self._tell_common_names_apart(untitled)
+        self.subjects |= names | {path: DEFAULT_SUBJECT for path in untitled if agent_memory.is_about_user(path)}
+        if any(map(agent_memory.project_slug, filter(None, map(self.file_of, self.paths)))):
+            # Under `projects`, a path would tell where the project is on this machine.
+            self.threads = {path: re.sub(r"^(.*/)?-[^/]*/(?=memory/)", "", one) for path, one in self.threads.items()}
         for name, path in permalinks.items():
             self._by_name[text_key(name)] = self.subjects[path]
         for name_of in (lambda path: self.subjects[path], lambda path: posixpath.basename(_stem(path)), _stem):
@@ -200,20 +216,42 @@ class _Folder:
         self._warn_of_left_out()
         for count, path in enumerate(self.paths, 1):
             self.source.progress("reading pages", count, len(self.paths))
-            name = source_name(file) if (file := self.file_of(path)) else None
+            file = self.file_of(path)
+            name, *others = source_names(file) if file else [""]
+            slug = agent_memory.project_slug(file) if file else None
+            origin: dict[str, Any] = {"file": name or None, "former_files": tuple(others), "project_slug": slug}
             try:
-                yield from (item._replace(file=name) for item in self._page_items(path, schema))
+                yield from (item._replace(**origin) for item in self._page_items(path, schema))
             except Refused as error:
-                yield Item(path, error, file=name)
+                yield Item(path, error, **origin)
         if self.checkboxes:
             self.source.warn(f"checkboxes are tasks and not statements, so they are left out: {self.checkboxes:,}")
 
+    def is_index(self, path: str) -> bool:
+        """Claude Code's MEMORY.md has a line for each page beside it."""
+        folder, name = posixpath.split(path)
+        if name != "MEMORY.md":
+            return False
+        return any(page.startswith(folder) for page in self.types) or bool(
+            agent_memory.project_slug(self.file_of(path) or path)
+        )
+
+    def _is_agents(self, path: str, fields: dict[str, Any]) -> bool:
+        if path in self.types or self.is_index(path) or agent_memory.names_a_model(fields):
+            return True
+        file = self.file_of(path)
+        return file is not None and agent_memory.is_in_own_folder(file)
+
     def _page_items(self, path: str, schema: Schema) -> Iterator[Item]:
-        text = self._page_text(path)
+        text = whole = self._page_text(path)
         if is_reserved(path) and okf_page.SEAL.search(text):
             return  # The index or log of an export that was saved among the notes.
         try:
-            fields, text = split_page(text)
+            for key in commented_keys(text):
+                self.source.warn(
+                    f"{path}: YAML ends the value of {key} at its #; put the value in quotes to keep it all"
+                )
+            fields, text = split_page(text, as_meant=True)
         except Refused as error:
             if self._is_bundle:
                 raise
@@ -225,7 +263,14 @@ class _Folder:
             yield from beliefs
             fields = okf_page.added_fields(fields)
         body = Body(text)
-        yield from _Page(self, path, fields, schema).items(body)
+        entries = agent_memory.entries(path, text)
+        is_agents = not self.source.said_by and (bool(entries) or self._is_agents(path, fields))
+        for item in _Page(self, path, fields, schema).items(
+            body, entries, None if is_strict_yaml(whole) else Body(whole)
+        ):
+            if is_agents and isinstance(item.content, dict):
+                item.content["source"] = AGENT_INFERRED
+            yield item
         if body.tangled_lines:
             self.source.warn(f"{path} line {body.tangled_lines[0]}: brackets nest too deep to look for links there")
 
@@ -236,10 +281,14 @@ class _Page:
         self._subject = folder.subjects[path]
         self._linked = {text_key(self._subject)}
         self._headings: list[_Heading] = []  # Those above the block that is being read, outermost first.
+        self._introduction: str | None = None  # Of the list that is being read.
+        self._is_index = folder.is_index(path)
 
     def _time(self) -> str | None:
         generated = self._fields.get("generated")
         times = [generated.get("at") if isinstance(generated, dict) else None, *map(self._fields.get, _TIME_KEYS)]
+        if isinstance(nested := self._fields.get("metadata"), dict):
+            times.append(nested.get("modified"))
         # A value that is not a date, such as a template's placeholder, stays in meta.
         stated = next((iso for time in times if time and (iso := self._folder.dates.iso(_text(time)))), None)
         # A daily note is 2025-02-12.md or 2025/02/12.md. It is about that day, whenever it was last edited.
@@ -248,22 +297,38 @@ class _Page:
         stated = stated if stated and is_past(stated) else None
         return day if day and not (stated or "").startswith(day) else stated
 
-    def items(self, body: Body) -> Iterator[Item]:
+    def items(self, body: Body, entries: list[tuple[int, str]], as_text: Body | None) -> Iterator[Item]:
+        """`as_text` is the page with its front matter, if that is no strict YAML: the first release read it so."""
         time, rest = self._time(), dict(self._fields)
         if _text(rest.get("title")) == self._subject:
             del rest["title"]
+        if page_type := self._folder.types.get(self._path):
+            rest["type"] = page_type
+            if _text(rest.get("name")).strip() == self._subject:
+                del rest["name"]
         facts = [*self._front_matter_facts(rest), *self._other_facts(rest)]
-        items = [*facts, *self._statements(body), *self._links(body)]
+        statements = list(self._statements(body))
+        if entries:
+            self._headings, self._introduction = [], None
+            notes = [note for line, text in entries for note in self._notes(Block("text", line, text))]
+            statements = _read_anew(notes, statements)
+        elif as_text and self._fields:
+            earlier = _Page(self._folder, self._path, {}, self._schema)._statements(as_text)
+            statements = _read_anew(statements, list(earlier))
+        items = [*facts, *statements, *self._links(body)]
         if not items and self._fields:
             items = [self._item(1, NOTE, self._subject)]
         former_subject = self._folder.former_subjects[self._path]
         for index, item in enumerate(items):
-            formerly = None
+            formerly = item.formerly
             if isinstance(record := item.content, dict):
                 record["observed_at"] = record.get("observed_at") or time
                 if index == 0 and meta_of(rest):
                     record["meta"] = (meta_of(rest) or {}) | (record.get("meta") or {})
-                formerly = None if former_subject == self._subject else {**record, "subject": former_subject}
+                if page_type == "user" and record["predicate"] == NOTE:
+                    record["subject"] = DEFAULT_SUBJECT
+                if formerly is None and former_subject != record["subject"]:
+                    formerly = {**record, "subject": former_subject}
             # Editing a page changes its time, which must not make its unchanged statements look new.
             yield item._replace(dated=False, formerly=formerly)
 
@@ -314,7 +379,9 @@ class _Page:
     def _statements(self, body: Body) -> Iterator[Item]:
         """A heading with nothing at all under it is a note. The first paragraph under one starts with it."""
         unused: Block | None = None
-        for block in body.blocks():
+        for block, after in pairwise([*body.blocks(), Block("end", 0, "")]):
+            if block.kind in ("heading", "paragraph"):
+                self._introduction = None
             if block.kind == "heading":
                 if unused and block.level <= unused.level:
                     yield from self._notes(unused)
@@ -325,7 +392,14 @@ class _Page:
             if block.kind == "item":
                 yield from self._list_item(block)
             else:
-                yield from self._notes(block._replace(text=f"{unused.text}\n\n{block.text}") if unused else block)
+                notes = self._notes(block._replace(text=f"{unused.text}\n\n{block.text}") if unused else block)
+                introduction = _introduction(block.text) if (block.kind, after.kind) == ("paragraph", "item") else None
+                # A mere label says nothing without its items. A checkbox or a link would not carry it.
+                is_label = (
+                    _LABEL_END.search(block.text) and introduction == _plain(block.text) and "[" not in after.text
+                )
+                yield from (note._replace(is_outdated=bool(is_label)) for note in notes)
+                self._introduction = introduction or self._introduction
             unused = None
         if unused:
             yield from self._notes(unused)
@@ -342,6 +416,9 @@ class _Page:
         relation = _RELATION.fullmatch(first)
         if _CHECKBOX.match(first):
             self._folder.checkboxes += 1
+        elif self._is_index and (entry := _INDEX_LINE.fullmatch(block.text)) and (page := self._indexed(entry)):
+            yield from self._index_notes(block, entry, page)
+            return
         elif relation and (name := self._relation_name(relation)) and (target := self._wiki_target(relation["link"])):
             self._linked.add(text_key(target))
             place = f"{self._path} line {block.line}"
@@ -357,12 +434,28 @@ class _Page:
             is_item = inner.kind == "item" and depth < MAX_NESTED_ITEMS
             yield from self._list_item(inner, depth + 1) if is_item else self._notes(inner)
 
+    def _indexed(self, entry: re.Match[str]) -> str | None:
+        page = link_path(self._path, entry["target"])
+        return page if page and is_page(page) else None
+
+    def _index_notes(self, block: Block, entry: re.Match[str], page: str) -> Iterator[Item]:
+        """What an index says of a page is about that page, and is left out if the page says so itself."""
+        subject = self._folder.target(self._path, Link(block.line, entry["target"])) or page
+        self._linked.add(text_key(subject))
+        is_repeat = entry["hook"] in self._folder.descriptions.get(page, "")
+        for note in self._notes(block):
+            if isinstance(record := note.content, dict):
+                title = "" if is_page(entry["title"]) else entry["title"]
+                own = {**record, "subject": subject, "value": title + entry["rest"] if title else entry["hook"]}
+                yield note._replace(is_outdated=True) if is_repeat else note._replace(content=own, formerly=record)
+
     def _notes(self, block: Block, kind: str | None = None, tags: list[str] | None = None) -> Iterator[Item]:
         headings = [heading.text for heading in self._headings]
+        day = next(filter(None, map(past_day, reversed(headings))), None)
+        headings += [self._introduction] if self._introduction else []
         # A heading that is a note is not under itself.
         section = headings[-1] if headings and not block.level else None
         outer = [heading for heading in headings[:-1] if not self._says_nothing(heading)]
-        day = next(filter(None, map(past_day, reversed(headings))), None)
         more = {"kind": kind, "thread": self._folder.threads[self._path], "observed_at": day}
         for part in _split_note(block.text):
             meta = meta_of({"section": section, "outer_sections": outer, "tags": tags})
@@ -375,6 +468,33 @@ class _Page:
             if target and text_key(target) not in self._linked:
                 self._linked.add(text_key(target))
                 yield self._item(found.line, LINKS_TO, target, LINKS)
+
+
+def _read_anew(items: list[Item], earlier: list[Item]) -> list[Item]:
+    """The items of a text, and those that only the first release made of it."""
+
+    def value(item: Item) -> object:
+        return item.content["value"] if isinstance(item.content, dict) else None
+
+    new, old = set(map(value, items)), set(map(value, earlier))
+    outdated = [item._replace(is_outdated=True) for item in earlier if value(item) not in new]
+    return [*(item._replace(is_part=value(item) not in old) for item in items), *outdated]
+
+
+def _plain(text: str) -> str:
+    return " ".join(_LABEL_END.sub("", text.replace("**", "")).strip("*_").split())
+
+
+def _introduction(paragraph: str) -> str | None:
+    """What the paragraph before a list says of it: all, if it is short, or else the end that leads to a colon."""
+    last = paragraph.rpartition("\n")[2]
+    text = _plain(last if re.fullmatch(r"\*\*[^*]+\*\*[:：]?", last) else paragraph)
+    limit = MAX_PROSE_INTRODUCTION_CHARS if ". " in text else MAX_HEADING_CHARS
+    if not _LABEL_END.search(paragraph):
+        return text if 0 < len(text) <= limit else None
+    if len(text) <= MAX_HEADING_CHARS:
+        return text or None
+    return "…" + re.split(r"(?<=[.!?。]) ", text[1 - MAX_HEADING_CHARS :], maxsplit=1)[-1]
 
 
 def _split_note(text: str) -> Iterator[str]:

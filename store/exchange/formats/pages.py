@@ -26,6 +26,8 @@ MAX_INLINE_CHARS = 16_000
 
 _YAML_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
+_PROSE_KEYS = ("name", "title", "description", "summary")
+_PROSE_FIELD = re.compile(rf"""(?m)^((?:{"|".join(_PROSE_KEYS)}):[ \t]+)([^\s"'|>\[{{].*(?:\n[ \t]+\S.*)*)""")
 _WIKI_LINK = re.compile(r"(?<!!)\[\[([^\[\]|#\n]+)(?:[|#][^\[\]\n]*)?\]\]")
 
 
@@ -36,14 +38,14 @@ class Link(NamedTuple):
 
 
 class Block(NamedTuple):
-    kind: str  # heading, item or text.
+    kind: str  # heading, item, paragraph or text.
     line: int
     text: str  # As written, less the marks of a heading or a list item.
     level: int = 0  # Of a heading.
 
 
-def page_paths(folder: str) -> list[str]:
-    return paths_under(folder, is_page)
+def page_paths(folder: str, warn: Callable[[str], None] = lambda message: None) -> list[str]:
+    return paths_under(folder, is_page, warn)
 
 
 def is_page(name: str) -> bool:
@@ -54,14 +56,18 @@ def is_reserved(path: str) -> bool:
     return posixpath.basename(path) in RESERVED_NAMES
 
 
-def split_page(text: str) -> tuple[dict[str, Any] | None, str]:
-    """The front matter, if any, and the body, with blank lines in place of it so that line numbers hold."""
+def split_page(text: str, *, as_meant: bool = False) -> tuple[dict[str, Any] | None, str]:
+    """The front matter, if any, and the body, with blank lines in place of it so that line numbers hold.
+
+    `as_meant` takes a line of prose whole, where YAML would cut it at ` #` or refuse it for a colon.
+    """
     match = _FRONT_MATTER.match(text)
     if match is None:
         return None, text
     try:
-        _check_size(match[1])
-        node = yaml.compose(match[1], _YAML_LOADER)
+        front_matter = _PROSE_FIELD.sub(_quoted, match[1]) if as_meant else match[1]
+        _check_size(front_matter)
+        node = yaml.compose(front_matter, _YAML_LOADER)
         fields = {} if node is None else _as_json(node, iter(range(MAX_FRONT_MATTER_NODES)))
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
@@ -70,6 +76,28 @@ def split_page(text: str) -> tuple[dict[str, Any] | None, str]:
     if not isinstance(fields, dict):
         raise _bad_front_matter("is no mapping of keys to values")
     return fields, "\n" * match[0].count("\n") + text[match.end() :]
+
+
+def is_strict_yaml(text: str) -> bool:
+    try:
+        split_page(text)
+    except Refused:
+        return False
+    return True
+
+
+def _quoted(field: re.Match[str]) -> str:
+    text = field[2].rstrip()
+    comment = r"\s#" if field[1].startswith(("description", "summary")) else r"\s#\S"
+    is_misread = re.search(rf"{comment}|^#\S|:(\s|$)|^[`@*]", text)
+    return field[1] + "'" + text.replace("'", "''") + "'" if is_misread and not text.startswith("# ") else field[0]
+
+
+def commented_keys(text: str) -> list[str]:
+    """Those of the front matter whose value YAML ends at a `#` that starts a word, as in `fixed_in: PR #7`."""
+    match = _FRONT_MATTER.match(text)
+    found = re.findall(r"""(?m)^[ \t]*([\w-]+):(?![ \t]*["'])[^#\n]*[ \t]#\w""", match[1] if match else "")
+    return [key for key in found if key not in _PROSE_KEYS]
 
 
 def _check_size(front_matter: str) -> None:
@@ -129,7 +157,7 @@ class Body:
                 headings = self._block("heading", start, end - (token.markup in "-="), _heading_text)
                 yield from (heading._replace(level=int(token.tag[1])) for heading in headings)
             elif token.type != "hr":
-                yield from self._block("text", start, end, str)
+                yield from self._block("paragraph" if token.type == "paragraph_open" else "text", start, end, str)
             done = end
         yield from self._block("text", done, len(self._lines), str)
 

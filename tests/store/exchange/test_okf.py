@@ -204,12 +204,12 @@ def test_a_vault_of_notes(memory, facts, tmp_path, warnings):
         "MEMORY.md": "# Memory\n\n## Build\n- Use uv\n  - never pip\n- [x] done\n\n```\n- [code] no observation\n```\n",
         "people/bo.md": "---\naliases: [Robert]\nboss: '[[ana|Ana]]'\n---\n- [drink] Coffee #hot\n- Met [[Cy]]\n"
         "- mentors [[ana]] (since May)\n- mentors [[Di#Top]]\n",
-        "people/ana.md": "---\ntitle: Ana Silva\ndescription: a: b\n---\n",
+        "people/ana.md": "---\ntitle: Ana Silva\nmood: a: b\n---\n",
         ".obsidian/x.md": "hidden",
     }
     assert memory.import_(written(tmp_path / "vault", pages)).format == "markdown"
     assert facts() == [
-        ("ana", "note", "title: Ana Silva\ndescription: a: b"),
+        ("ana", "note", "title: Ana Silva\nmood: a: b"),
         ("bo", "alias", "Robert"),
         ("bo", "boss", "ana"),
         ("bo", "links_to", "Cy"),
