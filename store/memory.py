@@ -724,6 +724,7 @@ class Memory:
         date_order: str | None = None,
         decimal: str | None = None,
         sync: bool = False,
+        source: str | None = None,
     ) -> results.Imported:
         """Store all that the file, folder or open binary file at `path` holds, or none. A repeat adds nothing.
 
@@ -731,6 +732,7 @@ class Memory:
         `dry_run` only counts, `skip_bad` warns of bad rows and stores the rest, and `allow_secret` is as in `remember`.
         `sync` makes memory follow the file or folder: a changed line replaces its old version, and a removed one ends.
         Each chat goes to the private memory of the project that it was held in, unless a memory was chosen.
+        `source` is as in `remember`; an agent's own memory, and a page that a model wrote, default to agent_inferred.
         """
         from contextlib import closing
 
@@ -739,9 +741,9 @@ class Memory:
 
         store, spellings = self._store, {"encoding": encoding, "date_order": date_order, "decimal": decimal}
         given = os.fspath(path) if isinstance(path, os.PathLike) else path
-        with closing(Source(given, store.warn, store.progress, **spellings)) as source:
+        with closing(Source(given, store.warn, store.progress, said_by=source, **spellings)) as opened:
             how = {"dry_run": dry_run, "skip_bad": skip_bad, "allow_secret": allow_secret, "sync": sync}
-            return import_(self._stores, self.agent, source, format, **how)
+            return import_(self._stores, self.agent, opened, format, **how)
 
     def edit(
         self, change: Callable[[str], str], subject: str | None = None, *, resume: Location | None = None

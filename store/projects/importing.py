@@ -1,32 +1,39 @@
-"""Which memory an import goes to. Each chat goes to the private one of the project that it was held in."""
+"""Which memory an import goes to. A chat, or a page of Claude Code's memory, goes to its project's private one."""
 
 import os
 from functools import cache
 from typing import Any
 
+from pail.format.errors import Refused
 from pail.format.notices import Notice
 from pail.store.exchange import importing
 from pail.store.exchange.detection import detect
 from pail.store.exchange.importing import Imported
 from pail.store.exchange.source import Item, Source
 from pail.store.projects.register import projects
-from pail.store.projects.repository import find_repository
 from pail.store.projects.stores import Stores
 from pail.store.reading.store import Store
 from pail.store.system.config import user_config
+from pail.store.system.repository import find_repository
 
 
 def import_(stores: Stores, agent: str, source: Source, name: str | None, **how: Any) -> Imported:
     """`how` has dry_run, skip_bad, allow_secret and sync."""
-    is_open = not (stores.is_named or stores.chosen or how["sync"]) and (
-        stores.private or user_config().get("projects")
-    )
-    if not is_open or (name := name or detect(source)) != "chat":
+    is_open = not (stores.is_named or stores.chosen) and (stores.private or user_config().get("projects"))
+    if is_open and not how["sync"] and (name := name or detect(source)) == "chat":
+        parts = _parts(stores, source)
+    elif is_open and name in (None, "markdown") and _has_project_pages(source):
+        name, parts = "markdown", _page_parts(stores, agent, source)
+    else:
         return importing.import_(stores.default, agent, source, name, **how)
-    parts = _parts(stores, source)
+
+    warn = source.warn  # A sync takes it over.
 
     def load(**changes: bool) -> list[Imported]:
-        return [importing.import_(one, agent, source, name, items=parts[one], **how | changes) for one in parts]
+        return [
+            importing.import_(one, agent, source, name, items=map(_copied, parts[one]), **how | changes)
+            for one in parts
+        ]
 
     if len(parts) > 1 and not (how["dry_run"] or how["skip_bad"]):
         load(dry_run=True)  # A bad row keeps every memory as it is.
@@ -35,12 +42,60 @@ def import_(stores: Stores, agent: str, source: Source, name: str | None, **how:
         for store, one in zip(parts, done, strict=True):
             if one.stored:
                 write = f", as the write {one.write}" if one.write else ""
-                source.warn(f"records for {store.backend.location}: {one.stored:,}{write}")
+                warn(f"records for {store.backend.location}: {one.stored:,}{write}")
     if len(done) == 1:
         return done[0]
-    total = Imported("chat", *(sum(counts) for counts in zip(*(one[1:] for one in done), strict=True)))
+    total = Imported(done[0].format, *(sum(counts) for counts in zip(*(one[1:] for one in done), strict=True)))
     total.ends = 0 if how["dry_run"] else None
+    total.changes = [change for one in done for change in one.changes or ()] if how["sync"] else None
     return total
+
+
+def _copied(item: Item) -> Item:
+    """An import writes into its rows, even in a dry run."""
+    return item._replace(content=dict(item.content)) if isinstance(item.content, dict) else item
+
+
+def _has_project_pages(source: Source) -> bool:
+    from glob import glob
+
+    from pail.store.exchange.formats.agent_memory import project_slug
+
+    within = glob("memory", root_dir=source.name) + glob("-*/memory", root_dir=source.name)
+    return source.is_named and any(project_slug(os.path.join(source.name, one)) for one in ("", *within))
+
+
+def _page_parts(stores: Stores, agent: str, source: Source) -> dict[Store, list[Item]]:
+    from pail.store.exchange.formats import agent_memory, markdown
+    from pail.store.exchange.known_pages import KnownPages
+
+    here = stores.default
+    opened = {one.backend.location: one for one in (stores.private, stores.personal, here) if one}
+    items = list(markdown.read(source, here.read(lambda snapshot: snapshot.schema)))
+    known = here.read(lambda snapshot: KnownPages(snapshot, agent, source).files)
+    followed = {item.project_slug for item in items if item.file in known}
+
+    @cache
+    def store_for(slug: str | None) -> Store | None:
+        if slug is None or slug in followed:  # A folder that was imported here stays here, with its pins and purges.
+            return here
+        folders = list(agent_memory.folders_named(slug))
+        if len(folders) != 1:
+            cause = f"the memory of {slug} is left out, since the folder of that project is not found here"
+            source.warn(Notice(cause, "import it with --private in its repository, or with --personal"))
+            return None
+        store = Stores(None, folders[0], None, source.warn_once, source.progress).private or stores.personal
+        return opened.setdefault(store.backend.location, store)
+
+    parts: dict[Store, list[Item]] = {}
+    for item in items:
+        if store := store_for(item.project_slug):
+            parts.setdefault(store, []).append(item)
+    if items and not parts:
+        raise Refused(
+            f"no project of {source.name} is found here", "name a memory with --private or --personal", "bad_file"
+        )
+    return parts or {here: []}
 
 
 def _parts(stores: Stores, source: Source) -> dict[Store, list[Item]]:
