@@ -59,7 +59,9 @@ class Call:
 
     def belief_columns(self, *more: str) -> list[str]:
         """The shell formats always have the same first columns. A table leaves out those that are empty."""
-        marks = ["derived", "later", "newer", *(["agent"] if self.with_shared else [])] if self.for_people else []
+        marks = (
+            ["derived", "later", "newer", "drift", *(["agent"] if self.with_shared else [])] if self.for_people else []
+        )
         return ["id", "subject", "predicate", "value", "since", "before", *more, *marks]
 
     def show(self, results: "console.Results", columns: "console.Columns", value_field: str = "value") -> int:

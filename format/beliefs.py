@@ -1,6 +1,6 @@
 """What the fold gives: beliefs, and the events that made and ended them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pail.format.headings import heading_paths
@@ -10,6 +10,16 @@ from pail.format.values import Value, text_key
 
 ACTIVE, SCHEDULED = "active", "scheduled"
 SHADOWED = "shadowed"  # It holds in its own memory, but a nearer one has the same value, or another in its place.
+MAX_DRIFT_TOLD = 3
+
+Drift = dict[str, str]  # `name` and `change`, which is gone, changed, or moved with `to`.
+
+
+def drift_text(drift: Sequence[Drift]) -> str:
+    """As `setup.py is gone`."""
+    words = {"gone": "is gone", "changed": "has changed"}
+    told = [f"{one['name']} {words.get(one['change']) or 'moved to ' + one['to']}" for one in drift[:MAX_DRIFT_TOLD]]
+    return ", ".join(told) + (f" and {len(drift) - len(told)} more" if len(drift) > len(told) else "")
 
 
 class Identity(NamedTuple):
@@ -25,9 +35,36 @@ class Belief:
     """A statement, from when it was first made until it ended. The fields of `as_dict` are public attributes."""
 
     __slots__ = (
-        "agent", "confidence", "derived", "ended_at", "ended_by", "ended_parts", "follows", "forgotten", "id", "key",
-        "kind", "later", "match", "meta", "newer", "predicate", "records", "replaced", "score", "since", "source",
-        "status", "store", "struck", "subject", "successor", "thread", "valid_to", "value",
+        "_drift",
+        "agent",
+        "confidence",
+        "derived",
+        "ended_at",
+        "ended_by",
+        "ended_parts",
+        "follows",
+        "forgotten",
+        "id",
+        "key",
+        "kind",
+        "later",
+        "match",
+        "meta",
+        "newer",
+        "predicate",
+        "records",
+        "replaced",
+        "score",
+        "since",
+        "source",
+        "status",
+        "store",
+        "struck",
+        "subject",
+        "successor",
+        "thread",
+        "valid_to",
+        "value",
     )  # fmt: skip
 
     def __init__(self, record: Record, key: str) -> None:
@@ -55,6 +92,7 @@ class Belief:
         self.match: dict[str, int] | None = None  # Set by a search: `start` and `end` offsets in a long value.
         # In a project: `private`, `project` or `personal`.
         self.store: str | None = PROJECT if get(LAYER) == TEAM else get(LAYER)
+        self._drift: Sequence[Drift] | Callable[[Belief], Sequence[Drift]] = ()
         # The rest is the fold's working state.
         self.key = key
         self.records = [record]
@@ -68,6 +106,17 @@ class Belief:
     @property
     def identity(self) -> "Identity":
         return Identity(self.agent, text_key(self.subject), self.predicate, self.key)
+
+    @property
+    def drift(self) -> Sequence[Drift]:
+        """How the code that it names has moved on, in the working tree where it was asked for."""
+        if callable(self._drift):
+            self._drift = self._drift(self)
+        return self._drift or []
+
+    @drift.setter
+    def drift(self, drift: "Sequence[Drift] | Callable[[Belief], Sequence[Drift]]") -> None:
+        self._drift = drift
 
     @property
     def stated(self) -> Value:
@@ -116,6 +165,8 @@ class Belief:
             fields["headings"] = headings
         if self.later:
             fields["later"] = list(self.later)
+        if self._drift and self.drift:
+            fields["drift"] = list(self.drift)
         if because := self.because:
             fields["because"] = because
         if self.derived:

@@ -192,7 +192,7 @@ def blanks_of(record: Record) -> list[tuple[int, int]]:
 
 def _blanked(record: Record, erasures: Sequence[Record]) -> Record:
     """Spaces keep every offset as it was, so purges of different spans can be applied in any order."""
-    kept = {field: value for field, value in record.items() if field != "blanks"}
+    kept = {field: value for field, value in record.items() if field not in ("blanks", "anchors")}
     spans = sorted({*blanks_of(record), *(tuple(span) for erasure in erasures for span in erasure["blanks"])})
     for start, end in spans if isinstance(record.get("value"), str) else ():
         text = kept["value"]

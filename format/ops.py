@@ -49,6 +49,8 @@ OPS = {
     "rule": Op(("name",), {"name": _text, "text": _text}, True),
     "setting": Op(("name",), {"name": _text}, True),
     "pin": Op(("target", "pinned"), {"pinned": _of_type(bool)}, True),
+    "anchor": Op(("commit", "targets"), {"commit": _text, "targets": _texts}, True),
+    "confirm": Op(("target", "drift"), {"drift": _texts}, True),
     "rename": Op(("to",), {"to": _text, "definition": _of_type(dict)}, True),
     "undo": Op(("writes",), {"writes": lambda given: _texts(given) and bool(given)}, True),
     "erase": Op(

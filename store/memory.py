@@ -115,6 +115,11 @@ class Memory:
         wanted = Filter(times, clock.now())
         return self._stores.read(lambda layers: layers.view(work, wanted.as_of, wanted.known_at))
 
+    def _found(
+        self, find: Callable[[View], Iterable[results.Belief]], **times: Unpack[Filters]
+    ) -> builtins.list[results.Belief]:
+        return self._read(lambda view: [*self._stores.code.with_drift(view, find(view))], **times)
+
     def _write(self, work: Callable[[Store], _T], said: Mapping[str, Any] | None = None, **ties: Any) -> _T:
         store = to_write(self._stores, self.agent, said, **ties)
         return self._stores.label(store, work(store))
@@ -139,6 +144,7 @@ class Memory:
         meta: dict[str, Any] | None = None,
         because: Sequence[str] = (),
         evidence: str | None = None,
+        cite: Sequence[str] = (),
         pending: bool = False,
         allow_secret: bool = False,
         replaces: Sequence[str] = (),
@@ -157,6 +163,7 @@ class Memory:
         with the ids in `because` do. `evidence` is the sentence that a fact came from, kept as a note that ends with
         it. `pending` only proposes it, and `allow_secret` stores what looks like a credential.
         It ends the beliefs with the ids in `replaces`, and with `add` keeps the predicate's other values.
+        `cite` names code that it is about, as PATH or PATH:NAME; it has `drift` once that changes.
         `pin` keeps it at the top of every brief.
         `check` looks for beliefs that it may replace, and `dry_run` stores nothing.
         In a project it goes to the memory that it belongs in, unless it is `personal`.
@@ -167,6 +174,7 @@ class Memory:
         said = {"predicate": predicate, "value": value} if text is None else {"text": text}
         details = {"kind": kind, "source": source, "confidence": confidence, "thread": thread, "meta": meta}
         draft = draft_of(id=id, subject=subject, at=at, starts=starts, until=until, because=because, **details) | said
+        draft |= self._stores.code.citing(cite)
         draft |= {"op": "propose"} if pending else {}
         how: dict[str, Any] = {"allow_secret": allow_secret, "replaces": replaces or (), "add": add, "dry_run": dry_run}
         work = partial(remember, agent=self.agent, draft=draft, evidence=evidence, pin=pin, **how)
@@ -208,7 +216,8 @@ class Memory:
 
         check_note_is_alone(text, fields.get("predicate"), fields.get("value"))
         fields |= {} if text is None else {"predicate": NOTE, "value": text}
-        draft, nominate = draft_of(**fields), self._nominator(check)
+        cited = self._stores.code.citing(fields.pop("cite", ()))
+        draft, nominate = draft_of(**fields) | cited, self._nominator(check)
         ties = {"personal": personal, "ids": id, "because": fields.get("because")}
         return self._write(lambda store: correct(store, self.agent, id, draft, nominate), draft, **ties)
 
@@ -333,9 +342,22 @@ class Memory:
 
         return wherever_it_matters(self._stores, work, matters, personal=personal, dry_run=dry_run)
 
-    def settle(self, id: str, *, replaced_by: str | None = None, holds_with: str | None = None) -> results.Settled:
-        """Say that the belief with this `id` is `replaced_by` a later one, or `holds_with` it. Both are ids too."""
+    def settle(
+        self, id: str, *, replaced_by: str | None = None, holds_with: str | None = None, confirm: bool = False
+    ) -> results.Settled:
+        """Say that the belief with this `id` is `replaced_by` a later one, or `holds_with` it. Both are ids too.
+
+        Or `confirm` that it holds in spite of its drift.
+        """
         from pail.store.writing.settling import pair_named, settle
+
+        if confirm:
+            from pail.store.upkeep import drift
+
+            if (replaced_by, holds_with) != (None, None):
+                raise Refused("confirming is about one memory", "give only its id", "bad_arguments")
+            belief, marks = self._read(lambda view: drift.drift_to_confirm(view, self.agent, self._stores.code.top, id))
+            return self._write(lambda store: drift.confirm(store, self.agent, belief, marks), ids=[belief.id])
 
         older, later = self._stores.layers.view(lambda view: pair_named(view, self.agent, id, replaced_by, holds_with))
         return self._write(
@@ -410,12 +432,12 @@ class Memory:
         if limit is not None and (not isinstance(limit, int) or limit < 0):
             raise Refused("the limit is not a whole number", "give one such as 10", "bad_limit")
         if query is None:
-            found = self._read(lambda view: [*islice(self._select(view, filters, False), limit)], **filters)
+            found = self._found(lambda view: islice(self._select(view, filters, False), limit), **filters)
             return builtins.list(self._explained(found))
         from pail.store.search.recall import answer
 
         how: dict[str, Any] = {"mode": mode, "limit": 10 if limit is None else limit, "past": past}
-        found = self._read(
+        found = self._found(
             lambda view: answer(self._stores.layers, view, self._agents, query, filters, **how), **filters
         )
         return builtins.list(self._explained(found))
@@ -428,8 +450,11 @@ class Memory:
         wanted = Filter(filters, clock.now())
         times = (clock.now(), wanted.as_of, wanted.known_at)
 
+        def found(view: View) -> Iterator[results.Belief]:
+            return self._stores.code.with_drift(view, self._select(view, filters, ended))
+
         def stream(store: Store) -> Iterator[results.Belief]:
-            return store.stream(lambda files: self._select(View(files, *times, store.warn_once), filters, ended))
+            return store.stream(lambda files: found(View(files, *times, store.warn_once)))
 
         return self._explained(self._stores.read(stream))
 
@@ -474,7 +499,11 @@ class Memory:
         """The beliefs of a `subject`, its links, and the links to it. `as_of` and `known_at` are as in the filters."""
         from pail.store.upkeep.links.reading import show
 
-        shown = self._read(lambda view: show(view, self._agents, subject), as_of=as_of, known_at=known_at)
+        def look(view: View) -> results.Shown:
+            shown = show(view, self._agents, subject)
+            return shown._replace(beliefs=[*self._stores.code.with_drift(view, shown.beliefs)])
+
+        shown = self._read(look, as_of=as_of, known_at=known_at)
         if not (shown.beliefs or shown.links or shown.backlinks):
             unknown_agent.warn_if_unknown(self._stores, self.agent)
         return shown
@@ -488,7 +517,7 @@ class Memory:
         with one_look():
             # A start-up hook often passes a variable that is empty.
             hits = self.recall(query) if query and not query.isspace() else []
-            brief = self._read(lambda view: whole_brief(view, self._agents, hits, budget))
+            brief = self._read(lambda view: whole_brief(self._stores.code.watched(view), self._agents, hits, budget))
         if not (brief.ids or brief.left_out or query):
             # Every new agent starts with an empty brief.
             unknown_agent.warn_if_unknown(self._stores, self.agent, only_if_near=True)
@@ -498,13 +527,13 @@ class Memory:
         """The pinned beliefs that hold or are scheduled, in the order of the brief."""
         from pail.store.reading.pins import pinned
 
-        return self._read(lambda view: pinned(view, self._agents))
+        return self._found(lambda view: pinned(view, self._agents))
 
     def bearing_on(self, prompt: str, *, limit: int = 3) -> builtins.list[results.Belief]:
         """At most `limit` beliefs that clearly bear on a `prompt`, and most often none. It downloads no model."""
         from pail.store.search.bearing import bearing_on
 
-        return self._read(lambda view: bearing_on(self._stores.layers, view, self._agents, prompt, limit))
+        return self._found(lambda view: bearing_on(self._stores.layers, view, self._agents, prompt, limit))
 
     def names(self, of: str, prefix: str = "") -> builtins.list[str]:
         """The names `of` subjects, predicates or agents that start with `prefix`. Of many subjects, only some."""
@@ -754,7 +783,8 @@ class Memory:
         from pail.store.projects.editing import save
 
         stores, kept = self._stores, None if resume is None else os.fspath(resume)
-        return edit(stores.layers, self.location, self.agent, change, subject, kept, partial(save, stores, self.agent))
+        saving = partial(save, stores, self.agent)
+        return edit(stores.layers, self.location, self.agent, change, subject, kept, saving, stores.code.watched)
 
     # Upkeep. These cover all agents.
 
@@ -795,10 +825,16 @@ class Memory:
         `move_out` first moves chats and facts about the user from a team's memory to the private one.
         """
         from pail.store.projects import moving_out
+        from pail.store.upkeep.drift import drift_findings
         from pail.store.upkeep.lint import lint
 
         moved = moving_out.move_out(self._stores) if move_out else []
-        return moved + self._stores.gather(lambda store: lint(store, fix=fix)) + moving_out.findings(self._stores)
+        found = moved + self._stores.gather(lambda store: lint(store, fix=fix)) + moving_out.findings(self._stores)
+        # Beliefs cannot be read from a damaged store.
+        if (top := self._stores.code.top) and not any(one.code == "damaged_file" and not one.fixed for one in found):
+            label, named = self._stores.label, self._stores.named
+            found += self._read(lambda view: [label(named(name), one) for name, one in drift_findings(view, top)])
+        return found
 
     @staticmethod
     def lint_okf(path: Location) -> builtins.list[results.Finding]:
@@ -821,6 +857,7 @@ class Memory:
         A `model` such as host:claude-code is that host's own, and judges the open pairs instead.
         """
         from pail.store.librarian.models import configured_model
+        from pail.store.upkeep.drift import anchor_older
         from pail.store.upkeep.links.maintain import maintain
 
         chosen = configured_model(model, model_url) if model or model_url else None
@@ -828,7 +865,11 @@ class Memory:
 
         def upkeep(store: Store) -> builtins.list[results.Action]:
             report = lambda action: on_action(stores.label(store, action))  # noqa: E731
-            return stores.label(store, maintain(store, self.agent, chosen, report, apply=apply))
+            # Beside a project's memory, what the personal one names may be in any repository.
+            top = None if stores.project and store is stores.personal else stores.code.top
+            for action in (anchored := anchor_older(store, self.agent, top) if top else []):
+                on_action(stores.label(store, action))
+            return stores.label(store, anchored + maintain(store, self.agent, chosen, report, apply=apply))
 
         return [action for store in stores.to_change() for action in upkeep(store)]
 

@@ -32,6 +32,7 @@ _WORDS = ("subject", "predicate", "value", "text")
 @click.option("--meta", metavar="JSON", help="A JSON object of your own, returned as given.")
 @click.option("--id", metavar="ID", help="Choose the id, which makes a retry harmless.")
 @click.option("--because", metavar="ID", multiple=True, help="Hold only while this belief does. Repeatable.")
+@click.option("--cite", metavar="PATH[:NAME]", multiple=True, help="Code that it is about, to be watched. Repeatable.")
 @click.option("--replaces", metavar="ID", multiple=True, help="End this note or fact as replaced. Repeatable.")
 @click.option("--add", is_flag=True, help="Keep the other values; an undeclared predicate is declared as many.")
 @click.option("--pin", is_flag=True, help="Keep it at the top of every brief; see `pail pin`.")
@@ -72,9 +73,9 @@ def command(call: Call, words: tuple[str, ...], batch: str | None, extract: bool
         line = f"{stored} {console.counted(loaded.stored, 'record')}{known}{store_mark(fields)}"
         call.report(fields, line, *would_end_lines(fields))
         return
-    if is_filed and not {"replaces", "add", "pin", "check", "dry_run"}.isdisjoint(details):
+    if is_filed and not {"replaces", "add", "pin", "cite", "check", "dry_run"}.isdisjoint(details):
         raise click.UsageError(
-            "--replaces, --add, --pin, --check and --dry-run do not go with --extract or --statements"
+            "--replaces, --add, --pin, --cite, --check and --dry-run do not go with --extract or --statements"
         )
     typed, details = dict(details), _parsed(details)
     if len(words) == 3 and not is_filed and {"text", "subject"}.isdisjoint(details):

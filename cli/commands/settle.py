@@ -10,8 +10,9 @@ from pail.format.records import short_id
 @click.argument("id")
 @click.option("--replaced-by", metavar="ID", help="This later memory takes its place.")
 @click.option("--holds-with", metavar="ID", help="This later memory is true as well.")
+@click.option("--confirm", is_flag=True, help="It still holds, though the code that it names has moved on.")
 @standard
-def command(call: Call, id: str, replaced_by: str | None, holds_with: str | None) -> None:
+def command(call: Call, id: str, replaced_by: str | None, holds_with: str | None, confirm: bool) -> None:
     """Say whether a later memory replaces an older one, or both hold.
 
     A search shows a hit with the later memories on the same matter, and leaves it to you which is true. Once you
@@ -21,13 +22,15 @@ def command(call: Call, id: str, replaced_by: str | None, holds_with: str | None
     Example:
       pail settle 3f9a1c07be --replaced-by 81d2e6b04c
       pail settle 3f9a1c07be --holds-with 81d2e6b04c
+      pail settle 3f9a1c07be --confirm
     """
-    result = call.memory().settle(id, replaced_by=replaced_by, holds_with=holds_with)
+    result = call.memory().settle(id, replaced_by=replaced_by, holds_with=holds_with, confirm=confirm)
     one, other = (f"[{short_id(each)}]" for each in (result.id, result.other))
     line = {
         "replaced": f"{other} replaced {', '.join(map(quoted, result.ended))}",
+        "confirmed": f"{one} still holds",
         "both": f"{one} and {other} both hold",
         "pending": f"{other} is a guess, so its replacing {one} waits in `pail pending list`",
-        "unchanged": "that was settled already",
+        "unchanged": f"{one} has no drift" if confirm else "that was settled already",
     }[result.change]
     call.report(result.as_dict(), line + store_mark(result.as_dict()), *aftermath_lines(result.as_dict()))

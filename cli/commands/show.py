@@ -33,6 +33,16 @@ def command(call: Call, subject: str, exit_status: bool, as_of: str | None, know
         for name in parts:
             console.write(f"\n{name.capitalize()}\n")
             said = ("subject", "predicate") if name == "backlinks" else ("predicate", "value")
-            call.show(shown[name], ["id", *said, "since", "before", *(["agent"] if call.with_shared else [])])
+            call.show(
+                shown[name],
+                [
+                    "id",
+                    *said,
+                    "since",
+                    "before",
+                    *(["drift"] if call.for_people else []),
+                    *(["agent"] if call.with_shared else []),
+                ],
+            )
     if exit_status and not parts:
         raise click.exceptions.Exit(1)

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from pail.cli.output.console import MAX_CELL_CHARS, Columns, Results, cell, shorten, visible, write
+from pail.format.beliefs import drift_text
 from pail.format.excerpts import from_match
 from pail.format.records import short_id
 
@@ -17,7 +18,7 @@ MIN_WRAP_COLUMNS = 30  # With less room beside the others, it goes under them.
 
 _GAP = "  "
 _TIMES = ("since", "at", "ended_at", "valid_to", "recorded_at", "last_write")
-_NEVER_CUT = ("message", "rule", "file")
+_NEVER_CUT = ("message", "rule", "file", "drift")
 
 
 def print_tables(results: Results, columns: Columns, *, as_markdown: bool = False) -> int:
@@ -41,6 +42,8 @@ def _with_context(columns: Columns) -> Iterator[str]:
 def _field(row: Mapping[str, Any], name: str) -> Any:
     if name == "under":
         return "; ".join(row.get("headings", ()))
+    if name == "drift":
+        return drift_text(row.get("drift", ()))
     if name == "past":
         return f"{row['status']} {_local_time(row['ended_at'])[:10]}" if "ended_at" in row else None
     if name == "value" and row.get("match", {}).get("end", 0) >= MAX_VALUE_CHARS:

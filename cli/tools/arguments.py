@@ -38,6 +38,8 @@ Personal = Annotated[
 ]
 ReplacedBy = Annotated[str | None, Field(description="With id: the id of a later memory that takes its place.")]
 HoldsWith = Annotated[str | None, Field(description="With id: the id of a later memory that is true as well.")]
+Cite = Annotated[list[str] | None, Field(description="Code to watch: PATH or PATH:NAME.")]
+Confirm = Annotated[bool | None, Field(description="With id: true despite changed code.")]
 Atoms = list[str] | None
 
 
@@ -69,6 +71,7 @@ class MemoryAdd(Arguments):
     starts: Starts = None
     until: Until = None
     because: Because = None
+    cite: Cite = None
     replaces: Replaces = None
     add: Add = None
     pin: Pin = None
@@ -84,6 +87,7 @@ class MemoryUpdate(Arguments):
     forget: bool | None = Field(default=None, description="True to end the memory with no new value.")
     replaced_by: ReplacedBy = None
     holds_with: HoldsWith = None
+    confirm: Confirm = None
     pin: bool | None = Field(default=None, description="True, with an id, to show it in every conversation.")
     unpin: bool | None = Field(default=None, description="True, with an id, to stop that.")
     undo: bool | None = Field(default=None, description="True, alone, to take back your own last change.")
@@ -111,6 +115,7 @@ class Remember(Arguments):
     source: Source = None
     confidence: float | None = Field(default=None, description="From 0 to 1. Default: 1.")
     because: Because = None
+    cite: Cite = None
     thread: str | None = Field(default=None, description="The conversation or document that a note is part of.")
     meta: dict[str, Any] | None = Field(default=None, description="A JSON object of your own, stored with it.")
     id: str | None = Field(default=None, description="An id of your own choice, which makes a retry harmless.")
@@ -163,6 +168,7 @@ class Settle(Arguments):
     id: str = Field(description="The id of the older memory.")
     replaced_by: ReplacedBy = None
     holds_with: HoldsWith = None
+    confirm: Confirm = None
 
 
 class Undo(Arguments):

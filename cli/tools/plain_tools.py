@@ -57,13 +57,13 @@ def memory_query(setting: Setting, call: arguments.MemoryQuery) -> Reply:
 
 
 def memory_add(setting: Setting, call: arguments.MemoryAdd) -> Reply:
-    memory, details = setting.memory, call.given(*_DETAILS, "because", "replaces", "add")
+    memory, details = setting.memory, call.given(*_DETAILS, "because", "cite", "replaces", "add")
     details |= {"pin": True} if call.pin else {}
     if call.predicate is None and call.value is None:
         if call.content is None:
             hint = 'call again with {"content": "..."}, or with subject, predicate and value'
             raise Refused("there is nothing to remember", hint, "bad_arguments")
-        if setting.model is not None and not (call.because or call.replaces or call.starts or call.pin):
+        if setting.model is not None and not (call.because or call.cite or call.replaces or call.starts or call.pin):
             return _extracted(setting, call.content, call.given("subject", *_DETAILS), must_change=False)
         result = memory.remember(call.subject, text=call.content, check=True, **details)
     elif call.predicate is None or call.value is None:
@@ -81,11 +81,10 @@ def memory_update(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
         if call.given("id", "subject", "predicate", "value", "forget"):
             raise Refused("undo takes back the last change as a whole", "give only undo", "bad_arguments")
         return undo(setting, arguments.Undo())
-    if verdict := call.given("replaced_by", "holds_with"):
+    if verdict := call.given("replaced_by", "holds_with", *(["confirm"] if call.confirm else [])):
         if call.id is None or call.forget or call.given("value", "pin", "unpin"):
-            raise Refused(
-                "settling a pair takes two ids", "give only id, and replaced_by or holds_with", "bad_arguments"
-            )
+            hint = "give only id, and replaced_by, holds_with or confirm"
+            raise Refused("settling needs an id, and changes nothing else", hint, "bad_arguments")
         return settle(setting, arguments.Settle(id=call.id, **verdict))
     if call.pin or call.unpin:
         if call.id is None or (call.pin and call.unpin) or call.forget or call.given("value", "at", "starts", "until"):

@@ -73,6 +73,7 @@ def settle(setting: Setting, call: arguments.Settle) -> Reply:
     result = setting.memory.settle(**call.given())
     said = {
         "replaced": f"Replaced: {values_text(result.ended)}",
+        "confirmed": "Noted that it still holds.",
         "both": "Noted that both hold.",
         "pending": "Not applied: the later one is a guess, so that waits for the user's review.",
         "unchanged": "That was settled already.",

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
@@ -55,7 +55,7 @@ def _value_text(entry: Entry, schema: Schema) -> str:
     return re.sub(r"\n(?=.)", "\n" + _INDENT, text)
 
 
-def render(entries: Iterable[Entry], schema: Schema, subject: str) -> str:
+def render(entries: Iterable[Entry], schema: Schema, subject: str, remarks: Mapping[Entry, str] | None = None) -> str:
     """`entries` are in order of subject. If there are none, the list has only `subject`, to write under."""
 
     def heading(name: str) -> str:
@@ -65,7 +65,9 @@ def render(entries: Iterable[Entry], schema: Schema, subject: str) -> str:
     for _, group in groupby(entries, key=lambda entry: text_key(entry.subject)):
         own = sorted(group, key=lambda entry: entry.predicate == NOTE)
         parts.append(heading(own[0].subject))
-        parts += [f"{'-' if e.predicate == NOTE else e.predicate + ':'} {_value_text(e, schema)}\n" for e in own]
+        for e in own:
+            parts += [f"# {_quoted(remarks[e])[1:-1]}:\n"] if remarks and e in remarks else []
+            parts.append(f"{'-' if e.predicate == NOTE else e.predicate + ':'} {_value_text(e, schema)}\n")
     return HEAD + "".join(parts or [heading(subject)])
 
 

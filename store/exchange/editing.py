@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from pail.format.beliefs import Belief
+from pail.format.beliefs import Belief, drift_text
 from pail.format.errors import PailError, Refused, Remedy, excerpt
 from pail.format.records import DEFAULT_SUBJECT, NOTE, Record, statement
 from pail.format.values import text_key, value_key, value_text
@@ -69,13 +69,14 @@ def edit(
     subject: str | None,
     resume: str | None,
     save: Callable[[Session, list[Entry], list[Step]], Edited],
+    watched: Callable[[View], View],
 ) -> Edited:
     """The list is made from `shown`, and `save` stores its changes. A kept edit belongs to the `location`."""
     memory = f"{location} {agent}"
     if resume is not None and subject is not None:
         raise Refused("a kept edit has its own subject", "leave the subject out", "bad_selector")
     session, text = (
-        shown.view(lambda v: _begin(v, agent, memory, subject)) if resume is None else _resumed(resume, memory)
+        shown.view(lambda v: _begin(watched(v), agent, memory, subject)) if resume is None else _resumed(resume, memory)
     )
     edited = text
     try:
@@ -99,9 +100,10 @@ def edit(
 
 
 def _begin(view: View, agent: str, memory: str, subject: str | None) -> tuple[Session, str]:
-    beliefs = (b for b in select(view, [agent], Filter({"subject": subject}, view.now)) if b.kind != "turn")
+    beliefs = [b for b in select(view, [agent], Filter({"subject": subject}, view.now)) if b.kind != "turn"]
     shown = [_Shown(b.id, Entry(b.subject, b.predicate, b.value), b.store) for b in beliefs]
-    text = edit_list.render((one.entry for one in shown), view.schema, subject or DEFAULT_SUBJECT)
+    remarks = {one.entry: drift_text(b.drift) for one, b in zip(shown, beliefs, strict=True) if b.drift}
+    text = edit_list.render((one.entry for one in shown), view.schema, subject or DEFAULT_SUBJECT, remarks)
     return Session(memory, subject, shown, []), text
 
 

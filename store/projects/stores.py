@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from pail.format.errors import NoStore, Refused
 from pail.format.records import LAYER, PERSONAL, PRIVATE, PROJECT, TEAM, Record
+from pail.store.anchors.code import Code
 from pail.store.backends.interface import MARKER, Backend
 from pail.store.backends.location import default_location, open_backend
 from pail.store.projects.repository import Repository, find_repository
@@ -86,9 +87,12 @@ class Stores:
         self.personal = open_store(default_location() if given is None else given, warn, progress)
         self.private: Store | None = None
         self.team: Store | None = None
-        self.repository = None if self.is_named else find_repository(directory)
+        around = find_repository(directory)
+        self.repository, self.code = None if self.is_named else around, Code(around.top if around else None, directory)
         if self.repository:
             self._open_project(self.repository)
+        for store in filter(None, (self.personal, self.private, self.team)):
+            store.anchoring = self.code.anchoring
         self.project = self.team or self.private
         if chosen not in (None, PERSONAL) and not self.project:
             hint = "run it in a git repository after `pail setup`, and name no store"

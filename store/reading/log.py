@@ -139,10 +139,11 @@ def _add_record(entry: Write, view: View, record: Record) -> None:
             {"change": "renamed", "old": record.get("subject") or record["predicate"], "new": record["to"]}
         )
         return
-    if change == "pin":
+    if change in ("pin", "confirm"):
         belief = view.named_belief(record["target"])
         said = {"subject": belief.subject, "predicate": belief.predicate, "value": belief.value} if belief else {}
-        entry.other.append({"change": "pinned" if record["pinned"] else "unpinned", "id": record["target"], **said})
+        change = "confirmed" if change == "confirm" else "pinned" if record["pinned"] else "unpinned"
+        entry.other.append({"change": change, "id": record["target"], **said})
         return
     if has_subject(record) and record.get("op") in (None, "retract"):
         place = (agent_of(record), record["subject"], record.get("predicate"))

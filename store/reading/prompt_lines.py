@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from pail.format.beliefs import ACTIVE, Belief
+from pail.format.beliefs import ACTIVE, Belief, drift_text
 from pail.format.excerpts import CUT_MARK as CUT_MARK
 from pail.format.excerpts import from_match
 from pail.format.headings import SEPARATOR
@@ -121,6 +121,8 @@ def belief_line(belief: Belief, reader: str, most_tokens: int, *, before: bool =
     is_past = belief.status != ACTIVE and belief.ended_at is not None
     if is_past:
         marks.append(f"past, no longer true: held from {belief.since[:10]} to {(belief.ended_at or '')[:10]}")
+    if belief.drift:
+        marks.append(one_line(drift_text(belief.drift), 2 * MAX_NAME_TOKENS))
     if before and belief.before:
         marks.append("was " + one_line(", ".join(map(value_text, belief.before)), MAX_BEFORE_TOKENS))
     if (dated or belief.later or belief.follows) and not (belief.derived or is_past):

@@ -69,6 +69,7 @@ class Store:
         self.resources: dict[object, Any] = {}  # Models and indexes that are worth keeping open.
         self.inherited: Callable[[], list[Record]] = list  # Definitions and settings that count here too.
         self.check_row: Callable[[Record], None] = lambda record: None  # Refuses what a batch may not bring here.
+        self.anchoring: Callable[[], Callable[[Record], None]] = lambda: lambda record: None  # See `anchors/code.py`.
         self.layers = {"": self}  # Where it is made of several stores: those, by the layer that their records name.
         self._warned: set[str] = set()
         self._last = Snapshot({}, {})

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 
-from pail.format.beliefs import ACTIVE, SHADOWED, Belief, Event
+from pail.format.beliefs import ACTIVE, SHADOWED, Belief, Drift, Event
 from pail.format.errors import Refused, excerpt
 from pail.format.fold import STANDS_IN, Fold
 from pail.format.records import (
@@ -56,6 +56,7 @@ class View:
         self.snapshot = snapshot = snapshot.as_known(known_at) if known_at else snapshot
         self.now, self.as_of, self.known_at = now, as_of, known_at
         self.warn = warn
+        self.drift_of: Callable[[Belief], Sequence[Drift]] | None = None
         self.schema, self.store_wide = snapshot.schema, snapshot.store_wide
         is_far_behind = now < snapshot.newest and seconds_between(now, snapshot.newest) > UNSET_CLOCK_S
         # Where the records are too few to tell, a clock that counts from zero is the wrong one.
@@ -202,6 +203,9 @@ class View:
         fold = Fold(records, self.schema, self.present, self.as_of, self.known_at, fallen)
         for belief in fold.beliefs if self.snapshot.is_layered else ():
             belief.store = belief.store or PERSONAL
+        if self.drift_of:
+            for belief in fold.beliefs:
+                belief.drift = self.drift_of
         for misfit in fold.misfits:
             self.warn(f"a stored value breaks the type of {misfit['predicate']} and is not believed; see `pail lint`")
         return fold

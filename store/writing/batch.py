@@ -51,7 +51,7 @@ MAX_ROWS_CHAINED_AT_ONCE = 128  # Few enough that as many of the largest values 
 SLOTS_PER_BLOCK_READ = 4  # Reading a whole block takes as long as looking up this many slots.
 _NEW, _COPY = b"n", b"c"
 _ROW_TIME = "\0row"  # Only in a preview: the time that a row was given, which tells its place in the batch.
-_KNOWN_FIELDS = frozenset({*FIELDS, "proposes", "replaced_by", "later", "ends", "write"})
+_KNOWN_FIELDS = frozenset({*FIELDS, "proposes", "replaced_by", "later", "ends", "write", "anchors"})
 
 Place = int | str  # A line's number, or any label.
 Draft = Mapping[str, Any]
@@ -123,6 +123,7 @@ class Batch:
         self._unknown_fields: set[str] = set()
         self._accepted = self._known = self._bad = self._scheduled = self._withheld = 0
         self._was_undone = False
+        self._anchor = store.anchoring()
 
     def load(self, rows: Iterable[Row], *, dry_run: bool = False, part_of: str | None = None) -> Loaded:
         store, self._write = self._store, part_of or self._write
@@ -198,6 +199,7 @@ class Batch:
             self._was_undone = self._was_undone or self._is_undone(record)
         if not is_copy:
             record["recorded_at"] = time
+            self._anchor(record)
             if "because" in record or "target" in record:
                 checks.resolve_ids(record)
             if "saw" not in record and needs_saw(record, checks.schema):

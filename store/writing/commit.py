@@ -76,7 +76,9 @@ def commit(store: Store, agent: str, build: Callable[[Plan], _T], *, dry_run: bo
         plan = Plan(store, snapshot, agent, clock.now())
         tries.append(Committed(build(plan), plan, plan.ceased()))
         plan.find_what_is_left()
-        records = plan.records
+        records, anchor = plan.records, store.anchoring()
+        for record in () if dry_run else records:
+            anchor(record)
 
         def if_unsure(error: Unavailable) -> Unavailable:
             if any(record.get("op") == "undo" for record in records):

@@ -10,7 +10,7 @@ from pail.format.upgrade import is_obsolete
 from pail.format.values import text_key, value_text
 from pail.store.reading.snapshot import Snapshot
 from pail.store.writing.plan import Plan
-from pail.store.writing.purge import Purge, texts_in
+from pail.store.writing.purge import Purge, anchored_texts, texts_in
 
 
 def mentions(snapshot: Snapshot, texts: Sequence[str]) -> Iterator[tuple[str, Record]]:
@@ -30,7 +30,7 @@ def mentions(snapshot: Snapshot, texts: Sequence[str]) -> Iterator[tuple[str, Re
         chain((record for _, line, record in snapshot.recent if may_have(line)), in_segments()) if texts else ()
     ):
         if has_subject(record := snapshot.erasures.apply(stored)) and not is_obsolete(record):
-            said = list(texts_in([record.get("value"), record.get("meta")]))
+            said = list(texts_in([record.get("value"), record.get("meta"), anchored_texts(record)]))
             for text in texts:
                 if text_key(record["subject"]) == text_key(text) or any(names(one, text) for one in said):
                     yield text, record

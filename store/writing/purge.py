@@ -172,7 +172,7 @@ class Purge:
         text = record.get("value")
         places = places_of(text, value) if isinstance(text, str) else []
         keys = [key for key, held in record.get("meta", {}).items() if any(names(one, value) for one in texts_in(held))]
-        if places or keys:
+        if places or keys or any(names(one, value) for one in anchored_texts(record)):
             self.blank(record, value_spans(str(text), places, "") if record.get("predicate") == NOTE else places, keys)
 
     # The records.
@@ -254,6 +254,14 @@ class Purge:
                 gone.value = what_ends(value_text(old.stated), old.struck, rest.struck) or old.value
                 self._plan.kept.append(rest)
         self._plan.effects.append(Effect({}, "unchanged", ended, False))
+
+
+def anchored_texts(record: Record) -> list[str]:
+    """The paths and names in its anchors. A record loses all of those with any part of it that is erased."""
+    match record.get("anchors"):
+        case {"to": list(items)}:
+            return list(texts_in([[one.get("name"), one.get("path")] for one in items if isinstance(one, dict)]))
+    return []
 
 
 def texts_in(given: object) -> Iterator[str]:

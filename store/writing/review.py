@@ -34,7 +34,7 @@ from pail.store.writing.renaming import plan_predicate
 from pail.store.writing.replacing import give_way, holding, replace
 
 # Source, confidence and times are not among them: what is accepted is the user's own word, as of now.
-_KEPT_IN_ASSERTION = ("subject", "predicate", "value", "kind", "valid_to", "thread", "because", "evidence")
+_KEPT_IN_ASSERTION = ("subject", "predicate", "value", "kind", "valid_to", "thread", "because", "evidence", "anchors")
 _KEPT_IN_RETRACTION = ("subject", "predicate", "value", "target", "evidence")
 _LOST_REASON_CODES = ("reason_ended", "ends_own_reason", "unknown_id")
 
