@@ -138,11 +138,13 @@ def _add_record(entry: Write, view: View, record: Record) -> None:
             {"change": "renamed", "old": record.get("subject") or record["predicate"], "new": record["to"]}
         )
         return
-    if change in ("pin", "both"):
+    if change in ("pin", "both", "confirm"):
         belief = view.named_belief(record["target"])
         said = {"subject": belief.subject, "predicate": belief.predicate, "value": belief.value} if belief else {}
         said |= {"later": record["later"]} if change == "both" else {}
-        change = "both hold" if change == "both" else "pinned" if record["pinned"] else "unpinned"
+        change = {"both": "both hold", "confirm": "confirmed"}.get(change) or (
+            "pinned" if record["pinned"] else "unpinned"
+        )
         entry.other.append({"change": change, "id": record["target"], **said})
         return
     if has_subject(record) and record.get("op") in (None, "retract"):
