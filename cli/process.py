@@ -17,6 +17,7 @@ EXIT_NO_MATCH, EXIT_UNAVAILABLE, EXIT_INTERRUPTED, EXIT_PIPE_CLOSED = 1, 5, 130,
 def _dispatch(call: Call, arguments: list[str]) -> int:
     """A person waits for a hook on every prompt, so one that `pail setup` wrote does without importing click."""
     if arguments[:1] == ["hook"]:
+        call.is_hook = True
         from pail.cli.hosts.answering import answer_if_registered
 
         if answer_if_registered(call, arguments[1:]):
@@ -26,8 +27,7 @@ def _dispatch(call: Call, arguments: list[str]) -> int:
     return invoke(call, arguments)
 
 
-def run(arguments: list[str]) -> int:
-    call = Call()
+def run(call: Call, arguments: list[str]) -> int:
     try:
         try:
             return _dispatch(call, arguments)
@@ -51,7 +51,7 @@ def run(arguments: list[str]) -> int:
         return EXIT_UNAVAILABLE
     except Exception as error:
         if os.environ.get("PAIL_DEBUG"):
-            if _command_name(arguments) != "hook":
+            if not call.is_hook:
                 raise
             sys.excepthook(type(error), error, error.__traceback__)
         cause = f"internal error ({type(error).__name__}: {console.shorten(str(error))})"
@@ -67,11 +67,12 @@ def main() -> NoReturn:
     if not isinstance(sys.stdout.buffer, io.BufferedWriter):
         # PYTHONUNBUFFERED makes every line a system call, and one that may write only part of it.
         sys.stdout = open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False)  # noqa: SIM115
-    code = run([_as_utf8(argument) for argument in sys.argv[1:]])
+    call = Call()
+    code = run(call, [_as_utf8(argument) for argument in sys.argv[1:]])
     if code in (EXIT_PIPE_CLOSED, EXIT_UNAVAILABLE):
         # Or Python would try once more to flush what stdout refused, and print a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    if code and _command_name(sys.argv[1:]) == "hook":
+    if code and call.is_hook:
         # To a host, 2 means "discard the user's prompt", and any other failure is a notice on every turn.
         code = 0
     if "atexit" not in sys.modules and threading.active_count() == 1 and not sys.getprofile():
@@ -79,14 +80,6 @@ def main() -> NoReturn:
         os._exit(code)
     gc.freeze()  # At least it need not collect garbage on the way out.
     sys.exit(code)
-
-
-def _command_name(arguments: list[str]) -> str | None:
-    """The subcommand, even of a line that click refuses."""
-    for before, argument in zip(["", *arguments], arguments, strict=False):
-        if not argument.startswith("-") and before not in ("--store", "--agent"):
-            return argument
-    return None
 
 
 def _as_utf8(argument: str) -> str:

@@ -7,6 +7,7 @@ from pail import Memory
 from pail.cli.call import Call
 from pail.cli.hosts.catalog import HOSTS, Wishes
 from pail.cli.hosts.editing import ADDED, FAILED, KEPT, REMOVED, UNCHANGED, UPDATED, Step, apply, turn_on_projects
+from pail.cli.hosts.found import Found, memories
 from pail.cli.hosts.status import status
 from pail.cli.options import standard
 from pail.cli.output import console
@@ -30,6 +31,7 @@ def command(call: Call, host: str | None, capture: bool, remove: bool, dry_run: 
     HOST is claude-code, codex, gemini, cursor or opencode. It gets the MCP server, hooks that bring memories up, and
     a skill. Setup also adds the vocabularies personal and coding, fetches the model and turns on project memory.
     All else in the host's files stays, and a file that cannot be parsed is left alone. It is safe to run again.
+    It names the memories and past conversations that the host already has, with the command that imports each.
 
     \b
     Example:
@@ -41,7 +43,10 @@ def command(call: Call, host: str | None, capture: bool, remove: bool, dry_run: 
         if capture or remove or dry_run:
             raise click.UsageError(f"name a host: {', '.join(HOSTS)}")
         for one in map(status, HOSTS):
-            call.report(one._asdict(), f"{one.host:<12} {one.state}", *(f"  {problem}" for problem in one.problems))
+            found = list(memories(call, one.host))
+            lines = [*one.problems, *one.remarks, *(line for each in found for line in _offer(each))]
+            fields = {**one._asdict(), "memories": [each._asdict() for each in found]}
+            call.report(fields, f"{one.host:<12} {one.state}", *(f"  {line}" for line in lines))
         return
     if capture and remove:
         raise click.UsageError("--remove takes out everything; to stop capturing, run setup again without --capture")
@@ -50,12 +55,17 @@ def command(call: Call, host: str | None, capture: bool, remove: bool, dry_run: 
     steps += [apply(place, remove=remove, dry_run=dry_run) for place in chosen.places]
     for step in steps:
         call.report({"host": host, **step._asdict(), "dry_run": dry_run}, *_lines(step, dry_run))
+    for each in () if remove else memories(call, host):
+        fields = {"host": host, **Step(each.what, each.path, "found")._asdict(), "dry_run": dry_run}
+        call.report({**fields, "command": each.command}, *_offer(each))
     if failed := list(dict.fromkeys(step.path for step in steps if step.change == FAILED)):
         raise Refused(f"could not change {' or '.join(failed)}", "mend that and run setup again", "host_file")
     if call.json or dry_run:
         return
     if remove:
         console.tell("the memories stay, and so does the setting for project memory")
+    elif any(step.part == "hooks" and step.cause for step in steps):
+        console.tell(f"now {chosen.next_step}")  # The user's own hooks say whether turns are stored.
     else:
         console.tell(f"prompts and replies are {'stored' if capture else 'not stored'}; now {chosen.next_step}")
 
@@ -88,6 +98,10 @@ def _prepare(call: Call, dry_run: bool) -> Iterator[Step]:
     yield turn_on_projects(dry_run=dry_run)
     if call.store is None and "PAIL_STORE" in os.environ:
         console.warn("PAIL_STORE is set: a host that is started with it uses that one store for every project")
+
+
+def _offer(found: Found) -> list[str]:
+    return [f"found {found.what}. To import:", f"  {found.command}"]
 
 
 def _lines(step: Step, dry_run: bool) -> Iterator[str]:

@@ -76,6 +76,9 @@ def _answer(call: Call, event: Event, capture: bool) -> dict[str, object]:
             except (PailError, OSError) as error:  # A store that cannot be written may still be read.
                 troubles.append(str(error))
         context = "" if event.moment == REPLY else hooks.context(memory, event)
+        if event.moment == START and memory.lacks_model():
+            mend = call.command_line("setup", event.host, *["--capture"] * capture)
+            troubles.append(f"the model is not in the cache, so prompts are matched by keyword; `{mend}` fetches it")
     except (PailError, OSError) as error:
         troubles.append(str(error))
     for trouble in troubles:

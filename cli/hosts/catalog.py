@@ -146,7 +146,7 @@ def _opencode(wishes: Wishes) -> Host:
         Place(os.path.join(folder, "plugins", "pail.js"), OwnFile("hooks", plugin)),
         _skill(folder, wishes),
     ]
-    return Host(("opencode",), folder, places, "start opencode anew")
+    return Host(("opencode", "opencode2"), folder, places, "start opencode anew")
 
 
 HOSTS: dict[str, Callable[[Wishes], Host]] = {

@@ -8,9 +8,11 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any, NamedTuple
 
+from tomlkit.exceptions import TOMLKitError
+
 from pail.cli.hosts import jsonc, toml
 from pail.cli.hosts.catalog import JSON, JSONC, TOML, Place
-from pail.cli.hosts.parts import MARK, OwnFile, Settings
+from pail.cli.hosts.parts import MARK, Hooks, OwnFile, Settings
 from pail.format.errors import Refused
 from pail.store.system.config import config_path, user_config
 from pail.store.system.whole_files import replacing
@@ -18,7 +20,6 @@ from pail.store.system.whole_files import replacing
 ADDED, UPDATED, REMOVED, UNCHANGED, KEPT, FAILED = "added", "updated", "removed", "unchanged", "kept", "failed"
 _PARSERS: dict[str, Callable[[str], Any]] = {JSON: json.loads, JSONC: jsonc.loads, TOML: tomllib.loads}
 _BOM = "\ufeff"
-_SERVER_TABLE = ("mcp_servers", "pail")  # Codex's. No other host keeps TOML.
 
 
 class Step(NamedTuple):
@@ -54,13 +55,10 @@ def parsed(text: str, syntax: str) -> Settings:
     return settings
 
 
-def _rewritten(text: str, syntax: str, new: Settings, table: toml.Path) -> str:
+def _rewritten(text: str, syntax: str, new: Settings) -> str:
     body = text.removeprefix(_BOM)
-    if syntax == TOML:
-        result = toml.rewritten(body, new, table)
-    else:
-        result = jsonc.rewritten(body if body.strip() else "{}\n", new)
-    with suppress(Refused):
+    with suppress(Refused, TOMLKitError, ValueError):
+        result = toml.rewritten(body, new) if syntax == TOML else jsonc.rewritten(body if body.strip() else "{}\n", new)
         if _without_empty(parsed(result, syntax)) == _without_empty(new):
             return _BOM * text.startswith(_BOM) + result
     raise Refused("it is laid out in a way that Pail cannot edit")
@@ -94,6 +92,7 @@ def _write(path: str, text: str) -> None:
 
 def apply(place: Place, *, remove: bool, dry_run: bool) -> Step:
     path, part, syntax = place
+    wrapped: list[str] = []
     try:
         text = read(path)
         if isinstance(part, OwnFile):
@@ -102,12 +101,13 @@ def apply(place: Place, *, remove: bool, dry_run: bool) -> Step:
             was_there, result = bool(text), "" if remove else part.text
         else:
             old = parsed(text, syntax)
+            wrapped = part.wrapped(old) if isinstance(part, Hooks) else []
             new, without = deepcopy(old), deepcopy(old)
             part.remove(without)
             if not remove and (remark := part.add(new)):
                 return Step(part.name, path, KEPT, remark)
             was_there, new = without != old, without if remove else new
-            result = text if new == old else _rewritten(text, syntax, new, _SERVER_TABLE)
+            result = text if new == old else _rewritten(text, syntax, new)
         if result != text and not dry_run:
             _write(path, result)
             if remove and part.name == "skill":
@@ -115,9 +115,10 @@ def apply(place: Place, *, remove: bool, dry_run: bool) -> Step:
                     os.rmdir(os.path.dirname(path))
     except Refused as error:
         return Step(part.name, path, FAILED, error.message, "" if remove else _by_hand(place))
-    return Step(
-        part.name, path, UNCHANGED if result == text else REMOVED if remove else UPDATED if was_there else ADDED
-    )
+    cause = f"your own command line for {' and '.join(wrapped)} runs Pail, and stays as it is" if wrapped else ""
+    if result == text:
+        return Step(part.name, path, KEPT if wrapped else UNCHANGED, cause)
+    return Step(part.name, path, REMOVED if remove else UPDATED if was_there else ADDED, cause)
 
 
 def _by_hand(place: Place) -> str:
@@ -125,7 +126,7 @@ def _by_hand(place: Place) -> str:
         return ""
     settings: Settings = {}
     place.part.add(settings)
-    return _rewritten("", place.syntax, settings, _SERVER_TABLE)
+    return _rewritten("", place.syntax, settings)
 
 
 def turn_on_projects(*, dry_run: bool) -> Step:
@@ -137,7 +138,7 @@ def turn_on_projects(*, dry_run: bool) -> Step:
             Step(name, path, UNCHANGED) if settings["projects"] else Step(name, path, KEPT, "it has projects = false")
         )
     try:
-        result = _rewritten(read(path), TOML, {**settings, "projects": True}, ())
+        result = _rewritten(read(path), TOML, {**settings, "projects": True})
         if not dry_run:
             _write(path, result)
     except Refused as error:

@@ -1,16 +1,21 @@
 """The kinds of thing that Pail adds to a host. Each knows how to add itself to a file's settings, and to leave."""
 
 import os
+import re
 import shlex
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from pail.cli.hosts.events import EVENTS
 from pail.format.errors import Refused
 
 Settings = dict[str, Any]
+SHELL = "/bin/sh"
 # Setup writes these as --store=X. An entry with any other word in it was written by the user.
 _OWN_FLAGS = ("--store=", "--agent=")
+_RUNS_HOOK = re.compile(rf"""(?<![\w.-])pail['"]?\s+(-[^;&|]*\s)?hook\s[^;&|]*?\b({"|".join(EVENTS)})\b""")
 
 
 def pail_arguments(words: Sequence[Any]) -> list[str] | None:
@@ -18,7 +23,10 @@ def pail_arguments(words: Sequence[Any]) -> list[str] | None:
     texts = [str(word) for word in words]
     if texts and os.path.basename(texts[0]) == "pail":
         return texts[1:]
-    return texts[4:] if texts[1:4] == ["-P", "-m", "pail"] else None
+    for python in (["-P", "-m", "pail"], ["-m", "pail"]):
+        if texts[1 : len(python) + 1] == python:
+            return texts[len(python) + 1 :]
+    return None
 
 
 def _child(settings: Settings, key: str, kind: type) -> Any:
@@ -86,16 +94,22 @@ class Hooks(NamedTuple):
     name: str = "hooks"
 
     def command(self, settings: Settings) -> list[str]:
-        """What is registered, if it is there for every event."""
+        """What is registered, if it is there for every event. The user's own line is given as the shell runs it."""
         hooks = settings.get("hooks")
-        found = [_own_words(hooks.get(event)) if isinstance(hooks, dict) else [] for event in self.entries]
-        return found[0] if all(found) else []
+        found = [_running(hooks.get(event)) if isinstance(hooks, dict) else [] for event in self.entries]
+        return (_words(found[0][0]) or [SHELL, "-c", _line(found[0][0])]) if all(found) else []
+
+    def wrapped(self, settings: Settings) -> list[str]:
+        """The events at which `pail hook` is a part of a longer command line. Only its author can change that."""
+        hooks = settings.get("hooks")
+        events = hooks.items() if isinstance(hooks, dict) else ()
+        return [event for event, entries in events if not all(map(_words, _running(entries)))]
 
     def positions(self, settings: Settings) -> Iterator[tuple[str, int, int]]:
         """The event, group and place in the group of each of Pail's handlers."""
         for event, groups in settings["hooks"].items():
             for number, group in enumerate(groups if isinstance(groups, list) else ()):
-                yield from ((event, number, at) for at, handler in enumerate(_handlers([group])) if _words(handler))
+                yield from ((event, number, at) for at, handler in enumerate(_handlers([group])) if _running([handler]))
 
     def add(self, settings: Settings) -> str | None:
         for key, value in self.required.items():
@@ -103,12 +117,13 @@ class Hooks(NamedTuple):
         hooks = _child(settings, "hooks", dict)
         for event, wanted in self.entries.items():
             entries = _child(hooks, event, list)
-            handlers = [handler for handler in _handlers(entries) if _words(handler)]
-            if not handlers:
+            if not _running(entries):
                 entries.append(wanted)
-            # In place: Codex trusts a hook by its position, and the user may have raised its timeout.
-            for handler in handlers:
-                handler["command"] = _handlers([wanted])[0]["command"]
+            # In place: Codex trusts a hook by its position and its text, and the user may have raised its timeout.
+            [own] = _handlers([wanted])
+            for handler in _handlers(entries):
+                if _words(handler) and _resolved(_words(handler)) != _resolved(_words(own)):
+                    handler["command"] = own["command"]
         _remove_hooks(hooks, [event for event in hooks if event not in self.entries])
         return None
 
@@ -129,13 +144,33 @@ def _handlers(entries: Any) -> list[Any]:
     return found
 
 
+def _line(handler: Settings) -> str:
+    """Claude Code also takes a program and its `args`."""
+    arguments = handler.get("args")
+    return f"{handler.get('command')} {shlex.join(map(str, arguments if isinstance(arguments, list) else ()))}"
+
+
+def _running(entries: Any) -> list[Any]:
+    """The handlers that run `pail hook`, in whatever way."""
+    handlers = (handler for handler in _handlers(entries) if isinstance(handler, dict))
+    return [one for one in handlers if _words(one) or _RUNS_HOOK.search(_line(one))]
+
+
 def _words(handler: Any) -> list[str]:
-    """The command line of a handler that runs `pail hook` and nothing else."""
+    """The command line of a handler that runs `pail hook` and nothing else, however its path is written or quoted."""
     with suppress(KeyError, TypeError, ValueError):
-        words = shlex.split(str(handler["command"]))
-        if (pail_arguments(words) or [""])[0] == "hook" and shlex.join(words) == handler["command"]:
+        line = str(handler["command"])
+        program, *arguments = shlex.split(line)
+        words = [os.path.expanduser(os.path.expandvars(program)), *arguments]
+        unquoted = re.sub(r"""'[^']*'|"[^"`(]*"|\\.""", "", line.strip())
+        is_simple = not re.search(r"^\w+=|[;&|<>`(\n]", unquoted) and "args" not in handler
+        if is_simple and (pail_arguments(words) or [""])[0] == "hook":
             return words
     return []
+
+
+def _resolved(words: list[str]) -> list[str]:
+    return [os.path.realpath(shutil.which(words[0]) or words[0]), *words[1:]]
 
 
 def _own_words(entries: Any) -> list[str]:

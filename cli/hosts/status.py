@@ -1,4 +1,4 @@
-"""Whether a host is on this machine, and whether what Pail added to it works. The host itself is never run."""
+"""Whether a host is on this machine, and whether what Pail added to it works."""
 
 import json
 import os
@@ -12,16 +12,18 @@ from typing import NamedTuple
 from pail.cli.hosts.catalog import HOOK_TIMEOUT_S, HOSTS, Place, Wishes
 from pail.cli.hosts.editing import parsed, read
 from pail.cli.hosts.events import EVENTS, START
-from pail.cli.hosts.parts import Hooks, OwnFile, Settings
+from pail.cli.hosts.parts import SHELL, Hooks, OwnFile, Settings
 from pail.format.errors import Refused
 
 WORKS, BROKEN, NOT_SET_UP, NOT_FOUND = "works", "broken", "not set up", "not found"
+OLDEST_OPENCODE = (1, 18, 29)  # The first that loads a plugin which serves version 2 as well.
 
 
 class Status(NamedTuple):
     host: str
     state: str
     problems: list[str]
+    remarks: list[str]  # It works in spite of these.
 
 
 def status(name: str) -> Status:
@@ -42,16 +44,24 @@ def status(name: str) -> Status:
             problems += _switched_off(place.path, own)
             if name == "codex" and isinstance(place.part, Hooks):
                 problems += _untrusted(place.part, by_part)
+    is_on_path = any(map(shutil.which, host.programs))
     if not commands and not problems:
-        is_present = os.path.isdir(host.folder) or any(map(shutil.which, host.programs))
-        return Status(name, NOT_SET_UP if is_present else NOT_FOUND, [])
+        return Status(name, NOT_SET_UP if is_on_path or os.path.isdir(host.folder) else NOT_FOUND, [], [])
+    remarks = [] if is_on_path else [f"Pail is set up for it, but {host.programs[0]} is not on the PATH"]
+    if name == "opencode" and is_on_path:
+        problems += _too_old(host.programs)
     if missing := [place.part.name for place in host.places if place.part.name not in commands]:
         problems.append(f"no {' or '.join(missing)}; run `pail setup {name}`")
     if gone := [words[0] for part, words in commands.items() if part != "skill" and not shutil.which(words[0])]:
         problems.append(f"{gone[0]} is gone; run `pail setup {name}`")
+    elif commands.get("hooks", [""])[0] == SHELL:
+        remarks.append("the start hook is your own command line, and was not tried")
     elif "hooks" in commands:
-        problems += _trial(name, commands["hooks"])
-    return Status(name, BROKEN if problems else WORKS, list(dict.fromkeys(problems)))
+        gave_brief, warnings = _trial(name, commands["hooks"])
+        (remarks if gave_brief else problems).extend(warnings)
+    # The other hosts also come as apps and as editors' extensions, which put nothing on the PATH.
+    state = BROKEN if problems else NOT_FOUND if name == "opencode" and not is_on_path else WORKS
+    return Status(name, state, list(dict.fromkeys(problems)), remarks)
 
 
 def _registered(place: Place, text: str, settings: Settings) -> list[str]:
@@ -89,14 +99,27 @@ def _untrusted(hooks: Hooks, by_part: dict[str, Settings]) -> Iterator[str]:
             yield "Codex skips the hooks until you trust them in /hooks"
 
 
-def _trial(host: str, words: list[str]) -> Iterator[str]:
-    """Run the start hook as the host would."""
+def _too_old(programs: tuple[str, ...]) -> Iterator[str]:
+    program = next(filter(shutil.which, programs))
+    try:
+        done = subprocess.run([program, "--version"], input=b"", capture_output=True, timeout=HOOK_TIMEOUT_S)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        yield f"{program} does not run: {error}"
+        return
+    version = re.search(r"([1-9]\d*)\.(\d+)\.(\d+)", done.stdout.decode(errors="replace"))
+    if version and tuple(map(int, version.groups())) < OLDEST_OPENCODE:
+        yield f"Pail's plugin needs {'.'.join(map(str, OLDEST_OPENCODE))} or later, and this is {version[0]}"
+
+
+def _trial(host: str, words: list[str]) -> tuple[bool, list[str]]:
+    """Run the start hook as the host would: whether it gave a brief, and what it complained of."""
     event = {"hook_event_name": next(name for name, moment in EVENTS[host].items() if moment == START)}
     try:
         done = subprocess.run(words, input=json.dumps(event).encode(), capture_output=True, timeout=HOOK_TIMEOUT_S)
     except (OSError, subprocess.TimeoutExpired) as error:
-        yield f"the start hook failed: {error}"
-        return
+        return False, [f"the start hook failed: {error}"]
+    lines = done.stderr.decode(errors="replace").strip().splitlines()
+    said = [line.removeprefix("pail: ").removeprefix("warning: ") for line in lines]
     if done.returncode or not re.search(rb"additional(Context|_context)", done.stdout):
-        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        yield f"the start hook gave no brief: {said.removeprefix('pail: ').removeprefix('warning: ')}"
+        return False, [f"the start hook gave no brief: {''.join(said[-1:])}"]
+    return True, said

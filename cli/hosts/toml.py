@@ -1,68 +1,39 @@
 """Changing a TOML file that a person keeps: every line that need not change stays as it is."""
 
-import json
-import tomllib
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from difflib import SequenceMatcher
+from typing import Any
 
-Path = tuple[str, ...]
-
-
-class _Statement(NamedTuple):
-    text: str
-    table: Path
-    key: str | None = None  # None for a header, a comment or an empty line.
-    is_header: bool = False
+import tomlkit
 
 
-def _statements(text: str) -> Iterator[_Statement]:
-    """A statement is the fewest whole lines that parse by themselves."""
-    table: Path = ()
-    lines = ""
-    for line in text.split("\n")[:-1]:
-        lines += line + "\n"
-        try:
-            parsed: Any = tomllib.loads(lines)
-        except tomllib.TOMLDecodeError:
-            continue
-        if lines.lstrip().startswith("["):
-            table = ()
-            while isinstance(parsed, dict) and parsed:
-                [(name, parsed)] = parsed.items()
-                table += (name,)
-            yield _Statement(lines, table, is_header=True)
-        else:
-            yield _Statement(lines, table, next(iter(parsed), None))
-        lines = ""
+def rewritten(text: str, new: Mapping[str, Any]) -> str:
+    """The caller checks the result. Raises `TOMLKitError` for some layouts."""
+    is_crlf = text.count("\r\n") == text.count("\n") > 0  # tomlkit ends every new line with LF.
+    text = text.replace("\r\n", "\n") if is_crlf else text
+    document = tomlkit.parse(text)
+    _update(document, document.unwrap(), new)
+    result = _with_comments_of(text, tomlkit.dumps(document))
+    if result.endswith("\n\n") and not text.endswith("\n\n"):
+        result = result.rstrip("\n") + "\n"  # The gap before a table that was the last.
+    return result.replace("\n", "\r\n") if is_crlf else result
 
 
-def _table_at(settings: Any, path: Path) -> Mapping[str, Any] | None:
-    for name in path:
-        settings = settings.get(name) if isinstance(settings, dict) else None
-    return settings if isinstance(settings, dict) else None
+def _with_comments_of(before: str, after: str) -> str:
+    """tomlkit deletes with a table the comments up to the next one, which are mostly about that one."""
+    old, new = ([line + "\n" for line in text.split("\n")] for text in (before, after))
+    lines = []
+    for change, old_start, old_end, start, end in SequenceMatcher(None, old, new).get_opcodes():
+        lines += [line for line in old[old_start:old_end] if change == "delete" and line.lstrip().startswith("#")]
+        lines += new[start:end]
+    return "".join(lines)[:-1]
 
 
-def rewritten(text: str, new: Mapping[str, Any], table: Path) -> str:
-    """`text` with the `table` as `new` has it, or without it. Values that change are texts, lists of them or booleans.
-
-    The caller checks the result, which is wrong for a table that was written inline or with dotted keys.
-    """
-    newline = "\r\n" if "\r\n" in text else "\n"
-    before, after = _table_at(tomllib.loads(text), table), _table_at(new, table)
-    statements = list(_statements(text if text.endswith("\n") or not text else text + newline))
-    if after is None:
-        kept: list[str] = []
-        for statement in statements:
-            if statement.table[: len(table)] != table or not (statement.key or statement.is_header):
-                kept.append(statement.text)
-            elif statement.is_header and kept and kept[-1].isspace():
-                kept.pop()
-        return "".join(kept)
-    changed = {key: value for key, value in after.items() if (before or {}).get(key) != value}
-    lines = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}{newline}" for key, value in changed.items())
-    others = [each for each in statements if each.table != table or each.key not in changed]
-    if before is None:
-        return "".join(each.text for each in others) + newline * bool(text) + f"[{'.'.join(table)}]{newline}{lines}"
-    if not table:
-        return lines + "".join(each.text for each in others)
-    return "".join(each.text + (lines if each.is_header and each.table == table else "") for each in others)
+def _update(table: Any, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+    for key in dict.fromkeys([*old, *new]):
+        if key not in new:
+            del table[key]
+        elif isinstance(old.get(key), dict) and isinstance(new[key], dict):
+            _update(table[key], old[key], new[key])
+        elif repr(old.get(key)) != repr(new[key]):
+            table[key] = new[key]

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from pail.format.errors import Unavailable
-from pail.store.indexes.settings import DEFAULT_EMBEDDER, is_built_in
+from pail.store.indexes.settings import DEFAULT_EMBEDDER, chosen_embedder, is_built_in
 from pail.store.indexes.tokenizer import start_loading
-from pail.store.reading.store import Progress
+from pail.store.reading.store import Progress, Store
 from pail.store.system import cache
 from pail.store.system.whole_files import replacing
 
@@ -60,6 +60,15 @@ def cached_path(name: str) -> str:
 
 def needs_download(model: str) -> bool:
     return is_built_in(model) and not all(_is_verified(cached_path(name), sha) for name, sha in SHA256_BY_FILE.items())
+
+
+def lacks_model(store: Store) -> bool:
+    """Never where onnxruntime is absent, since no download would help."""
+    if not needs_download(store.read(chosen_embedder)):
+        return False
+    from importlib.util import find_spec
+
+    return find_spec("onnxruntime") is not None
 
 
 def start_default_tokenizer() -> None:

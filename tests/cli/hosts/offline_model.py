@@ -6,6 +6,7 @@ The model streams the same reply in the shapes of Anthropic, OpenAI (chat and re
 
 import fcntl
 import json
+import os
 import socket
 import struct
 import subprocess
@@ -15,6 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 URL = "http://127.0.0.1:8765"  # Nothing else is in the namespace.
 REPLY = "The scripted model has answered."
+CALL = "SCRIPTED_CALL"  # A variable. In the shape of responses, the first reply is this call of a tool.
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 
 
@@ -33,6 +35,8 @@ def _anthropic():
 
 def _responses():
     item = {"type": "message", "role": "assistant", "id": "m1", "content": [{"type": "output_text", "text": REPLY}]}
+    if call := os.environ.pop(CALL, None):
+        item = {"type": "function_call", "call_id": "c1", **json.loads(call)}
     return [
         {"type": "response.created", "response": {"id": "r1"}},
         {"type": "response.output_item.done", "item": item},

@@ -51,10 +51,29 @@ def test_adding_a_member_and_taking_it_out_keeps_every_comment():
 
 @pytest.mark.parametrize("before", ["", "a = 1", 'a = """\n[s.pail]\nb = 2\n"""\n', "[[t]]\nb = 1\n[s.other]\nb = 1\n"])
 def test_a_toml_table_is_added_changed_and_dropped_among_text_that_looks_like_it(before):
-    old, path = tomllib.loads(before), ("s", "pail")
+    old = tomllib.loads(before)
     text = before
     for table in ({"b": 'say "ø" \\ 😀', "c": ["x"]}, {"b": "y", "c": ["x"]}):
         new = {**old, "s": {**old.get("s", {}), "pail": table}}
-        text = toml.rewritten(text, new, path)
+        text = toml.rewritten(text, new)
         assert tomllib.loads(text) == new
-    assert toml.rewritten(text + "[s.pail.env]\nA = 'b'\n", old, path).rstrip() == before.rstrip()
+    assert toml.rewritten(text + "[s.pail.env]\nA = 'b'\n", old).rstrip() == before.rstrip()
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        '# top\ns = { a = { b = "x" } } # why\n',
+        's.a.b = "x" # why\nz = 1.0\n',
+        '[s]\na = { b = "x" }\n\n# why\n[z]\n',
+        '[s."a b"]\nb = 1\n\n# why\n[z]\nwhen = 2026-01-01\n\n[s.c]\nb = 2\n',
+    ],
+)
+def test_toml_in_any_layout_takes_a_table_and_keeps_its_comments(layout, newline):
+    text = layout.replace("\n", newline)
+    old = tomllib.loads(text)
+    added = toml.rewritten(text, {**old, "s": {**old["s"], "pail": {"args": ["mcp"]}}})
+    assert tomllib.loads(added)["s"] == {**old["s"], "pail": {"args": ["mcp"]}}
+    assert "# why" in added and added.count("\n") == added.count(newline)
+    assert "".join(toml.rewritten(added, old).split()) == "".join(text.split())

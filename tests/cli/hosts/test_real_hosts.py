@@ -76,12 +76,17 @@ HOSTS = {
         {".config/opencode/opencode.json": json.dumps(_OPENCODE)},
     ),
 }
+# Without the flag, it leaves a server running.
+HOSTS["opencode 2"] = HOSTS["opencode"]._replace(
+    program="opencode2", asking=["run", "--standalone"], going_on=["run", "--standalone", "--continue"]
+)
 
 
 def installed(program):
     """Only from the folder that was named: a host on the PATH is somebody's own."""
-    path = Path(os.environ.get("HOSTS_FOR_PAIL_TESTS", "/nowhere"), "node_modules", ".bin", program).absolute()
-    if not path.exists():
+    folders = os.environ.get("HOSTS_FOR_PAIL_TESTS", "/nowhere").split(os.pathsep)
+    paths = (Path(folder, "node_modules", ".bin", program).absolute() for folder in folders)
+    if not (path := next(filter(Path.exists, paths), None)):
         pytest.skip(f"set HOSTS_FOR_PAIL_TESTS to a folder where npm has installed {program}; see docs/hosts.md")
     return str(path)
 
@@ -115,7 +120,7 @@ def test_the_model_is_sent_a_pinned_memory_and_one_that_the_prompt_brought_up(ma
     machine.run(["git", "init", "-q", project])
     for path, text in host.files.items():
         machine.save(path, text)
-    machine.pail("setup", name, "--capture")
+    machine.pail("setup", name.split()[0], "--capture")
     # Both are older than all that the brief has room for.
     machine.pail("remember", PINNED, "--pin", "--at", "2020-01-01", cwd=project)
     machine.pail("remember", STAGING, "--at", "2020-01-02", cwd=project)
@@ -135,3 +140,17 @@ def test_the_model_is_sent_a_pinned_memory_and_one_that_the_prompt_brought_up(ma
     turns = machine.pail("list", "--kind", "turn", "--format", "value", cwd=project).out.splitlines()
     # `opencode run` puts quotes around its argument.
     assert sorted(turn.replace('"', "") for turn in turns) == [f"Assistant: {REPLY}", f"User: {ASKED}"]
+
+
+def test_a_correction_goes_through_codex_with_nobody_to_approve_it(machine):
+    host = HOSTS["codex"]
+    program = installed(host.program)
+    for path, text in host.files.items():
+        machine.save(path, text)
+    machine.pail("setup", "codex")
+    machine.memory().remember(text=STAGING, id="staging")
+    arguments = json.dumps({"id": "staging", "instruction": "The staging database listens on port 6000"})
+    call = json.dumps({"namespace": "mcp__pail", "name": "memory_update", "arguments": arguments})
+    command = [program, *host.asking, "--skip-git-repo-check", "it moved"]
+    [run] = offline(machine, [command], machine.home, {offline_model.CALL: call})
+    assert [one.value[-4:] for one in machine.memory().recall()] == ["6000"], run["err"]

@@ -61,7 +61,9 @@ def test_a_new_machine_gets_everything_and_is_told_which_hosts_work(machine):
     assert {"gotcha", "email"} <= {one.predicate for one in machine.memory().schema()}
     found = states(machine)
     assert found.pop("codex")["problems"] == ["Codex skips the hooks until you trust them in /hooks"]
-    assert [one["state"] for one in found.values()] == ["works"] * 4
+    assert found.pop("opencode")["state"] == "not found"
+    assert [one["state"] for one in found.values()] == ["works"] * 3
+    assert found["gemini"]["remarks"] == ["Pail is set up for it, but gemini is not on the PATH"]
     for host in HOSTS:
         machine.pail("setup", host, "--remove")
     assert machine.files() == {}
@@ -101,7 +103,6 @@ def test_a_dry_run_makes_no_file_at_all(machine):
         ("cursor", ".cursor/mcp.json", "[]", "does not hold an object"),
         ("gemini", ".gemini/settings.json", "{}".encode("utf-16"), "not UTF-8"),
         ("codex", ".codex/config.toml", "model = \n", "line 1"),
-        ("codex", ".codex/config.toml", 'mcp_servers = { a = { command = "x" } }\n', "cannot edit"),
     ],
 )
 def test_a_file_that_cannot_be_changed_safely_is_left_alone(machine, host, name, text, cause):
@@ -137,7 +138,7 @@ def test_what_the_user_wrote_under_the_name_pail_stays(machine):
 def test_setting_up_again_follows_the_new_flags_and_keeps_the_users_additions(machine):
     config = machine.save(".config/pail/config.toml", "# mine\n[later]\nx = 1\n")
     machine.pail("setup", "codex", "--capture")
-    assert config.read_text() == "projects = true\n# mine\n[later]\nx = 1\n"
+    assert config.read_text() == "# mine\nprojects = true\n\n[later]\nx = 1\n"
     servers, hooks = machine.home / ".codex/config.toml", machine.home / ".codex/hooks.json"
     servers.write_text(servers.read_text() + "tool_timeout_sec = 5\n\n# the next one\n[mcp_servers.b]\ncommand = 'b'\n")
     machine.pail("init", "team")
@@ -150,7 +151,7 @@ def test_setting_up_again_follows_the_new_flags_and_keeps_the_users_additions(ma
         for event, groups in json.loads(hooks.read_text())["hooks"].items()
     } == {event: [[str(machine.program), "hook", "codex", *flags]] for event in ("SessionStart", "UserPromptSubmit")}
     machine.pail("setup", "codex", "--remove")
-    assert servers.read_text() == "\n# the next one\n[mcp_servers.b]\ncommand = 'b'\n"
+    assert servers.read_text() == "# the next one\n[mcp_servers.b]\ncommand = 'b'\n"
 
 
 def test_a_missing_store_stops_setup_before_any_host_is_changed(machine):
@@ -187,3 +188,88 @@ def test_setup_in_a_repository_changes_only_the_personal_memory(machine):
     machine.pail("setup", "codex", cwd=project)
     assert sorted(project.rglob("*")) == before
     assert machine.memory().schema_add("personal", "coding") == []
+
+
+def with_hooks_as(machine, line):
+    """Set up with capture, and then edit each hook's command line."""
+    machine.pail("setup", "claude-code", "--capture")
+    path = machine.home / ".claude/settings.json"
+    settings = json.loads(path.read_text())
+    for [group] in settings["hooks"].values():
+        group["hooks"][0].update(line if isinstance(line, dict) else {"command": line})
+    path.write_text(json.dumps(settings))
+    machine.env["PATH"] += f":{machine.program.parent}"
+    return path
+
+
+@pytest.mark.parametrize(
+    "program", ["~/'my tools'/pail", '"$HOME/my tools/pail"', '"${HOME}"/my\\ tools/pail ', "pail"]
+)
+def test_a_hook_whose_path_was_shortened_is_still_pails(machine, program):
+    path = with_hooks_as(machine, f"{program} hook claude-code --capture")
+    before = path.read_text()
+    assert changes(machine.pail("setup", "claude-code", "--capture", "--json"))["hooks"] == "unchanged"
+    assert path.read_text() == before and states(machine)["claude-code"]["state"] == "works"
+    machine.pail("setup", "claude-code")
+    assert path.read_text().count(" hook ") == 2 and "--capture" not in path.read_text()
+    path.write_text(before)
+    machine.pail("setup", "claude-code", "--remove")
+    assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "TZ=UTC ~/bin/pail hook claude-code --capture",
+        "pail hook claude-code --capture 2>>log; true",
+        "uv run pail --store x hook claude-code --capture",
+        {"command": "pail", "args": ["hook", "claude-code", "--capture"]},
+    ],
+)
+def test_a_hook_within_the_users_own_line_is_named_and_neither_doubled_nor_changed(machine, line):
+    path = with_hooks_as(machine, line)
+    before = path.read_text()
+    for flags in ([], ["--remove"]):
+        done = machine.pail("setup", "claude-code", *flags)
+        assert path.read_text() == before and "your own command line" in done.out and "not stored" not in done.err
+
+
+def test_setup_names_the_memories_that_a_host_has_and_its_commands_import_them(machine):
+    project = machine.home / "a project"
+    machine.run(["git", "init", "-q", project])
+    machine.save(".claude.json", json.dumps({"projects": {str(project): {}}}))
+    folder = f".claude/projects/{re.sub('[^a-zA-Z0-9]', '-', str(project))}"
+    machine.save(f"{folder}/memory/MEMORY.md", "- Refunds go through the ledger\n")
+    turn = {"type": "user", "uuid": "u", "sessionId": "s", "cwd": str(project), "timestamp": "2026-01-01T00:00:00Z"}
+    machine.save(f"{folder}/s.jsonl", json.dumps(turn | {"message": {"role": "user", "content": "Ship on Monday"}}))
+    (machine.home / ".claude/projects/-empty/memory").mkdir(parents=True)
+    machine.save(".codex/sessions/2026/01/01/rollout-1.jsonl", "")
+    machine.save(".gemini/tmp/x/chats/session-1.jsonl", "")
+    said, found = machine.pail("setup", "claude-code").out, states(machine)
+    assert [len(one["memories"]) for one in found.values()] == [2, 1, 1, 0, 0]
+    for one in found["claude-code"]["memories"]:
+        assert one["command"] in said
+        machine.run(["sh", "-c", one["command"]], env={"PATH": f"{machine.program.parent}:{machine.env['PATH']}"})
+    held = machine.pail("list", cwd=project).out
+    assert "the ledger" in held and "on Monday" in held and machine.memory().recall() == []
+
+
+def test_the_person_is_told_when_the_model_has_left_the_cache(machine):
+    machine.pail("setup", "claude-code", "--capture")
+    start = {"stdin": b'{"hook_event_name": "SessionStart"}'}
+    assert "systemMessage" not in machine.pail("hook", "claude-code", **start).out
+    del machine.env["PAIL_EMBEDDER"]
+    answer = json.loads(machine.pail("hook", "claude-code", "--capture", **start).out)
+    assert "`pail setup claude-code --capture` fetches it" in answer["systemMessage"] and answer["hookSpecificOutput"]
+    assert "matched by keyword" in machine.pail("setup").out
+
+
+def test_opencode_works_only_if_it_is_there_and_can_load_the_plugin(machine):
+    machine.pail("setup", "opencode")
+    found = [states(machine)["opencode"]]
+    machine.env["PATH"] += f":{machine.home / 'bin'}"
+    for version in ("1.9.0", "opencode v2.2.5"):
+        machine.save("bin/opencode", f"#!/bin/sh\necho {version}\n").chmod(0o755)
+        found.append(states(machine)["opencode"])
+    assert [one["state"] for one in found] == ["not found", "broken", "works"]
+    assert "not on the PATH" in found[0]["remarks"][0] and "this is 1.9.0" in found[1]["problems"][0]

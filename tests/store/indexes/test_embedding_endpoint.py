@@ -1,5 +1,6 @@
 import pytest
 
+from pail import Unavailable
 from pail.store.indexes.embedders import open_embedder
 from pail.store.indexes.prefixes import prefixes_of
 from pail.store.indexes.settings import model_key
@@ -13,9 +14,20 @@ def test_a_query_string_stays_at_the_end_of_the_url(memory, endpoint, monkeypatc
     assert [belief.value for belief in memory.recall("car", mode="vector")] == ["my car"]
 
 
-def test_no_request_has_more_texts_than_a_server_takes(memory, endpoint):
+@pytest.mark.parametrize("most", [32, 10, 1])
+def test_requests_shrink_to_what_a_server_takes(memory, endpoint, most):
+    endpoint.MAX_TEXTS = most
     memory.remember_batch({"text": f"memo {number}"} for number in range(100))
     assert memory.compact(full=True).embedded == 100
+    assert memory.recall("memo 57", mode="vector")[0].value == "memo 57"
+
+
+def test_a_server_that_refuses_everything_is_not_asked_for_each_text(memory, endpoint):
+    embedder = open_embedder(memory._store, "scripted")
+    endpoint.requests_left = 0
+    with pytest.raises(Unavailable, match="400"):
+        embedder.embed(["memo"] * 100)
+    assert endpoint.requests_left == -6
 
 
 @pytest.mark.parametrize(
