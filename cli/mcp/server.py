@@ -69,8 +69,9 @@ class _Service:
                 name=tool.name,
                 description=await anyio.to_thread.run_sync(self._toolbox.description, tool, brief),
                 input_schema=tool.schema,
+                # No tool erases, and every write can be undone. `codex exec` cancels a call that is marked destructive.
                 annotations=types.ToolAnnotations(
-                    read_only_hint=not tool.writes, destructive_hint=tool.forgets, open_world_hint=False
+                    read_only_hint=not tool.writes, destructive_hint=False, open_world_hint=False
                 ),
             )
             for tool in self._toolbox.tools

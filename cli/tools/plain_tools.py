@@ -244,6 +244,5 @@ TOOLS = (
         arguments.MemoryUpdate,
         memory_update,
         writes=True,
-        forgets=True,
     ),
 )

@@ -22,7 +22,6 @@ class Tool(NamedTuple):
     arguments: type[Arguments]
     run: Callable[[Setting, Any], Reply]
     writes: bool = False
-    forgets: bool = False
     shows_brief: bool = False
     shows_predicates: bool = False
 

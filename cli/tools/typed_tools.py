@@ -199,7 +199,6 @@ TOOLS = (
         arguments.Forget,
         forget,
         writes=True,
-        forgets=True,
     ),
     Tool(
         "settle",
@@ -222,7 +221,6 @@ TOOLS = (
         arguments.Undo,
         undo,
         writes=True,
-        forgets=True,
     ),
     Tool(
         "query",
