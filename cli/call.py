@@ -26,6 +26,7 @@ class Call:
         self.personal = self.private = self.project = False
         self.format = "table"
         self.exit_status = False
+        self.is_hook = False
 
     @property
     def for_people(self) -> bool:

@@ -10,6 +10,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import IO, TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
+from pail.format.counts import check_count
 from pail.format.errors import Refused
 from pail.format.records import NOTE, PERSONAL, PRIVATE, PROJECT, SHARED, TURN, Record
 from pail.format.times import TimeInput
@@ -407,8 +408,8 @@ class Memory:
         `mode` is hybrid, keyword or vector. With `past`, a query that names a past time gets what held then, even if
         it has ended. A name that memory has never met is told as a warning.
         """
-        if limit is not None and (not isinstance(limit, int) or limit < 0):
-            raise Refused("the limit is not a whole number", "give one such as 10", "bad_limit")
+        if limit is not None:
+            check_count(limit, "limit")
         if query is None:
             found = self._read(lambda view: [*islice(self._select(view, filters, False), limit)], **filters)
             return builtins.list(self._explained(found))
@@ -517,6 +518,12 @@ class Memory:
         from pail.store.search.bearing import fetch_model
 
         return fetch_model(self._stores.layers)
+
+    def lacks_model(self) -> bool:
+        """Whether `fetch_model` has something to download. Until then, `bearing_on` goes by keyword."""
+        from pail.store.indexes.model_files import lacks_model
+
+        return lacks_model(self._stores.layers)
 
     def revision(self) -> object:
         """The same object for as long as the store's files are the same. Raises `NoStore` if there is none."""

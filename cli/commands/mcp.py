@@ -9,6 +9,7 @@ from pail import Memory
 from pail.cli.call import Call
 from pail.cli.options import model_options, standard, with_shared
 from pail.cli.output import console
+from pail.format.counts import check_count
 
 _EXIT_INTERRUPTED = 130
 
@@ -48,6 +49,7 @@ def command(call: Call, typed: bool, read_only: bool, budget: int, model: str | 
 
         return Memory(call.store, directory=directory, **call.memory_options(warn))
 
+    check_count(budget, "budget")
     librarian = configured_model(model, model_url)
     toolbox = Toolbox(open_memory, typed=typed, read_only=read_only, budget=budget, model=librarian)
     if not toolbox.memory.is_remote:

@@ -7,6 +7,7 @@ from pail.cli.call import Call
 from pail.cli.inputs import query_text
 from pail.cli.options import TextCommand, filter_options, mode_option, standard, table_options, with_shared
 from pail.cli.output import console
+from pail.format.counts import check_count
 
 
 @click.command("recall", cls=TextCommand)
@@ -43,6 +44,7 @@ def command(call: Call, words: tuple[str, ...], limit: int | None, past: bool, m
         hits = memory.recall(query_text(words), mode=mode, limit=limit, past=past or call.for_people, **filters)
         beliefs, is_open = iter(hits), any(hit.later for hit in hits)
     else:
+        check_count(limit or 0, "limit")
         beliefs, is_open = islice(memory.list(**filters), limit), False
     marks = ["past"] if call.for_people else ["ended_at"] if past else []
     columns = call.belief_columns(*(["score", *marks] if words else []))

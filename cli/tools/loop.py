@@ -5,6 +5,7 @@ from typing import Any
 
 from pail.cli.tools.replies import Reply
 from pail.cli.tools.toolbox import DEFAULT_REPLY_TOKENS, Toolbox
+from pail.format.counts import check_count
 from pail.format.errors import Refused
 from pail.format.jsonlines import parse_json
 from pail.store.librarian.models import configured_model
@@ -33,8 +34,7 @@ class Tools:
     ) -> None:
         if isinstance(store, Memory):
             raise TypeError("Tools opens its own Memory: give it the store and the keywords, and use tools.memory")
-        if not isinstance(budget, int) or budget < MIN_REPLY_TOKENS:
-            raise Refused("the budget is too small for a reply", f"give {MIN_REPLY_TOKENS} or more", "bad_budget")
+        check_count(budget, "budget", least=MIN_REPLY_TOKENS)
         tell_caller = options.pop("on_warning", lambda message: None)
 
         def open_memory(tell_model: Warn) -> Memory:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import Belief
-from pail.format.errors import Refused
+from pail.format.counts import check_count
 from pail.store.brief.companions import Companions
 from pail.store.brief.overview import (
     MAX_SUBJECTS,
@@ -57,8 +57,7 @@ class Brief(NamedTuple):
 
 
 def check_budget(budget: object) -> None:
-    if not isinstance(budget, int) or isinstance(budget, bool) or budget < 1:
-        raise Refused("the budget is not a positive whole number", "give a number of tokens, such as 500", "bad_budget")
+    check_count(budget, "budget", least=1)
 
 
 class _Section:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pail.format import upgrade
 from pail.format.beliefs import Belief
-from pail.format.errors import Refused
+from pail.format.counts import check_count
 from pail.format.records import SHARED, Record, agent_of, has_subject, observed
 from pail.format.times import DAY_S, Time, TimeInput, later, parse_time
 from pail.format.writes import STEP_US, is_step, is_write_id, microseconds, write_time, write_us
@@ -62,8 +62,8 @@ class Write(NamedTuple):
 
 def log(store: Store, agent: str | None, since: TimeInput | None, limit: int | None) -> list[Write]:
     """Newest first. With no agent, of all."""
-    if limit is not None and (not isinstance(limit, int) or limit < 0):
-        raise Refused("the limit is not a whole number", "give one such as 10", "bad_limit")
+    if limit is not None:
+        check_count(limit, "limit")
     now = clock.now()
     since_us = 0 if since is None else microseconds(parse_time(since, now))
 

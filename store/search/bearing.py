@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from math import log10
 
 from pail.format.beliefs import Belief
-from pail.format.errors import Refused
+from pail.format.counts import check_count
 from pail.format.language.sentences import sentences
 from pail.format.records import TURN, Record
 from pail.store.indexes import words
@@ -38,8 +38,7 @@ MAX_REQUEST_CHARS = 300
 
 
 def bearing_on(store: Store, view: View, agents: Sequence[str], prompt: str, limit: int) -> list[Belief]:
-    if not isinstance(limit, int) or limit < 0:
-        raise Refused("the limit is not a whole number", "give one such as 3", "bad_limit")
+    check_count(limit, "limit")
     asked = _requests(prompt)
     if not asked or not limit:
         return []
