@@ -76,9 +76,19 @@ HOSTS = {
         {".config/opencode/opencode.json": json.dumps(_OPENCODE)},
     ),
 }
-# Without the flag, it leaves a server running.
-HOSTS["opencode 2"] = HOSTS["opencode"]._replace(
-    program="opencode2", asking=["run", "--standalone"], going_on=["run", "--standalone", "--continue"]
+# Version 2 does not wait for a slow server, so this plugin holds the prompt back.
+_WAITING = """export default { id: "waiting", setup: async ({ session, mcp }) => {
+  await session.hook("prompt", async () => {
+    const isUp = async () => (await mcp.list()).data.some((one) => one.status.status !== "pending")
+    for (let tries = 0; tries < 60 && !(await isUp()); tries++) await new Promise((go) => setTimeout(go, 1000))
+  })
+} }"""
+HOSTS["opencode 2"] = Host(
+    "opencode2",
+    ["run", "--standalone"],  # Or it leaves a server running.
+    ["run", "--standalone", "--continue"],
+    HOSTS["opencode"].env,
+    HOSTS["opencode"].files | {".config/opencode/plugins/0-waiting.js": _WAITING},
 )
 
 
