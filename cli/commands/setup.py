@@ -50,12 +50,13 @@ def command(call: Call, host: str | None, capture: bool, remove: bool, dry_run: 
         return
     if capture and remove:
         raise click.UsageError("--remove takes out everything; to stop capturing, run setup again without --capture")
+    found = [] if remove else list(memories(call, host))
     steps = [] if remove else list(_prepare(call, dry_run))
     chosen = HOSTS[host](_wishes(call, capture))
     steps += [apply(place, remove=remove, dry_run=dry_run) for place in chosen.places]
     for step in steps:
         call.report({"host": host, **step._asdict(), "dry_run": dry_run}, *_lines(step, dry_run))
-    for each in () if remove else memories(call, host):
+    for each in found:
         fields = {"host": host, **Step(each.what, each.path, "found")._asdict(), "dry_run": dry_run}
         call.report({**fields, "command": each.command}, *_offer(each))
     if failed := list(dict.fromkeys(step.path for step in steps if step.change == FAILED)):
