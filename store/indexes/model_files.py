@@ -64,7 +64,7 @@ def needs_download(model: str) -> bool:
 
 def lacks_model(store: Store) -> bool:
     """Never where onnxruntime is absent, since no download would help."""
-    if not needs_download(store.read(chosen_embedder)):
+    if not needs_download(DEFAULT_EMBEDDER) or store.read(chosen_embedder) != DEFAULT_EMBEDDER:
         return False
     from importlib.util import find_spec
 
