@@ -1,6 +1,6 @@
 // {{mark}}
 // opencode has plugins in place of hooks. This one passes its events to `pail hook`.
-import { execFile } from "node:child_process"
+import { spawn } from "node:child_process"
 
 const HOOK = ["{{hook}}"]
 const TIMEOUT_MS = 15000
@@ -8,7 +8,11 @@ const TIMEOUT_MS = 15000
 // The hook's answer. Whatever goes wrong, it is only empty.
 const run = (event) =>
   new Promise((resolve) => {
-    const child = execFile(HOOK[0], HOOK.slice(1), { timeout: TIMEOUT_MS }, (_error, stdout) => resolve(stdout))
+    // In a group of its own, so that the last reply is stored though opencode ends.
+    const child = spawn(HOOK[0], HOOK.slice(1), { timeout: TIMEOUT_MS, detached: true, stdio: ["pipe", "pipe", "ignore"] })
+    const chunks = []
+    child.stdout.on("data", (chunk) => chunks.push(chunk))
+    for (const end of ["close", "error"]) child.on(end, () => resolve(Buffer.concat(chunks).toString()))
     child.stdin.on("error", () => {})
     child.stdin.end(JSON.stringify(event))
   })
@@ -19,10 +23,12 @@ const run = (event) =>
 const conversations = (directory, details) => {
   const briefs = new Map()
   const replies = new Map()
+  const parents = new Map()
 
   const hook = async (name, session, fields) => {
     // A session with a parent is a subagent's, and its prompts are not the person's words.
-    const agent_id = (await details(session).catch(() => null))?.parentID && session
+    if (!parents.has(session)) parents.set(session, (await details(session).catch(() => null))?.parentID)
+    const agent_id = parents.get(session) && session
     const answer = await run({ hook_event_name: name, session_id: session, agent_id, cwd: directory, ...fields })
     return answer?.hookSpecificOutput?.additionalContext ?? ""
   }
