@@ -243,6 +243,5 @@ TOOLS = (
         arguments.MemoryUpdate,
         memory_update,
         writes=True,
-        forgets=True,
     ),
 )

@@ -200,7 +200,6 @@ TOOLS = (
         arguments.Forget,
         forget,
         writes=True,
-        forgets=True,
     ),
     Tool(
         "settle",
@@ -223,7 +222,6 @@ TOOLS = (
         arguments.Undo,
         undo,
         writes=True,
-        forgets=True,
     ),
     Tool(
         "query",
