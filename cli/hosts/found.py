@@ -12,7 +12,7 @@ from pail.cli.call import Call
 from pail.cli.hosts.catalog import HOSTS, Host, Wishes
 from pail.cli.hosts.editing import parsed, read
 from pail.format.errors import Refused
-from pail.store.projects.repository import find_repository
+from pail.store.system.repository import find_repository
 
 # A folder within the host's own, and what its transcripts match there.
 _TRANSCRIPTS = {
