@@ -22,6 +22,7 @@ from pail.format.records import (
     observed,
     starts_later,
     statement,
+    yields_to_user,
 )
 from pail.format.renames import reaches
 from pail.format.schema import Schema
@@ -211,7 +212,7 @@ class Fold:
         if self._leftovers and place == key and (left := self._leftovers.get((owner, key))) and left.status == ACTIVE:
             rivals += [left] if predicate == NOTE else []
 
-        if record.get("source") == AGENT_INFERRED:
+        if "source" in record and yields_to_user(record):
             shortened = [same] if same and record.get("valid_to", NEVER) < (same.valid_to or NEVER) else []
             if any(belief.source == USER_STATED for belief in rivals + shortened):
                 self.pending.append(record)
@@ -269,7 +270,7 @@ class Fold:
             named = [b for held in slots.values() for b in held.values()] + [b for bs in replaced.values() for b in bs]
             named = [belief for belief in named if _reaches(record, belief.records[-1])]
         named = [belief for belief in named if predicate in (None, belief.predicate)]
-        if record.get("source") == AGENT_INFERRED:
+        if yields_to_user(record):
             if any(belief.status == ACTIVE and belief.source == USER_STATED for belief in named):
                 self.pending.append(record)
                 return
@@ -457,7 +458,7 @@ def _replacement(at: Time, record: Record, old: Belief, successors: list[Belief]
 
 def cancels(retraction: Record, planned: Record) -> bool:
     """Whether a retraction names a record that starts later, and came while it waited."""
-    is_overruled = retraction.get("source") == AGENT_INFERRED and "source" not in planned
+    is_overruled = yields_to_user(retraction) and "source" not in planned
     is_after = planned["recorded_at"] < observed(retraction) or planned["id"] in retraction.get("saw", ())
     is_meanwhile = is_after and observed(retraction) < observed(planned)
     return is_meanwhile and not is_overruled and "op" not in planned and _names(retraction, planned)
@@ -502,6 +503,7 @@ def _confirm(belief: Belief, record: Record) -> None:
 def _proposes(guess: Record, assertion: Record) -> bool:
     """Whether a pending record asks for nothing but what `assertion` states."""
     asserts = guess.get("proposes", guess.get("op")) not in ("retract", "rename") and "valid_to" not in guess
+    asserts = asserts and not (guess.get("op") == "propose" and "pinned" in guess)
     return asserts and statement(guess).fact == statement(assertion).fact and _owner(guess) == _owner(assertion)
 
 

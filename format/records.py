@@ -22,8 +22,8 @@ SHARED = "shared"
 NOTE = "note"
 TURN = "turn"  # The kind of a note that is one turn of a conversation.
 DEFAULT_SUBJECT = "user"
-USER_STATED, AGENT_INFERRED = "user_stated", "agent_inferred"
-SOURCES = (USER_STATED, AGENT_INFERRED, "tool_result")
+USER_STATED, AGENT_INFERRED, TOOL_RESULT = SOURCES = "user_stated", "agent_inferred", "tool_result"
+TASK_PREDICATES = ("goal", "plan", "progress", "next_step")
 DEFAULTS: Record = {"op": "assert", "agent": SHARED, "kind": "fact", "source": USER_STATED, "confidence": 1}
 
 # Only in memory, on a record that was put before one which saw it: the time that it gives itself.
@@ -42,7 +42,7 @@ MAX_LINE_BYTES = 16 << 20
 STORE_WIDE_PREFIX = "\0"
 NAMELESS_PREFIX = "\U0010ffff"
 
-_CIRCUMSTANCES = ("recorded_at", "observed_at", "write", "saw")
+_CIRCUMSTANCES = ("recorded_at", "observed_at", "write", "saw", "via", "author")
 
 
 def _source(source: object) -> object:
@@ -223,6 +223,11 @@ def has_subject(record: Record) -> bool:
 def is_guess(record: Record) -> bool:
     """Whether it is a proposal or an inference: only these can wait for review."""
     return record.get("op") == "propose" or record.get("source") == AGENT_INFERRED
+
+
+def yields_to_user(record: Record) -> bool:
+    """Whether the fold holds it back where it would end or shorten what the user said."""
+    return record.get("source") == AGENT_INFERRED and record.get("task_state") is not True
 
 
 def key_prefix(agent: str, subject: str | None = None, predicate: str | None = None) -> str:

@@ -19,8 +19,8 @@ _COLUMNS = ("id", "proposes", "subject", "predicate", "value", "would_end", "val
 def command() -> None:
     """Review proposals and guesses.
 
-    `pail remember --pending` stores a proposal, and a guess (--source agent_inferred) waits here if it would end
-    what the user said. Neither changes a belief until it is accepted.
+    `pail remember --pending` stores a proposal, and what a tool or an agent said (--source) waits here if it would
+    end or hide what the user said, or change a pin. Neither changes a belief until it is accepted.
     """
 
 
@@ -51,7 +51,7 @@ def list_(call: Call) -> None:
         console.tell(f"the memory of {name} has {console.counted(count, 'proposal')}: {command}")
     if len(elsewhere) > MAX_LINES:
         console.tell(f"so do {len(elsewhere) - MAX_LINES:,} more agents")
-    call.show(rows, (*_COLUMNS, "replaced_by"))
+    call.show(rows, (*_COLUMNS, "replaced_by", "via"))
 
 
 @command.command("accept", cls=TextCommand)
@@ -72,6 +72,8 @@ def _report_accepted(call: Call, result: "Reviewed") -> None:
     said, ended = statement_text(result.as_dict()), ", ".join(map(quoted, result.ended))
     if result.change in ("retracted", "unchanged"):
         line = f"accepted forgetting {said} ({f'ended {ended}' if ended else 'nothing ended'})"
+    elif result.change in ("pinned", "unpinned"):
+        line = f"{result.change} {said}"
     elif result.change == "kept":
         line = f"kept {said}, which a purge had withheld{f' (ended {ended})' if ended else ''}"
     elif result.change == "renamed":

@@ -8,7 +8,7 @@ from typing import Any
 
 from pail.cli.output.console import MAX_CELL_CHARS, Columns, Results, cell, shorten, visible, write
 from pail.format.excerpts import from_match
-from pail.format.records import short_id
+from pail.format.records import USER_STATED, short_id
 
 ROWS_PER_TABLE = 1000  # A table must be measured whole, so a long list is printed as a run of them.
 MAX_VALUE_CHARS = 400
@@ -41,6 +41,8 @@ def _with_context(columns: Columns) -> Iterator[str]:
 def _field(row: Mapping[str, Any], name: str) -> Any:
     if name == "under":
         return "; ".join(row.get("headings", ()))
+    if name == "from":
+        return None if row.get("derived") or row.get("source") == USER_STATED else row.get("source")
     if name == "past":
         return f"{row['status']} {_local_time(row['ended_at'])[:10]}" if "ended_at" in row else None
     if name == "value" and row.get("match", {}).get("end", 0) >= MAX_VALUE_CHARS:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pail.cli.output.console import shorten, warn
-from pail.format.records import short_id
+from pail.format.records import USER_STATED, short_id
 from pail.format.values import Value, value_text
 
 MAX_LINES = 20
@@ -21,6 +21,11 @@ def store_mark(fields: Mapping[str, Any]) -> str:
     return f" ({fields['store']})" if "store" in fields else ""
 
 
+def source_mark(fields: Mapping[str, Any]) -> str:
+    """For what is not the user's own word."""
+    return "" if fields.get("source", USER_STATED) == USER_STATED else f" ({fields['source']})"
+
+
 def statement_text(fields: Mapping[str, Any]) -> str:
     if "atom" in fields:
         return shorten(fields["atom"])
@@ -29,7 +34,10 @@ def statement_text(fields: Mapping[str, Any]) -> str:
 
 def listed(label: str, statements: Sequence[Mapping[str, Any]]) -> list[str]:
     """A line for each statement, up to a screenful."""
-    lines = [f"{label} {statement_text(fields)}{store_mark(fields)}" for fields in statements[:MAX_LINES]]
+    lines = [
+        f"{label} {statement_text(fields)}{source_mark(fields)}{store_mark(fields)}"
+        for fields in statements[:MAX_LINES]
+    ]
     return lines + ([f"... and {len(statements) - MAX_LINES:,} more"] if len(statements) > MAX_LINES else [])
 
 
@@ -63,7 +71,10 @@ def pinned_mark(result: Mapping[str, Any]) -> str:
 
 def pin_line(result: Mapping[str, Any], *, remove: bool) -> str:
     change = result["change"] if result["write"] else "was not pinned:" if remove else "already pinned:"
-    return f"{change} {statement_text(result)}  [{short_id(result['id'])}]{store_mark(result)}"
+    change = (
+        f"waits for `pail pending accept`: {'unpinning' if remove else 'pinning'}" if change == "pending" else change
+    )
+    return f"{change} {statement_text(result)}{source_mark(result)}  [{short_id(result['id'])}]{store_mark(result)}"
 
 
 def extracted_lines(result: Mapping[str, Any], unit: str) -> list[str]:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from pail.cli.output.console import counted, shorten
-from pail.cli.output.wording import MAX_LINES, listed, quoted, statement_text, store_mark
+from pail.cli.output.wording import MAX_LINES, listed, quoted, source_mark, statement_text, store_mark
 from pail.format.records import SHARED
 
 MAX_IDS_SHOWN = 3
@@ -15,11 +15,12 @@ _KIND_OF_OP = {"define": "definition of", "rule": "rule", "setting": "setting", 
 def entry_lines(entry: Mapping[str, Any]) -> list[str]:
     time = datetime.fromisoformat(entry["recorded_at"]).astimezone().replace(tzinfo=None).isoformat(" ", "seconds")
     head = [entry["write"], time, quoted(entry.get("agent", SHARED)) + store_mark(entry)]
+    head += [f"{word} {quoted(entry[name])}" for name, word in (("author", "by"), ("via", "via")) if name in entry]
     head += [counted(entry["records"], "record")] if entry.get("is_partial") and "undoes" not in entry else []
     head += [f"undid {_some(entry['undoes'])}"] if "undoes" in entry else []
     head += [f"(undone by {entry['undone_by']})"] if "undone_by" in entry else []
-    lines = [f"began {statement_text(belief)}{_start(belief, entry)}" for belief in entry["began"]]
-    lines += [f"ended {statement_text(belief)}" for belief in entry["ended"]]
+    lines = [f"began {statement_text(belief)}{_start(belief, entry)}{source_mark(belief)}" for belief in entry["began"]]
+    lines += [f"ended {statement_text(belief)}{source_mark(belief)}" for belief in entry["ended"]]
     lines += dict.fromkeys(map(_other_line, entry["other"]))
     return ["  ".join(head), *(f"  {line}" for line in lines), *(["  ..."] if entry.get("is_partial") else [])]
 
@@ -33,7 +34,9 @@ def _other_line(other: Mapping[str, Any]) -> str:
         return f"renamed {quoted(other['old'])} to {quoted(other['new'])}"
     if other["change"] == "rule":
         return f"rule {quoted(other['name'])}" + (f": {shorten(other['text'])}" if "text" in other else " removed")
-    return " ".join(filter(None, [other["change"], quoted(other.get("name", "")), statement_text(other)]))
+    return " ".join(
+        filter(None, [other["change"], quoted(other.get("name", "")), statement_text(other)])
+    ) + source_mark(other)
 
 
 def _some(writes: list[str]) -> str:

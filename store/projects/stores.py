@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import TypeVar
 
 from pail.format.errors import NoStore, Refused
@@ -25,11 +26,20 @@ def open_store(place: Place, warn: Warn, progress: Progress) -> Store:
         return Store(place, warn, progress)
     backend = open_backend(os.fspath(place))
     if not backend.remote and os.path.basename(backend.location) == TEAM_FOLDER:
-        from pail.store.projects.team import TeamDirectory, is_marked_as_team
+        from pail.store.projects.team import is_marked_as_team
 
         if is_marked_as_team(backend.location):
-            return Store(TeamDirectory(os.path.realpath(backend.location)), warn, progress, is_plain=True)
+            return _open_team(os.path.realpath(backend.location), warn, progress)
     return Store(backend, warn, progress)
+
+
+def _open_team(folder: str, warn: Warn, progress: Progress) -> Store:
+    from pail.store.projects.author import git_author
+    from pail.store.projects.team import TeamDirectory
+
+    team = Store(TeamDirectory(folder), warn, progress, is_plain=True)
+    team.author = cache(partial(git_author, folder))
+    return team
 
 
 def create_if_missing(store: Store) -> None:
@@ -96,6 +106,8 @@ class Stores:
         self.chosen = {PERSONAL: self.personal, PRIVATE: self.private, PROJECT: self.project, None: None}[chosen]
         self.default = self.chosen or self.project or self.personal
         self._layers: dict[tuple[Store, ...], Store] = {(self.personal,): self.personal}
+        for store in filter(None, (self.private, self.team, self.personal) if self.project else ()):
+            store.among = partial(self._among, store)
 
     def _open_project(self, repository: Repository) -> None:
         folder = os.path.join(repository.top, TEAM_FOLDER)
@@ -107,13 +119,12 @@ class Stores:
 
         project, progress = project_of(repository), self.personal.progress
         if has_team:
-            from pail.store.projects.team import TeamDirectory, objection
+            from pail.store.projects.team import objection
 
             if notice := objection(folder, repository, project):
                 self._warn(notice)
             else:
-                team = Store(TeamDirectory(folder), self._warner(PROJECT), progress, is_plain=True)
-                self.team = inheriting(team, self.personal)
+                self.team = inheriting(_open_team(folder, self._warner(PROJECT), progress), self.personal)
         if is_on or self.team:
             for notice in () if is_store(project.folder) else left_behind(project):
                 self._warn(notice)
@@ -149,12 +160,19 @@ class Stores:
     @property
     def layers(self) -> Store:
         """All that are read, as one."""
-        if (stores := tuple(self.to_read())) not in self._layers:
+        return self._as_one(tuple(self.to_read()))
+
+    def _among(self, store: Store) -> tuple[Store, str]:
+        return self._as_one(tuple(self.existing())), self._layer_of(store)
+
+    def _layer_of(self, store: Store) -> str:
+        return "" if store is self.personal else TEAM if store is self.team else self.name_of(store)
+
+    def _as_one(self, stores: tuple[Store, ...]) -> Store:
+        if stores not in self._layers:
             from pail.store.reading.layers import Layers
 
-            self._layers[stores] = Layers(
-                self.personal, {TEAM if store is self.team else self.name_of(store): store for store in stores[:-1]}
-            )
+            self._layers[stores] = Layers(self.personal, {self._layer_of(store): store for store in stores[:-1]})
         return self._layers[stores]
 
     def name_of(self, store: Store) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.definition import Definition
 from pail.format.errors import Refused, Remedy
-from pail.format.records import AGENT_INFERRED, SHARED, Record, finish, key_prefix, statement
+from pail.format.records import AGENT_INFERRED, SHARED, USER_STATED, Record, finish, key_prefix, statement
 from pail.store.reading.view import View
 from pail.store.system import clock
 from pail.store.writing.plan import Plan
@@ -32,6 +32,9 @@ def make_room(plan: Plan, draft: Mapping[str, Any], *, allow_secret: bool) -> No
     replaced = [old for old in _replaced(view, predicate) if not _is_meant_to_stay(old, record)]
     plan.add(Definition.from_record({**view.schema[predicate].as_dict(), "cardinality": "many"}).to_record())
     plan.include([ending(plan, old) for old in replaced])
+    if plan.lacks_authority(draft.get("source")):
+        cause = f"letting {predicate} hold many values would change what the user said or pinned"
+        raise Refused(cause, f"the user can run `pail schema set {predicate} --many`", "needs_user")
 
 
 def _replaced(view: View, predicate: str) -> Iterator[Belief]:
@@ -45,6 +48,8 @@ def _is_meant_to_stay(old: Belief, record: Record) -> bool:
     """Whether the record repeats either side of the replacement that gave its slot the value it has."""
     new = old.successor
     if new is None or new.status != ACTIVE or old.forgotten or record.get("source") == AGENT_INFERRED:
+        return False
+    if "source" in record and USER_STATED in (old.source, new.source):
         return False
     sides = [statement(belief.records[0]) for belief in (old, new)]
     return sides[0].slot == sides[1].slot and statement(record).fact in (side.fact for side in sides)

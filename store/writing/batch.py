@@ -37,6 +37,8 @@ from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.system import clock
 from pail.store.system.scratch import Sorter, sortable, unsortable
+from pail.store.writing.authority import held_back, mark_task_state, provenance
+from pail.store.writing.batch_authority import is_in_doubt, rows_that_wait
 from pail.store.writing.checks import Checks, check_batch_op, check_definition, check_reasons, lost_reason
 from pail.store.writing.commit import Prepared, store_write
 from pail.store.writing.stamps import latest_seen, needs_saw, records_near, stamp
@@ -51,7 +53,9 @@ MAX_ROWS_CHAINED_AT_ONCE = 128  # Few enough that as many of the largest values 
 SLOTS_PER_BLOCK_READ = 4  # Reading a whole block takes as long as looking up this many slots.
 _NEW, _COPY = b"n", b"c"
 _ROW_TIME = "\0row"  # Only in a preview: the time that a row was given, which tells its place in the batch.
-_KNOWN_FIELDS = frozenset({*FIELDS, "proposes", "replaced_by", "later", "ends", "write"})
+_KNOWN_FIELDS = frozenset(
+    {*FIELDS, "proposes", "replaced_by", "later", "ends", "write", "via", "author", "held", "pinned", "task_state"}
+)
 
 Place = int | str  # A line's number, or any label.
 Draft = Mapping[str, Any]
@@ -118,6 +122,9 @@ class Batch:
         self._late: set[str] = set()  # The key prefixes of subjects whose rows need more than the clock's time.
         self._renamed = set(self._checks.view.snapshot.effective.renames.old_names(None))
         self._dropped: set[str] = set()  # The ids of rows that were found bad once all were in.
+        self._in_doubt: set[str] = set()  # The ids of rows that may have to wait for review.
+        self._waiting: set[str] = set()  # Those that do.
+        self._provenance = provenance(store, {})
         self._problems: list[Refused] = []
         self._predicates: set[str] = set()
         self._unknown_fields: set[str] = set()
@@ -141,6 +148,8 @@ class Batch:
                 store.progress("checking records", count, 0)
         if self._citing or self._is_export:
             store.read(self._check_whole)
+        if self._in_doubt and not self._problems:
+            self._waiting = store.read(self._rows_that_wait)
         self._refuse_or_warn()
         loaded = Loaded(self._accepted, self._known, self._bad)
         if dry_run:
@@ -149,6 +158,10 @@ class Batch:
         loaded.write = self._write if self._accepted and not self._is_export else None
         store_write(store, lambda snapshot: self._prepare(snapshot, loaded.write))
         return loaded
+
+    def _rows_that_wait(self, snapshot: Snapshot) -> set[str]:
+        rows = (entry[2] for _, entry in self._sorted())
+        return set(rows_that_wait(self._store, View(snapshot, self._now), self._store_wide, rows, self._in_doubt))
 
     def _would_end(self, snapshot: Snapshot) -> tuple[int, list[Belief]]:
         """How many of the beliefs that hold the rows would end, and the first of them."""
@@ -192,6 +205,7 @@ class Batch:
         if has_own_id and checks.is_repeat(record, is_export=is_export):
             self._known += 1
             return
+        is_replayed = is_export or (is_copy and "id" in record and not fresh_id)  # It was judged where it was made.
         if "id" not in record:
             record["id"] = next(self._ids)
         elif self._accepted < MAX_ROWS_CHECKED_FOR_UNDO and checks.view.snapshot.effective.undone and not is_export:
@@ -209,6 +223,12 @@ class Batch:
             self._withheld += 1
         if not is_export and record.get("op") != "undo":
             record["write"] = self._write
+        if not is_replayed:
+            if "source" in record and is_in_doubt(record):
+                mark_task_state(record)
+                self._in_doubt.add(record["id"])
+            for name, given in self._provenance.items():
+                record.setdefault(name, given)
         record = finish(record)
         item = sortable(sort_key(record)) + (_COPY if is_copy else _NEW) + to_line(record)
         if "op" in record and not has_subject(record):
@@ -304,6 +324,9 @@ class Batch:
             self._store.warn(
                 f"rows dated in the future wait for their day: {self._scheduled:,}; see `pail list --ended`"
             )
+        if self._waiting:
+            cause = f"rows that would change what the user said or pinned wait for review: {len(self._waiting):,}"
+            self._store.warn(f"{cause}; see `pail pending list`")
         if self._withheld:
             self._store.warn(
                 f"rows dated before a purge that they match are not believed: {self._withheld:,}; see `pail lint`"
@@ -363,6 +386,9 @@ class Batch:
         for item in self._sorter:
             key, _, rest = item.partition(b"\0")
             record = orjson.loads(line := rest[1:])
+            if self._waiting and record["id"] in self._waiting:
+                record = finish(held_back({name: field for name, field in record.items() if name != "saw"}))
+                line = to_line(record)
             if not self._dropped or record["id"] not in self._dropped:
                 yield rest[:1] == _NEW, (unsortable(key), line, record)
 

@@ -123,6 +123,8 @@ class Checks:
             twins += [twin | current_names(self.view, self.schema, twin) for twin in twins if has_subject(twin)]
             moved = (twin for twin in twins if "target" in twin and self.view.old_renames.last_copy(twin) is not twin)
             twins += [record] if next(moved, None) else []
+        # One that was held back for review is a try of the statement or the retraction that it proposes.
+        twins += [twin | {"op": twin.get("proposes")} for twin in twins if twin.get("held") is True]
         earlier = {hash(statement(twin)) for twin in twins} | {self._given.get(hash(record["id"]))} - {None}
         if earlier and hash(statement(record)) not in earlier:
             cause = f"the id {excerpt(record['id'])} already belongs to another statement"

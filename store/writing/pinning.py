@@ -11,7 +11,7 @@ from pail.store.writing.replacing import already_ended, belief_named
 
 
 class Pinned(NamedTuple):
-    change: str  # `pinned`, `unpinned` or `unchanged`.
+    change: str  # `pinned`, `unpinned`, `unchanged`, or `pending` if it waits for the user's review.
     belief: Belief
     write: str | None  # None if nothing changed.
 
@@ -20,15 +20,24 @@ class Pinned(NamedTuple):
 
 
 def pin(store: Store, agent: str, given: str, *, remove: bool) -> Pinned:
-    def build(plan: Plan) -> Belief:
+    def build(plan: Plan) -> tuple[str, Belief]:
         belief = belief_named(plan, given)
         if belief.ended_at:
             raise already_ended(given)
-        (remove_pin if remove else add_pin)(plan, belief)
-        return belief
+        change = remove_pin if remove else add_pin
+        change(trial := plan.trial(), belief)
+        if not trial.records:
+            return "unchanged", belief
+        if trial.lacks_authority(None):
+            said = {"subject": belief.subject, "predicate": belief.predicate, "value": belief.stated}
+            asked = {"op": "propose", "target": belief.records[-1]["id"], "pinned": not remove}
+            plan.add(said | asked | {"source": plan.authority.source_of(None)}, allow_secret=True)
+            return "pending", belief
+        change(plan, belief)
+        return "unpinned" if remove else "pinned", belief
 
-    belief, plan, _ = commit(store, agent, build)
-    return Pinned("unchanged" if not plan.records else "unpinned" if remove else "pinned", belief, plan.write)
+    (change, belief), plan, _ = commit(store, agent, build)
+    return Pinned(change, belief, plan.write)
 
 
 def add_pin(plan: Plan, belief: Belief) -> None:

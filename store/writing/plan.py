@@ -1,6 +1,6 @@
 """A plan: the records of a small write, each checked, stamped and folded against what the store holds."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.system import clock
+from pail.store.writing.authority import Authority, held_back, mark_task_state, provenance
 from pail.store.writing.checks import Checks, check_definition, check_reasons
 from pail.store.writing.stamps import records_near, stamp
 
@@ -44,6 +45,8 @@ class Plan:
         self.kept: list[Belief] = []  # What is left of the notes that it ends a part of.
         self.clues: Collection[tuple[str, ...]] = ()  # If it is a purge: see `files/erasing.py`.
         self._included: list[Record] = []  # Records with no effect of their own.
+        self.authority = Authority(store)
+        self._earlier: list[Record] = []  # In a trial: those of the plan that it started from.
 
     @property
     def records(self) -> list[Record]:
@@ -64,18 +67,27 @@ class Plan:
         self._begun, self._write = None, write or clock.new_write(self.now)
 
     def _own(self, records: list[Record]) -> list[Record]:
-        return [record | {"write": self._write} for record in records]
+        return [record | {"write": self._write} | provenance(self.store, record) for record in records]
 
     @property
     def ended(self) -> list[Belief]:
         return [belief for effect in self.effects for belief in effect.ended]
 
-    def trial(self) -> "Plan":
+    def trial(self, *, quiet: bool = False) -> "Plan":
         """A plan that starts where this one stands, to see what some records would do."""
-        return Plan(self.store, self.view.snapshot, self.agent, self.now)
+        trial = Plan(self.store.quiet() if quiet else self.store, self.view.snapshot, self.agent, self.now)
+        trial._earlier, trial.authority = self._earlier + self.records, self.authority
+        return trial
+
+    def lacks_authority(self, source: str | None, affected: Sequence[Record] = ()) -> bool:
+        """Whether its records, taken together, are more than a writer with this source may do."""
+        return self.authority.objects(self.before, self._earlier, self.records, source, affected)
 
     def add(self, draft: Mapping[str, Any], *, allow_secret: bool = False, force: bool = False) -> Effect:
-        """A refusal leaves the plan as it was. `force` lets a definition hide values."""
+        """A refusal leaves the plan as it was. What may not take effect by itself is added as a proposal.
+
+        `force` is for what the user has asked for: a definition may hide values, and nothing is held back.
+        """
         view, checks = self.view, Checks(self.view, self.agent)
         record = checks.record(draft, allow_secret=allow_secret)
         if "id" in record and checks.is_repeat(record):
@@ -86,7 +98,9 @@ class Plan:
         near = records_near(view, record)
         if "recorded_at" not in record:
             stamp(view, record, later(self.now, len(self.effects)) if self.effects else self.now, near)
+        mark_task_state(record)
         record = finish(record | {"write": self._write})
+        record |= provenance(self.store, record)
         after, effect = view.plus([record]), Effect(record, "stated", [], True)
         if record.get("op") == "define":
             check_definition(view, after, Definition.from_record(record), force=force)
@@ -96,10 +110,18 @@ class Plan:
                 near = records_near(view, record, past=True)
             effect = _effect(record, view.fold(near), after.fold([*near, record]))
             check_reasons(view, after, record)
+            may_wait = record.get("op") in (None, "retract") and effect.is_new and effect.change != "pending"
+            if may_wait and not force and self._objects_to(record):
+                record = finish(held_back(record))
+                after, effect = view.plus([record]), Effect(record, "pending", [], True)
         if effect.is_new:
             self.view = after
         self.effects.append(effect)
         return effect
+
+    def _objects_to(self, record: Record) -> bool:
+        is_watched = self.authority.watches(record.get("source"))
+        return is_watched and self.authority.objects_to(self.view, self._earlier + self.records, record)
 
     def add_all(self, effects: list[Effect]) -> None:
         """Store many finished records whose effects are known, unchecked, in time that grows only with their number."""

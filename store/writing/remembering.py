@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pail.format.beliefs import Belief
 from pail.format.errors import Refused, Remedy
 from pail.format.notices import Notice
-from pail.format.records import NOTE, Record
+from pail.format.records import NOTE, USER_STATED, Record
 from pail.format.values import Value
 from pail.store.reading.store import Store
 from pail.store.system import clock
@@ -93,7 +93,7 @@ def remember(
             from pail.store.writing.adding import make_room
 
             make_room(plan, draft, allow_secret=allow_secret)
-        fact = waiting_if_it_must(plan, draft, olds, allow_secret)
+        fact = waiting_if_it_must(plan, draft, olds, allow_secret, _pin if pin else None)
         if evidence is not None:
             trial = plan.trial().add(fact, allow_secret=allow_secret)
             if trial.change == "pending":
@@ -102,16 +102,28 @@ def remember(
             elif (trial.record["predicate"], draft["value"]) != (NOTE, evidence):
                 details = {field: draft.get(field) for field in ("subject", "source", "observed_at")}
                 note = plan.add({"text": evidence, **details}, allow_secret=allow_secret).record
-                fact["evidence"] = {"id": note["id"], "start": 0, "end": len(evidence)}
+                if _may_end_with_fact(plan, note):
+                    fact["evidence"] = {"id": note["id"], "start": 0, "end": len(evidence)}
         effect = replace(plan, plan.add(fact, allow_secret=allow_secret), olds, draft.get("source"))
-        if pin and effect.change not in _NOT_HELD and (belief := plan.view.belief_of(effect.record)):
-            from pail.store.writing.pinning import add_pin
-
-            add_pin(plan, belief)
+        if pin:
+            _pin(plan, effect)
         return effect
 
     done = remember_with(store, agent, build, dry_run=dry_run, nominate=nominate, is_decided=bool(replaces))
     return done._replace(pinned=done.change not in _NOT_HELD) if pin else done
+
+
+def _pin(plan: Plan, effect: Effect) -> None:
+    if effect.change not in _NOT_HELD and (belief := plan.view.belief_of(effect.record)):
+        from pail.store.writing.pinning import add_pin
+
+        add_pin(plan, belief)
+
+
+def _may_end_with_fact(plan: Plan, note: Record) -> bool:
+    """A tool or an agent that quotes the user's note does not tie it to a fact of its own."""
+    belief = plan.view.belief_of(note) if "source" in note else None
+    return "op" not in note and not (belief and belief.source == USER_STATED)
 
 
 def remember_with(

@@ -1,12 +1,12 @@
 """Ending a belief as replaced by another, whatever their subjects and predicates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from pail.format.beliefs import ACTIVE, SCHEDULED, Belief
 from pail.format.errors import Refused, Remedy, Unavailable, excerpt
 from pail.format.language.words import places_of
-from pail.format.records import AGENT_INFERRED, NOTE, SHARED, USER_STATED, Record, agent_of, observed, short_id
+from pail.format.records import NOTE, SHARED, USER_STATED, Record, agent_of, observed, short_id
 from pail.format.times import Time
 from pail.format.values import value_text
 from pail.store.reading.view import View
@@ -54,14 +54,28 @@ def taken_from(view: View, note: Belief) -> list[Record]:
     return [record for record in citing if "evidence" in record and agent_of(record) == note.agent]
 
 
-def waiting_if_it_must(plan: Plan, draft: Mapping[str, Any], olds: Sequence[Belief], allow_secret: bool) -> Record:
-    """A proposal, or a guess against the user's word, waits as one record that names what it would replace."""
-    if not olds:
+def waiting_if_it_must(
+    plan: Plan,
+    draft: Mapping[str, Any],
+    olds: Sequence[Belief],
+    allow_secret: bool,
+    pin: Callable[[Plan, Effect], None] | None = None,
+) -> Record:
+    """If a part of it has to wait, all of it waits, as one record that names what it would replace and pin."""
+    source = draft.get("source")
+    if not (olds or pin) or not (draft.get("op") == "propose" or plan.authority.watches(source)):
         return dict(draft)
-    overrules = draft.get("source") == AGENT_INFERRED and any(old.source == USER_STATED for old in olds)
-    if overrules or plan.trial().add(draft, allow_secret=allow_secret).change == "pending":
-        return {**draft, "op": "propose", "replaces": [old.records[-1]["id"] for old in olds]}
-    return dict(draft)
+    trial = plan.trial(quiet=True)
+    if (effect := trial.add(draft, allow_secret=allow_secret)).change != "backdated":
+        replace(trial, effect, olds, source)
+    waits = any(one.change == "pending" for one in trial.effects)
+    if pin and not waits:
+        pin(trial, effect)
+        waits = trial.lacks_authority(source)
+    if not waits:
+        return dict(draft)
+    asked = {"replaces": [old.records[-1]["id"] for old in olds]} if olds else {}
+    return {**draft, "op": "propose", **asked} | ({"pinned": True} if pin else {})
 
 
 def replace(plan: Plan, effect: Effect, olds: Sequence[Belief], source: str | None) -> Effect:
@@ -114,7 +128,7 @@ def give_way(plan: Plan, old: Belief, new: Record, source: str | None) -> list[B
     ended = _retract(plan, held, new, source, starts, sorted(spans) if is_part else None)
     for fact in facts:
         is_new = any(record["id"] == new["id"] for record in fact.records)
-        if not is_new and not (source == AGENT_INFERRED and fact.source == USER_STATED):
+        if not is_new and not (plan.authority.source_of(source) != USER_STATED and fact.source == USER_STATED):
             ended += _retract(plan, fact, new, source, starts)
     return ended
 

@@ -28,6 +28,7 @@ from pail.store.reading.store import Store
 from pail.store.reading.units import ALWAYS
 from pail.store.reading.view import View, about, by_subject
 from pail.store.writing.commit import commit
+from pail.store.writing.pinning import add_pin, remove_pin
 from pail.store.writing.plan import Effect, Plan
 from pail.store.writing.remembering import with_kept
 from pail.store.writing.renaming import plan_predicate
@@ -44,7 +45,7 @@ class Proposal(NamedTuple):
 
     id: str
     agent: str
-    proposes: str  # `assert`, `retract`, or `rename`: of the predicate, to the value.
+    proposes: str  # `assert`, `retract`, `pin`, `unpin`, or `rename`: of the predicate, to the value.
     subject: str
     predicate: str | None
     value: Value | None
@@ -56,9 +57,11 @@ class Proposal(NamedTuple):
     reason: str | None
     meta: dict[str, Any] | None
     replaced_by: dict[str, Any] | None = None  # For a replacement: the newer belief, as `recall` gives it.
+    via: str | None = None
+    author: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
-        optional = ("valid_to", "reason", "meta", "replaced_by")
+        optional = ("valid_to", "reason", "meta", "replaced_by", "via", "author")
         return {name: field for name, field in self._asdict().items() if field is not None or name not in optional}
 
 
@@ -68,7 +71,7 @@ class Reviewed(NamedTuple):
     id: str
     proposal: str
     verdict: str  # `accepted` or `rejected`.
-    change: str  # As `remember` reports it, or else `retracted` or `unchanged`.
+    change: str  # As `remember` reports it, or else `retracted`, `pinned`, `unpinned` or `unchanged`.
     subject: str
     predicate: str | None
     value: Value | None
@@ -97,6 +100,16 @@ def _renames_to(record: Record) -> str | None:
     return str(record["to"]) if record.get("proposes") == "rename" and "to" in record else None
 
 
+def _pins(record: Record) -> str | None:
+    """`pin` or `unpin`, of its target. Without one, what it states is to be pinned."""
+    is_asked = record.get("op") == "propose" and isinstance(record.get("pinned"), bool)
+    return ("pin" if record["pinned"] else "unpin") if is_asked else None
+
+
+def _only_pins(record: Record) -> bool:
+    return bool(_pins(record)) and "target" in record
+
+
 def _retracts(record: Record) -> bool:
     return "retract" in (record.get("op"), record.get("proposes") if record.get("op") == "propose" else None)
 
@@ -116,7 +129,7 @@ def _proposal(view: View, fold: Fold, record: Record) -> Proposal:
     held = [b for b in about(fold, agent_of(record), record["subject"]) if b.status == ACTIVE]
     own = [belief for belief in held if predicate in (None, belief.predicate)]
     same = held if value is None else [b for b in held if value_key(b.stated) == value_key(value)]
-    if _renames_to(record):
+    if _renames_to(record) or _only_pins(record):
         ended = []
     elif not _retracts(record):
         ended = [belief for belief in same if belief.predicate in view.schema.excluded.get(record["predicate"], ())]
@@ -133,7 +146,7 @@ def _proposal(view: View, fold: Fold, record: Record) -> Proposal:
     return Proposal(
         id=record["id"],
         agent=agent_of(record),
-        proposes="rename" if renames_to else "retract" if _retracts(record) else "assert",
+        proposes="rename" if renames_to else "retract" if _retracts(record) else _pins(record) or "assert",
         subject=record["subject"],
         predicate=predicate,
         value=renames_to or value,
@@ -145,6 +158,7 @@ def _proposal(view: View, fold: Fold, record: Record) -> Proposal:
         reason=reason if isinstance(reason, str) else None,
         meta=record.get("meta"),
         replaced_by=newer.as_dict() if (newer := _successor(view, record)) else None,
+        **{name: record[name] for name in ("via", "author") if isinstance(record.get(name), str)},
     )
 
 
@@ -164,7 +178,7 @@ def _asks_for(record: Record) -> object:
     return (
         _retracts(record),
         statement(record)._replace(op=None),
-        *map(record.get, ("valid_to", "replaces", "replaced_by", "to")),
+        *map(record.get, ("valid_to", "replaces", "replaced_by", "to", "pinned")),
     )
 
 
@@ -200,8 +214,18 @@ def _accept(plan: Plan, record: Record) -> Effect:
         return Effect(record, "renamed", plan_predicate(plan, record["predicate"], new).ended, True)
     if _retracts(record) and "replaced_by" in record:
         return _replace(plan, record)
+    if _only_pins(record):
+        if (belief := holding(plan.view, plan.agent, record["target"])) is None:
+            raise Refused(
+                f"what was to be {_pins(record)}ned no longer holds", "reject the proposal", "proposal_lapsed"
+            )
+        (add_pin if record["pinned"] else remove_pin)(plan, belief)
+        return Effect(record, f"{_pins(record)}ned", [], True)
     olds = _to_replace(plan.view, record)
-    return replace(plan, _state(plan, record), olds, None)
+    effect = replace(plan, _state(plan, record), olds, None)
+    if _pins(record) == "pin" and (belief := holding(plan.view, plan.agent, effect.record["id"])):
+        add_pin(plan, belief)
+    return effect
 
 
 def _state(plan: Plan, record: Record) -> Effect:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pail.format.beliefs import Belief
 from pail.format.errors import Refused, Remedy
-from pail.format.records import AGENT_INFERRED, Record, fold_order
+from pail.format.records import USER_STATED, Record, fold_order
 from pail.format.values import Value
 from pail.store.reading import pairs
 from pail.store.reading.store import Store
@@ -60,8 +60,9 @@ def settle(store: Store, agent: str, older: Belief, later: Belief, *, both: bool
 
 def _replace(plan: Plan, old: Belief, new: Belief) -> str:
     waiting = pairs.waiting_verdicts(plan.view, old, new)
-    # A guess does not come to overrule the user by being chosen.
-    ended = give_way(plan, old, new.records[-1], new.source if new.source == AGENT_INFERRED else None)
+    # What a tool or an agent said does not come to overrule the user by being chosen.
+    source = plan.authority.source_of(new.source)
+    ended = give_way(plan, old, new.records[-1], None if source == USER_STATED else source)
     for proposal in waiting if ended else ():
         add_review(plan, proposal, "accept")
     return "replaced" if ended else "pending" if plan.records else "unchanged"

@@ -71,7 +71,9 @@ def undo(store: Store, agent: str, wish: Wish, *, dry_run: bool, part_of: str | 
         agents = sorted({agent_mark(agent) for parts in chosen for agent in writes.agents_of(parts)})
         plan.stand_alone(part_of)
         plan.add({"op": "undo", "writes": named, "agents": agents}, allow_secret=True)
-        return _outcome(plan, writes)._replace(write=None if dry_run else plan.write, undone=first_parts(named))
+        return _outcome(plan, writes, wish.is_own)._replace(
+            write=None if dry_run else plan.write, undone=first_parts(named)
+        )
 
     return commit(store, SHARED, build, dry_run=dry_run).result
 
@@ -137,7 +139,7 @@ def _checked(writes: Writes, agent: str, parts: list[str]) -> list[str]:
 # What changes.
 
 
-def _outcome(plan: Plan, writes: Writes) -> Undone:
+def _outcome(plan: Plan, writes: Writes, is_own: bool) -> Undone:
     before, after = plan.before.snapshot, plan.view.snapshot
     turned = before.effective.undone.keys() ^ after.effective.undone.keys()
     records = list(islice((r for r in writes.records(turned) if r.get("op") != "undo"), MAX_RECORDS_COMPARED + 1))
@@ -149,6 +151,11 @@ def _outcome(plan: Plan, writes: Writes) -> Undone:
     moved = (one for record in [*records] if record.get("op") == "rename" for one in renamed((before, after), record))
     records += islice(moved, MAX_RECORDS_COMPARED + 1)
     records.sort(key=lambda record: str(statement(record).slot))
+    # A model takes back its own writes, and with no more right than it made them.
+    source = next((record["source"] for record in records if "source" in record), None)
+    if is_own and plan.lacks_authority(source, records):
+        cause = "taking that back would change what the user said or pinned"
+        raise Refused(cause, "the user can do it with `pail undo`", "needs_user")
     changed = list(islice(differences(plan.before, plan.view, records), MAX_SHOWN + 1))
     restored = []
     for op, field in _NAME_FIELDS.items():

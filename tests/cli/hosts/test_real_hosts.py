@@ -135,3 +135,19 @@ def test_the_model_is_sent_a_pinned_memory_and_one_that_the_prompt_brought_up(ma
     turns = machine.pail("list", "--kind", "turn", "--format", "value", cwd=project).out.splitlines()
     # `opencode run` puts quotes around its argument.
     assert sorted(turn.replace('"', "") for turn in turns) == [f"Assistant: {REPLY}", f"User: {ASKED}"]
+
+
+def test_what_the_person_typed_is_pinned_in_one_call_and_the_rest_waits(machine):
+    host = HOSTS["claude-code"]
+    program, project = installed(host.program), machine.home / "a project"
+    machine.run(["git", "init", "-q", project])
+    machine.pail("setup", "claude-code")
+    asking = [program, "--allowedTools", "mcp__pail__memory_add", "--output-format", "stream-json", "--verbose", "-p"]
+    commands = [[*asking, "remember: never push to main"], [*asking, "hello"]]
+    _, second = offline(machine, commands, project, host.env | {"ENABLE_TOOL_SEARCH": "false"})
+
+    (pinned,) = map(json.loads, machine.pail("--json", "pin", cwd=project).out.splitlines())
+    assert (pinned["value"], pinned["via"]) == ("Never push to main.", "mcp:claude-code")
+    (waiting,) = map(json.loads, machine.pail("--json", "pending", "list", cwd=project).out.splitlines())
+    assert (waiting["proposes"], waiting["value"]) == ("pin", offline_model.PAGE)
+    assert "pail pin --remove" in second["out"] and "waiting for your review: 1" in second["out"]
