@@ -65,7 +65,7 @@ class Call:
     def show(self, results: "console.Results", columns: "console.Columns", value_field: str = "value") -> int:
         """Print results in the chosen format, and return how many there were."""
         if self.for_people:
-            columns = [*columns, "store"]  # Outside a project it is empty, and so left out.
+            columns = [*columns, *([] if "source" in columns else ["from"]), "author", "store"]  # Most often empty.
         count = show(results, columns, "json" if self.json else self.format, value_field)
         if self.exit_status and not count:
             raise NothingMatched

@@ -10,6 +10,7 @@ from typing import NoReturn
 from pail.cli.call import Call, NothingMatched
 from pail.cli.output import console
 from pail.format.errors import PailError
+from pail.store.system import origin
 
 EXIT_NO_MATCH, EXIT_UNAVAILABLE, EXIT_INTERRUPTED, EXIT_PIPE_CLOSED = 1, 5, 130, 141
 
@@ -30,7 +31,8 @@ def run(arguments: list[str]) -> int:
     call = Call()
     try:
         try:
-            return _dispatch(call, arguments)
+            with origin.coming(via="command"):
+                return _dispatch(call, arguments)
         finally:
             console.flush()
     except NothingMatched:

@@ -91,6 +91,23 @@ class Belief:
         return heading_paths(self.records)
 
     @property
+    def via(self) -> str | None:
+        """How it came: `command`, `import`, `hook:HOST`, `mcp:CLIENT` or `tools`. None from Python."""
+        return self._provenance("via")
+
+    @property
+    def author(self) -> str | None:
+        """In a team's memory, who stated it."""
+        return self._provenance("author")
+
+    def _provenance(self, field: str) -> str | None:
+        """Of the first record that gave it its source."""
+        first = self.records[0]
+        if "source" in first and self.source == USER_STATED:
+            first = next((record for record in self.records if "source" not in record), first)
+        return given if isinstance(given := first.get(field), str) else None
+
+    @property
     def evidence(self) -> dict[str, Any] | None:
         """The note that it was last taken from: its `id`, and `start` and `end` offsets."""
         return next((record["evidence"] for record in reversed(self.records) if "evidence" in record), None)
@@ -112,6 +129,7 @@ class Belief:
         for name in ("valid_to", "ended_at", "thread", "meta", "score", "evidence", "newer", "match", "store"):
             if (value := getattr(self, name)) is not None:
                 fields[name] = value
+        fields |= {name: given for name in ("via", "author") if (given := self._provenance(name))}
         if self.meta and (headings := self.headings):
             fields["headings"] = headings
         if self.later:

@@ -15,6 +15,7 @@ Selector = tuple[str, ...]
 _KEPT_IN_STUB = (
     *("agent", "subject", "predicate", "source", "recorded_at", "observed_at", "valid_to", "saw", "target", "write"),
     *upgrade.KEPT_IN_STUB,
+    "task_state",
     LAYER,
 )
 _MAX_CACHED_SCOPES = 4096

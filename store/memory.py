@@ -21,7 +21,7 @@ from pail.store.projects.stores import Stores, create_if_missing, start_team
 from pail.store.reading.selection import Filter, Filters, select
 from pail.store.reading.store import Progress, Store, Warn, one_look
 from pail.store.reading.view import View
-from pail.store.system import clock
+from pail.store.system import clock, origin
 
 if TYPE_CHECKING:
     from pail.store import results
@@ -500,6 +500,12 @@ class Memory:
 
         return self._read(lambda view: pinned(view, self._agents))
 
+    def news(self) -> results.News:
+        """The pins that changed since this was last asked on this machine, and how many proposals wait."""
+        from pail.store.projects.news import news
+
+        return news(self._stores, self._agents)
+
     def bearing_on(self, prompt: str, *, limit: int = 3) -> builtins.list[results.Belief]:
         """At most `limit` beliefs that clearly bear on a `prompt`, and most often none. It downloads no model."""
         from pail.store.search.bearing import bearing_on
@@ -739,7 +745,7 @@ class Memory:
 
         store, spellings = self._store, {"encoding": encoding, "date_order": date_order, "decimal": decimal}
         given = os.fspath(path) if isinstance(path, os.PathLike) else path
-        with closing(Source(given, store.warn, store.progress, **spellings)) as source:
+        with closing(Source(given, store.warn, store.progress, **spellings)) as source, origin.coming(via="import"):
             how = {"dry_run": dry_run, "skip_bad": skip_bad, "allow_secret": allow_secret, "sync": sync}
             return import_(self._stores, self.agent, source, format, **how)
 

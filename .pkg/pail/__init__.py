@@ -29,6 +29,7 @@ __all__ = [
     "Imported",
     "Loaded",
     "Memory",
+    "News",
     "NoStore",
     "PailError",
     "Pinned",

@@ -27,7 +27,7 @@ def command(call: Call, id: str, replaced_by: str | None, holds_with: str | None
     line = {
         "replaced": f"{other} replaced {', '.join(map(quoted, result.ended))}",
         "both": f"{one} and {other} both hold",
-        "pending": f"{other} is a guess, so its replacing {one} waits in `pail pending list`",
+        "pending": f"{other} is not the user's word, so its replacing {one} waits in `pail pending list`",
         "unchanged": "that was settled already",
     }[result.change]
     call.report(result.as_dict(), line + store_mark(result.as_dict()), *aftermath_lines(result.as_dict()))

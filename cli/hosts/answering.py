@@ -6,10 +6,11 @@ import sys
 from threading import Timer
 
 from pail.cli.call import Call
-from pail.cli.hosts import conversations, hooks
+from pail.cli.hosts import conversations, hooks, person
 from pail.cli.hosts.events import COMPACTING, EVENTS, PROMPT, REPLY, START, Event, answer, read_event
 from pail.cli.output import console
 from pail.format.errors import PailError, Refused
+from pail.store.system import origin
 
 DEADLINE_S = 8
 MAX_INPUT_BYTES = 16 << 20
@@ -33,7 +34,8 @@ def answer_host(call: Call, host: str, capture: bool, deadline_s: float) -> None
     timer.start()
     try:
         event = _event(host)
-        fields = _answer(call, event, capture)
+        with origin.coming(via=f"hook:{host}"):
+            fields = _answer(call, event, capture)
     finally:
         timer.cancel()
         timer.join()
@@ -63,7 +65,7 @@ def _answer(call: Call, event: Event, capture: bool) -> dict[str, object]:
     if event.moment not in (START, PROMPT) and not (capture and event.moment == REPLY):
         return {}
     troubles: list[str] = []
-    context = ""
+    context = news = ""
     try:
         folder = conversations.folder_of(event)
         os.chdir(folder or os.sep)  # The project's memory is found from there.
@@ -76,10 +78,13 @@ def _answer(call: Call, event: Event, capture: bool) -> dict[str, object]:
             except (PailError, OSError) as error:  # A store that cannot be written may still be read.
                 troubles.append(str(error))
         context = "" if event.moment == REPLY else hooks.context(memory, event)
+        if event.moment == START and event.host != "cursor":  # It shows the person nothing that a hook says.
+            news = person.news_line(memory, call.command_line)
     except (PailError, OSError) as error:
         troubles.append(str(error))
     for trouble in troubles:
         console.warn(trouble)
     # Nobody sees the stderr of a hook that succeeds, so the person is told through the host, once a conversation.
     notice = f"pail: {'; '.join(troubles)}" if troubles and event.moment == START else ""
-    return answer(event, context, console.shorten(console.visible(notice), MAX_NOTICE_CHARS))
+    notice = console.shorten(console.visible(notice), MAX_NOTICE_CHARS)
+    return answer(event, context, f"{notice}; {news}" if notice and news else notice or (news and f"pail: {news}"))

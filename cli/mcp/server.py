@@ -83,7 +83,10 @@ class _Service:
         await self._roots.ask(context)
         if question := await self._roots.ask_in_reply(context, params):
             return question
-        call = partial(self._toolbox.call, params.name, params.arguments or {})
+        client = context.session.client_params
+        call = partial(
+            self._toolbox.call, params.name, params.arguments or {}, client.client_info.name if client else ""
+        )
         if any(tool.writes and tool.name == params.name for tool in self._toolbox.tools):
             async with self._turn_to_write:
                 reply = await anyio.to_thread.run_sync(call)

@@ -14,6 +14,7 @@ from pail.format.notices import Notice
 from pail.store.librarian.models import Model
 from pail.store.reading.prompt_lines import cut, line_tokens, one_line, tokens
 from pail.store.reading.store import Warn
+from pail.store.system import origin
 
 DEFAULT_REPLY_TOKENS = 2000
 # With the words around it, this stays under the 2,048 characters at which hosts cut a description.
@@ -95,12 +96,15 @@ class Toolbox:
             return tool.description
         return f"{tool.description} Prefer these predicates: {cut(names, PREDICATES_TOKENS)}"
 
-    def call(self, name: str, arguments: object) -> Reply:
+    def call(self, name: str, arguments: object, client: str | None = None) -> Reply:
+        """`client` is the name of the MCP client, if one made the call."""
         self._in_call.warnings = warnings = list[str]()
         try:
             tool = self._named(name)
             room = self._budget - min(WARNING_TOKENS, self._budget // 4)
-            reply = tool.run(Setting(self.memory, room, self._model, self._warn), parse(tool.arguments, arguments))
+            call, via = parse(tool.arguments, arguments), "tools" if client is None else f"mcp:{client}"
+            with origin.coming(via=via, is_from_host=client is not None, source=getattr(call, "source", None)):
+                reply = tool.run(Setting(self.memory, room, self._model, self._warn), call)
         except PailError as error:
             reply = Reply(self._error_text(name, error), True)
         except OSError as error:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from pail.cli.output.proofs import proof_lines
-from pail.cli.output.wording import pinned_mark, statement_text, store_mark
+from pail.cli.output.wording import pinned_mark, source_mark, statement_text, store_mark
 from pail.cli.tools import arguments
 from pail.cli.tools.replies import (
     MAX_LISTED,
@@ -74,7 +74,7 @@ def settle(setting: Setting, call: arguments.Settle) -> Reply:
     said = {
         "replaced": f"Replaced: {values_text(result.ended)}",
         "both": "Noted that both hold.",
-        "pending": "Not applied: the later one is a guess, so that waits for the user's review.",
+        "pending": "Not applied: that would change what the user said or pinned, so it waits for the user's review.",
         "unchanged": "That was settled already.",
     }[result.change]
     return Reply("\n".join([said, *ceased_text(result.ceased), *kept_text(result.kept)]), result.change == "pending")
@@ -82,7 +82,7 @@ def settle(setting: Setting, call: arguments.Settle) -> Reply:
 
 def forget_reply(result: "Forgotten") -> Reply:
     if result.pending:
-        return Reply("Not applied: the user said that, so forgetting it waits for the user's review.", True)
+        return Reply("Not applied: the user said or pinned that, so forgetting it waits for the user's review.", True)
     if not result.ended:
         holding = f" What holds is: {values_text(result.holding)}" if result.holding else " Look it up first."
         return Reply(f"Nothing was forgotten, as no such memory holds.{holding}", True)
@@ -113,6 +113,7 @@ def _event_line(event: Event, room: int) -> Line:
         if event.cause
         else ""
     )
+    tail += source_mark(event.as_dict())
     return Line(head, "(erased)" if event.value is None else event.value, tail + store_mark(event.as_dict()), room)
 
 
@@ -133,6 +134,8 @@ def pin(setting: Setting, call: arguments.PinMemory) -> Reply:
     result = setting.memory.pin(call.id, remove=bool(call.remove))
     belief, state = result.belief, "Not pinned" if call.remove else "Pinned"
     statement = statement_line(belief.id, belief.subject, belief.predicate, belief.value)
+    if result.change == "pending":
+        return Reply(change_text("pending", f"{'unpinning' if call.remove else 'pinning'} {statement}", ()), True)
     return Reply(f"{state}: {statement}{store_mark(result.as_dict())}")
 
 

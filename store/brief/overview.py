@@ -8,7 +8,7 @@ from math import inf
 from operator import itemgetter
 
 from pail.format.beliefs import ACTIVE, Belief, Identity
-from pail.format.records import TURN, Record, agent_of, key_prefix, key_range, touched
+from pail.format.records import TASK_PREDICATES, TURN, Record, agent_of, key_prefix, key_range, touched
 from pail.format.segment.sorts import NOT_TURNS
 from pail.format.times import NEVER, Time
 from pail.format.values import Value, text_key, value_text
@@ -17,7 +17,6 @@ from pail.store.reading.newest import newest_blocks, newest_first, newest_of_sor
 from pail.store.reading.prompt_lines import CHARS_PER_TOKEN
 from pail.store.reading.view import View
 
-TASK_PREDICATES = ("goal", "plan", "progress", "next_step")
 MIN_LINE_TOKENS = 16
 LEAST_FRAME_TOKENS = 12  # What a line's id and names cost at the least.
 LONG_LINE_SHARE = 1 / 8

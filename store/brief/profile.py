@@ -5,9 +5,8 @@ from heapq import merge
 from itertools import chain, islice
 
 from pail.format.beliefs import ACTIVE, Belief, Identity
-from pail.format.records import DEFAULT_SUBJECT, NOTE, Record, key_prefix, key_range, touched
+from pail.format.records import DEFAULT_SUBJECT, NOTE, TASK_PREDICATES, Record, key_prefix, key_range, touched
 from pail.format.segment.sorts import PREFERENCES
-from pail.store.brief.overview import TASK_PREDICATES
 from pail.store.reading.newest import newest_of_sort
 from pail.store.reading.view import View
 

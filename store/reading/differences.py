@@ -1,6 +1,6 @@
 """How the beliefs of two views differ, given the records that only one of them has."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -21,25 +21,35 @@ class Difference(NamedTuple):
     new: Belief | None
 
 
+def _outline(belief: Belief | None) -> object:
+    return belief and (belief.id, belief.since, belief.valid_to)
+
+
 def differences(
-    before: View, after: View, records: Iterable[Record], *, only_ends: bool = False
+    before: View,
+    after: View,
+    records: Iterable[Record],
+    *,
+    only_ends: bool = False,
+    outline: Callable[[Belief | None], object] = _outline,
 ) -> Iterator[Difference]:
     """Streamed, with what rests on those beliefs. It is quickest if each slot's records come together.
 
     With `only_ends`, the records are all in `after`, and beliefs that they begin may be left out.
+    `outline` gives what is compared of a belief.
     """
     seen: set[Identity] = set()
 
     def compare(records: Iterable[Record], *, only_ends: bool) -> Iterator[Difference]:
         for _, group in groupby(filter(has_subject, records), key=lambda record: statement(record).slot):
             while some := list(islice(group, VALUES_PER_FOLD)):
-                if only_ends and all(_ends_nothing(after, record) for record in some):
+                if only_ends and all(ends_nothing(after, record) for record in some):
                     continue
                 olds = _holding(before, after, some)
                 news = _holding(after, before, some) if olds or not only_ends else {}
                 for identity in olds | news:
                     old, new = olds.get(identity), news.get(identity)
-                    if identity not in seen and _outline(old) != _outline(new):
+                    if identity not in seen and outline(old) != outline(new):
                         seen.add(identity)
                         dependents.extend(r for v, b in ((before, old), (after, new)) if b for r in _dependents(v, b))
                         yield Difference(old, new)
@@ -70,7 +80,7 @@ def renamed(snapshots: Iterable[Snapshot], rename: Record) -> Iterator[Record]:
                 yield from (record for _, _, record in found if record.get("predicate") == name)
 
 
-def _ends_nothing(view: View, record: Record) -> bool:
+def ends_nothing(view: View, record: Record) -> bool:
     """A plain addition to a set, as a note is."""
     is_plain = "op" not in record and "valid_to" not in record and view.schema.holds_many(record["predicate"])
     return is_plain and record["predicate"] not in view.schema.excluded
@@ -93,10 +103,6 @@ def _holding(view: View, other: View, records: list[Record]) -> dict[Identity, B
             if is_own and is_asked and belief.status in (ACTIVE, SCHEDULED):
                 holding[belief.identity] = belief
     return holding
-
-
-def _outline(belief: Belief | None) -> object:
-    return belief and (belief.id, belief.since, belief.valid_to)
 
 
 def _dependents(view: View, belief: Belief) -> Iterator[Record]:

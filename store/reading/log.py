@@ -53,6 +53,8 @@ class Write(NamedTuple):
     is_partial: bool = False
     undoes: Sequence[str] = ()
     undone_by: str | None = None
+    via: str | None = None
+    author: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
         beliefs = {"began": [b.as_dict() for b in self.began], "ended": [b.as_dict() for b in self.ended]}
@@ -113,7 +115,8 @@ def describe(snapshot: Snapshot, writes: Writes, parts: list[str], now: Time) ->
     agents = writes.agents_of(parts)
     at = min(record["recorded_at"] for record in read) if is_step(parts[0]) and size == len(read) else None
     entry = Write(parts[0], at or write_time(parts[0]), agents[0] if len(agents) == 1 else SHARED, size, [], [], [])
-    entry = entry._replace(undone_by=snapshot.effective.undone.get(parts[0]))
+    came = {name: r[name] for r in read[::-1] for name in ("via", "author") if isinstance(r.get(name), str)}
+    entry = entry._replace(undone_by=snapshot.effective.undone.get(parts[0]), **came)
     if undo := next((record for record in read if record.get("op") == "undo"), None):
         return _with_undo(entry, snapshot, writes, undo, now)
     telling = [record for record in read if record.get("op") != "mark" and not upgrade.is_rename_debris(record)]
@@ -157,7 +160,7 @@ def _add_record(entry: Write, view: View, record: Record) -> None:
         if ended and not belief:
             return
         change = "confirmed" if belief else "pending" if record in fold.pending else change
-    shown = () if change in ("erased", "purge") else ("subject", "predicate", "name", "value", "text")
+    shown = () if change in ("erased", "purge") else ("subject", "predicate", "name", "value", "text", "source")
     entry.other.append({"change": change, "id": record["id"], **{f: record[f] for f in shown if f in record}})
 
 

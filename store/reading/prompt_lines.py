@@ -8,7 +8,8 @@ from pail.format.excerpts import CUT_MARK as CUT_MARK
 from pail.format.excerpts import from_match
 from pail.format.headings import SEPARATOR
 from pail.format.patterns import on_demand
-from pail.format.records import AGENT_INFERRED, NOTE, SHARED, short_id
+from pail.format.plain_text import plain
+from pail.format.records import AGENT_INFERRED, NOTE, SHARED, TOOL_RESULT, short_id
 from pail.format.values import Value, value_text
 
 CHARS_PER_TOKEN = 4
@@ -21,8 +22,6 @@ MIN_VALUE_TOKENS = 8
 _MAX_CHARS_PER_TOKEN = 8 * CHARS_PER_TOKEN  # Before runs of white space are closed up.
 
 _PIECE = on_demand(r"[A-Z]?[a-z]+|[A-Z]{1,2}|[^ ]| (?=[^A-Za-z])")
-# White space, C0 and C1 controls, the marks that reorder text, and tag characters, which only a model can see.
-_BREAKS = on_demand(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]+")
 
 
 @lru_cache(maxsize=256)  # Laying out a brief measures each line many times.
@@ -59,7 +58,7 @@ def one_line(value: Value, limit_tokens: int) -> str:
     """Stored text on one line, so that it cannot pose as a heading or as another memory."""
     text, most_chars = value_text(value).strip(), _MAX_CHARS_PER_TOKEN * limit_tokens
     start = text if len(text) <= most_chars else text[:most_chars] + CUT_MARK
-    return cut(_BREAKS().sub(" ", start), limit_tokens)
+    return cut(plain(start), limit_tokens)
 
 
 class Line:
@@ -112,7 +111,7 @@ def _under(paths: Sequence[str]) -> str:
 
 def line_head(record_id: str, subject: str, predicate: str, headings: Sequence[str] = ()) -> str:
     name = one_line(subject, MAX_NAME_TOKENS)
-    return f"[{_BREAKS().sub(' ', short_id(record_id))}] {name} {cut(predicate, MAX_NAME_TOKENS)}{_under(headings)}:"
+    return f"[{plain(short_id(record_id))}] {name} {cut(predicate, MAX_NAME_TOKENS)}{_under(headings)}:"
 
 
 def belief_line(belief: Belief, reader: str, most_tokens: int, *, before: bool = True, dated: bool = False) -> Line:
@@ -132,6 +131,10 @@ def belief_line(belief: Belief, reader: str, most_tokens: int, *, before: bool =
         marks.append(f"{'newer value' if belief.newer else 'see the later'} {ids}")
     if belief.derived or belief.source == AGENT_INFERRED:
         marks.append("derived" if belief.derived else "inferred")
+    elif belief.source == TOOL_RESULT:
+        marks.append("from a tool")
+    if belief.author:
+        marks.append(f"by {one_line(belief.author, MAX_NAME_TOKENS)}")
     if belief.confidence < 1:
         marks.append(f"confidence {belief.confidence:.2g}")
     if belief.agent == SHARED != reader:

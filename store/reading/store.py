@@ -69,6 +69,8 @@ class Store:
         self.resources: dict[object, Any] = {}  # Models and indexes that are worth keeping open.
         self.inherited: Callable[[], list[Record]] = list  # Definitions and settings that count here too.
         self.check_row: Callable[[Record], None] = lambda record: None  # Refuses what a batch may not bring here.
+        self.among: Callable[[], tuple[Store, str] | None] = lambda: None  # A project's memories, and its layer.
+        self.author: Callable[[], str | None] = lambda: None  # Who writes, if it is a team's.
         self.layers = {"": self}  # Where it is made of several stores: those, by the layer that their records name.
         self._warned: set[str] = set()
         self._last = Snapshot({}, {})

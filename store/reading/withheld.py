@@ -39,8 +39,9 @@ def withheld_message(record: Record) -> str:
     from shlex import quote
 
     about = " ".join(record[field] for field in ("subject", "predicate") if field in record)
+    name = quote(record["id"])
     return (
-        f"the record {record['id']} ({about}, written {record['recorded_at'][:10]}) is not believed, since it matches a"
+        f"the record {name} ({about}, written {record['recorded_at'][:10]}) is not believed, since it matches a"
         " purge that had not seen it; purge again to erase it, or keep it with"
-        f" `pail pending accept {quote(record['id'])}`"
+        f" `pail pending accept {name}`"
     )

@@ -207,7 +207,7 @@ class Upkeep:
             record = {**draft, "id": proposal_id, "op": "propose", "meta": meta}
             record |= {"proposes": op} if op != "assert" else {}
         # A mend only repeats what is stored already, and so lets in no new secret.
-        effect = plan.add(record, allow_secret=True)
+        effect = plan.add(record, allow_secret=True, force=self.apply)
         if self.apply and op == "assert" and (effect.ended or effect.change == "pending"):
             raise Refused(f"another value of {predicate} was stated meanwhile")
         change = effect.change if effect.is_new else "unchanged"
