@@ -66,10 +66,8 @@ class Authority:
         """Whether a write from this source may have to wait at all."""
         return self._can_check_words or self.source_of(source) != USER_STATED
 
-    def objects_to(self, view: View, earlier: Sequence[Record], record: Record) -> bool:
-        """For a statement or a retraction. `view` has the `earlier` records of its write."""
-        if not self.watches(record.get("source")):
-            return False
+    def objects_to_row(self, view: View, earlier: Sequence[Record], record: Record) -> bool:
+        """As `objects`, but quick for the usual row of a batch: a new note, or a new one of many values."""
         if ends_nothing(view, record):
             place = agent_of(record), record["subject"], record["predicate"], [record["value"]]
             views = [view, self._layered[0]] if self._layered else [view]
@@ -85,7 +83,10 @@ class Authority:
         source: str | None,
         affected: Sequence[Record] = (),
     ) -> bool:
-        """Whether `records` may not take effect by themselves. `affected` are stored records that they bear on."""
+        """Whether `records` may not take effect by themselves. `view` has the `earlier` records of their write.
+
+        `affected` are stored records that they bear on.
+        """
         is_users = self.source_of(source) == USER_STATED
         for before, after in self._comparisons(view, earlier, records) if self.watches(source) else ():
             if not is_users and _overrules_user(before, after, [*records, *affected]):

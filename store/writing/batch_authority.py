@@ -35,7 +35,7 @@ def rows_that_wait(
             if row["id"] in in_doubt:
                 if unseen:
                     so_far, earlier, unseen = so_far.plus(unseen), earlier + unseen, []
-                if authority.objects_to(so_far, earlier, row):
+                if authority.objects_to_row(so_far, earlier, row):
                     yield row["id"]
                     continue
             # What else tools and agents say in the batch makes no difference to what the user's beliefs are.

@@ -120,8 +120,8 @@ class Plan:
         return effect
 
     def _objects_to(self, record: Record) -> bool:
-        is_watched = self.authority.watches(record.get("source"))
-        return is_watched and self.authority.objects_to(self.view, self._earlier + self.records, record)
+        is_watched = self.authority.watches(source := record.get("source"))
+        return is_watched and self.authority.objects(self.view, self._earlier + self.records, [record], source)
 
     def add_all(self, effects: list[Effect]) -> None:
         """Store many finished records whose effects are known, unchecked, in time that grows only with their number."""
