@@ -141,7 +141,8 @@ class Belief:
         return fields
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Belief) and self.as_dict() == other.as_dict()
+        way = {"via": None}  # An imported copy is the same belief.
+        return isinstance(other, Belief) and self.as_dict() | way == other.as_dict() | way
 
     def __hash__(self) -> int:
         return hash(self.id)

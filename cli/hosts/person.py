@@ -1,6 +1,5 @@
 """The person's side of a hook: noting what they typed, and telling them what changed behind their back."""
 
-import shlex
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -43,7 +42,7 @@ def _pin_text(change: "PinChange", command_line: Callable[..., str]) -> str:
         return f"a pinned memory is gone (see: {command_line('log')})"
     said = value_text(belief.value) if belief.predicate == NOTE else statement_text(belief.as_dict())
     text = f"{'changed the pin to' if change.change == 'changed' else change.change} "
-    text += shlex.quote(shorten(said, MAX_PIN_CHARS))
+    text += repr(shorten(said, MAX_PIN_CHARS))
     text += f" by {shorten(belief.author, MAX_PIN_CHARS)}" if belief.author and change.change == "changed" else ""
     if change.change == "pinned":
         return f"{text} (undo: {command_line('pin', '--remove', '--', short_id(belief.id))})"

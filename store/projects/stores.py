@@ -106,7 +106,8 @@ class Stores:
         self.chosen = {PERSONAL: self.personal, PRIVATE: self.private, PROJECT: self.project, None: None}[chosen]
         self.default = self.chosen or self.project or self.personal
         self._layers: dict[tuple[Store, ...], Store] = {(self.personal,): self.personal}
-        for store in filter(None, (self.private, self.team, self.project and self.personal)):
+        every: list[Store | None] = [self.private, self.team, self.personal] if self.project else []
+        for store in filter(None, every):
             store.among = partial(self._among, store)
 
     def _open_project(self, repository: Repository) -> None:

@@ -146,10 +146,10 @@ class Batch:
                     break
             if count % ROWS_PER_PROGRESS == 0:
                 store.progress("checking records", count, 0)
+        if self._in_doubt:
+            self._waiting = store.read(self._rows_that_wait)
         if self._citing or self._is_export:
             store.read(self._check_whole)
-        if self._in_doubt and not self._problems:
-            self._waiting = store.read(self._rows_that_wait)
         self._refuse_or_warn()
         loaded = Loaded(self._accepted, self._known, self._bad)
         if dry_run:

@@ -29,7 +29,8 @@ def rows_that_wait(
             continue
         if all("source" in row for row in own) and not (stored.newest and next(iter(stored.scan(prefix)), None)):
             continue
-        targets = {row["target"] for row in own if "target" in row}
+        ids = {row["id"] for row in own}
+        named = {one for row in own for one in (row.get("target"), *row.get("because", ()))}
         so_far, earlier, unseen = view, list(definitions), list[Record]()
         for row in sorted(own, key=itemgetter("recorded_at")):
             if row["id"] in in_doubt:
@@ -39,5 +40,7 @@ def rows_that_wait(
                     yield row["id"]
                     continue
             # What else tools and agents say in the batch makes no difference to what the user's beliefs are.
-            if "source" not in row or row["id"] in targets:
-                unseen.append(row)
+            if "source" not in row or row["id"] in named:
+                # A reason among the rows of another subject is not in this view, and is taken to hold.
+                is_in_view = all(one in ids or view.snapshot.with_id(one) for one in row.get("because", ()))
+                unseen.append(row if is_in_view else row | {"because": []})

@@ -49,7 +49,9 @@ def arbitrary_records(chance):
 
 def held(memory):
     """As JSON, in which 1 is neither 1.0 nor true."""
-    return sorted(json.dumps({**belief.as_dict(), "before": None}, sort_keys=True) for belief in memory.list())
+    return sorted(
+        json.dumps({**belief.as_dict(), "before": None, "via": None}, sort_keys=True) for belief in memory.list()
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))

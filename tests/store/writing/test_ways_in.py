@@ -26,7 +26,7 @@ GOOD = {
     "meta": [{}, {"a": [1]}],
 }
 BAD = [" ", True, 7, ["x"], "a\0b", "x\tghp_" + "a1" * 18, "daily_step_goal", "2019-01-01T00:00:00Z"]
-STAMPS = dict.fromkeys(["write", "recorded_at", "saw"])  # Their effect is compared in their place.
+STAMPS = dict.fromkeys(["write", "recorded_at", "saw", "via"])  # Their effect is compared in their place.
 KEYWORDS = {"observed_at": "at", "valid_to": "until"}
 
 
