@@ -94,7 +94,7 @@ def test_forget_takes_filters_only_with_all(pail, memory):
     memory.remember(text="hi", thread="chat")
     pail("forget", "--source", "agent_inferred", code=2)
     pail("forget", "--all", code=2)
-    assert pail("forget", "--source", "agent_inferred", "--all").out == "forgot ana likes jam\n"
+    assert pail("forget", "--source", "agent_inferred", "--all").out == "forgot ana likes jam (agent_inferred)\n"
     pail("forget", "--thread", "chat", "--all", "--purge")
     pail("forget", "-s", "ana", "--source", "tool_result", "--all")
     assert pail.values("list") == ["tea"]
