@@ -257,6 +257,9 @@ def test_the_start_hook_loads_no_library_that_the_brief_does_not(memory, pail):
         "pail.format.turns",
         "pail.format.secrets",
         *(f"pail.store.indexes.{name}" for name in ("model_files", "prefixes", "settings", "tokenizer")),
+        "pail.store.system.typed",
+        "pail.store.projects.news",
+        "pail.cli.output.wording",
     }
 
 

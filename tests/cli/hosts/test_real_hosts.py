@@ -164,3 +164,19 @@ def test_a_correction_goes_through_codex_with_nobody_to_approve_it(machine):
     command = [program, *host.asking, "--skip-git-repo-check", "it moved"]
     [run] = offline(machine, [command], machine.home, {offline_model.CALL: call})
     assert [one.value[-4:] for one in machine.memory().recall()] == ["6000"], run["err"]
+
+
+def test_what_the_person_typed_is_pinned_in_one_call_and_the_rest_waits(machine):
+    host = HOSTS["claude-code"]
+    program, project = installed(host.program), machine.home / "a project"
+    machine.run(["git", "init", "-q", project])
+    machine.pail("setup", "claude-code")
+    asking = [program, "--allowedTools", "mcp__pail__memory_add", "--output-format", "stream-json", "--verbose", "-p"]
+    commands = [[*asking, "remember: never push to main"], [*asking, "hello"]]
+    _, second = offline(machine, commands, project, host.env | {"ENABLE_TOOL_SEARCH": "false"})
+
+    (pinned,) = map(json.loads, machine.pail("--json", "pin", cwd=project).out.splitlines())
+    assert (pinned["value"], pinned["via"]) == ("Never push to main.", "mcp:claude-code")
+    (waiting,) = map(json.loads, machine.pail("--json", "pending", "list", cwd=project).out.splitlines())
+    assert (waiting["proposes"], waiting["value"]) == ("pin", offline_model.PAGE)
+    assert "pail pin --remove" in second["out"] and "waiting for your review: 1" in second["out"]
