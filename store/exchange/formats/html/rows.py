@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from pail.format.beliefs import ACTIVE, SCHEDULED, SHADOWED, Belief, Identity
-from pail.format.records import DEFAULTS, NOTE, PERSONAL, SHARED, TURN, USER_STATED, Record, agent_of, observed
+from pail.format.records import DEFAULTS, NOTE, PERSONAL, SHARED, TURN, Record, agent_of, observed
 from pail.format.values import Value, text_key, value_key, value_text
 from pail.store.exchange.formats.html.choosing import MAX_PAST_VALUES, MAX_TURNS, Choice, fair_share
 from pail.store.reading.pins import pinned
@@ -37,9 +37,8 @@ def provenance(record: Record) -> Row:
 
 
 def belief_provenance(belief: Belief) -> Row:
-    """Of the first record that gave it its source: the user may have confirmed what a tool said."""
-    own = (record for record in belief.records if record.get("source", USER_STATED) == belief.source)
-    return provenance(next(own, belief.records[0] | {"source": belief.source}))
+    said = {"source": belief.source, "via": belief.via, "author": belief.author}
+    return provenance({name: field for name, field in said.items() if field})
 
 
 class Subjects:
