@@ -15,9 +15,9 @@ from pail.cli.options import TextCommand, standard, with_shared
 def command(call: Call, words: tuple[str, ...], budget: int) -> None:
     """Sum up the memory as markdown, for a prompt or a start-up hook.
 
-    First come the pinned beliefs and a profile of the user, then the state of the task (the predicates goal, plan,
-    progress and next_step), the newest changes, what bears on QUERY, and a map of subjects and topics. The last
-    lines say what was left out, and how many proposals wait. A QUERY of - is read from stdin.
+    A memory that fits the budget is shown whole. Of a larger one come the pins, the user's vital facts, rules and
+    decisions, the open tasks, what bears on QUERY, the user's profile and the newest of the rest, and then a map of
+    subjects and topics and what was left out. A QUERY of - is read from stdin.
 
     \b
     Example:

@@ -16,6 +16,7 @@ _EXIT_INTERRUPTED = 130
 @click.command("mcp")
 @click.option("--typed", is_flag=True, help="Serve remember, recall, history, forget, query and why instead.")
 @click.option("--read-only", is_flag=True, help="Serve no tool that writes.")
+@click.option("--with-hooks", is_flag=True, help="Hooks show the memory, so open with no summary of it.")
 @click.option(
     "--budget",
     type=click.IntRange(min=100),
@@ -26,7 +27,9 @@ _EXIT_INTERRUPTED = 130
 @model_options
 @with_shared
 @standard
-def command(call: Call, typed: bool, read_only: bool, budget: int, model: str | None, model_url: str | None) -> None:
+def command(
+    call: Call, typed: bool, read_only: bool, with_hooks: bool, budget: int, model: str | None, model_url: str | None
+) -> None:
     """Serve the memory to an agent, over MCP on stdin and stdout.
 
     The tools are memory_query, memory_add and memory_update. They need no language model; with one, plain
@@ -49,7 +52,9 @@ def command(call: Call, typed: bool, read_only: bool, budget: int, model: str | 
         return Memory(call.store, directory=directory, **call.memory_options(warn))
 
     librarian = configured_model(model, model_url)
-    toolbox = Toolbox(open_memory, typed=typed, read_only=read_only, budget=budget, model=librarian)
+    toolbox = Toolbox(
+        open_memory, typed=typed, read_only=read_only, with_hooks=with_hooks, budget=budget, model=librarian
+    )
     if not toolbox.memory.is_remote:
         toolbox.memory.revision()  # A missing store is an error before the handshake.
     # A thread that waits on stdin cannot be interrupted. Leaving at once is safe, as every write is atomic.

@@ -23,6 +23,7 @@ class Conversation(NamedTuple):
     shown_ids: tuple[str, ...] = ()
     briefed_at: str = ""
     is_compacted: bool = False  # And no brief has followed yet.
+    has_all: bool = False  # Its brief left nothing out.
     summaries: int | None = None  # How many its transcript had at the last prompt.
 
 

@@ -10,17 +10,17 @@ from pail.format.beliefs import Belief
 from pail.format.records import AGENT_INFERRED, USER_STATED, Record
 from pail.format.turns import ASSISTANT, MEMORY_TAG, USER, turn_record
 from pail.store.reading.prompt_lines import belief_line
-from pail.store.reading.together import with_its_later, within_limit
+from pail.store.reading.together import within_limit
 from pail.store.system import clock
 
 if TYPE_CHECKING:
-    from pail import Memory
+    from pail import Brief, Memory
 
-# Together these stay under the lowest of the hosts' caps: 2,500 tokens, and 10,000 characters.
-BRIEF_TOKENS = 800
+# These stay under the lowest of the hosts' caps: 2,500 tokens, and 10,000 characters.
+BRIEF_TOKENS, BRIEF_BESIDE_PROMPT_TOKENS = 2000, 1700
 LINE_TOKENS = 150
 MAX_PER_PROMPT = 3
-# More are asked for than are shown, since the conversation may have seen the best ones.
+# More are asked for than are shown, since the best ones may have just been said.
 MAX_CANDIDATES = 8
 
 # Worded as facts: a host may take text that gives orders for an injection.
@@ -46,10 +46,11 @@ def context(memory: "Memory", event: Event) -> str:
     count = summaries(event) if event.moment == PROMPT else None
     is_compacted = known.is_compacted or (count is not None and known.summaries is not None and count > known.summaries)
     if event.moment == START or is_compacted:
-        brief = memory.brief(budget=BRIEF_TOKENS)
+        brief = memory.brief(budget=BRIEF_TOKENS if event.moment == START else BRIEF_BESIDE_PROMPT_TOKENS, terse=True)
         kept = known.shown_ids if event.is_resumed and not is_compacted else ()
-        known = Conversation(tuple({*kept, *brief.ids}), clock.now())
+        known = Conversation(tuple({*kept, *brief.ids}), clock.now(), has_all=_is_all(brief))
         parts.append(f"{BRIEF_HEADING}\n\n{brief.text.rstrip()}")
+        parts[-1] += f"\n{HOW_TO_SETTLE}" if "\n- [" in brief.text else ""  # Only the lines of a pair have ids.
     if event.moment == PROMPT and (fresh := _not_yet_shown(memory, event, known)):
         known = known._replace(shown_ids=(*known.shown_ids, *(belief.id for belief in fresh)))
         parts.append("\n".join([PROMPT_HEADING, *_lines(fresh, memory.agent)]))
@@ -65,20 +66,27 @@ def _tagged(text: str) -> str:
     return f"<{MEMORY_TAG}>\n{inside}\n</{MEMORY_TAG}>"
 
 
+def _is_all(brief: "Brief") -> bool:
+    return brief.left_out_exact and not brief.left_out
+
+
+def _has_seen_all(memory: "Memory", known: Conversation) -> bool:
+    """Telling this needs no model."""
+    now = memory.brief(budget=2 * BRIEF_TOKENS, terse=True) if known.has_all else None
+    return now is not None and _is_all(now) and set(now.ids) <= set(known.shown_ids)
+
+
 def _not_yet_shown(memory: "Memory", event: Event, known: Conversation) -> list[Belief]:
     # A turn lacks the text that the host put in, which may be the brief. It starts with the speaker's name.
-    turn = _turn(event)
-    found = memory.bearing_on(turn["value"].partition(": ")[2], limit=MAX_CANDIDATES) if turn else []
-    by_id = {belief.id: belief for belief in found}
+    if not (turn := _turn(event)) or _has_seen_all(memory, known):
+        return []
+    found = memory.bearing_on(turn["value"].partition(": ")[2], limit=MAX_CANDIDATES, seen=known.shown_ids)
 
     def was_just_said(belief: Belief) -> bool:
         """What was stored during the conversation most likely came from it."""
         return "" < known.briefed_at < belief.records[0]["recorded_at"] and not belief.follows
 
-    fresh = sorted((belief for belief in found if belief.id not in known.shown_ids), key=was_just_said)
-    # A later one is shown again beside an older that is new to the conversation.
-    needed = {one.id for belief in fresh for one in with_its_later(belief, by_id)}
-    return within_limit(sorted((one for one in found if one.id in needed), key=was_just_said), MAX_PER_PROMPT)
+    return within_limit(sorted(found, key=was_just_said), MAX_PER_PROMPT)
 
 
 def capture(memory: "Memory", event: Event) -> None:

@@ -12,32 +12,29 @@ from pail.format.values import parse_number
 MAX_PROBLEMS = 4
 _NUMBERS = ("limit", "confidence", "min_confidence")
 
-_TIME = "a date (2026-03-01), an RFC 3339 time, or an age such as 7d"
 _Value = str | bool | int | float
 _Source = Literal["user_stated", "agent_inferred", "tool_result"]
 
-Subject = Annotated[str | None, Field(description='Who or what it is about, such as "user" or "api".')]
-Predicate = Annotated[str | None, Field(description="The topic in snake_case, such as lives_in or goal.")]
-Source = Annotated[
-    _Source | None, Field(description="Default: user_stated. Use agent_inferred for a guess of your own.")
-]
-At = Annotated[str | None, Field(description=f"When it became true, if not now: {_TIME}.")]
-Starts = Annotated[str | None, Field(description="When it will become true, if later: a date or +7d.")]
-Replaces = Annotated[list[str] | None, Field(description="Ids of the memories that this takes the place of. They end.")]
-Add = Annotated[bool | None, Field(description="True to keep the predicate's other values too.")]
-Pin = Annotated[bool | None, Field(description="True to show it at the start of every conversation. Use rarely.")]
-Until = Annotated[str | None, Field(description="When it stops being true: a date, +7d, or never.")]
-Id = Annotated[str | None, Field(description="The id of a memory, as shown in square brackets.")]
-Limit = Annotated[int | None, Field(ge=1, description="At most this many results.")]
-Since = Annotated[str | None, Field(description=f"Only from this time on: {_TIME}.")]
-AsOf = Annotated[str | None, Field(description=f"What was true at this time: {_TIME}.")]
-KnownAt = Annotated[str | None, Field(description=f"What was believed at this time: {_TIME}.")]
-Because = Annotated[list[str] | None, Field(description="Ids of the memories that this rests on. It ends with them.")]
-Personal = Annotated[
-    bool | None, Field(description="True if it is about the user in every project, not just this one.")
-]
-ReplacedBy = Annotated[str | None, Field(description="With id: the id of a later memory that takes its place.")]
-HoldsWith = Annotated[str | None, Field(description="With id: the id of a later memory that is true as well.")]
+# Every word here is paid for in every prompt, so an argument whose name says enough has none.
+Subject = Annotated[str | None, Field(description="Such as user, api or a task's name")]
+Predicate = Annotated[str | None, Field(description="Such as lives_in")]
+Source = _Source | None
+Kind = Annotated[str | None, Field(description="Such as rule, decision or preference")]
+At = Annotated[str | None, Field(description="True since: a date, or 7d ago as 7d")]
+Starts = Annotated[str | None, Field(description="A later date, or +7d")]
+Replaces = Annotated[list[str] | None, Field(description="Ids that this ends")]
+Add = Annotated[bool | None, Field(description="Keep the other values")]
+Pin = Annotated[bool | None, Field(description="Show in every conversation")]
+Until = Annotated[str | None, Field(description="A date, +7d or never")]
+Id = Annotated[str | None, Field(description="As shown in brackets")]
+Limit = Annotated[int | None, Field(ge=1)]
+Since = Annotated[str | None, Field(description="A date, or an age such as 7d")]
+AsOf = Annotated[str | None, Field(description="What was true on this date")]
+KnownAt = Annotated[str | None, Field(description="What was believed on this date")]
+Because = Annotated[list[str] | None, Field(description="Ids that this rests on")]
+Personal = Annotated[bool | None, Field(description="Holds in every project")]
+ReplacedBy = Annotated[str | None, Field(description="A later id that ends it")]
+HoldsWith = Annotated[str | None, Field(description="A later id that is true too")]
 Atoms = list[str] | None
 
 
@@ -50,20 +47,21 @@ class Arguments(BaseModel):
 
 
 class MemoryQuery(Arguments):
-    question: str | None = Field(default=None, description="What you want to know, in plain words.")
-    subject: Subject = None
-    predicate: Predicate = None
-    value: _Value | None = Field(default=None, description="Only memories with this value.")
+    question: str | None = None
+    subject: str | None = None
+    predicate: str | None = None
+    value: _Value | None = None
     since: Since = None
     as_of: AsOf = None
     limit: Limit = None
 
 
 class MemoryAdd(Arguments):
-    content: str | None = Field(default=None, description="What to remember, as a sentence that stands alone.")
+    content: str | None = None
     subject: Subject = None
     predicate: Predicate = None
-    value: _Value | None = Field(default=None, description="The value of the predicate, such as Oslo or 9000.")
+    value: _Value | None = None
+    kind: Kind = None
     source: Source = None
     at: At = None
     starts: Starts = None
@@ -76,22 +74,22 @@ class MemoryAdd(Arguments):
 
 
 class MemoryUpdate(Arguments):
-    instruction: str | None = Field(default=None, description="What changed or what to forget, in plain words.")
+    instruction: str | None = None
     id: Id = None
-    subject: Subject = None
-    predicate: Predicate = None
-    value: _Value | None = Field(default=None, description="The new value; with forget, the value to end.")
-    forget: bool | None = Field(default=None, description="True to end the memory with no new value.")
+    subject: str | None = None
+    predicate: str | None = None
+    value: _Value | None = None
+    forget: bool | None = None
     replaced_by: ReplacedBy = None
     holds_with: HoldsWith = None
-    pin: bool | None = Field(default=None, description="True, with an id, to show it in every conversation.")
-    unpin: bool | None = Field(default=None, description="True, with an id, to stop that.")
-    undo: bool | None = Field(default=None, description="True, alone, to take back your own last change.")
+    pin: bool | None = None
+    unpin: bool | None = None
+    undo: bool | None = Field(default=None, description="Alone: take back your last change")
     source: Source = None
-    at: At = None
-    starts: Starts = None
-    until: Until = None
-    personal: Personal = None
+    at: str | None = None
+    starts: str | None = None
+    until: str | None = None
+    personal: bool | None = None
 
 
 class Remember(Arguments):
@@ -105,9 +103,7 @@ class Remember(Arguments):
     replaces: Replaces = None
     add: Add = None
     pin: Pin = None
-    kind: str | None = Field(
-        default=None, description="fact (the default), preference, correction, decision or another word."
-    )
+    kind: Kind = None
     source: Source = None
     confidence: float | None = Field(default=None, description="From 0 to 1. Default: 1.")
     because: Because = None
@@ -194,7 +190,7 @@ def json_schema(model: type[Arguments]) -> dict[str, Any]:
     for name, field in full["properties"].items():
         shapes = [shape for shape in field.get("anyOf", [field]) if shape.get("type") != "null"]
         shapes = [shape for shape in shapes if shape != {"type": "integer"} or {"type": "number"} not in shapes]
-        first = {**shapes[0], "description": field["description"]}
+        first = shapes[0] | ({"description": field["description"]} if "description" in field else {})
         # Vertex refuses a schema that has any other key beside anyOf.
         properties[name] = first if len(shapes) == 1 else {"anyOf": [first, *shapes[1:]]}
         properties[name].pop("title", None)

@@ -31,6 +31,7 @@ from pail.cli.tools.typed_tools import (
 from pail.format.beliefs import Belief
 from pail.format.errors import PailError, Refused
 from pail.format.records import DEFAULT_SUBJECT, NOTE, short_id
+from pail.format.starter import TASK_PREDICATES
 from pail.format.values import predicate_name
 from pail.store.reading.prompt_lines import tokens
 
@@ -49,7 +50,7 @@ def memory_query(setting: Setting, call: arguments.MemoryQuery) -> Reply:
     question = call.question if call.question and not call.question.isspace() else None
     if question is None and not filters:
         raise Refused("there is no question", 'call again with {"question": "..."}', "bad_arguments")
-    found = memory.recall(question, limit=call.limit, past=True, **filters) if question else []
+    found = memory.recall(question, limit=call.limit, past=True, trim=not call.limit, **filters) if question else []
     # Typed arguments that name what is wanted are a better guide than words that happened not to match.
     if not found and (question is None or "predicate" in filters or "value" in filters):
         return found_reply(setting, islice(memory.list(**filters), call.limit), "memory_update")
@@ -57,13 +58,13 @@ def memory_query(setting: Setting, call: arguments.MemoryQuery) -> Reply:
 
 
 def memory_add(setting: Setting, call: arguments.MemoryAdd) -> Reply:
-    memory, details = setting.memory, call.given(*_DETAILS, "because", "replaces", "add")
+    memory, details = setting.memory, call.given(*_DETAILS, "kind", "because", "replaces", "add")
     details |= {"pin": True} if call.pin else {}
     if call.predicate is None and call.value is None:
         if call.content is None:
             hint = 'call again with {"content": "..."}, or with subject, predicate and value'
             raise Refused("there is nothing to remember", hint, "bad_arguments")
-        if setting.model is not None and not (call.because or call.replaces or call.starts or call.pin):
+        if setting.model is not None and not (call.kind or call.because or call.replaces or call.starts or call.pin):
             return _extracted(setting, call.content, call.given("subject", *_DETAILS), must_change=False)
         result = memory.remember(call.subject, text=call.content, check=True, **details)
     elif call.predicate is None or call.value is None:
@@ -92,6 +93,8 @@ def memory_update(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
             hint = "give only id, and pin or unpin; a pin follows corrections"
             raise Refused("pinning needs an id, and changes nothing else", hint, "bad_arguments")
         return pin(setting, arguments.PinMemory(id=call.id, remove=call.unpin))
+    if call.forget and call.subject and not call.given("id", "predicate", "value", "at", "starts", "until"):
+        return _close_task(setting, call)
     if call.id is None and call.predicate is None:
         if call.instruction is None or not call.instruction.strip():
             return _nothing_changed(setting, call, "It is not clear which memory is meant.")
@@ -99,6 +102,19 @@ def memory_update(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
             return _nothing_changed(setting, call, "Plain words alone cannot change a memory here.")
         return _extracted(setting, call.instruction, call.given("subject", *_DETAILS), must_change=True)
     return _forget(setting, call) if call.forget else _correct(setting, call)
+
+
+def _close_task(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
+    """A subject that is more than a task, as `user` or `api` is, keeps the rest."""
+    memory, how = setting.memory, call.given("source", "personal")
+    held = dict.fromkeys(
+        belief.predicate for belief in memory.list(subject=call.subject) if belief.agent == memory.agent
+    )
+    if not (state := [name for name in held if name in TASK_PREDICATES]):
+        return _nothing_changed(setting, call, "That subject has no open task, so say which memory to forget.")
+    parts = [None] if len(state) == len(held) else state
+    replies = [forget_reply(memory.forget(call.subject, name, all=True, **how)) for name in parts]
+    return Reply("\n".join(reply.text for reply in replies), any(reply.is_error for reply in replies))
 
 
 def _forget(setting: Setting, call: arguments.MemoryUpdate) -> Reply:
@@ -221,17 +237,16 @@ def _candidates_of_note(setting: Setting, text: str, details: dict[str, Any], no
 TOOLS = (
     Tool(
         "memory_query",
-        "Look something up in long-term memory: facts, preferences, decisions and task state from earlier "
-        "conversations. Use it before you answer or assume anything about the user or their work.",
+        "Search long-term memory by a question, filters or both. Replies have ids.",
         arguments.MemoryQuery,
         memory_query,
         shows_brief=True,
     ),
     Tool(
         "memory_add",
-        "Remember something for later conversations. Give content, a plain sentence. If you can, also give subject, "
-        "predicate and value: a new value then replaces the old one. Save task state under the predicates goal, plan, "
-        "progress and next_step.",
+        "Remember for later conversations: content, a sentence that stands alone; or subject, predicate and value, "
+        "which replaces the old value. Give source unless the user said it. Keep a task under its own name as "
+        "subject, with the predicates goal, plan, progress and next_step.",
         arguments.MemoryAdd,
         memory_add,
         writes=True,
@@ -239,8 +254,8 @@ TOOLS = (
     ),
     Tool(
         "memory_update",
-        "Correct or forget a memory. Say what changed in instruction. Name the memory by its id, or by subject and "
-        "predicate, and give the new value or forget: true. With only an id, the instruction takes its place.",
+        "Correct a memory: name it by id, or by subject and predicate, and give value, instruction (its new text) or "
+        "forget. To close a task, give only its subject and forget.",
         arguments.MemoryUpdate,
         memory_update,
         writes=True,

@@ -41,12 +41,13 @@ class Toolbox:
         *,
         typed: bool = False,
         read_only: bool = False,
+        with_hooks: bool = False,
         budget: int = DEFAULT_REPLY_TOKENS,
         model: Model | None = None,
     ) -> None:
         self._every_tool = typed_tools.TOOLS if typed else plain_tools.TOOLS
         self.tools = [tool for tool in self._every_tool if not (read_only and tool.writes)]
-        self._budget, self._model = budget, model
+        self._budget, self._model, self.with_hooks = budget, model, with_hooks
         self._in_call = threading.local()
         # The store gives most warnings only once. One that comes outside a call waits here for the next reply.
         self._unsaid: list[str] = []
@@ -64,17 +65,13 @@ class Toolbox:
                 warnings.append(message)
 
     def brief(self) -> str:
+        """A host trusts instructions and descriptions, so nothing that a tool reported is in it."""
+        if self.with_hooks:
+            return ""
         try:
-            return self.memory.brief(budget=min(BRIEF_TOKENS, self._budget)).text
+            return self.memory.brief(budget=min(BRIEF_TOKENS, self._budget), from_tools=False).text
         except (PailError, OSError) as error:
             return f"The memory cannot be read just now: {one_line(str(error), BRIEF_TOKENS // 2)}"
-
-    def revision(self) -> object:
-        """The same object for as long as the store's files are the same. Far cheaper than a brief."""
-        try:
-            return self.memory.revision()
-        except (PailError, OSError):
-            return None
 
     def instructions(self, brief: str | None = None) -> str:
         """A system prompt, around `brief` or else a fresh one."""
@@ -85,12 +82,14 @@ class Toolbox:
         return _with_brief(advice, self.brief() if brief is None else brief)
 
     def description(self, tool: Tool, brief: str) -> str:
-        """A tool's description, with what the store holds now."""
-        if not tool.shows_predicates:
+        """A tool's description, with what the store holds now unless hooks show that."""
+        if self.with_hooks or not tool.shows_predicates:
             return _with_brief(tool.description, brief if tool.shows_brief else "")
         # A model that invents `editor` beside `prefers_editor` corrects nothing.
         try:
-            names = ", ".join(definition.predicate for definition in self.memory.schema())
+            # Any caller can declare a bare predicate that holds many, with `add`.
+            declared = [one.predicate for one in self.memory.schema() if one.description or one.cardinality != "many"]
+            names = ", ".join(dict.fromkeys([*self.memory.topics(), *declared]))
         except (PailError, OSError):
             return tool.description
         return f"{tool.description} Prefer these predicates: {cut(names, PREDICATES_TOKENS)}"

@@ -100,7 +100,8 @@ def remember(setting: Setting, call: arguments.Remember) -> Reply:
 def recall(setting: Setting, call: arguments.Recall) -> Reply:
     given = call.given()
     if given.pop("query", "").strip():
-        return found_reply(setting, setting.memory.recall(call.query, past=True, **given), "settle")
+        found = setting.memory.recall(call.query, past=True, trim=not call.limit, **given)
+        return found_reply(setting, found, "settle")
     filters = {name: value for name, value in given.items() if name not in ("mode", "limit")}
     return found_reply(setting, islice(setting.memory.list(**filters), call.limit), "settle")
 
@@ -171,8 +172,7 @@ TOOLS = (
         "remember",
         "Store a fact as subject, predicate and value, or a note as text. To correct a fact, store the new value: it "
         "replaces the old one unless the predicate holds many. To correct a note, give its id in replaces. "
-        "Save task state under the predicates goal, plan, "
-        "progress and next_step.",
+        "Keep a task under its own name as subject, with the predicates goal, plan, progress and next_step.",
         arguments.Remember,
         remember,
         writes=True,

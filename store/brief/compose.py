@@ -1,24 +1,19 @@
-"""The brief: what an agent should know at a glance, as markdown within a budget of tokens."""
+"""The brief: the whole memory if that fits a budget of tokens, and else what matters most, as markdown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple
 
-from pail.format.beliefs import Belief
+from pail.format.beliefs import Belief, Identity
 from pail.format.errors import Refused
+from pail.format.records import TURN
 from pail.store.brief.companions import Companions
-from pail.store.brief.overview import (
-    MAX_SUBJECTS,
-    MAX_TOPICS,
-    MIN_LINE_TOKENS,
-    Overview,
-    is_correction,
-    last_stated,
-    longest_line,
-)
-from pail.store.brief.profile import profile
+from pail.store.brief.overview import MAX_NAMES, Overview, last_stated
 from pail.store.brief.repeats import Shown
+from pail.store.brief.tasks import Task
+from pail.store.brief.waiting import waiting, waiting_line
+from pail.store.reading.pins import pinned
 from pail.store.reading.prompt_lines import (
     MAX_NAME_TOKENS,
     Line,
@@ -30,11 +25,15 @@ from pail.store.reading.prompt_lines import (
 )
 from pail.store.reading.view import View
 
-# Each part's share of the budget. What one does not use goes to the others, in this order.
-TASK_SHARE, RELEVANT_SHARE, PROFILE_SHARE, CHANGES_SHARE, MAP_SHARE = 0.6, 0.45, 0.45, 0.35, 0.2
-NEWEST_PER_CORRECTION = 2
-# When room is very short, the lines of a task go in the reverse of this order.
-_NEEDED_TO_RESUME = ("goal", "progress", "next_step", "plan")
+PINNED, ESSENTIALS, PROFILE = "## Pinned", "## Rules and vital facts", "## Profile"
+NEWEST, BY_SUBJECT, RELEVANT, DRIFTED = "## Newest changes", "## By subject, newest first", "## Relevant", "## To check"
+# Of the room that is still free, what each part may take before the later ones have had a turn.
+SHARE = 0.7
+MAP_SHARE, MAX_WAITING_SHARE = 0.15, 0.25
+# Until all have had their turn, a line is cut to this share of the budget, but not below this many tokens.
+LONG_LINE_SHARE, LONG_LINE_TOKENS = 1 / 8, 56
+MIN_LINE_TOKENS = 8
+MIN_ROOM_FOR_MAP = 200
 
 EMPTY = "Memory holds nothing yet.\n"
 SHORT_FOOTER = "(more left out)"
@@ -61,193 +60,188 @@ def check_budget(budget: object) -> None:
         raise Refused("the budget is not a positive whole number", "give a number of tokens, such as 500", "bad_budget")
 
 
-class _Section:
-    """Beliefs under a heading, each with the most tokens that its line may take."""
-
-    def __init__(self, heading: str) -> None:
-        self.heading = heading
-        self.rows: list[tuple[Belief, Line, int]] = []
-
-    @property
-    def cost(self) -> int:
-        return line_tokens(self.heading) + sum(line.cost(limit) for _, line, limit in self.rows) if self.rows else 0
-
-    def lines(self) -> list[str]:
-        return [self.heading, *(line.text(limit) for _, line, limit in self.rows)] if self.rows else []
+class _Row(NamedTuple):
+    belief: Belief
+    line: Line
+    limit: int
 
 
 class _Page:
-    """Fills `room` tokens. A statement is shown once, in the first section that takes it, unless it is `shown`.
-
-    `owed` are the later beliefs of what stands above.
-    """
+    """Fills `room` tokens. A statement is shown once, under its heading in `homes`, and with its later ones."""
 
     def __init__(
         self,
-        overview: Overview,
-        standing: Sequence[Belief],
-        hits: Sequence[Belief],
-        companions: Companions,
-        owed: Sequence[Belief],
-        shown: Shown,
-        reader: str,
         room: int,
+        homes: dict[Identity, str],
+        group_of: Callable[[Belief], list[Belief]],
+        line_of: Callable[[Belief], Line],
     ) -> None:
-        self._overview, self._reader, self._room = overview, reader, room
-        self.task, self.changes = _Section("## Task"), _Section("## Newest changes")
-        self.profile, self.relevant = _Section("## Profile"), _Section("## Relevant")
-        self.sections = (self.profile, self.task, self.changes, self.relevant)
-        self.map: list[str] = []
-        self.shown, self._companions = shown, companions
-        self._fill(self.changes, owed, room)
-        changes = list(_corrections_early(overview.changes))
+        self.free, self._homes, self._group_of, self._line_of = room, homes, group_of, line_of
+        self._longest = max(LONG_LINE_TOKENS, int(LONG_LINE_SHARE * room))
+        self.sections: dict[str, list[_Row]] = {}
+        self.shown = Shown()
 
-        for task in overview.tasks:
-            self._add_task(task, min(room - self.changes.cost, max(int(TASK_SHARE * room), 6 * MIN_LINE_TOKENS)))
-        rest = self._free
-        newest = [belief for belief in changes[:1] if belief not in hits[:1]]
-        self._fill(self.profile if newest and newest[0] in standing else self.changes, newest, rest)
-        self._fill(self.relevant, hits[:1], rest)
-        self._fill(self.relevant, hits, int(RELEVANT_SHARE * rest))
-        self._fill(self.profile, standing, int(PROFILE_SHARE * rest))
-        self._fill(self.changes, changes, int(CHANGES_SHARE * rest))
-        self._draw_map(min(self._free, int(MAP_SHARE * room)))
-        self._widen(self.task)
-        self._fill(self.relevant, hits, room)
-        self._fill(self.profile, standing, self.profile.cost + self._free // 2)
-        self._fill(self.changes, changes, room)
-        self._fill(self.profile, standing, room)
-        for section in (self.relevant, self.profile, self.changes):
-            self._widen(section)
-        self._draw_map(self._free + _cost(self.map))
-        ranks = {
-            one.identity: at for at, first in reversed([*enumerate(standing)]) for one in companions.known_group(first)
-        }
-        self.profile.rows.sort(key=lambda row: ranks.get(row[0].identity, 0))
-        self.changes.rows.sort(key=lambda row: last_stated(row[0]), reverse=True)
+    def fill(self, beliefs: Iterable[Belief], share: float = 1) -> None:
+        kept, is_first = (1 - share) * self.free, True
+        for belief in (belief for belief in beliefs if belief not in self.shown):
+            if self.free - kept < MIN_LINE_TOKENS:
+                break
+            group = [one for one in self._group_of(belief) if one not in self.shown]
+            # A pin that has no room for its later ones still names them.
+            ways = [group, group[:1]] if self._homes.get(belief.identity) == PINNED and is_first else [group]
+            if not any(self._add(way, self.free - (0 if is_first else int(kept)), is_first) for way in ways):
+                if len(group) == 1 and not is_first:
+                    break
+            elif group:
+                is_first = False
+
+    def _add(self, group: Sequence[Belief], room: int, may_be_short: bool) -> bool:
+        headings = [self._homes.get(belief.identity, NEWEST) for belief in group]
+        new_headings = sum(map(line_tokens, set(headings) - self.sections.keys()))
+        lines = [self._line_of(belief) for belief in group]
+        # After the first, a line that would be cut to a few words is not worth its room.
+        if new_headings + sum(line.cost(0 if may_be_short else LONG_LINE_TOKENS) for line in lines) > room:
+            return False
+        limit = min(common_limit(lines, room - new_headings), self._longest)
+        for belief, heading, line in zip(group, headings, lines, strict=True):
+            self.sections.setdefault(heading, []).append(_Row(belief, line, limit))
+        self.free -= new_headings + sum(line.cost(limit) for line in lines)
+        self.shown.add(group)
+        return True
+
+    def widen(self, share: float = 1) -> None:
+        """Give spare room to the lines that were cut."""
+        kept = int((1 - share) * self.free)
+        cut = [
+            (rows, at) for rows in self.sections.values() for at, row in enumerate(rows) if row.line.is_cut(row.limit)
+        ]
+        for served, (rows, at) in enumerate(sorted(cut, key=lambda each: each[0][each[1]].line.need)):
+            _, line, limit = rows[at]
+            rows[at] = rows[at]._replace(limit=line.cost(line.cost(limit) + (self.free - kept) // (len(cut) - served)))
+            self.free -= rows[at].limit - line.cost(limit)
 
     @property
-    def _free(self) -> int:
-        return self._room - sum(section.cost for section in self.sections) - _cost(self.map)
-
-    def _add_task(self, beliefs: Sequence[Belief], allowance: int) -> None:
-        """All of a task's lines, cut evenly if need be. A task after the first gets only what that one leaves."""
-        room = allowance - (self.task.cost or line_tokens(self.task.heading))
-        lines = [
-            (belief, belief_line(belief, self._reader, self._room, before=False))
-            for belief in beliefs
-            if belief not in self.shown
-        ]
-        while sum(line.least for _, line in lines) > room and lines:
-            lines.remove(max(lines, key=lambda each: _NEEDED_TO_RESUME.index(each[0].predicate)))
-        limit = common_limit([line for _, line in lines], room)
-        self.task.rows += [(belief, line, limit) for belief, line in lines]
-        self.shown.add(belief for belief, _ in lines)
-
-    def _fill(self, section: _Section, beliefs: Sequence[Belief], allowance: int) -> None:
-        room = min(allowance - section.cost, self._free) - (0 if section.rows else line_tokens(section.heading))
-        for belief in beliefs:
-            if room < MIN_LINE_TOKENS // 2:
-                break
-            if belief in self.shown:
-                continue
-            group = [one for one in self._companions.group_of(belief) if one not in self.shown]
-            lines = [belief_line(one, self._reader, self._room) for one in group]
-            limit = min(common_limit(lines, room), longest_line(self._room))
-            # After the first, a line that would be cut to a few words is not worth its id.
-            if sum(line.cost(line.least + MIN_LINE_TOKENS) if section.rows else line.least for line in lines) <= room:
-                section.rows += [(one, line, limit) for one, line in zip(group, lines, strict=True)]
-                self.shown.add(group)
-                room -= sum(line.cost(limit) for line in lines)
-            elif len(lines) == 1 and lines[0].least <= 4 * MIN_LINE_TOKENS:
-                break  # Only a pair, or a line with a very long id or name, is passed over for a later one.
-
-    def _widen(self, section: _Section) -> None:
-        """Give spare room to the lines that were cut."""
-        spare, cut = self._free, [index for index, (_, line, limit) in enumerate(section.rows) if line.is_cut(limit)]
-        for served, index in enumerate(sorted(cut, key=lambda index: section.rows[index][1].need)):
-            belief, line, limit = section.rows[index]
-            wider = line.cost(line.cost(limit) + spare // (len(cut) - served))
-            spare -= wider - line.cost(limit)
-            section.rows[index] = belief, line, wider
-
-    def _draw_map(self, room: int) -> None:
-        overview, heading = self._overview, "## Map"
-        room -= line_tokens(heading)
-        subjects = partial(_names, "Subjects:", overview.subjects, MAX_SUBJECTS, overview.is_complete)
-        topics = partial(_names, "Topics:", overview.topics, MAX_TOPICS, overview.is_complete)
-        # Each line has half of the room, and what the other leaves.
-        first = subjects(room - _cost(topics(room // 2)))
-        lines = first + topics(room - _cost(first))
-        if lines and _cost([heading, *lines]) > _cost(self.map):
-            self.map = [heading, *lines]
+    def is_cut(self) -> bool:
+        return any(row.line.is_cut(row.limit) for rows in self.sections.values() for row in rows)
 
 
-def _cost(lines: Sequence[str]) -> int:
-    return sum(map(line_tokens, lines))
+def _task_heading(task: Task, is_idle: bool) -> str:
+    name, branch = (one_line(text, MAX_NAME_TOKENS) for text in (task.beliefs[0].subject, task.branch))
+    where = f" on {branch}" if branch else ""
+    return f"## {'Idle task' if is_idle else 'Task'} {name}, last touched {task.touched_at[:10]}{where}"
 
 
-def _corrections_early(changes: Sequence[Belief]) -> Iterator[Belief]:
-    """The newest first, with a turn for the next correction after every few. Some come twice."""
-    corrections = filter(is_correction, changes)
-    for count, belief in enumerate(changes):
-        yield belief
-        if count % NEWEST_PER_CORRECTION == 0:
-            yield from islice(corrections, 1)
+def _map(overview: Overview, room: int) -> list[str]:
+    """What there is to ask about: as many of the names as fit."""
+    lines = []
+    for label, names in (("Subjects:", overview.subjects()), ("Topics:", overview.topics())):
+        shown = [one_line(name, MAX_NAME_TOKENS) for name in names[:MAX_NAMES]]
+        ways = (
+            f"{label} {', '.join(shown[:count])}{'' if overview.is_complete and count == len(names) else ', …'}"
+            for count in range(len(shown), 0, -1)
+        )
+        lines += next(([line] for line in ways if line_tokens(line) <= (room - line_tokens("## Map")) // 2), [])
+    return ["## Map", *lines] if lines else []
 
 
-def _names(label: str, names: Sequence[str], most: int, is_all: bool, room: int) -> list[str]:
-    """A line of as many of the names as fit, if any does."""
-    shown = [one_line(name, MAX_NAME_TOKENS) for name in names[:most]]
-    for count in range(len(shown), 0, -1):
-        line = f"{label} {', '.join(shown[:count])}{'' if is_all and count == len(names) else ', …'}"
-        if line_tokens(line) <= room:
-            return [line]
-    return []
-
-
-def _footer(left_out: int, any_cut: bool, records: int | None) -> str:
+def _footer(left_out: int, pins: int, any_cut: bool, records: int | None) -> str:
     """`records` is the size of a memory that was not examined to its end."""
     parts = []
     if records is not None:
         parts.append(f"{f'{left_out:,} or more' if left_out else 'any older'} memories ({records:,} records in all)")
     elif left_out:
         parts.append(f"{left_out:,} more {'memory' if left_out == 1 else 'memories'}")
+    if pins:
+        parts[-1] += f", {pins:,} of them pinned"
     if any_cut:
         parts.append("the ends of long lines")
     return f"Left out: {' and '.join(parts)}." if parts else ""
 
 
-def brief(view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int, above: Sequence[Belief]) -> Brief:
-    """One store's part, which repeats nothing that is `above` it. `hits` bear on the query, the best first."""
-    overview = Overview(view, agents, budget)
-    standing = profile(view, agents, budget // MIN_LINE_TOKENS + 1)
-    known = {belief.identity: belief for belief in (*overview.found.values(), *standing, *hits)}.values()
-    own_pins = [belief for belief in above if view.snapshot.with_id(belief.id)]
-    companions = Companions(view, (*known, *own_pins), hits)
-    owed = [later for belief in own_pins for later in companions.group_of(belief, is_pinned=True)[1:]]
-    records = None if overview.is_complete else overview.records
+def brief(
+    view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int, branch: str, terse: bool, from_tools: bool
+) -> Brief:
+    """`hits` bear on the query, the best first. `branch` is the reader's."""
+    overview = Overview(view, agents, budget, from_tools=from_tools)
+    pins = list(filter(overview.admits, pinned(view, agents)))
+    hits = [hit for hit in hits if hit.kind != TURN and overview.admits(hit)]
+    known = list({belief.identity: belief for belief in (*overview.newest, *hits, *pins)}.values())
+    companions, pin_ids = Companions(view, known, hits), {pin.id for pin in pins}
 
-    def laid_out(room: int) -> tuple[_Page, int, str]:
-        page = _Page(overview, standing, hits, companions, owed, Shown(above), agents[0], room)
-        any_cut = any(line.is_cut(limit) for section in page.sections for _, line, limit in section.rows)
-        left_out = sum(belief not in page.shown for belief in known)
-        return page, left_out, _footer(left_out, any_cut, records)
+    tasks, idle = dict[str, list[Belief]](), dict[str, list[Belief]]()
+    for task in overview.tasks(branch):
+        is_idle = task.is_idle(view.now)
+        (idle if is_idle else tasks).setdefault(_task_heading(task, is_idle), []).extend(task.beliefs)
+    drifted = [belief for belief in known if belief.drift and belief.id not in pin_ids]
+    essentials, profile = overview.essentials(), overview.profile()
+    parts = {PINNED: pins, ESSENTIALS: essentials, **tasks, PROFILE: profile, NEWEST: [], RELEVANT: hits, **idle}
+    homes = {belief.identity: heading for heading, own in reversed(parts.items()) for belief in own}
+    homes |= {belief.identity: DRIFTED for belief in drifted}
+    rest = [belief for belief in overview.newest if belief.identity not in homes]
+    at_work = [belief for own in tasks.values() for belief in own]
+    turns = [
+        (pins, SHARE), (hits[:1], 1), (essentials, SHARE), (at_work, SHARE), (hits, SHARE), (pins, 1), (essentials, 1),
+        (at_work, 1), (rest[:1], 1), (profile, 1 / 2), (rest, 1), (profile, 1), (hits, 1),
+        *((own, 1) for own in idle.values()),
+    ]  # fmt: skip
 
-    def with_footer() -> tuple[_Page, int, str]:
-        if overview.is_complete and not (whole := laid_out(budget))[2]:
-            return whole
+    def group_of(belief: Belief) -> list[Belief]:
+        group = companions.group_of(belief, is_pinned=belief.id in pin_ids)
+        return group if from_tools or all(map(overview.admits, group)) else []
+
+    def line_of(belief: Belief) -> Line:
+        # What a value replaced may have come from a tool, and a task's last step is of no use.
+        before = from_tools and homes.get(belief.identity) not in (*tasks, *idle)
+        return belief_line(belief, agents[0], budget, before=before, terse=terse)
+
+    def unpaired_line_of(belief: Belief) -> Line:
+        alone = copy(belief)
+        alone.later, alone.follows = (), False
+        return line_of(alone)
+
+    def laid_out(room: int, is_paired: bool = True) -> tuple[_Page, int, str]:
+        page = (
+            _Page(room, homes, group_of, line_of) if is_paired else _Page(room, homes, lambda b: [b], unpaired_line_of)
+        )
+        for beliefs, share in turns:
+            if beliefs is rest:
+                page.widen(1 / 2)
+            page.fill((belief for belief in beliefs if homes.get(belief.identity) != DRIFTED), share)
+        page.fill(drifted)
+        page.widen()
+        left_out, pins_left_out = (sum(belief not in page.shown for belief in own) for own in (known, pins))
+        return page, left_out, footer_of(left_out, pins_left_out, page.is_cut)
+
+    def with_footer(room: int) -> tuple[_Page, int, list[str]]:
+        # Where all is shown, so is every later one. It is better to leave pairs unmarked than memories out.
+        for is_paired in (True, False) if terse else (True,):
+            if overview.is_complete and not (whole := laid_out(room, is_paired))[2]:
+                return whole[0], 0, []
         # In a very small budget a shorter footer must do.
-        longest = _footer(len(known) + 2, True, records)
-        short = next((text for text in (SHORT_FOOTER, "…") if line_tokens(text) <= budget), "")
-        is_roomy = line_tokens(longest) <= budget // 5
-        page, left_out, footer = laid_out(budget - line_tokens(longest if is_roomy else short))
-        return page, left_out, footer if is_roomy else short
+        longest = footer_of(len(known) + 2, len(pins), True)
+        short = next((text for text in (SHORT_FOOTER, "…") if line_tokens(text) <= room), "")
+        is_roomy = line_tokens(longest) <= room // 6
+        names = _map(overview, int(MAP_SHARE * room)) if room >= MIN_ROOM_FOR_MAP else []
+        page, left_out, footer = laid_out(room - sum(map(line_tokens, [*names, longest if is_roomy else short])))
+        return page, left_out, [*names, footer if is_roomy else short]
 
-    page, left_out, footer = with_footer()
-    if any(belief.follows for section in page.sections for belief, _, _ in section.rows):
-        page, left_out, footer = with_footer()  # A later one that was laid out before its older needs its date.
-    lines = [*(line for section in page.sections for line in section.lines()), *page.map, footer]
-    text = "".join(line + "\n" for line in lines if line)
-    ids = [belief.id for section in page.sections for belief, _, _ in section.rows]
+    footer_of = partial(_footer, records=None if overview.is_complete else overview.records)
+    last_line = waiting_line([waiting(view, agents[0])])
+    last_line = last_line if tokens(last_line) <= MAX_WAITING_SHARE * budget else ""
+    page, left_out, ending = with_footer(budget - tokens(last_line))
+    if any(belief.follows for belief in known):  # A later one that was laid out before its older needs its date.
+        page, left_out, ending = with_footer(budget - tokens(last_line))
+
+    lines, ids = [], []
+    for heading in filter(page.sections.get, [*parts, DRIFTED]):
+        rows = page.sections[heading]
+        if heading == NEWEST:
+            rows.sort(key=lambda row: last_stated(row.belief), reverse=True)
+            if not ending and page.free >= line_tokens(BY_SUBJECT) - line_tokens(NEWEST):
+                heading, rows = BY_SUBJECT, sorted(rows, key=lambda row: row.belief.identity.subject)
+        lines += [heading, *(row.line.text(row.limit) for row in rows)]
+        ids += [row.belief.id for row in rows]
+    text = "".join(line + "\n" for line in (*lines, *ending) if line) + last_line
+    if not (text or known) and overview.is_complete and tokens(EMPTY) <= budget:
+        text = EMPTY
     return Brief(text, tokens(text), ids, left_out, overview.is_complete)

@@ -2,245 +2,215 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from heapq import merge, nlargest
-from itertools import chain, islice
+from functools import cached_property
+from heapq import merge
+from itertools import islice, zip_longest
 from math import inf
-from operator import itemgetter
 
 from pail.format.beliefs import ACTIVE, Belief, Identity
-from pail.format.records import TURN, Record, agent_of, key_prefix, key_range, touched
-from pail.format.segment.sorts import NOT_TURNS
+from pail.format.records import (
+    DEFAULT_SUBJECT,
+    NOTE,
+    TURN,
+    USER_STATED,
+    Record,
+    agent_of,
+    key_prefix,
+    key_range,
+    touched,
+)
+from pail.format.segment.sorts import DECISIONS, NOT_TURNS, PREFERENCES, Sort
+from pail.format.starter import TASK_PREDICATES
 from pail.format.times import NEVER, Time
-from pail.format.values import Value, text_key, value_text
-from pail.store.brief.repeats import Shown
-from pail.store.reading.newest import newest_blocks, newest_first, newest_of_sort
+from pail.format.values import text_key, value_key, value_text
+from pail.store.brief.tasks import Task
+from pail.store.reading.newest import newest_first, newest_of_sort
 from pail.store.reading.prompt_lines import CHARS_PER_TOKEN
 from pail.store.reading.view import View
 
-TASK_PREDICATES = ("goal", "plan", "progress", "next_step")
-MIN_LINE_TOKENS = 16
-LEAST_FRAME_TOKENS = 12  # What a line's id and names cost at the least.
-LONG_LINE_SHARE = 1 / 8
-MAX_TASKS = 4
-MAX_TASK_RECORDS = 32  # Of each task predicate.
-MAX_TASK_VALUES = 3  # Of a task predicate that was declared to hold many.
-RECORDS_PER_CHANGE = 4  # How many records may be examined for each change that is wanted.
-MAX_CORRECTION_BLOCKS = 12
-MAX_CORRECTIONS = 32
-MAX_SUBJECTS = 16
-MAX_TOPICS = 24
+MAX_RECORDS = 1024  # How far one look goes past repeats and what has ended.
+MAX_STATEMENTS = 400  # How many different ones it examines.
+FOLDED_TOGETHER = 16
+MAX_TASKS = 16
+MAX_NAMES = 24
 MAX_PROBE_RECORDS = 8  # How far to look for proof that a subject or a topic still has a belief.
-
-
-def longest_line(budget: int) -> int:
-    """The most tokens for a line of changes or matches, unless there is room to spare."""
-    return max(3 * MIN_LINE_TOKENS, int(LONG_LINE_SHARE * budget))
+MAX_USER_PREDICATES = 64
+MAX_VALUES = 16  # Of one predicate in the profile.
+# It does harm to miss one of these, so they are read whole.
+_VITAL = ("allergic_to", "dietary_restriction", "health_condition", "medication")
+# What bears on most answers leads the profile, and then come the other declared predicates.
+_LEADING = ("name", "pronouns", "preference", "lives_in", "timezone", "diet", "works_at")
+_RULES = ("decision", "rule", "convention")  # As predicates.
 
 
 def last_stated(belief: Belief) -> Time:
     return max(map(touched, belief.records))
 
 
-def is_correction(belief: Belief) -> bool:
-    return bool(belief.replaced) or belief.kind == "correction"
+def _in_turn(lists: Iterable[Iterable[Belief]]) -> list[Belief]:
+    """So that a long list hides no other."""
+    return [belief for row in zip_longest(*lists) for belief in row if belief]
 
 
 class Overview:
-    """The beliefs of some agents that a bounded look finds. All that it hands out hold now."""
+    """The beliefs of some agents that a bounded look finds, by importance. All that it hands out hold now."""
 
-    def __init__(self, view: View, agents: Sequence[str], budget: int) -> None:
-        self._view, self._agents = view, agents
-        self._wanted = budget // MIN_LINE_TOKENS + MIN_LINE_TOKENS  # More beliefs than the budget has lines for.
-        self._slots: dict[tuple[str, str, str], list[Belief]] = {}
-        self._folded: dict[tuple[str, ...], Belief | None] = {}  # By slot and record id.
+    def __init__(self, view: View, agents: Sequence[str], budget: int, *, from_tools: bool) -> None:
+        self._view, self._agents, self._budget, self._from_tools = view, agents, budget, from_tools
+        self._held: dict[tuple[str, ...], Belief | None] = {}  # By statement.
         self.found: dict[Identity, Belief] = {}
-        self.is_complete = False  # Whether `found` is everything that holds.
         counts = view.snapshot.predicate_counts()
         self._predicates = sum((Counter(counts.get(agent, {})) for agent in agents), Counter[str]())
         self.records = self._predicates.total()
         del self._predicates[""]
 
-        # A small memory is read to its end if it can be, for an exact count of what is left out.
-        self._room = budget if self.records > RECORDS_PER_CHANGE * self._wanted else inf
-        self._longest_line = longest_line(budget)
-
-        self.tasks = self._tasks()
-        self._find_newest()
+        # A small memory is read to its end, for an exact count of what is left out.
+        records = self._of_sort(NOT_TURNS)
+        self._look(records, inf if self.records <= MAX_STATEMENTS else budget)
+        self.is_complete = next(records, None) is None  # Whether `found` is everything that holds.
         if not self.is_complete:
-            self._find_corrections()
-        self.topics, self.subjects = self._topics(), self._subjects()
-        in_tasks = {belief.identity for task in self.tasks for belief in task}
-        others = (belief for place, belief in self.found.items() if place not in in_tasks)
-        self.changes = sorted(others, key=last_stated, reverse=True)
+            self._look_further()
 
-    def _newest(self, predicate: str | None = None) -> Iterator[Record]:
-        snapshot = self._view.snapshot
-        streams = [
-            newest_first(snapshot, agent, predicate) if predicate else newest_of_sort(snapshot, agent, NOT_TURNS)
-            for agent in self._agents
-        ]
-        return merge(*streams, key=touched, reverse=True)
+    def admits(self, belief: Belief) -> bool:
+        is_from_tool = any(record.get("source") == "tool_result" for record in belief.records)
+        return belief.status == ACTIVE and (self._from_tools or not is_from_tool)
 
-    def _slot(self, agent: str, subject: str, predicate: str) -> list[Belief]:
-        slot = (agent, text_key(subject), predicate)
-        if slot not in self._slots:
-            self._slots[slot] = self._view.beliefs(agent, subject, predicate)
-        return self._slots[slot]
+    def _of_sort(self, sort: Sort) -> Iterator[Record]:
+        return merge(*(newest_of_sort(self._view.snapshot, a, sort) for a in self._agents), key=touched, reverse=True)
 
-    def _fold_together(self, records: Iterable[Record]) -> None:
-        """The newest notes lie in the same few blocks, which one fold reads once and a fold for each would again."""
-        by_slot: dict[tuple[str, str, str], list[Record]] = {}
-        for record in records:
-            if self._may_hold(record) and self._view.schema.holds_many(record["predicate"]):
-                by_slot.setdefault((agent_of(record), record["subject"], record["predicate"]), []).append(record)
-        for slot, own in by_slot.items():
-            holding = self._view.beliefs(*slot, [record["value"] for record in own])
-            by_id = {record["id"]: belief for belief in holding for record in belief.records}
-            self._folded.update(((*slot, record["id"]), by_id.get(record["id"])) for record in own)
+    def _of_topic(self, name: str) -> Iterator[Record]:
+        return merge(*(newest_first(self._view.snapshot, a, name) for a in self._agents), key=touched, reverse=True)
 
-    def _may_hold(self, record: Record) -> bool:
-        """If a later record made an expired belief last longer, that one is looked at."""
-        return "op" not in record and record.get("kind") != TURN and record.get("valid_to", NEVER) > self._view.now
+    def _under(self, *key: str) -> Iterator[Record]:
+        return (record for _, _, record in self._view.snapshot.scan_backwards(*key_range(key_prefix(*key))))
 
-    def _look_at(self, record: Record) -> Belief | None:
-        """Find what holds in the place that an assertion is about."""
-        if not self._may_hold(record):
-            return None
-        if self._view.schema.holds_many(record["predicate"]):
-            place = (agent_of(record), record["subject"], record["predicate"], record["id"])
-            belief = self._folded[place] if place in self._folded else self._view.belief_of(record)
-        else:
-            # The record's own belief may lie far back in a long slot, of which only the end need be read.
-            belief = next(iter(self._slot(agent_of(record), record["subject"], record["predicate"])), None)
-        if belief is None or belief.status != ACTIVE:
-            return None
-        return self.found.setdefault(belief.identity, belief)
+    def _keep(self, beliefs: Iterable[Belief]) -> list[Belief]:
+        return [self.found.setdefault(belief.identity, belief) for belief in beliefs if self.admits(belief)]
 
-    def _tasks(self) -> list[list[Belief]]:
-        """The task state of the subjects that were last worked on, the latest first."""
-        latest: dict[tuple[str, str], Time] = {}
-        for predicate in filter(self._predicates.get, TASK_PREDICATES):
-            for record in islice(self._newest(predicate), MAX_TASK_RECORDS):
-                if belief := self._look_at(record):
-                    owner = belief.identity[:2]
-                    latest[owner] = max(latest.get(owner, ""), last_stated(belief))
+    def _statements(self, records: Iterable[Record]) -> Iterator[tuple[tuple[str, ...], Record]]:
+        """Each once, however often it was confirmed or given a new value."""
+        seen = set()
+        for record in islice(records, MAX_RECORDS):
+            if "op" not in record and record.get("kind") != TURN and record.get("valid_to", NEVER) > self._view.now:
+                key: tuple[str, ...] = (agent_of(record), text_key(record["subject"]), record["predicate"])
+                if self._view.schema.holds_many(record["predicate"]):
+                    key += (value_key(record["value"]), record.get("thread", ""))
+                if key not in seen:
+                    seen.add(key)
+                    yield key, record
 
-        def state(owner: tuple[str, str]) -> list[Belief]:
-            beliefs: list[Belief] = []
-            for predicate in TASK_PREDICATES:
-                if self._view.schema.holds_many(predicate):
-                    held = [belief for place, belief in self.found.items() if place[:3] == (*owner, predicate)]
-                    beliefs += sorted(held, key=last_stated)[-MAX_TASK_VALUES:]
+    def _look(self, records: Iterable[Record], room: float = inf, most: int = MAX_STATEMENTS) -> None:
+        """Find what holds of these, until `most` beliefs are found or their lines could fill the room."""
+        statements = islice(self._statements(records), MAX_STATEMENTS)
+        while room > 0 and (some := dict(islice(statements, min(most, FOLDED_TOGETHER)))):
+            # The newest notes lie in the same few blocks, which one fold reads once and a fold for each would again.
+            by_slot: dict[tuple[str, ...], dict[tuple[str, ...], Record]] = {}
+            for key in (key for key in some if key not in self._held):
+                by_slot.setdefault(key[:3], {})[key] = some[key]
+            for (agent, _, predicate), own in by_slot.items():
+                is_many = self._view.schema.holds_many(predicate)
+                values = [record["value"] for record in own.values()] if is_many else ()
+                held = self._keep(self._view.beliefs(agent, next(iter(own.values()))["subject"], predicate, values))
+                by_id = {record["id"]: belief for belief in held for record in belief.records}
+                for key, record in own.items():
+                    self._held[key] = by_id.get(record["id"]) if is_many else next(iter(held), None)
+            for belief in filter(None, map(self._held.get, some)):
+                most -= 1
+                room -= min(self._budget // 8, 4 + len(value_text(belief.value)) // CHARS_PER_TOKEN) + 1
+
+    def _look_further(self) -> None:
+        """For what matters however old it is, and for something of each large topic and subject."""
+        view, is_flood = self._view, len(self.found) < MAX_NAMES
+        for records in (
+            self._of_sort(DECISIONS),
+            self._of_sort(PREFERENCES),
+            *map(self._of_topic, self._in_use(_RULES)),
+        ):
+            self._look((record for record in islice(records, MAX_RECORDS) if _is_users(record)), self._budget)
+        for predicate in self._in_use(TASK_PREDICATES):
+            self._look(self._of_topic(predicate), most=MAX_TASKS)
+        for owner in {place[:2] for place in self.found if place.predicate in ("goal", "progress", "next_step")}:
+            for predicate in self._in_use(TASK_PREDICATES):
+                self._keep(view.beliefs(*owner, predicate)[-MAX_VALUES:])
+        for agent in self._agents:
+            names = set(islice(view.units.predicates(agent, DEFAULT_SUBJECT), MAX_USER_PREDICATES))
+            if len(names) == MAX_USER_PREDICATES:
+                names.update(self._in_use((*_VITAL, *_LEADING)))
+            for name in sorted(names - {"", NOTE, "mentions"}):
+                if name in _VITAL or not view.schema.holds_many(name):
+                    self._keep(view.beliefs(agent, DEFAULT_SUBJECT, name))
                 else:
-                    beliefs += self._slot(*owner, predicate)
-            self.found.update((belief.identity, belief) for belief in beliefs)
-            return beliefs
+                    self._look(self._under(agent, DEFAULT_SUBJECT, name), most=MAX_VALUES)
+        # If the newest records left few beliefs, they are a flood, such as progress reports. Look past it.
+        for name, _ in self._predicates.most_common(MAX_NAMES):
+            if is_flood and name not in TASK_PREDICATES:
+                self._look(self._of_topic(name), self._budget / 2)
+            else:
+                self._look(islice(self._of_topic(name), MAX_PROBE_RECORDS), most=1)
+        known = {place[:2] for place in self.found}
+        for owner, _ in self._subject_counts.most_common(MAX_NAMES // 2):
+            if owner not in known:
+                self._look(islice(self._under(*owner), MAX_PROBE_RECORDS), most=1)
 
-        # An agent's own task comes before a shared one. A `plan` alone may be a customer's, and so comes last.
-        worked_on = {place[:2] for place in self.found if place.predicate != "plan"}
-        ranked = nlargest(MAX_TASKS, latest, key=lambda o: (o in worked_on, o[0] == self._agents[0], latest[o]))
-        return list(map(state, ranked))
+    def _in_use(self, predicates: Iterable[str]) -> list[str]:
+        return [name for name in predicates if name in self._predicates]
 
-    def _least_tokens(self, value: Value) -> int:
-        return min(self._longest_line, LEAST_FRAME_TOKENS + len(value_text(value)) // CHARS_PER_TOKEN)
+    @cached_property
+    def newest(self) -> list[Belief]:
+        return sorted(self.found.values(), key=last_stated, reverse=True)
 
-    def _enough_for(self, records: Iterator[Record], count: int, room: float) -> list[Record]:
-        """The next `count` records, or fewer if their lines could fill the room."""
-        some = []
-        for record in islice(records, count):
-            some.append(record)
-            if self._may_hold(record) and record["predicate"] not in TASK_PREDICATES:
-                room -= self._least_tokens(record["value"])
-                if room <= 0:
-                    break
-        return some
+    def essentials(self) -> list[Belief]:
+        """The user's vital facts, and then their rules, decisions and preferences."""
+        vital = [b for b in self.newest if b.predicate in _VITAL and b.identity.subject == DEFAULT_SUBJECT]
+        stated = [b for b in self.newest if b.predicate not in TASK_PREDICATES and any(map(_is_users, b.records))]
+        rules = [b for b in stated if b.predicate in _RULES or any(map(DECISIONS.has, b.records))]
+        return vital + _in_turn([rules, [b for b in stated if any(map(PREFERENCES.has, b.records))]])
 
-    def _gather(self, records: Iterator[Record], room: float, shown: Shown) -> float:
-        """Look until the beliefs fill the room, or enough are found. Returns the room that is left."""
-        gathered: set[Identity] = set()
-        records = islice(records, RECORDS_PER_CHANGE * self._wanted)
-        while room > 0 and (some := self._enough_for(records, self._wanted - len(gathered), room)):
-            self._fold_together(some)
-            for belief in filter(None, map(self._look_at, some)):
-                if belief.predicate not in TASK_PREDICATES:
-                    gathered.add(belief.identity)
-                    if room < inf and belief not in shown:
-                        shown.add([belief])
-                        room -= self._least_tokens(belief.value)
-        return room
+    def profile(self) -> list[Belief]:
+        """The user's other standing facts."""
+        by_name: dict[str, list[Belief]] = {}
+        for belief in self.newest:
+            if belief.identity.subject == DEFAULT_SUBJECT and belief.valid_to is None:
+                by_name.setdefault(belief.predicate, []).append(belief)
+        leading = [name for name in _LEADING if name in by_name]
+        others = sorted(by_name.keys() - {NOTE, "mentions", *TASK_PREDICATES, *leading})
+        others.sort(key=lambda name: name not in self._view.schema.declared)
+        return _in_turn(map(by_name.__getitem__, leading + others))
 
-    def _find_newest(self) -> None:
-        records, shown = self._newest(), Shown()
-        room = self._gather(records, self._room, shown)
-        self.is_complete = next(records, None) is None
-        changes = sum(place.predicate not in TASK_PREDICATES for place in self.found)
-        if not self.is_complete and room > 0 and changes < self._wanted:
-            # The newest records are a flood, such as progress reports, that left few beliefs. Look past it.
-            topics = (name for name, _ in self._predicates.most_common(MAX_TOPICS) if name not in TASK_PREDICATES)
-            streams = [islice(self._newest(topic), self._wanted) for topic in topics]
-            self._gather(merge(*streams, key=touched, reverse=True), room, shown)
+    def tasks(self, branch: str) -> list[Task]:
+        """The reader's own first, then those of its branch, then the latest. A `plan` alone may be a customer's."""
+        by_owner: dict[tuple[str, str], list[Belief]] = {}
+        for predicate in TASK_PREDICATES:
+            for belief in (belief for belief in self.newest if belief.predicate == predicate):
+                by_owner.setdefault(belief.identity[:2], []).append(belief)
+        tasks = [Task(own) for own in by_owner.values() if any(belief.predicate != "plan" for belief in own)]
 
-    def _find_corrections(self) -> None:
-        """Look further back for corrections alone, which can be told without a fold: a batch must not bury one."""
-        snapshot = self._view.snapshot
-        postings = (
-            (latest, segment, number)
-            for segment in snapshot.segments.values()
-            for agent in self._agents
-            for latest, number in islice(newest_blocks(segment, agent, NOT_TURNS), MAX_CORRECTION_BLOCKS)
-        )
-        # What `_may_correct` looks for, as it is written. A block with none of it is not worth parsing.
-        hints = [f'"{word}"'.encode() for word in ("saw", "correction", *self._view.schema.excluded)]
-        blocks = [
-            segment.entries([number])
-            for _, segment, number in nlargest(MAX_CORRECTION_BLOCKS, postings, itemgetter(0))
-            if any(map(b"".join(segment.lines(number)).__contains__, hints))
-        ]
-        likely = (entry for entry in chain(snapshot.recent, *blocks) if self._may_correct(entry[2]))
-        own = (
-            record
-            for _, _, record in snapshot.visible(likely)
-            if "op" not in record and agent_of(record) in self._agents and record["predicate"] not in TASK_PREDICATES
-        )
-        # They get only every third line.
-        room, counted = self._room / 2, set[Identity]()
-        for belief in filter(None, map(self._look_at, nlargest(MAX_CORRECTIONS, own, key=touched))):
-            if is_correction(belief) and belief.identity not in counted:
-                counted.add(belief.identity)
-                if (room := room - self._least_tokens(belief.value)) <= 0:
-                    break
+        def nearness(task: Task) -> tuple[bool, bool, Time]:
+            return task.beliefs[0].agent == self._agents[0], "" != branch == task.branch, task.touched_at
 
-    def _may_correct(self, record: Record) -> bool:
-        is_said = record.get("saw") or record.get("kind") == "correction"
-        return bool(is_said) or record.get("predicate") in self._view.schema.excluded
+        return sorted(tasks, key=nearness, reverse=True)
 
-    def _probe(self, records: Iterable[Record]) -> None:
-        """Counts include what has ended, so a name enters the map only with a belief that holds."""
-        any(map(self._look_at, islice(records, MAX_PROBE_RECORDS)))
+    def topics(self) -> list[str]:
+        """Counts include what has ended, so a name is given only with a belief that holds."""
+        return sorted({place.predicate for place in self.found}, key=lambda name: (-self._predicates[name], name))
 
-    def _topics(self) -> list[str]:
-        ranked = sorted(self._predicates, key=lambda name: (-self._predicates[name], name))
-        declared = sorted(ranked, key=lambda name: name not in self._view.schema.declared)
-        for name in () if self.is_complete else {*ranked[: MAX_TOPICS // 2], *declared[: MAX_TOPICS // 2]}:
-            self._probe(self._newest(name))
-        holding = {place.predicate for place in self.found}
-        return [name for name in ranked if name in holding]
+    def subjects(self) -> list[str]:
+        names: dict[str, str] = {}
+        for place in sorted(self.found, key=lambda place: (-self._subject_counts[place[:2]], place)):
+            names.setdefault(place.subject, self.found[place].subject)
+        return list(names.values())
 
-    def _subjects(self) -> list[str]:
-        snapshot = self._view.snapshot
-        counts = Counter[tuple[str, str]]()
-        for segment in snapshot.segments.values():
-            for agent in self._agents:
+    @cached_property
+    def _subject_counts(self) -> Counter[tuple[str, str]]:
+        snapshot, counts = self._view.snapshot, Counter[tuple[str, str]]()
+        for agent in self._agents:
+            for segment in snapshot.segments.values():
                 for subject, records in segment.summary.get(agent, {}).get("top_subjects", {}).items():
                     counts[agent, text_key(snapshot.effective.renames.name(agent, subject))] += records
-        for agent in self._agents:
             recent = snapshot.visible(snapshot.recent_between(*key_range(key_prefix(agent))))
             counts.update([(agent, key.split("\0", 2)[1]) for key, _, _ in recent])
-        known = {place[:2] for place in self.found}
-        for owner, _ in () if self.is_complete else counts.most_common(MAX_SUBJECTS):
-            if owner not in known:
-                self._probe(record for _, _, record in snapshot.scan_backwards(*key_range(key_prefix(*owner))))
-        names: dict[str, str] = {}
-        for place in sorted(self.found, key=lambda place: (-counts[place[:2]], place)):
-            names.setdefault(place[1], self.found[place].subject)
-        return list(names.values())
+        return counts
+
+
+def _is_users(record: Record) -> bool:
+    return bool(record.get("source", USER_STATED) == USER_STATED)

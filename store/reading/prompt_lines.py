@@ -8,7 +8,7 @@ from pail.format.excerpts import CUT_MARK as CUT_MARK
 from pail.format.excerpts import from_match
 from pail.format.headings import SEPARATOR
 from pail.format.patterns import on_demand
-from pail.format.records import AGENT_INFERRED, NOTE, SHARED, short_id
+from pail.format.records import AGENT_INFERRED, DEFAULT_SUBJECT, NOTE, PERSONAL, SHARED, short_id
 from pail.format.values import Value, value_text
 
 CHARS_PER_TOKEN = 4
@@ -110,13 +110,23 @@ def _under(paths: Sequence[str]) -> str:
     return f' under "{one_line(text, MAX_NAME_TOKENS)}"' if paths else ""
 
 
+def _topic(subject: str, predicate: str, headings: Sequence[str]) -> str:
+    """A note that names no subject is stored under the user, but need not be about them."""
+    name = "" if (subject, predicate) == (DEFAULT_SUBJECT, NOTE) else one_line(subject, MAX_NAME_TOKENS) + " "
+    return f"{name}{cut(predicate, MAX_NAME_TOKENS)}{_under(headings)}:"
+
+
 def line_head(record_id: str, subject: str, predicate: str, headings: Sequence[str] = ()) -> str:
-    name = one_line(subject, MAX_NAME_TOKENS)
-    return f"[{_BREAKS().sub(' ', short_id(record_id))}] {name} {cut(predicate, MAX_NAME_TOKENS)}{_under(headings)}:"
+    return f"[{_BREAKS().sub(' ', short_id(record_id))}] {_topic(subject, predicate, headings)}"
 
 
-def belief_line(belief: Belief, reader: str, most_tokens: int, *, before: bool = True, dated: bool = False) -> Line:
-    """As `- [3f9a1c07be] user lives_in: Oslo (was Lima)`. `reader` is the agent that it is shown to."""
+def belief_line(
+    belief: Belief, reader: str, most_tokens: int, *, before: bool = True, dated: bool = False, terse: bool = False
+) -> Line:
+    """As `- [3f9a1c07be] user lives_in: Oslo (was Lima)`. `reader` is the agent that it is shown to.
+
+    An id costs as much as a short memory, so a `terse` line has one only in a pair.
+    """
     marks = []
     is_past = belief.status != ACTIVE and belief.ended_at is not None
     if is_past:
@@ -136,7 +146,9 @@ def belief_line(belief: Belief, reader: str, most_tokens: int, *, before: bool =
         marks.append(f"confidence {belief.confidence:.2g}")
     if belief.agent == SHARED != reader:
         marks.append(SHARED)
-    if belief.store:
+    if belief.store and (belief.store == PERSONAL or not terse):
         marks.append(belief.store)
     head = "- " + line_head(belief.id, belief.subject, belief.predicate, belief.headings)
+    if terse and not (belief.later or belief.follows):
+        head = "- " + _topic(belief.subject, belief.predicate, belief.headings)
     return Line(head, belief.value, f" ({'; '.join(marks)})" if marks else "", most_tokens, belief.match)

@@ -6,6 +6,7 @@ its own: how near it is to the prompt in meaning, and which words they share.
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import islice
 from math import log10
 
 from pail.format.beliefs import Belief
@@ -18,17 +19,20 @@ from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
 from pail.store.reading.pairs import last_statement
 from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
+from pail.store.reading.together import with_its_later, within_limit
 from pail.store.reading.view import View
 from pail.store.search.likeness import Likeness
 from pail.store.search.recall import search
 
-MAX_TESTED = 4
+MAX_TESTED = 4  # And those before them that were seen, which may have a new later one.
+MAX_SEEN = 12
 MIN_SHARE_OF_BEST = 0.6  # Of the best hit's score.
 # Nearness is the similarity in meaning, and this share of the overlap in words.
-MIN_NEARNESS, OVERLAP_SHARE = 0.36, 0.5
+MIN_NEARNESS, OVERLAP_SHARE = 0.33, 0.5
+LONE_WORD_SHARE = 0.2  # In place of that share, if just one telling word is shared: most words have several senses.
 NEARNESS_PER_DECADE = 0.03  # Above 100 records. In a large store, chance matches are better.
 # More is needed if no telling word is shared, and most for a few words: to a model, all small talk is alike.
-WITHOUT_WORDS, WITHOUT_WORDS_IF_SHORT = 0.1, 0.35
+WITHOUT_WORDS, WITHOUT_WORDS_IF_SHORT = 0.1, 0.38
 SHORT_WORDS = 4
 TELLING_BYTES = 4
 # Without a model: the overlap that is needed with one telling word, and with more.
@@ -37,7 +41,9 @@ MAX_SKIPPED_TURNS = 200
 MAX_REQUEST_CHARS = 300
 
 
-def bearing_on(store: Store, view: View, agents: Sequence[str], prompt: str, limit: int) -> list[Belief]:
+def bearing_on(
+    store: Store, view: View, agents: Sequence[str], prompt: str, limit: int, seen: Sequence[str]
+) -> list[Belief]:
     if not isinstance(limit, int) or limit < 0:
         raise Refused("the limit is not a whole number", "give one such as 3", "bad_limit")
     asked = _requests(prompt)
@@ -45,7 +51,8 @@ def bearing_on(store: Store, view: View, agents: Sequence[str], prompt: str, lim
         return []
 
     def choose(hits: list[Belief], likeness_for: Callable[[str], Likeness]) -> list[Belief]:
-        hits = [hit for hit in hits if hit.kind != TURN][:MAX_TESTED]
+        hits = [hit for hit in hits if hit.kind != TURN]
+        hits = hits[: next(islice((at for at, hit in enumerate(hits) if hit.id not in seen), MAX_TESTED, None), None)]
         leading = (hit for hit in hits if (hit.score or 0) >= MIN_SHARE_OF_BEST * (hits[0].score or 0))
         return [
             hit for hit in leading if any(_bears(likeness_for(hit.agent), last_statement(hit), one) for one in asked)
@@ -54,7 +61,13 @@ def bearing_on(store: Store, view: View, agents: Sequence[str], prompt: str, lim
     model = chosen_embedder(view.snapshot)
     query = " ".join(one for one in asked if not any(one != other and one in other for other in asked))
     mode = "keyword" if model == NO_EMBEDDER or needs_download(model) else "hybrid"
-    return search(store, view, agents, query, _WithoutTurns(view), mode, limit, choose=choose)
+    found = search(
+        store, view, agents, query, _WithoutTurns(view), mode, limit + min(len(seen), MAX_SEEN), choose=choose
+    )
+    # A later one is shown again beside an older that is new to the reader.
+    by_id = {belief.id: belief for belief in found}
+    needed = {one.id for belief in found if belief.id not in seen for one in with_its_later(belief, by_id)}
+    return within_limit((belief for belief in found if belief.id in needed), limit)
 
 
 def _bears(likeness: Likeness, record: Record, request: str) -> bool:
@@ -72,7 +85,7 @@ def _bears(likeness: Likeness, record: Record, request: str) -> bool:
         return bool(telling) and overlap >= (MIN_OVERLAP_OF_MORE if len(telling) > 1 else MIN_OVERLAP_OF_ONE)
     least = MIN_NEARNESS + NEARNESS_PER_DECADE * log10(max(1, likeness.documents / 100))
     least += 0 if telling else WITHOUT_WORDS_IF_SHORT if len(request.split()) <= SHORT_WORDS else WITHOUT_WORDS
-    return similarity + OVERLAP_SHARE * overlap >= least
+    return similarity + (LONE_WORD_SHARE if len(telling) == 1 else OVERLAP_SHARE) * overlap >= least
 
 
 def fetch_model(store: Store) -> bool:

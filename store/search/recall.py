@@ -1,7 +1,7 @@
 """From a question to beliefs: the best matches, what they link to, and the newest first."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 
 from pail.format.beliefs import Belief, Event
 from pail.format.values import text_key, value_key, value_text
@@ -18,6 +18,7 @@ from pail.store.search.leads import Leads
 from pail.store.search.likeness import IndexedLikeness, Likeness
 from pail.store.search.links import FACTS_PER_LINK, linked
 from pail.store.search.matched_part import matched_part
+from pail.store.search.relevance import relevant
 from pail.store.search.remarks import Remarks
 from pail.store.search.strangers import strangers
 
@@ -26,11 +27,21 @@ MIN_RANKED = 4  # So that a short list starts as a longer one would.
 
 
 def answer(
-    store: Store, view: View, agents: Sequence[str], query: str, filters: Filters, *, mode: str, limit: int, past: bool
+    store: Store,
+    view: View,
+    agents: Sequence[str],
+    query: str,
+    filters: Filters,
+    *,
+    mode: str,
+    limit: int,
+    past: bool,
+    trim: bool = False,
 ) -> list[Belief]:
     """Search, and tell what there is to say beside the hits."""
     remarks = Remarks()
-    found = search(store, view, agents, query, Filter(filters, view.now), mode, limit, past=past, remarks=remarks)
+    wanted, choose = Filter(filters, view.now), partial(relevant, query) if trim else None
+    found = search(store, view, agents, query, wanted, mode, limit, past=past, remarks=remarks, choose=choose)
     for notice in remarks.notices():
         store.warn(notice)
     return found
@@ -47,7 +58,7 @@ def search(
     *,
     past: bool = False,
     remarks: Remarks | None = None,
-    choose: Callable[[list[Belief], Callable[[str], Likeness]], list[Belief]] = lambda hits, likeness_for: hits,
+    choose: Callable[[list[Belief], Callable[[str], Likeness]], list[Belief]] | None = None,
 ) -> list[Belief]:
     """With `past`, a question about a past time gets what held then. With `remarks`, unknown names are looked for.
 
@@ -78,7 +89,8 @@ def search(
         best.setdefault((belief.id, belief.identity), belief)
     meanings = searching.meanings
     likeness_for = cache(lambda agent: IndexedLikeness(store, view, agent, meanings))
-    top, found = max((belief.score or 0 for belief in found), default=0) or 1, choose(list(best.values()), likeness_for)
+    top, found = max((belief.score or 0 for belief in found), default=0) or 1, list(best.values())
+    found = choose(found, likeness_for) if choose else found
     if found and not searching.when.is_all_asked:
         scores = {one: score / top for one, score in searching.scores.items()}
         scores |= {record["id"]: (hit.score or 0) / top for hit in found for record in hit.records[-1:]}

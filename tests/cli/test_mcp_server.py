@@ -9,7 +9,7 @@ import time
 
 import anyio
 import pytest
-from mcp import Client, StdioServerParameters, types
+from mcp import Client, StdioServerParameters
 
 from pail import Memory
 from tests.scripted_model import Answer, ScriptedModel, proposes, statement
@@ -78,36 +78,25 @@ def test_add_correct_query_and_forget_with_20_calls_in_flight_and_a_writer_besid
     assert all(finding.severity != "error" for finding in memory.lint())
 
 
-def test_a_host_with_a_handshake_hears_when_another_process_changes_the_brief(store, memory):
-    async def session():
-        changed = anyio.Event()
+@pytest.mark.parametrize("flags", [[], ["--with-hooks"]])
+def test_no_write_changes_the_tools_and_with_hooks_they_are_small_and_hold_no_memory(store, memory, flags):
+    memory.remember("user", "lives_in", "Oslo")
+    heard = []
 
-        async def on_message(message):
-            if isinstance(message, types.ToolListChangedNotification):
-                changed.set()
-
-        async with connect(store, "--read-only", mode="legacy", message_handler=on_message) as client:
-            assert [tool.name for tool in (await client.list_tools()).tools] == ["memory_query"]
-            memory.remember("user", "lives_in", "Oslo")
-            with anyio.fail_after(TIMEOUT_S):
-                await changed.wait()
-            assert "Oslo" in await described(client)
-
-    anyio.run(session)
-
-
-def test_a_subscriber_hears_when_a_call_changes_the_brief(store, memory):
-    kiwi = memory.remember("ana", "allergic_to", "kiwi")
+    async def on_message(message):
+        heard.append(message)
 
     async def session():
-        async with connect(store, "--typed") as client, client.listen(tools_list_changed=True) as events:
-            assert "kiwi" in (await client.list_tools()).tools[1].description
-            await say(client, "forget", id=kiwi.id)
-            with anyio.fail_after(TIMEOUT_S):
-                await anext(aiter(events))
-            assert "kiwi" not in (await client.list_tools()).tools[1].description
+        async with connect(store, *flags, mode="legacy", message_handler=on_message) as client:
+            before = (await client.list_tools()).model_dump(by_alias=True, exclude_none=True)["tools"]
+            for number in range(25):
+                await say(client, "memory_add", predicate=f"topic_{number}", value=number)
+            assert (await client.list_tools()).model_dump(by_alias=True, exclude_none=True)["tools"] == before
+            return json.dumps(before, separators=(",", ":")) + client.instructions
 
-    anyio.run(session)
+    text = anyio.run(session)
+    assert not heard and ("Oslo" in text) == (not flags)
+    assert not flags or len(text) <= 4000
 
 
 def test_each_malformed_request_gets_an_error_and_each_call_its_answer_though_stdin_ends(pail):
@@ -188,7 +177,7 @@ def test_with_a_model_plain_sentences_become_facts_and_corrections(store, memory
             assert "GKE (replaced Fly.io)" in await say(client, "memory_update", instruction="We moved to GKE.")
             model.will(proposes(statement("allergic_to", "kiwi", op="retract")))
             assert "Forgot" in await say(client, "memory_update", instruction="Forget the kiwi allergy.")
-            assert "kiwi" not in await described(client)
+            assert not memory.recall(predicate="allergic_to")
 
             model.will(proposes())
             assert "No memory was corrected" in await say(client, "memory_update", True, instruction="Fix that.")

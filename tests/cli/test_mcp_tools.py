@@ -68,7 +68,7 @@ def test_a_read_only_toolbox_refuses_a_tool_that_it_does_not_list(store, memory)
 def test_plain_content_is_a_note_and_a_plain_instruction_is_refused_with_the_way_to_do_it(plain, memory):
     note = id_in(plain("memory_add", content="The user codes in vim"))
     refusal = plain("memory_update", True, instruction="The user now codes in emacs")
-    assert refusal.startswith("No memory was corrected") and f"[{note}] user note: The user codes in vim" in refusal
+    assert refusal.startswith("No memory was corrected") and f"[{note}] note: The user codes in vim" in refusal
     assert f'{{"id": "{note}", "value"' in refusal and holding(memory) == ["The user codes in vim"]
     assert "replaced The user codes in vim" in plain("memory_update", id=note, value="The user codes in emacs")
     assert holding(memory) == ["The user codes in emacs"]

@@ -59,7 +59,7 @@ def test_each_host_is_answered_in_its_own_shape(memory, hook, host):
 
 def test_a_memory_is_shown_once_in_a_conversation_until_it_is_compacted(memory, said):
     memory.remember(text=STAGING, at="2020-01-01")
-    memory.remember_batch({"text": f"Filler number {n} of the newer notes"} for n in range(100))
+    memory.remember_batch({"text": f"Filler number {n} of the newer notes"} for n in range(300))
     assert STAGING not in said("SessionStart")
     assert STAGING in said("UserPromptSubmit", prompt=ASKED)
     assert said("UserPromptSubmit", prompt=ASKED) == ""
@@ -97,7 +97,7 @@ def test_gemini_gets_the_brief_again_when_its_transcript_shows_a_new_summary(mem
 
 def test_what_was_stored_during_the_conversation_does_not_crowd_out_the_older(memory, said):
     memory.remember(text=STAGING, at="2020-01-01")
-    memory.remember_batch({"text": f"Filler number {n} of the newer notes"} for n in range(100))
+    memory.remember_batch({"text": f"Filler number {n} of the newer notes"} for n in range(300))
     said("SessionStart")
     for predicate, value in (("owner", "Marta"), ("size_gb", 40), ("region", "Frankfurt")):
         memory.remember("staging database", predicate, value)

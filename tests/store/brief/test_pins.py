@@ -22,7 +22,7 @@ def test_a_pin_comes_first_however_old_until_it_is_removed(memory):
     done = memory.remember(text=RULE, at="2020-01-01", pin=True)
     fill(memory)
     memory.compact(full=True)
-    assert done.pinned and memory.brief(budget=60).text.startswith(f"## Pinned\n- [{done.id[:10]}] user note: {RULE}\n")
+    assert done.pinned and memory.brief(budget=60).text.startswith(f"## Pinned\n- [{done.id[:10]}] note: {RULE}\n")
     assert [memory.pin(done.id[:10], remove=remove).change for remove in (False, True, True)] == [
         "unchanged", "unpinned", "unchanged"
     ]  # fmt: skip
@@ -151,7 +151,7 @@ def test_many_pins_leave_room_for_the_task_and_say_that_some_are_missing(memory)
     brief = memory.brief(budget=300)
     shown = brief.text.count("Rule ")
     assert "Rule 0 " in brief.text and "ship it" in brief.text
-    assert f"({30 - shown} more pinned left out)" in brief.text and brief.left_out == 30 - shown
+    assert f"{30 - shown} of them pinned" in brief.text and brief.left_out == 30 - shown
 
 
 def test_a_long_pin_takes_the_room_that_nothing_else_needs(memory):

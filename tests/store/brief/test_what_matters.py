@@ -36,7 +36,7 @@ def test_the_profile_has_standing_facts_and_preferences_however_old(memory, comp
     if compacted:
         memory.compact(full=True)
     text = memory.brief().text
-    profile = part(text, "Profile")
+    profile = part(text, "Rules and vital facts") + part(text, "Profile")
     assert all(word in profile for word in ("kiwi", "nuts", "Oslo", "44", "should be short", "film 399"))
     assert not any(word in profile for word in ("latex", "tired", "Rome", "Filler"))
     assert "Filler number 2999" in text
@@ -45,7 +45,7 @@ def test_the_profile_has_standing_facts_and_preferences_however_old(memory, comp
 def test_hundreds_of_predicates_do_not_hide_an_allergy(memory):
     memory.remember("user", "allergic_to", "kiwi")
     memory.remember_batch({"subject": "user", "predicate": f"topic_{n}", "value": n} for n in range(500))
-    assert "kiwi" in part(memory.brief().text, "Profile")
+    assert "kiwi" in part(memory.brief().text, "Rules and vital facts")
 
 
 def test_no_line_repeats_another(memory, store):
