@@ -25,9 +25,9 @@ class Belief:
     """A statement, from when it was first made until it ended. The fields of `as_dict` are public attributes."""
 
     __slots__ = (
-        "agent", "confidence", "derived", "ended_at", "ended_by", "ended_parts", "follows", "forgotten", "id", "key",
-        "kind", "later", "match", "meta", "newer", "predicate", "records", "replaced", "score", "since", "source",
-        "status", "store", "struck", "subject", "successor", "thread", "valid_to", "value",
+        "agent", "confidence", "derived", "drift", "ended_at", "ended_by", "ended_parts", "follows", "forgotten", "id",
+        "key", "kind", "later", "match", "meta", "newer", "predicate", "records", "replaced", "score", "since",
+        "source", "status", "store", "struck", "subject", "successor", "thread", "valid_to", "value",
     )  # fmt: skip
 
     def __init__(self, record: Record, key: str) -> None:
@@ -48,6 +48,7 @@ class Belief:
         self.ended_at: Time | None = None
         self.score: float | None = None
         self.derived = False
+        self.drift: Sequence[dict[str, str]] = ()
         # Set by a search: the ids of later beliefs on the same matter, which may or may not change this one.
         self.later: Sequence[str] = ()
         self.newer: str | None = None  # The one of those that a definition or a waiting verdict puts in its place.

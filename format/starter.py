@@ -4,6 +4,7 @@ from pail.format.definition import Definition
 from pail.format.records import Record, finish
 from pail.format.times import EARLIEST
 
+TASK_PREDICATES = ("goal", "plan", "progress", "next_step")
 STARTER = (
     Definition("note", "string", "many", "free text"),
     Definition("name", "string", "one", "what someone is called"),

@@ -73,7 +73,7 @@ class Memory:
         ]
         if len(chosen) > 1:
             raise Refused("a write goes to one memory", f"give either {chosen[0]} or {chosen[1]}", "bad_store")
-        folder = None if directory is None else os.fspath(directory)
+        self._directory = folder = None if directory is None else os.fspath(directory)
         self._stores = Stores(store, folder, next(iter(chosen), None), on_warning, on_progress)
         self._store = self._stores.default  # The one that is written to, unless a write belongs in another.
         if self._stores.team and not chosen:
@@ -161,13 +161,14 @@ class Memory:
         `check` looks for beliefs that it may replace, and `dry_run` stores nothing.
         In a project it goes to the memory that it belongs in, unless it is `personal`.
         """
+        from pail.store.projects.branch import with_branch
         from pail.store.writing.remembering import check_note_is_alone, draft_of, remember
 
         check_note_is_alone(text, predicate, value, evidence)
         said = {"predicate": predicate, "value": value} if text is None else {"text": text}
         details = {"kind": kind, "source": source, "confidence": confidence, "thread": thread, "meta": meta}
         draft = draft_of(id=id, subject=subject, at=at, starts=starts, until=until, because=because, **details) | said
-        draft |= {"op": "propose"} if pending else {}
+        draft = with_branch(self._directory, draft) | ({"op": "propose"} if pending else {})
         how: dict[str, Any] = {"allow_secret": allow_secret, "replaces": replaces or (), "add": add, "dry_run": dry_run}
         work = partial(remember, agent=self.agent, draft=draft, evidence=evidence, pin=pin, **how)
         return self._write(
@@ -203,6 +204,7 @@ class Memory:
         Without an id, it is the one value of that subject and predicate that is corrected.
         `text`, `check` and `personal` are as there.
         """
+        from pail.store.projects.branch import with_branch
         from pail.store.writing.correcting import correct
         from pail.store.writing.remembering import check_note_is_alone, draft_of
 
@@ -210,7 +212,8 @@ class Memory:
         fields |= {} if text is None else {"predicate": NOTE, "value": text}
         draft, nominate = draft_of(**fields), self._nominator(check)
         ties = {"personal": personal, "ids": id, "because": fields.get("because")}
-        return self._write(lambda store: correct(store, self.agent, id, draft, nominate), draft, **ties)
+        stamp = partial(with_branch, self._directory)
+        return self._write(lambda store: correct(store, self.agent, id, draft, nominate, stamp), draft, **ties)
 
     def remember_batch(
         self, records: Objects, *, allow_secret: bool = False, personal: bool = False, dry_run: bool = False
@@ -400,12 +403,14 @@ class Memory:
         mode: str = "hybrid",
         limit: int | None = None,
         past: bool = False,
+        trim: bool = False,
         **filters: Unpack[Filters],
     ) -> builtins.list[results.Belief]:
         """What holds and passes the `filters`: all of it, or the 10 that best answer `query`, or at most `limit`.
 
         `mode` is hybrid, keyword or vector. With `past`, a query that names a past time gets what held then, even if
-        it has ended. A name that memory has never met is told as a warning.
+        it has ended. A name that memory has never met is told as a warning. With `trim`, the hits stop where they stop
+        being relevant.
         """
         if limit is not None and (not isinstance(limit, int) or limit < 0):
             raise Refused("the limit is not a whole number", "give one such as 10", "bad_limit")
@@ -414,7 +419,7 @@ class Memory:
             return builtins.list(self._explained(found))
         from pail.store.search.recall import answer
 
-        how: dict[str, Any] = {"mode": mode, "limit": 10 if limit is None else limit, "past": past}
+        how: dict[str, Any] = {"mode": mode, "limit": 10 if limit is None else limit, "past": past, "trim": trim}
         found = self._read(
             lambda view: answer(self._stores.layers, view, self._agents, query, filters, **how), **filters
         )
@@ -479,16 +484,23 @@ class Memory:
             unknown_agent.warn_if_unknown(self._stores, self.agent)
         return shown
 
-    def brief(self, query: str | None = None, *, budget: int = 500) -> results.Brief:
-        """Markdown for a prompt, in at most `budget` tokens: pins, a profile, tasks, changes, hits for `query`."""
+    def brief(
+        self, query: str | None = None, *, budget: int = 500, terse: bool = False, from_tools: bool = True
+    ) -> results.Brief:
+        """Markdown for a prompt, in at most `budget` tokens: all that holds, or what matters most and fits `query`.
+
+        `terse` leaves out most ids. Without `from_tools`, nothing that a tool reported is in it.
+        """
+        from pail.store.brief.compose import brief as compose
         from pail.store.brief.compose import check_budget
-        from pail.store.brief.whole import whole_brief
+        from pail.store.projects.branch import current_branch
 
         check_budget(budget)
         with one_look():
             # A start-up hook often passes a variable that is empty.
             hits = self.recall(query) if query and not query.isspace() else []
-            brief = self._read(lambda view: whole_brief(view, self._agents, hits, budget))
+            branch = current_branch(self._directory)
+            brief = self._read(lambda view: compose(view, self._agents, hits, budget, branch, terse, from_tools))
         if not (brief.ids or brief.left_out or query):
             # Every new agent starts with an empty brief.
             unknown_agent.warn_if_unknown(self._stores, self.agent, only_if_near=True)
@@ -500,11 +512,17 @@ class Memory:
 
         return self._read(lambda view: pinned(view, self._agents))
 
-    def bearing_on(self, prompt: str, *, limit: int = 3) -> builtins.list[results.Belief]:
-        """At most `limit` beliefs that clearly bear on a `prompt`, and most often none. It downloads no model."""
+    def bearing_on(self, prompt: str, *, limit: int = 3, seen: Sequence[str] = ()) -> builtins.list[results.Belief]:
+        """At most `limit` beliefs that clearly bear on a `prompt`, past the ids in `seen`. It downloads no model."""
         from pail.store.search.bearing import bearing_on
 
-        return self._read(lambda view: bearing_on(self._stores.layers, view, self._agents, prompt, limit))
+        return self._read(lambda view: bearing_on(self._stores.layers, view, self._agents, prompt, limit, seen))
+
+    def topics(self) -> builtins.list[str]:
+        """Predicates that hold something which no tool reported, the most used first. Of many, only some."""
+        from pail.store.brief.overview import Overview
+
+        return self._read(lambda view: Overview(view, self._agents, 500, from_tools=False).topics())
 
     def names(self, of: str, prefix: str = "") -> builtins.list[str]:
         """The names `of` subjects, predicates or agents that start with `prefix`. Of many subjects, only some."""

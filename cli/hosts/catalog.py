@@ -89,7 +89,7 @@ def _grouped_hooks(host: str, wishes: Wishes, **settings: Any) -> dict[str, dict
 
 def _claude_code(wishes: Wishes) -> Host:
     folder = _folder("CLAUDE_CONFIG_DIR", "~/.claude")
-    server = Server("mcpServers", {"type": "stdio", **_command(wishes.words("mcp"))})
+    server = Server("mcpServers", {"type": "stdio", **_command(wishes.words("mcp", "--with-hooks"))})
     places = [
         Place(os.path.join(_folder("CLAUDE_CONFIG_DIR", "~"), ".claude.json"), server, JSON),
         Place(os.path.join(folder, "settings.json"), Hooks(_grouped_hooks("claude-code", wishes)), JSON),
@@ -101,7 +101,7 @@ def _claude_code(wishes: Wishes) -> Host:
 def _codex(wishes: Wishes) -> Host:
     folder = _folder("CODEX_HOME", "~/.codex")
     passed = [*_VARIABLES, *((*_SECRETS, *_FOR_BUCKETS) if wishes.needs_secrets else ())]
-    server = Server("mcp_servers", {**_command(wishes.words("mcp")), "env_vars": passed})
+    server = Server("mcp_servers", {**_command(wishes.words("mcp", "--with-hooks")), "env_vars": passed})
     places = [
         Place(os.path.join(folder, "config.toml"), server, TOML),
         Place(os.path.join(folder, "hooks.json"), Hooks(_grouped_hooks("codex", wishes)), JSON),
@@ -113,7 +113,7 @@ def _codex(wishes: Wishes) -> Host:
 def _gemini(wishes: Wishes) -> Host:
     folder = os.path.join(_folder("GEMINI_CLI_HOME", "~"), ".gemini")
     secrets = {name: f"${name}" for name in _SECRETS if wishes.needs_secrets and name in os.environ}
-    server = Server("mcpServers", _command(wishes.words("mcp")) | ({"env": secrets} if secrets else {}))
+    server = Server("mcpServers", _command(wishes.words("mcp", "--with-hooks")) | ({"env": secrets} if secrets else {}))
     entries = _grouped_hooks("gemini", wishes, name="pail", timeout=1000 * HOOK_TIMEOUT_S)
     # Unless the user asked for it, this event comes before every request, whether or not anything is then compacted.
     entries["PreCompress"] = {"matcher": "manual", **entries["PreCompress"]}
@@ -124,7 +124,7 @@ def _gemini(wishes: Wishes) -> Host:
 
 def _cursor(wishes: Wishes) -> Host:
     folder = os.path.expanduser("~/.cursor")
-    server = Server("mcpServers", _command([*_IN_WORKSPACE, *wishes.words("mcp")]), _IN_WORKSPACE)
+    server = Server("mcpServers", _command([*_IN_WORKSPACE, *wishes.words("mcp", "--with-hooks")]), _IN_WORKSPACE)
     handler = {"command": shlex.join(wishes.hook("cursor")), "timeout": HOOK_TIMEOUT_S}
     hooks = Hooks(dict.fromkeys(_events("cursor", wishes), handler), {"version": 1})
     places = [
@@ -142,7 +142,7 @@ def _opencode(wishes: Wishes) -> Host:
     settings = plain if os.path.exists(plain) or not os.path.exists(commented) else commented
     plugin = _template("opencode.js").replace('["{{hook}}"]', json.dumps(wishes.hook("opencode")))
     places = [
-        Place(settings, Server("mcp", {"type": "local", "command": wishes.words("mcp")}), JSONC),
+        Place(settings, Server("mcp", {"type": "local", "command": wishes.words("mcp", "--with-hooks")}), JSONC),
         Place(os.path.join(folder, "plugins", "pail.js"), OwnFile("hooks", plugin)),
         _skill(folder, wishes),
     ]

@@ -10,7 +10,7 @@ from pail.format.errors import Refused
 
 Settings = dict[str, Any]
 # Setup writes these as --store=X. An entry with any other word in it was written by the user.
-_OWN_FLAGS = ("--store=", "--agent=")
+_OWN_FLAGS = ("--store=", "--agent=", "--with-hooks")
 
 
 def pail_arguments(words: Sequence[Any]) -> list[str] | None:

@@ -20,5 +20,6 @@ def _may_wait(record: Record) -> bool:
 
 NOT_TURNS = Sort("b", lambda record: record.get("kind") != TURN)
 PREFERENCES = Sort("k", lambda record: record.get("kind") == "preference")
+DECISIONS = Sort("d", lambda record: record.get("kind") in ("decision", "rule"))
 MAY_WAIT = Sort("p", _may_wait)
-SORTS = (NOT_TURNS, PREFERENCES, MAY_WAIT)
+SORTS = (NOT_TURNS, PREFERENCES, DECISIONS, MAY_WAIT)

@@ -1,6 +1,6 @@
 """Correcting a belief in one write: its end and what takes its place both land, or neither does."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pail.format.errors import Refused
@@ -13,12 +13,17 @@ from pail.store.writing.replacing import already_ended, belief_named, replace, w
 
 
 def correct(
-    store: Store, agent: str, old_id: str | None, fact: Mapping[str, Any], nominate: Nominate | None = None
+    store: Store,
+    agent: str,
+    old_id: str | None,
+    fact: Mapping[str, Any],
+    nominate: Nominate | None = None,
+    stamp: Callable[[dict[str, Any]], dict[str, Any]] = dict,
 ) -> Remembered:
     """State `fact` in place of a belief. What it does not give is taken from the belief that `old_id` names."""
 
     def in_place_of_slot(plan: Plan) -> Effect:
-        effect = plan.add({"subject": DEFAULT_SUBJECT, **fact})
+        effect = plan.add(stamp({"subject": DEFAULT_SUBJECT, **fact}))
         subject, predicate = effect.record["subject"], effect.record["predicate"]
         is_addition = effect.change == "stated" and plan.view.schema.holds_many(predicate)
         if is_addition and plan.before.beliefs(agent, subject, predicate):
@@ -29,7 +34,7 @@ def correct(
         old = belief_named(plan, old_id or "")
         if old.ended_at:
             raise already_ended(old_id or "")
-        draft = {"subject": old.subject, "predicate": old.predicate, "value": old.value, **fact}
+        draft = stamp({"subject": old.subject, "predicate": old.predicate, "value": old.value, **fact})
         if old.thread and predicate_name(draft["predicate"]) == NOTE:
             draft["thread"] = old.thread
         effect = plan.add(waiting_if_it_must(plan, draft, [old], False))

@@ -144,7 +144,7 @@ def test_setting_up_again_follows_the_new_flags_and_keeps_the_users_additions(ma
     machine.pail("setup", "codex", "--store", "team", "--agent", "bo")
     flags = ["--agent=bo", f"--store={machine.home / 'team'}"]
     server = tomllib.loads(servers.read_text())["mcp_servers"]["pail"]
-    assert (server["args"], server["tool_timeout_sec"]) == (["mcp", *flags], 5)
+    assert (server["args"], server["tool_timeout_sec"]) == (["mcp", "--with-hooks", *flags], 5)
     assert {
         event: [shlex.split(handler["command"]) for group in groups for handler in group["hooks"]]
         for event, groups in json.loads(hooks.read_text())["hooks"].items()
