@@ -14,7 +14,7 @@ from pail.format.errors import Refused
 Settings = dict[str, Any]
 SHELL = "/bin/sh"
 # Setup writes these as --store=X. An entry with any other word in it was written by the user.
-_OWN_FLAGS = ("--store=", "--agent=")
+_OWN_FLAGS = ("--store=", "--agent=", "--with-hooks")
 _RUNS_HOOK = re.compile(rf"""(?<![\w.-])pail['"]?\s+(-[^;&|]*\s)?hook\s[^;&|]*?\b({"|".join(EVENTS)})\b""")
 
 
