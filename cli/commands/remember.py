@@ -15,6 +15,7 @@ from pail.format.values import Untyped, parse_number, value_text
 
 _USAGE = 'give SUBJECT PREDICATE VALUE, or one quoted "note", or --batch FILE'
 _WORDS = ("subject", "predicate", "value", "text")
+_CONDITIONS = frozenset({"if_absent", "if_value"})
 
 
 @click.command("remember", cls=TextCommand)
@@ -26,6 +27,8 @@ _WORDS = ("subject", "predicate", "value", "text")
 @click.option("--at", metavar="TIME", help="When it became true. Default: now.")
 @click.option("--starts", metavar="TIME", help="When it will become true. Until then it is only scheduled.")
 @click.option("--until", metavar="TIME", help="When it stops being true; never clears an expiry.")
+@click.option("--if-absent", is_flag=True, help="Store it only if the predicate has no value; else exit 3.")
+@click.option("--if", "if_value", type=Untyped, metavar="VALUE", help="Store it only if this value holds; else exit 3.")
 @click.option("--kind", help="fact (the default), preference, correction, decision or another word.")
 @click.option("--source", metavar="SOURCE", help="user_stated (the default), agent_inferred or tool_result.")
 @click.option("--confidence", type=Untyped, metavar="C", help="From 0 to 1. Default: 1.")
@@ -50,11 +53,15 @@ def command(call: Call, words: tuple[str, ...], batch: str | None, extract: bool
     The schema decides what a fact replaces: a new value of a one-valued predicate ends the old one, which stays
     in the history. A TIME is RFC 3339, a date, an age such as 7d, or +7d for ahead.
 
+    With --if-absent or --if it is a claim: of the processes that race for it in one store, exactly one wins.
+    With --until too it is a lease, which --if renews.
+
     \b
     Example:
       pail remember user lives_in Oslo --at 2026-01-15
       pail remember "Prefers calls in the morning" --subject bo
       pail remember "We deploy to GKE now" --check
+      pail remember job-7 owner w1 --if-absent --until +1h
       pail remember --batch facts.jsonl
     """
     details = {name: value for name, value in details.items() if value not in (None, (), False)}
@@ -76,6 +83,8 @@ def command(call: Call, words: tuple[str, ...], batch: str | None, extract: bool
         raise click.UsageError(
             "--replaces, --add, --pin, --check and --dry-run do not go with --extract or --statements"
         )
+    if is_filed and not _CONDITIONS.isdisjoint(details):
+        raise click.UsageError("--if-absent and --if do not go with --extract or --statements")
     typed, details = dict(details), _parsed(details)
     if len(words) == 3 and not is_filed and {"text", "subject"}.isdisjoint(details):
         details.update(subject=words[0], predicate=words[1], value=Untyped(words[2]))
@@ -105,6 +114,8 @@ def _said(details: dict[str, Any]) -> dict[str, Any]:
 def _advice(call: Call, result: dict[str, Any], given: dict[str, Any]) -> list[str]:
     """The commands that keep a value which just ended, or end one which may be outdated."""
     lines, is_stored = [], "dry_run" not in given
+    if not _CONDITIONS.isdisjoint(given):
+        return []  # The same command would not meet its condition again.
     if "addable" in result:
         again = {**_said(given), "value": value_text(result["addable"])} if is_stored else given
         lines.append(f"  to keep both: {_command(call, {**again, 'add': True})}")

@@ -10,12 +10,27 @@ from typing import IO
 
 from pail.format.errors import Unavailable
 from pail.format.segment.reader import RangeReader
-from pail.store.backends.interface import INDEXES, MARKER, QUARANTINE, SEGMENTS, TEMP_PREFIX, WAL, FileInfo, Gone
+from pail.store.backends.interface import (
+    CLAIMS,
+    INDEXES,
+    MARKER,
+    QUARANTINE,
+    REPLACING,
+    SEGMENTS,
+    TEMP_PREFIX,
+    WAL,
+    FileInfo,
+    Gone,
+    no_claims,
+)
 from pail.store.system import clock
 
-EPOCH = f"{SEGMENTS}/.epoch"
+EPOCH = ".epoch"
 # Two branches that each compact both change the epoch. So git should not track it, or else merge it without a conflict.
-GIT_FILES = {f"{SEGMENTS}/.gitignore": b".epoch\n", f"{SEGMENTS}/.gitattributes": b".epoch merge=union\n"}
+GIT_FILES = {
+    SEGMENTS: {".gitignore": b".epoch\n", ".gitattributes": b".epoch merge=union\n"},
+    CLAIMS: {".gitignore": b"*\n"},
+}
 MAX_LISTINGS = 50
 MAX_PUT_ATTEMPTS = 3
 COPY_BYTES = 1 << 20
@@ -104,15 +119,15 @@ class Directory:
         return os.stat(self.location).st_mode & 0o777
 
     def list(self, folder: str) -> Sequence[FileInfo]:
-        if folder != SEGMENTS:
+        if folder not in REPLACING:
             return self._list_once(folder) or []
         # Two listings can agree and both miss a segment that was being merged. The epoch changes with each deletion.
         for _ in range(MAX_LISTINGS):
-            epoch = self._read(EPOCH)
+            epoch = self._read(f"{folder}/{EPOCH}")
             files = self._list_once(folder, strict=True)
-            if files is not None and self._read(EPOCH) == epoch:
+            if files is not None and self._read(f"{folder}/{EPOCH}") == epoch:
                 return files
-        raise Unavailable(f"the segments of {self.location} keep changing", "try again")
+        raise Unavailable(f"the {folder} of {self.location} keep changing", "try again")
 
     def _list_once(self, folder: str, *, strict: bool = False) -> Sequence[FileInfo] | None:
         files = []
@@ -137,11 +152,20 @@ class Directory:
         raise Gone(file.key)
 
     def put(self, key: str, data: bytes | IO[bytes]) -> None:
+        self._put(key, data, is_new=False)
+
+    def put_new(self, key: str, data: bytes) -> None:
+        self._put(key, data, is_new=True)
+
+    def check_put_new(self) -> None:
+        """A file system that has no hard links says so when one is made."""
+
+    def _put(self, key: str, data: bytes | IO[bytes], *, is_new: bool) -> None:
         folder = self._path(key.rpartition("/")[0])
         with _failing_to("write to", self.location, landed=False):
             for attempts_left in reversed(range(MAX_PUT_ATTEMPTS)):
                 try:
-                    self._replace(folder, key, data, durable=True)
+                    self._replace(folder, key, data, durable=True, is_new=is_new)
                     break
                 except FileNotFoundError:
                     # git drops empty folders, and a sweep can take a temp file just before it is locked.
@@ -152,7 +176,7 @@ class Directory:
         with _failing_to("write to", self.location):
             _sync_folder(folder)
 
-    def _replace(self, folder: str, key: str, data: bytes | IO[bytes], *, durable: bool) -> None:
+    def _replace(self, folder: str, key: str, data: bytes | IO[bytes], *, durable: bool, is_new: bool = False) -> None:
         temp = f"{folder}/{TEMP_PREFIX}{clock.token()}"
         descriptor = os.open(temp, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode := self._mode() & 0o666)
         try:
@@ -169,7 +193,10 @@ class Directory:
                 if folder != self.location:
                     # Whoever made the folder, or raised the format, may have died before syncing that.
                     _sync_folder(self.location)
-            os.replace(temp, self._path(key))
+            if is_new:
+                self._link(temp, key)
+            else:
+                os.replace(temp, self._path(key))
         except BaseException:
             with suppress(OSError):
                 os.unlink(temp)
@@ -177,24 +204,37 @@ class Directory:
         finally:
             os.close(descriptor)
 
+    def _link(self, temp: str, key: str) -> None:
+        try:
+            with suppress(FileExistsError):
+                os.link(temp, self._path(key))
+        except OSError as error:
+            if error.errno in (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS):
+                raise no_claims(self.location, "its file system has no hard links") from None
+            raise
+        with suppress(OSError):  # The file has landed, and a sweep takes what is left.
+            os.unlink(temp)
+
     def delete_unchanged(self, files: Sequence[FileInfo]) -> None:
         with _failing_to("delete from", self.location):
+            if any(file.folder == CLAIMS for file in files):
+                _sync_folder(self._path(CLAIMS))  # Whoever made the file that follows these may not have yet.
             for file in files:
                 with suppress(FileNotFoundError):
                     status = os.stat(self._path(file.key))
                     if status.st_size == file.size_bytes and file.version in ("", _version(status)):
-                        if file.folder == SEGMENTS:
-                            self._change_epoch()
+                        if file.folder in REPLACING:
+                            self._change_epoch(file.folder)
                         os.unlink(self._path(file.key))
             for folder in sorted({file.folder for file in files}):
                 with suppress(FileNotFoundError):
                     _sync_folder(self._path(folder))
 
-    def _change_epoch(self) -> None:
-        self._replace(self._path(SEGMENTS), EPOCH, clock.token().encode(), durable=False)
-        for key, content in GIT_FILES.items():
-            if not os.path.lexists(self._path(key)):
-                self._replace(self._path(SEGMENTS), key, content, durable=False)
+    def _change_epoch(self, folder: str) -> None:
+        self._replace(self._path(folder), f"{folder}/{EPOCH}", clock.token().encode(), durable=False)
+        for name, content in GIT_FILES[folder].items():
+            if not os.path.lexists(self._path(key := f"{folder}/{name}")):
+                self._replace(self._path(folder), key, content, durable=False)
 
     def flush(self) -> None:
         with _failing_to("sync", self.location):
@@ -203,7 +243,7 @@ class Directory:
                     _sync_folder(self._path(folder))
 
     def sweep(self) -> None:
-        for folder in (WAL, SEGMENTS, INDEXES, QUARANTINE):
+        for folder in (WAL, SEGMENTS, INDEXES, QUARANTINE, CLAIMS):
             for file in self._list_once(folder) or ():
                 if file.name.startswith(TEMP_PREFIX) or (folder == WAL and self._is_abandoned(file)):
                     with self._locked(file.key) as unused, suppress(OSError):

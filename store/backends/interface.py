@@ -6,12 +6,15 @@ from typing import IO, NamedTuple, Protocol, runtime_checkable
 
 import orjson
 
-from pail.format.errors import Damaged, NoStore
+from pail.format.errors import Damaged, NoStore, Refused
 from pail.format.segment.layout import FORMAT_VERSION
 from pail.format.segment.reader import RangeReader
 
 MARKER = "pail.json"
 WAL, SEGMENTS, INDEXES, QUARANTINE = "wal", "segments", "indexes", "quarantine"
+CLAIMS = "claims"
+# Where a file is deleted only once another, whose name sorts after it, has taken its place.
+REPLACING = (SEGMENTS, CLAIMS)
 TEMP_PREFIX = ".pail-tmp-"
 
 
@@ -27,6 +30,11 @@ def check_marker(location: str, marker: bytes | None) -> int:
     if newer:
         raise Damaged(f"{location} is in format {version}, newer than this Pail", "upgrade Pail", "newer_format")
     return int(version)
+
+
+def no_claims(location: str, cause: str) -> Refused:
+    hint = "keep claims in a directory, or in a bucket with conditional writes"
+    return Refused(f"{location} cannot promise that a claim has one winner: {cause}", hint, "no_claims")
 
 
 class Gone(Exception):
@@ -62,7 +70,7 @@ class Backend(Protocol):
     def list(self, folder: str) -> Sequence[FileInfo]:
         """Every file in `folder`, hidden ones too, by name. A missing folder is empty.
 
-        A listing of segments holds, for every segment that was there when it began, that one or what replaced it.
+        A listing of segments or claims holds each file that was there when it began, or what replaced it.
         """
 
     def read(self, files: Sequence[FileInfo]) -> Sequence[bytes | None]:
@@ -76,6 +84,12 @@ class Backend(Protocol):
 
         An error has the fact `landed=False` if it is certain that nothing was stored.
         """
+
+    def put_new(self, key: str, data: bytes) -> None:
+        """As `put`, but a file that has this name stays as it is."""
+
+    def check_put_new(self) -> None:
+        """Raises `Refused` if the storage cannot promise that."""
 
     def delete_unchanged(self, files: Sequence[FileInfo]) -> None:
         """Durably delete each file, unless it has changed since it was listed or is already gone."""

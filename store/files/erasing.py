@@ -14,8 +14,9 @@ from pail.format.hashing import hex_digest
 from pail.format.segment import layout
 from pail.format.segment.reader import FRAME_MAGIC, salvage_lines
 from pail.format.values import text_key
-from pail.store.backends.interface import QUARANTINE, SEGMENTS, WAL, FileInfo, MayKeepVersions
+from pail.store.backends.interface import CLAIMS, QUARANTINE, SEGMENTS, WAL, FileInfo, MayKeepVersions
 from pail.store.files.merging import may_hold_erased, replace_files
+from pail.store.files.turns import finish_turns
 from pail.store.indexes.refresh import drop_orphans, orphan_keywords
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store, is_data
@@ -67,6 +68,7 @@ def _finish(store: Store, clues: Collection[Clue]) -> None:
             replace_files(store, snapshot, inputs)
         return snapshot, bool(inputs)
 
+    finish_turns(store)
     for round_number in range(MAX_REWRITE_ROUNDS):
         snapshot, rewrote = store.read(rewrite, tolerant=True)
         if not rewrote:
@@ -155,9 +157,13 @@ def _clean_other_files(store: Store, snapshot: Snapshot, clues: Collection[Clue]
 
 def _leftovers(store: Store, snapshot: Snapshot, clues: Collection[Clue]) -> Iterator[_Leftover]:
     backend = store.backend
-    strays = [file for folder in (WAL, SEGMENTS) for file in backend.list(folder) if not is_data(file)]
+    strays = [file for folder in (WAL, SEGMENTS, CLAIMS) for file in backend.list(folder) if not is_data(file)]
     unsound = [file for file, content in snapshot.wal.items() if not content.is_sound]
-    for file in [*backend.list(QUARANTINE), *unsound, *(file for file in strays if file.name not in _HOLD_NO_RECORDS)]:
+    for file in [
+        *backend.list(QUARANTINE),
+        *unsound,
+        *(file for file in strays if file.size_bytes and file.name not in _HOLD_NO_RECORDS),
+    ]:
         data = backend.read([file])[0] or b""
         is_packed = ".zst" in file.name or FRAME_MAGIC in data
         lines = list(salvage_lines(data)) if is_packed else wal.split_lines(data)

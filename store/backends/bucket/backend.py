@@ -12,12 +12,14 @@ from typing import IO, TypeVar
 from pail.format import wal
 from pail.format.errors import NoStore, PailError, Refused, Unavailable, excerpt
 from pail.format.segment.reader import RangeReader
-from pail.store.backends.bucket.client import SILENCE_S, Client, NoBucket, Rejected
+from pail.store.backends.bucket.client import SILENCE_S, Client, NoBucket, Rejected, Unsupported
 from pail.store.backends.bucket.connecting import connect
 from pail.store.backends.bucket.ranges import MAX_PAGED_READ_BYTES, Ranges, version_key
 from pail.store.backends.interface import (
+    CLAIMS,
     INDEXES,
     MARKER,
+    REPLACING,
     SEGMENTS,
     WAL,
     Backend,
@@ -25,6 +27,7 @@ from pail.store.backends.interface import (
     Gone,
     MayKeepVersions,
     check_marker,
+    no_claims,
 )
 from pail.store.system import clock, parallel
 from pail.store.system.cache import Cache
@@ -34,6 +37,7 @@ RETRY_WAITS_S = (0.1, 0.3, 0.8, 1.5)
 RETRY_DEADLINE_S = SILENCE_S + 2
 MAX_LISTINGS = 20
 TIDY_ONE_IN = 32
+PROBE = f"{CLAIMS}/.probe"
 _MAX_CAUSE_CHARS = 200
 
 _T = TypeVar("_T")
@@ -68,6 +72,7 @@ class Bucket:
         self._cache = Cache(location)
         self._ranges = Ranges(self._cache, self._get_range)
         self._marker_is_unconfirmed = False
+        self._has_conditions, self._lists_in_order = False, True
 
     def _client(self) -> Client:
         with self._connecting.setdefault(os.getpid(), threading.Lock()):
@@ -146,14 +151,16 @@ class Bucket:
             ordered = sorted(set(files))
             if folder == INDEXES:
                 self._ranges.expect_scattered()  # An index leads to records all over its segment.
-            if folder != SEGMENTS:
+            self._lists_in_order &= ordered == files
+            if folder not in REPLACING:
                 return ordered
             # A merged segment sorts after its inputs, so one pass in name order meets one or the other.
             if ordered in (files, before):
-                self._ranges.start_read(ordered)
+                if folder == SEGMENTS:
+                    self._ranges.start_read(ordered)
                 return ordered
             before = ordered
-        raise Unavailable(f"the segments of {self.location} keep changing", "try again")
+        raise Unavailable(f"the {folder} of {self.location} keep changing", "try again")
 
     def read(self, files: Sequence[FileInfo]) -> Sequence[bytes | None]:
         def is_cached(file: FileInfo) -> bool:
@@ -183,14 +190,43 @@ class Bucket:
     def put(self, key: str, data: bytes | IO[bytes]) -> None:
         size_bytes = len(data) if isinstance(data, bytes) else data.seek(0, os.SEEK_END)
 
-        may_have_landed = False
-
-        def send(client: Client) -> None:
-            nonlocal may_have_landed
+        def put(client: Client) -> None:
             if not isinstance(data, bytes):
                 data.seek(0)
+            client.put(key, data, size_bytes)
+
+        self._write(put)
+
+    def put_new(self, key: str, data: bytes) -> None:
+        self._is_created(key, data)
+
+    def _is_created(self, key: str, data: bytes) -> bool:
+        def put(client: Client) -> bool:
             try:
-                client.put(key, data, size_bytes)
+                client.put_new(key, data)
+            except FileExistsError:
+                return False
+            except Unsupported:
+                raise no_claims(self.location, "it has no conditional write") from None
+            return True
+
+        return self._write(put)
+
+    def check_put_new(self) -> None:
+        if not self._lists_in_order:
+            raise no_claims(self.location, "it does not list files in name order")
+        # Some services take the condition and ignore it.
+        if not self._has_conditions and self._is_created(PROBE, b"") and self._is_created(PROBE, b""):
+            raise no_claims(self.location, "it ignores the condition of a write")
+        self._has_conditions = True
+
+    def _write(self, put: Callable[[Client], _T]) -> _T:
+        may_have_landed = False
+
+        def send(client: Client) -> _T:
+            nonlocal may_have_landed
+            try:
+                return put(client)
             except Exception as error:
                 # An attempt that timed out may land, even if the next is denied.
                 may_have_landed |= not isinstance(error, PermissionError | Rejected)
@@ -198,7 +234,7 @@ class Bucket:
 
         try:
             self._confirm_marker()
-            self._request("write to", send)
+            return self._request("write to", send)
         except FileNotFoundError:
             raise self._failure("write to", NoBucket()) from None
         except Unavailable as error:

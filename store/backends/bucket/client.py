@@ -24,6 +24,10 @@ class Rejected(Exception):
     """The request is wrong or the service is full, so repeating it would not help."""
 
 
+class Unsupported(Rejected):
+    """The service has no such request."""
+
+
 class Client(Protocol):
     """One attempt at one request, with keys relative to the store.
 
@@ -40,6 +44,9 @@ class Client(Protocol):
     def put(self, key: str, data: bytes | IO[bytes], size_bytes: int) -> None:
         """All or nothing. A file is at its start."""
 
+    def put_new(self, key: str, data: bytes) -> None:
+        """Raises `FileExistsError` if the key is taken."""
+
     def delete(self, key: str) -> None: ...
 
 
@@ -53,6 +60,10 @@ def s3_error(code: str, message: str) -> Exception:
         return NoBucket()
     if code in ("NoSuchKey", "NotFound", "404"):
         return FileNotFoundError()
+    if code in ("PreconditionFailed", "412"):
+        return FileExistsError()
+    if code in ("NotImplemented", "501"):
+        return Unsupported(f"{code}: {message}")
     if any(word in code for word in ("Access", "Signature", "Token", "Forbidden", "Unauthorized", "401", "403")):
         return PermissionError(code)
     if any(word in code for word in ("Invalid", "Full", "Quota", "TooLarge", "Skewed", "Malformed", "Redirect")):

@@ -18,6 +18,7 @@ from pail.store.backends.bucket.client import (
     Listed,
     NoBucket,
     Rejected,
+    Unsupported,
     is_version,
     s3_error,
     s3_region,
@@ -113,17 +114,20 @@ class S3fsClient:
 
         return bytes(self._run(request))
 
-    def put(self, key: str, data: bytes | IO[bytes], size_bytes: int) -> None:
+    def put(self, key: str, data: bytes | IO[bytes], size_bytes: int, **condition: str) -> None:
         # One streamed PUT: the parts of an interrupted multipart upload would stay where no purge sees them.
         options = {"Bucket": self._bucket, "Key": self._prefix + key, "Body": data, **self._fs.s3_additional_kwargs}
 
         async def request(s3: Any) -> Any:
             # Amazon takes the checksum, and requires one in a bucket with Object Lock.
             checksum = {"ChecksumAlgorithm": "CRC32"} if s3.meta.endpoint_url.rstrip("/").endswith(_AMAZON) else {}
-            return await s3.put_object(**checksum | options)
+            return await s3.put_object(**checksum | options | condition)
 
         reply = self._run(request, upload_time_s(size_bytes))
         self._wrote_version = is_version(reply.get("VersionId"))
+
+    def put_new(self, key: str, data: bytes) -> None:
+        self.put(key, data, len(data), IfNoneMatch="*")
 
     def keeps_versions(self) -> bool:
         # A bucket whose versioning is suspended makes no new versions, but keeps the old.
@@ -200,6 +204,11 @@ class FsspecClient:
             with suppress(Exception):
                 self._call("rm_file", temp)
             raise
+
+    def put_new(self, key: str, data: bytes) -> None:
+        if self._scheme != "gs":  # Other libraries may look first and then write, which is no promise.
+            raise Unsupported
+        self._call("pipe_file", f"{self._root}/{key}", data, size_bytes=len(data), mode="create")
 
     def delete(self, key: str) -> None:
         self._call("rm_file", f"{self._root}/{key}")

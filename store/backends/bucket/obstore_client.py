@@ -92,6 +92,10 @@ class ObstoreClient:
 
         self._wrote_version = is_version(reply["version"])
 
+    def put_new(self, key: str, data: bytes) -> None:
+        with _translated():
+            self._store.put(self._prefix + key, data, mode="create", use_multipart=False)
+
     def keeps_versions(self) -> bool:
         return self._wrote_version
 

@@ -183,6 +183,14 @@ class System:
     def replace(self, source, target):
         self._call("rename", target, lambda: (self._link(target, self._node(source)), self._link(source, None)))
 
+    def link(self, source, target):
+        def effect():
+            if self._find(target):
+                raise FileExistsError(errno.EEXIST, "File exists")
+            self._link(target, self._node(source))
+
+        self._call("link", target, effect)
+
     def unlink(self, path):
         self._call("delete", path, lambda: self._node(path) and self._link(path, None))
 
@@ -234,6 +242,15 @@ class Objects:
     def put(self, key, data, size_bytes):
         content = data if isinstance(data, bytes) else data.read()
         self._call("put", key, lambda: self.objects.update({key: content}))
+
+    def put_new(self, key, data):
+        def effect():
+            is_new = key not in self.objects
+            self.objects.setdefault(key, data)
+            return is_new
+
+        if not self._call("put", key, effect):
+            raise FileExistsError
 
     def delete(self, key):
         self._call("delete", key, lambda: self.objects.pop(key, None))

@@ -4,6 +4,7 @@ import sys
 import time
 from collections import Counter
 
+from tests.store.simulation import claims
 from tests.store.simulation.deeds import SUBJECTS
 from tests.store.simulation.history import History
 from tests.store.simulation.replicas import Objects
@@ -12,6 +13,7 @@ from tests.store.simulation.stage import staged
 from tests.store.simulation.world import FAULTS
 
 INDEXES_EVERY = 20  # One seed in this many has real keyword indexes.
+CLAIMS_EVERY = 10  # And one in this many is a race for claims.
 # How often each action is chosen. A seed has the basic ones, and each of the features by chance.
 BASIC = {"write": 5, "batch": 2, "read": 3, "compact": 3, "sync": 2, "purge": 1, "undo": 2}
 FEATURES = {
@@ -26,6 +28,8 @@ FEATURE_CHANCE = 0.35
 
 def run(seed, features=None):
     """Raises if a promise is broken. Returns every storage call that was made."""
+    if features is None and seed % CLAIMS_EVERY == 5:
+        return claims.run(seed)
     with staged(seed, with_indexes=seed % INDEXES_EVERY == INDEXES_EVERY - 1) as world:
         dice = world.dice
         if features is None:
