@@ -38,7 +38,8 @@ def run(arguments: list[str]) -> int:
     except PailError as error:
         if error.facts.get("is_empty"):
             error.also("is a shell variable unset?")
-        console.error(error.code, error.message, error.hint, as_json=call.json)
+        details = {"holds": error.facts["holds"]} if "holds" in error.facts else {}
+        console.error(error.code, error.message, error.hint, as_json=call.json, **details)
         return error.exit_code
     except KeyboardInterrupt:
         console.error("interrupted", "interrupted", "nothing that was acknowledged is lost", as_json=call.json)

@@ -144,6 +144,8 @@ class Memory:
         replaces: Sequence[str] = (),
         add: bool = False,
         pin: bool = False,
+        if_absent: bool = False,
+        if_value: Value | None = None,
         check: bool = False,
         dry_run: bool = False,
         personal: bool = False,
@@ -158,6 +160,7 @@ class Memory:
         it. `pending` only proposes it, and `allow_secret` stores what looks like a credential.
         It ends the beliefs with the ids in `replaces`, and with `add` keeps the predicate's other values.
         `pin` keeps it at the top of every brief.
+        With `if_absent` or `if_value` it is a claim, which is refused unless no value holds, or that one.
         `check` looks for beliefs that it may replace, and `dry_run` stores nothing.
         In a project it goes to the memory that it belongs in, unless it is `personal`.
         """
@@ -169,6 +172,7 @@ class Memory:
         draft = draft_of(id=id, subject=subject, at=at, starts=starts, until=until, because=because, **details) | said
         draft |= {"op": "propose"} if pending else {}
         how: dict[str, Any] = {"allow_secret": allow_secret, "replaces": replaces or (), "add": add, "dry_run": dry_run}
+        how |= {"if_absent": if_absent, "if_value": if_value}
         work = partial(remember, agent=self.agent, draft=draft, evidence=evidence, pin=pin, **how)
         return self._write(
             partial(work, nominate=self._nominator(check)), draft, personal=personal, ids=replaces, because=because

@@ -83,11 +83,11 @@ def warn(message: str) -> None:
     tell(f"warning: {message}")
 
 
-def error(code: str, message: str, hint: str, *, as_json: bool) -> None:
+def error(code: str, message: str, hint: str, *, as_json: bool, **details: object) -> None:
     if as_json:
         _meter.clear()
         message, hint = (text.encode(errors="replace").decode() for text in (message, hint))
-        _to_stderr(_json_line({"error": {"code": code, "message": message, "hint": hint}}))
+        _to_stderr(_json_line({"error": {"code": code, "message": message, "hint": hint, **details}}))
     else:
         tell(f"{message}; {hint}" if hint else message)
 

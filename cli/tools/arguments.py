@@ -26,6 +26,8 @@ Starts = Annotated[str | None, Field(description="When it will become true, if l
 Replaces = Annotated[list[str] | None, Field(description="Ids of the memories that this takes the place of. They end.")]
 Add = Annotated[bool | None, Field(description="True to keep the predicate's other values too.")]
 Pin = Annotated[bool | None, Field(description="True to show it at the start of every conversation. Use rarely.")]
+IfAbsent = Annotated[bool | None, Field(description="Only if it has no value.")]
+IfValue = Annotated[_Value | None, Field(description="Only if this value holds.")]
 Until = Annotated[str | None, Field(description="When it stops being true: a date, +7d, or never.")]
 Id = Annotated[str | None, Field(description="The id of a memory, as shown in square brackets.")]
 Limit = Annotated[int | None, Field(ge=1, description="At most this many results.")]
@@ -72,6 +74,8 @@ class MemoryAdd(Arguments):
     replaces: Replaces = None
     add: Add = None
     pin: Pin = None
+    if_absent: IfAbsent = None
+    if_value: IfValue = None
     personal: Personal = None
 
 
@@ -105,6 +109,8 @@ class Remember(Arguments):
     replaces: Replaces = None
     add: Add = None
     pin: Pin = None
+    if_absent: IfAbsent = None
+    if_value: IfValue = None
     kind: str | None = Field(
         default=None, description="fact (the default), preference, correction, decision or another word."
     )

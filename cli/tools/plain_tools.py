@@ -57,13 +57,14 @@ def memory_query(setting: Setting, call: arguments.MemoryQuery) -> Reply:
 
 
 def memory_add(setting: Setting, call: arguments.MemoryAdd) -> Reply:
-    memory, details = setting.memory, call.given(*_DETAILS, "because", "replaces", "add")
+    memory, details = setting.memory, call.given(*_DETAILS, "because", "replaces", "add", "if_absent", "if_value")
     details |= {"pin": True} if call.pin else {}
+    is_claim = call.if_absent or call.if_value is not None
     if call.predicate is None and call.value is None:
         if call.content is None:
             hint = 'call again with {"content": "..."}, or with subject, predicate and value'
             raise Refused("there is nothing to remember", hint, "bad_arguments")
-        if setting.model is not None and not (call.because or call.replaces or call.starts or call.pin):
+        if setting.model is not None and not (call.because or call.replaces or call.starts or call.pin or is_claim):
             return _extracted(setting, call.content, call.given("subject", *_DETAILS), must_change=False)
         result = memory.remember(call.subject, text=call.content, check=True, **details)
     elif call.predicate is None or call.value is None:

@@ -74,6 +74,10 @@ class PrivateDirectory(Directory):
         self.create()
         super().put(key, data)
 
+    def put_new(self, key: str, data: bytes) -> None:
+        self.create()
+        super().put_new(key, data)
+
 
 def left_behind(project: Project) -> list[Notice]:
     """Names the memories of other repositories that were where this one is, and its own under an earlier origin."""

@@ -11,7 +11,7 @@ from pail.format.errors import Refused
 from pail.format.notices import Notice
 from pail.format.segment.layout import FORMAT_VERSION
 from pail.store.backends.directory import Directory, _version
-from pail.store.backends.interface import INDEXES, MARKER, QUARANTINE, SEGMENTS, TEMP_PREFIX, WAL, FileInfo
+from pail.store.backends.interface import CLAIMS, INDEXES, MARKER, QUARANTINE, SEGMENTS, TEMP_PREFIX, WAL, FileInfo
 from pail.store.projects.private import is_store
 from pail.store.projects.register import Project, project_of
 from pail.store.projects.repository import Repository, read_text
@@ -57,7 +57,7 @@ def _is_link(path: str) -> Refused:
 
 
 def _first_link(folder: str) -> str | None:
-    parts = (MARKER, WAL, SEGMENTS, f"{SEGMENTS}/.epoch", INDEXES, QUARANTINE, *_GIT_FILES)
+    parts = (MARKER, WAL, SEGMENTS, f"{SEGMENTS}/.epoch", INDEXES, QUARANTINE, CLAIMS, *_GIT_FILES)
     return next(filter(os.path.islink, (folder, *(f"{folder}/{part}" for part in parts))), None)
 
 

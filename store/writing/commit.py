@@ -30,13 +30,19 @@ class Prepared(NamedTuple):
     clues: Collection[tuple[str, ...]] = ()  # For a purge: what to look for in files that cannot be parsed.
 
 
-def store_write(store: Store, prepare: Callable[[Snapshot], Prepared | None]) -> None:
+Put = Callable[[Iterable[Entry]], None]
+
+
+def store_write(store: Store, prepare: Callable[[Snapshot], Prepared | None], put_instead: Put | None = None) -> None:
     """`prepare` runs again if compaction takes a segment from under it. With None from it, nothing is stored."""
 
     def put(snapshot: Snapshot) -> tuple[Snapshot, Prepared | None, bool]:
         if (prepared := prepare(snapshot)) is None:
             return snapshot, None, False
         try:
+            if put_instead:
+                put_instead(prepared.entries)
+                return snapshot, prepared, False
             return snapshot, prepared, publish(store, prepared.entries, snapshot.erasures, prepared.size) is not None
         except Unavailable as error:
             is_sure = error.facts.get("landed") is False
@@ -68,7 +74,9 @@ class Committed(NamedTuple, Generic[_T]):
     ceased: list[dict[str, Any]]
 
 
-def commit(store: Store, agent: str, build: Callable[[Plan], _T], *, dry_run: bool = False) -> Committed[_T]:
+def commit(
+    store: Store, agent: str, build: Callable[[Plan], _T], *, dry_run: bool = False, put_instead: Put | None = None
+) -> Committed[_T]:
     """Let `build` fill a plan, and store it all or not at all. `build` must change nothing but the plan."""
     tries: list[Committed[_T]] = []
 
@@ -97,7 +105,7 @@ def commit(store: Store, agent: str, build: Callable[[Plan], _T], *, dry_run: bo
             )
         )
 
-    store_write(store, prepare)
+    store_write(store, prepare, put_instead)
     is_undo = any(record.get("op") == "undo" for record in tries[-1].plan.records)
     if not dry_run and not is_undo and (write := tries[-1].plan.new_write):
         note_stored(write)

@@ -9,6 +9,7 @@ from pail.format.erasure import selector_of
 from pail.format.errors import Refused, Remedy
 from pail.format.records import DEFAULT_SUBJECT, NOTE, Record, key_prefix, key_range
 from pail.format.values import Value, check_name, predicate_name, text_key, value_key, value_text
+from pail.store.files.turns import finish_turns
 from pail.store.reading.selection import readings
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
@@ -147,6 +148,8 @@ def purge_with(
         purge.name_what_ends()
         return purge
 
+    if not dry_run:
+        finish_turns(store)  # So that it sees a claim whose writer died.
     purge, plan, ceased = commit(store, agent, build, dry_run=dry_run)
     wanted = (
         text for text in dict.fromkeys(purge.values() if texts is None else texts) if len(text) >= MIN_SEARCHED_CHARS

@@ -11,6 +11,7 @@ from pail.format.values import Value
 from pail.store.reading.store import Store
 from pail.store.system import clock
 from pail.store.writing.checks import check_not_future
+from pail.store.writing.claims import Condition, condition_of
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Effect, Plan
 from pail.store.writing.replacing import belief_named, replace, waiting_if_it_must
@@ -81,6 +82,8 @@ def remember(
     pin: bool = False,
     dry_run: bool = False,
     nominate: Nominate | None = None,
+    if_absent: bool = False,
+    if_value: Value | None = None,
 ) -> Remembered:
     """`evidence` is the sentence that a fact came from. It is kept as a note, which ends when the fact does."""
     if pin and draft.get("op") == "propose":
@@ -110,7 +113,11 @@ def remember(
             add_pin(plan, belief)
         return effect
 
-    done = remember_with(store, agent, build, dry_run=dry_run, nominate=nominate, is_decided=bool(replaces))
+    only_if = condition_of(draft, if_absent, if_value) if if_absent or if_value is not None else None
+    is_decided = bool(replaces or only_if)
+    done = remember_with(
+        store, agent, build, dry_run=dry_run, nominate=nominate, is_decided=is_decided, only_if=only_if
+    )
     return done._replace(pinned=done.change not in _NOT_HELD) if pin else done
 
 
@@ -122,24 +129,31 @@ def remember_with(
     dry_run: bool = False,
     nominate: Nominate | None = None,
     is_decided: bool = False,
+    only_if: Condition | None = None,
 ) -> Remembered:
     """`add` puts a statement into the plan, perhaps with other records, and returns its effect.
 
     `is_decided` says that the caller named what it replaces, and so needs no advice on keeping that.
     """
 
-    (record, change, ended, _), plan, ceased = commit(store, agent, add, dry_run=dry_run)
+    (record, change, ended, _), plan, ceased = (only_if.commit if only_if else commit)(
+        store, agent, add, dry_run=dry_run
+    )
     predicate, addable = record["predicate"], None
     if predicate not in plan.view.schema.declared:
         addable = None if is_decided else next((old.value for old in ended if old.predicate == predicate), None)
         alike = [name for name in plan.view.schema.declared if _letters(name) == _letters(predicate)]
         doubt = f" (did you mean {alike[0]}?)" if alike else ""
-        remedy, flag = ("to keep several values, run", " --many") if ended else ("declare it with", "")
+        remedy, flag = ("to keep several values, run", " --many") if ended and not only_if else ("declare it with", "")
         cause = f"{predicate} is undeclared{doubt}, so it holds one value"
         store.warn(Notice(cause, f"{remedy} `pail schema set {predicate}{flag}`"))
     said = (record["subject"], predicate, record["value"])
     candidates = (
-        None if nominate is None else [] if change == "backdated" else _candidates(plan, record, nominate, dry_run)
+        None
+        if nominate is None
+        else []
+        if change == "backdated" or only_if
+        else _candidates(plan, record, nominate, dry_run)
     )
     values = [belief.value for belief in ended]
     write = None if dry_run else plan.write
