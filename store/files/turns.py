@@ -6,6 +6,7 @@ step, so a writer that dies or stalls holds up nobody.
 """
 
 import re
+import time
 from collections.abc import Sequence
 
 from pail.format import wal
@@ -19,6 +20,8 @@ from pail.store.reading.store import Store
 
 # Subjects share these, so that the folder stays small and its names give no subject away.
 LANES = 64
+# How long a rival leaves a turn to its writer. If all finished it at once, each would add a copy to the WAL.
+PATIENCE_S = (0.02, 0.1, 0.4, 1, 2, 4)
 _NAME = re.compile(r"(\d{2})-\d{12}")
 
 
@@ -47,16 +50,16 @@ def take_turn(store: Store, lane: int, seen: Sequence[FileInfo], entries: Sequen
     """Store the entries, unless another turn in the lane was unfinished in the listing `seen`, or has come since."""
     try:
         if _last(seen) % 2:
-            _finish(store, lane, seen)
+            _finish(store, lane, seen, own=b"")
             return False
         store.backend.check_put_new()
     except Unavailable as error:
         raise error.also(landed=False) from None
     upgrade(store)
     # Whether this makes the file proves nothing: a reply can be lost, and a deleted number can be taken again.
-    store.backend.put_new(_key(lane, _last(seen) + 1), b"".join(line for _, line, _ in entries))
+    store.backend.put_new(_key(lane, _last(seen) + 1), own := b"".join(line for _, line, _ in entries))
     try:
-        _finish(store, lane, list_lanes(store).get(lane, []))
+        _finish(store, lane, list_lanes(store).get(lane, []), own=own)
         return store.read(lambda snapshot: all(_is_stored(snapshot, record) for _, _, record in entries))
     except Unavailable as error:
         raise error.also(landed=None) from None
@@ -65,13 +68,18 @@ def take_turn(store: Store, lane: int, seen: Sequence[FileInfo], entries: Sequen
 def finish_turns(store: Store) -> None:
     """Afterwards, claims/ holds no record that was there before."""
     for lane, files in list_lanes(store).items():
-        _finish(store, lane, files, must_delete=True)
+        _finish(store, lane, files, own=None)
 
 
-def _finish(store: Store, lane: int, files: Sequence[FileInfo], *, must_delete: bool = False) -> None:
+def _finish(store: Store, lane: int, files: Sequence[FileInfo], *, own: bytes | None) -> None:
+    """`own` is what a claimer offered. Without it, this waits for nobody, and must delete what is past."""
     past: Sequence[FileInfo] = files[:-1]
     if (number := _last(files)) % 2:
         (data,) = store.backend.read(files[-1:])
+        for wait_s in PATIENCE_S if own not in (None, data) else ():
+            if data is not None:
+                time.sleep(wait_s)
+                (data,) = store.backend.read(files[-1:])
         # A number is deleted only below a higher one. So if it is still the last, this is the first file that had it.
         if (last := _last(list_lanes(store).get(lane, []))) > number:
             past = files
@@ -82,7 +90,7 @@ def _finish(store: Store, lane: int, files: Sequence[FileInfo], *, must_delete: 
     try:
         store.backend.delete_unchanged(past)
     except Unavailable as error:
-        if must_delete:
+        if own is None:
             raise
         store.warn_once(f"finished claims could not be removed: {error}")
 

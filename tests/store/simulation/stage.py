@@ -13,7 +13,7 @@ from pail.format.segment import reader, writer
 from pail.store.backends import directory
 from pail.store.backends.bucket import backend as bucket
 from pail.store.backends.bucket import ranges
-from pail.store.files import compaction, erasing, merging, publish, sync, tidying
+from pail.store.files import compaction, erasing, merging, publish, sync, tidying, turns
 from pail.store.indexes import keyword_index, refresh
 from pail.store.reading import snapshot, store
 from pail.store.search.keywords import Keywords
@@ -100,6 +100,7 @@ def staged(seed, *, with_indexes=False):
         writer: {"BLOCK_BYTES": 600},
         publish: {"MAX_WAL_FILE_RECORDS": 2},
         tidying: {"LONG_WAL_FILES": 3},
+        turns: {"PATIENCE_S": (0,)},
         merging: {"SMALL_SEGMENT_RECORDS": 1, "MERGE_RATIO": 1},
     }
     without_indexes = {
