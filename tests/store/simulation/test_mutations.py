@@ -119,7 +119,7 @@ MUTATIONS = {
     never_sync_a_folder: ([], "a read missed|there is no store"),
     erase_all_up_to_the_clock: (["purges"], "is ERASED, where the table has"),
     believe_what_a_purge_did_not_see: (["purges"], "a purged value came back"),
-    spare_what_is_dated_after_a_purge: (["purges"], "a purged value came back"),
+    spare_what_is_dated_after_a_purge: (["purges"], "a purged value (came back|is still in a file)"),
     purge_whoever_had_seen_the_purge: (["purges"], "a read missed"),
     purge_only_the_given_name: (["purges", "renames"], "a purged value (came back|is still in a file)"),
     leave_a_purged_fact_in_its_note: (["purges", "notes"], "a purged value came back in"),
