@@ -13,51 +13,51 @@ _pail() {
             'pail list'|\
             'pail history'|\
             'pail forget'|\
-            'pail settle'|\
-            'pail edit'|\
-            'pail show'|\
+            'pail lint'|\
+            'pail compact'|\
+            'pail sync'|\
+            'pail setup'|\
             'pail brief'|\
             'pail pin'|\
+            'pail mcp'|\
+            'pail hook'|\
+            'pail chat'|\
+            'pail agent'|\
+            'pail agent list'|\
+            'pail agent prune'|\
+            'pail agent remove'|\
+            'pail projects'|\
+            'pail show'|\
             'pail log'|\
-            'pail undo'|\
             'pail diff'|\
+            'pail undo'|\
+            'pail pending'|\
+            'pail pending accept'|\
+            'pail pending list'|\
+            'pail pending reject'|\
+            'pail settle'|\
+            'pail edit'|\
+            'pail rename'|\
+            'pail rename predicate'|\
+            'pail rename subject'|\
             'pail schema'|\
             'pail schema add'|\
             'pail schema dump'|\
             'pail schema list'|\
             'pail schema load'|\
             'pail schema set'|\
-            'pail rename'|\
-            'pail rename predicate'|\
-            'pail rename subject'|\
             'pail rules'|\
             'pail rules add'|\
             'pail rules list'|\
             'pail rules remove'|\
             'pail query'|\
             'pail why'|\
-            'pail pending'|\
-            'pail pending accept'|\
-            'pail pending list'|\
-            'pail pending reject'|\
-            'pail agent'|\
-            'pail agent list'|\
-            'pail agent prune'|\
-            'pail agent remove'|\
-            'pail mcp'|\
-            'pail chat'|\
             'pail import'|\
             'pail export'|\
-            'pail lint'|\
-            'pail compact'|\
             'pail maintain'|\
-            'pail sync'|\
             'pail stats'|\
             'pail man'|\
-            'pail completions'|\
-            'pail setup'|\
-            'pail hook'|\
-            'pail projects')
+            'pail completions')
                 command+=" ${COMP_WORDS[i]}" ;;
         esac
     done
@@ -67,7 +67,7 @@ _pail() {
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
-                *) words='init remember recall list history forget settle edit show brief pin log undo diff schema rename rules query why pending agent mcp chat import export lint compact maintain sync stats man completions setup hook projects' ;;
+                *) words='init remember recall list history forget lint compact sync setup brief pin mcp hook chat agent projects show log diff undo pending settle edit rename schema rules query why import export maintain stats man completions' ;;
             esac ;;
         'pail init')
             flags='--strict --embedder --store --agent --personal --private --project --json -h --help'
@@ -78,9 +78,9 @@ _pail() {
                 *) files=1 ;;
             esac ;;
         'pail remember')
-            flags='--text -s --subject --thread --batch --at --starts --until --kind --source --confidence --meta --id --because --replaces --add --pin --check --dry-run --pending --extract --statements --model --model-url --allow-secret --store --agent --personal --private --project --json -h --help'
+            flags='--text -s --subject --thread --batch --at --starts --until --if-absent --if --kind --source --confidence --meta --id --because --cite --replaces --add --pin --check --dry-run --pending --extract --statements --model --model-url --allow-secret --store --agent --personal --private --project --json -h --help'
             case $previous in
-                --text|--thread|--at|--starts|--until|--kind|--source|--confidence|--meta|--id|--because|--replaces|--model|--model-url) option=1 ;;
+                --text|--thread|--at|--starts|--until|--if|--kind|--source|--confidence|--meta|--id|--because|--cite|--replaces|--model|--model-url) option=1 ;;
                 -s|--subject|--agent) option=1 stored=1 ;;
                 --batch|--statements|--store) option=1 files=1 ;;
                 *) stored=1 ;;
@@ -123,27 +123,33 @@ _pail() {
                 --store) option=1 files=1 ;;
                 *) stored=1 ;;
             esac ;;
-        'pail settle')
-            flags='--replaced-by --holds-with --store --agent --personal --private --project --json -h --help'
+        'pail lint')
+            flags='--fix --move-out -e --fail-on-drift --okf --format --store --agent --personal --private --project --json -h --help'
             case $previous in
-                --replaced-by|--holds-with) option=1 ;;
+                --okf|--store) option=1 files=1 ;;
+                --format) option=1 words='table tsv csv value markdown' ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail compact')
+            flags='--full --no-vectors --embedder --all --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --embedder) option=1 ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
-        'pail edit')
-            flags='--resume --store --agent --personal --private --project --json -h --help'
+        'pail sync')
+            flags='--push --pull --create --dry-run --all --store --agent --personal --private --project --json -h --help'
             case $previous in
-                --resume|--store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-                *) stored=1 ;;
-            esac ;;
-        'pail show')
-            flags='-e --exit-status --as-of --known-at --with-shared --store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --as-of|--known-at) option=1 ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
-                *) stored=1 ;;
+                *) files=1 ;;
+            esac ;;
+        'pail setup')
+            flags='--capture --remove --dry-run --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) words='claude-code codex gemini cursor opencode' ;;
             esac ;;
         'pail brief')
             flags='--budget --with-shared --store --agent --personal --private --project --json -h --help'
@@ -159,10 +165,81 @@ _pail() {
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
+        'pail mcp')
+            flags='--typed --read-only --with-hooks --budget --model --model-url --with-shared --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --budget|--model|--model-url) option=1 ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail hook')
+            flags='--capture --deadline --with-shared --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --deadline) option=1 ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) words='claude-code codex gemini cursor opencode' ;;
+            esac ;;
+        'pail chat')
+            flags='--model --model-url --with-shared --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --model|--model-url) option=1 ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail agent')
+            flags='--store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) words='list prune remove' ;;
+            esac ;;
+        'pail agent list')
+            flags='--format --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --format) option=1 words='table tsv csv value markdown' ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail agent prune')
+            flags='--dry-run --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail agent remove')
+            flags='--store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) stored=1 ;;
+            esac ;;
+        'pail projects')
+            flags='--link --format --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --link) option=1 ;;
+                --format) option=1 words='table tsv csv value markdown' ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail show')
+            flags='-e --exit-status --as-of --known-at --with-shared --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --as-of|--known-at) option=1 ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) stored=1 ;;
+            esac ;;
         'pail log')
             flags='--since -n --limit --all-agents -f --follow --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --since|-n|--limit) option=1 ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail diff')
+            flags='--markdown --store --agent --personal --private --project --json -h --help'
+            case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
@@ -173,11 +250,66 @@ _pail() {
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
-        'pail diff')
-            flags='--markdown --store --agent --personal --private --project --json -h --help'
+        'pail pending')
+            flags='--store --agent --personal --private --project --json -h --help'
             case $previous in
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
+                *) words='accept list reject' ;;
+            esac ;;
+        'pail pending accept')
+            flags='--store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail pending list')
+            flags='--format -e --exit-status --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --format) option=1 words='table tsv csv value markdown' ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail pending reject')
+            flags='--store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail settle')
+            flags='--replaced-by --holds-with --confirm --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --replaced-by|--holds-with) option=1 ;;
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+            esac ;;
+        'pail edit')
+            flags='--resume --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --resume|--store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) stored=1 ;;
+            esac ;;
+        'pail rename')
+            flags='--store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) words='predicate subject' ;;
+            esac ;;
+        'pail rename predicate')
+            flags='--dry-run --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) stored=1 ;;
+            esac ;;
+        'pail rename subject')
+            flags='--dry-run --store --agent --personal --private --project --json -h --help'
+            case $previous in
+                --store) option=1 files=1 ;;
+                --agent) option=1 stored=1 ;;
+                *) stored=1 ;;
             esac ;;
         'pail schema')
             flags='--store --agent --personal --private --project --json -h --help'
@@ -219,27 +351,6 @@ _pail() {
                 --description|--allowed|--alias) option=1 ;;
                 --excludes|--agent) option=1 stored=1 ;;
                 --store) option=1 files=1 ;;
-                *) stored=1 ;;
-            esac ;;
-        'pail rename')
-            flags='--store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-                *) words='predicate subject' ;;
-            esac ;;
-        'pail rename predicate')
-            flags='--dry-run --store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-                *) stored=1 ;;
-            esac ;;
-        'pail rename subject')
-            flags='--dry-run --store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
                 *) stored=1 ;;
             esac ;;
         'pail rules')
@@ -285,80 +396,13 @@ _pail() {
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
             esac ;;
-        'pail pending')
-            flags='--store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-                *) words='accept list reject' ;;
-            esac ;;
-        'pail pending accept')
-            flags='--store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-            esac ;;
-        'pail pending list')
-            flags='--format -e --exit-status --store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --format) option=1 words='table tsv csv value markdown' ;;
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-            esac ;;
-        'pail pending reject')
-            flags='--store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-            esac ;;
-        'pail agent')
-            flags='--store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-                *) words='list prune remove' ;;
-            esac ;;
-        'pail agent list')
-            flags='--format --store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --format) option=1 words='table tsv csv value markdown' ;;
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-            esac ;;
-        'pail agent prune')
-            flags='--dry-run --store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-            esac ;;
-        'pail agent remove')
-            flags='--store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-                *) stored=1 ;;
-            esac ;;
-        'pail mcp')
-            flags='--typed --read-only --budget --model --model-url --with-shared --store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --budget|--model|--model-url) option=1 ;;
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-            esac ;;
-        'pail chat')
-            flags='--model --model-url --with-shared --store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --model|--model-url) option=1 ;;
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-            esac ;;
         'pail import')
-            flags='--from --sync --dry-run --skip-bad --date-order --decimal --encoding --allow-secret --store --agent --personal --private --project --json -h --help'
+            flags='--from --sync --source --dry-run --skip-bad --date-order --decimal --encoding --allow-secret --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --from) option=1 words='jsonl csv tsv okf markdown mcp mem0 agnt polign lemmalog chat schema' ;;
+                --source|--encoding) option=1 ;;
                 --date-order) option=1 words='dmy mdy' ;;
                 --decimal) option=1 words='point comma' ;;
-                --encoding) option=1 ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) files=1 ;;
@@ -371,33 +415,12 @@ _pail() {
                 --agent) option=1 stored=1 ;;
                 *) files=1 ;;
             esac ;;
-        'pail lint')
-            flags='--fix --move-out --okf --format --store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --okf|--store) option=1 files=1 ;;
-                --format) option=1 words='table tsv csv value markdown' ;;
-                --agent) option=1 stored=1 ;;
-            esac ;;
-        'pail compact')
-            flags='--full --no-vectors --embedder --all --store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --embedder) option=1 ;;
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-            esac ;;
         'pail maintain')
             flags='--apply --model --model-url --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --model|--model-url) option=1 ;;
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
-            esac ;;
-        'pail sync')
-            flags='--push --pull --create --dry-run --all --store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-                *) files=1 ;;
             esac ;;
         'pail stats')
             flags='--store --agent --personal --private --project --json -h --help'
@@ -418,29 +441,6 @@ _pail() {
                 --store) option=1 files=1 ;;
                 --agent) option=1 stored=1 ;;
                 *) words='bash zsh fish' ;;
-            esac ;;
-        'pail setup')
-            flags='--capture --remove --dry-run --store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-                *) words='claude-code codex gemini cursor opencode' ;;
-            esac ;;
-        'pail hook')
-            flags='--capture --deadline --with-shared --store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --deadline) option=1 ;;
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
-                *) words='claude-code codex gemini cursor opencode' ;;
-            esac ;;
-        'pail projects')
-            flags='--link --format --store --agent --personal --private --project --json -h --help'
-            case $previous in
-                --link) option=1 ;;
-                --format) option=1 words='table tsv csv value markdown' ;;
-                --store) option=1 files=1 ;;
-                --agent) option=1 stored=1 ;;
             esac ;;
     esac
     COMPREPLY=()

@@ -25,6 +25,8 @@ Starts = Annotated[str | None, Field(description="A later date, or +7d")]
 Replaces = Annotated[list[str] | None, Field(description="Ids that this ends")]
 Add = Annotated[bool | None, Field(description="Keep the other values")]
 Pin = Annotated[bool | None, Field(description="Show in every conversation")]
+IfAbsent = bool | None
+IfValue = _Value | None
 Until = Annotated[str | None, Field(description="A date, +7d or never")]
 Id = Annotated[str | None, Field(description="As shown in brackets")]
 Limit = Annotated[int | None, Field(ge=1)]
@@ -73,6 +75,8 @@ class MemoryAdd(Arguments):
     replaces: Replaces = None
     add: Add = None
     pin: Pin = None
+    if_absent: IfAbsent = None
+    if_value: IfValue = None
     personal: Personal = None
 
 
@@ -107,6 +111,8 @@ class Remember(Arguments):
     replaces: Replaces = None
     add: Add = None
     pin: Pin = None
+    if_absent: IfAbsent = None
+    if_value: IfValue = None
     kind: Kind = None
     source: Source = None
     confidence: float | None = Field(default=None, description="From 0 to 1. Default: 1.")
