@@ -20,7 +20,7 @@ from pail.store.projects import unknown_agent
 from pail.store.projects.routing import check_is_for_team, is_for_one_person, to_write, to_write_many
 from pail.store.projects.stores import Stores, create_if_missing, start_team
 from pail.store.reading.selection import Filter, Filters, select
-from pail.store.reading.store import Progress, Store, Warn, one_look
+from pail.store.reading.store import Progress, Store, Warn, listing_once
 from pail.store.reading.view import View
 from pail.store.system import clock, origin
 
@@ -392,9 +392,9 @@ class Memory:
         With `own`, only what this object remembered or forgot is in reach. `dry_run` changes nothing.
         """
         from pail.store.projects.oversight import undo
-        from pail.store.writing.undo import Wish
+        from pail.store.writing.undo import UndoSelector
 
-        return undo(self._stores, self.agent, Wish.checked(write, last, since, own), dry_run=dry_run)
+        return undo(self._stores, self.agent, UndoSelector.checked(write, last, since, own), dry_run=dry_run)
 
     def log(
         self, *, since: TimeInput | None = None, limit: int | None = None, all_agents: bool = False
@@ -530,7 +530,7 @@ class Memory:
         from pail.store.projects.branch import current_branch
 
         check_budget(budget)
-        with one_look():
+        with listing_once():
             # A start-up hook often passes a variable that is empty.
             hits = self.recall(query) if query and not query.isspace() else []
             branch, watched = current_branch(self._directory), self._stores.code.watched

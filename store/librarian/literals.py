@@ -9,7 +9,7 @@ from pail.format.definition import Definition
 from pail.format.language.numbers import numbers
 from pail.format.language.words import words
 from pail.format.values import Value, is_number, parse_number, text_key, value_text
-from pail.store.librarian.dates import whole_dates
+from pail.store.librarian.periods import whole_dates
 
 # Signs inside a name, as in Fly.io, C++ or billing-api. Half of such a name is not in the text.
 _STARTS, _ENDS = r"(?<![A-Za-z0-9À-ɏ])(?<![A-Za-z0-9][._@-])", r"(?![A-Za-z0-9À-ɏ+#]|[._@][A-Za-z0-9]|-(?!based)\w)"

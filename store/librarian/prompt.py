@@ -13,9 +13,9 @@ from pail.format.definition import Definition
 from pail.format.errors import Refused
 from pail.format.jsonlines import parse_json
 from pail.format.values import Value, text_key
+from pail.store.librarian.clauses import SPEAKER
 from pail.store.librarian.context import Context
 from pail.store.librarian.conversation import Example, Request
-from pail.store.librarian.wording import SPEAKER
 
 MAX_DESCRIPTION_CHARS = 120
 MAX_ALLOWED_SHOWN = 30

@@ -6,10 +6,10 @@ Such a model chooses among memories almost at random. It can copy words, and cod
 from pail.format.language.words import words
 from pail.format.records import Record
 from pail.store.indexes.words import STOP_WORDS, word_pairs
+from pail.store.librarian.clauses import may_end_something, tells_of_change
 from pail.store.librarian.conversation import Example, Request
 from pail.store.librarian.language import is_english
 from pail.store.librarian.prompt import as_json, strict_object
-from pail.store.librarian.wording import may_end_something, tells_of_change
 
 FIELD = "changed"
 # There is no way to answer "nothing": offered one, a small model nearly always takes it.

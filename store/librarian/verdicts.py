@@ -5,7 +5,7 @@ from typing import Any
 from pail.format.beliefs import Belief
 from pail.format.records import AGENT_INFERRED, USER_STATED, Record, short_id
 from pail.store.writing.plan import Plan
-from pail.store.writing.replacing import give_way, holding
+from pail.store.writing.replacing import holding, supersede
 
 
 def verdict_reason(note: Record) -> str:
@@ -26,7 +26,7 @@ def add_replacement(
     fact = {"op": "retract", "subject": old.subject, "predicate": old.predicate, "value": old.value}
     may_end = old.source != USER_STATED or (is_asked and note.get("source") != AGENT_INFERRED)
     if may_end and not waits:
-        ended = give_way(plan, old, note, note.get("source"))
+        ended = supersede(plan, old, note, note.get("source"))
         return {"id": old.id, **fact, "change": "retracted", "ended": [belief.value for belief in ended]}
     draft = {"id": proposal_id, "op": "propose", "proposes": "retract", "source": AGENT_INFERRED}
     draft |= {"subject": old.subject, "predicate": old.predicate, "target": old.records[-1]["id"]}

@@ -8,7 +8,7 @@ from pail.store.exchange.editing import Drafts, Edited, Session, Step, apply
 from pail.store.projects.changing import as_one
 from pail.store.projects.routing import is_for_one_person, to_write
 from pail.store.projects.stores import Stores
-from pail.store.reading.store import Store, one_look
+from pail.store.reading.store import Store, listing_once
 from pail.store.writing.plan import one_write
 
 
@@ -41,7 +41,7 @@ def save(stores: Stores, agent: str, session: Session, entries: list[Entry], ste
     """It is tried in all the memories first, so that a refusal by one changes none. The writes share an id."""
     if stores.project is None or not steps:
         return apply(stores.default, agent, session, entries, steps)
-    with one_look():
+    with listing_once():
         stores.layers.view(lambda view: Drafts(view, agent, session, entries, steps))
         routed = _routed(stores, agent, steps)
     for store, own in routed.items() if len(routed) > 1 else ():

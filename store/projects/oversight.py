@@ -33,18 +33,18 @@ def follow(stores: Stores, agent: str | None, since: TimeInput | None, limit: in
         yield from (entry for entry in sorted(news, key=attrgetter("write")) if entry.write not in shown)
 
 
-def undo(stores: Stores, agent: str, wish: undoing.Wish, *, dry_run: bool) -> undoing.Undone:
+def undo(stores: Stores, agent: str, selector: undoing.UndoSelector, *, dry_run: bool) -> undoing.Undone:
     """It is tried in all first, so that a refusal by one changes none. Its parts share an id."""
     if stores.project is None:
-        return undoing.undo(stores.personal, agent, wish, dry_run=dry_run)
-    found = {store: undoing.newest_meant(store, agent, wish) for store in stores.to_change()}
+        return undoing.undo(stores.personal, agent, selector, dry_run=dry_run)
+    found = {store: undoing.newest_meant(store, agent, selector) for store in stores.to_change()}
     newest = max(found.values())
-    meant = [store for store, write in found.items() if write and (wish.since or write == newest)]
-    jobs = [(store, wish) for store in meant or [stores.default]]
-    writes = {write for store, _ in jobs for write in undoing.undo(store.quiet(), agent, wish, dry_run=True).undone}
+    meant = [store for store, write in found.items() if write and (selector.since or write == newest)]
+    jobs = [(store, selector) for store in meant or [stores.default]]
+    writes = {write for store, _ in jobs for write in undoing.undo(store.quiet(), agent, selector, dry_run=True).undone}
     # A write that went to several memories is taken back whole, also if only one of them was named.
     for store in (store for store in stores.existing() if store not in meant):
-        wishes = (undoing.Wish(write, None, False) for write in sorted(writes))
+        wishes = (undoing.UndoSelector(write, None, False) for write in sorted(writes))
         jobs += [(store, one) for one in wishes if undoing.newest_meant(store, agent, one)]
     done: list[undoing.Undone] = []
     for store, one in jobs:

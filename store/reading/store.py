@@ -46,7 +46,7 @@ _looks = _Looks()
 
 
 @contextmanager
-def one_look() -> Iterator[None]:
+def listing_once() -> Iterator[None]:
     """For an answer made of several reads, with no write among them: this thread lists each store only once."""
     outer, _looks.by_store = _looks.by_store, {}
     try:
@@ -56,7 +56,7 @@ def one_look() -> Iterator[None]:
 
 
 class Store:
-    """Safe to share between threads. Outside `one_look`, every snapshot lists the store again, so it is never stale.
+    """Safe to share between threads. Outside `listing_once`, every snapshot lists the store again, so it is never stale.
 
     A store that `is_plain` is kept as text: its writers make no segment, so its WAL may grow long.
     """

@@ -13,7 +13,7 @@ from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search import standing
-from pail.store.search.dates import LOOKING_BACK, When
+from pail.store.search.asked_time import LOOKING_BACK, When
 from pail.store.search.documents import Corpus, Document
 from pail.store.search.focus import focus_of
 from pail.store.search.keywords import SAME_AS, Keywords

@@ -7,7 +7,7 @@ from math import log, log10
 from pail.format.records import NOTE, observed
 from pail.format.values import text_key
 from pail.store.indexes import words
-from pail.store.search.dates import When
+from pail.store.search.asked_time import When
 from pail.store.search.documents import Document, Place
 from pail.store.search.keywords import SAME_AS, Keywords, Word
 from pail.store.search.standing import with_standing

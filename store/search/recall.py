@@ -13,14 +13,14 @@ from pail.store.reading.view import View
 from pail.store.search.about_user import about_the_user, asks_about_the_user
 from pail.store.search.candidates import Search, check_query
 from pail.store.search.documents import Document
+from pail.store.search.hit_beliefs import HitBeliefs
 from pail.store.search.later import LaterBeliefs
-from pail.store.search.leads import Leads
 from pail.store.search.likeness import IndexedLikeness, Likeness
 from pail.store.search.links import FACTS_PER_LINK, linked
 from pail.store.search.matched_part import matched_part
 from pail.store.search.relevance import relevant
 from pail.store.search.remarks import Remarks
-from pail.store.search.strangers import strangers
+from pail.store.search.unknown_names import unknown_names
 
 MAX_TIMELINES = 10
 MIN_RANKED = 4  # So that a short list starts as a longer one would.
@@ -68,7 +68,7 @@ def search(
     if asks_about_the_user(query) and wanted.subject is None:
         return about_the_user(view, agents, wanted, limit)
     searching = Search(store, view, agents, query, wanted, mode)
-    leads = Leads(view, searching.when.past_spans, past=past)
+    leads = HitBeliefs(view, searching.when.past_spans, past=past)
 
     def lead(document: Document) -> list[Belief]:
         return list(filter(wanted.admits, leads.beliefs(document.record)))
@@ -97,7 +97,7 @@ def search(
         found = LaterBeliefs(view, likeness_for, scores).with_later(found, wanted.admits, limit)
     found = within_limit(found, limit)
     if remarks:
-        remarks.strangers = strangers(query, searching.keywords)
+        remarks.unknown_names = unknown_names(query, searching.keywords)
         shown = [searching.documents[belief.id] for belief in found if belief.id in searching.documents]
         remarks.guesses = searching.keywords.guesses_in(shown)
         remarks.left_out_past = bool(leads.hidden)

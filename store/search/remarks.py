@@ -8,12 +8,12 @@ from pail.format.notices import Notice
 
 class Remarks:
     def __init__(self) -> None:
-        self.strangers: dict[str, list[str]] = {}  # Each unknown name, with the nearest known ones.
+        self.unknown_names: dict[str, list[str]] = {}  # Each unknown name, with the nearest known ones.
         self.guesses: dict[str, str] = {}  # Each word that was taken for a typo, with what was searched for.
         self.left_out_past = False
 
     def notices(self) -> Iterator[str]:
-        for name, nearest in self.strangers.items():
+        for name, nearest in self.unknown_names.items():
             advice = f"; the nearest known: {', '.join(map(excerpt, nearest))}" if nearest else ""
             yield f"memory knows nothing of {excerpt(name)}{advice}"
         for word, guess in self.guesses.items():

@@ -13,7 +13,7 @@ from pail.store.writing.plan import Plan
 from pail.store.writing.stamps import stamp
 
 
-def make_room(plan: Plan, draft: Mapping[str, Any], *, allow_secret: bool) -> None:
+def allow_many_values(plan: Plan, draft: Mapping[str, Any], *, allow_secret: bool) -> None:
     """Let the draft's predicate hold many values.
 
     A definition governs old records too, and would bring back every value that was ever replaced. So each of those

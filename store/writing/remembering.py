@@ -93,9 +93,9 @@ def remember(
     def build(plan: Plan) -> Effect:
         olds = [belief_named(plan, one) for one in ([replaces] if isinstance(replaces, str) else replaces)]
         if add:
-            from pail.store.writing.adding import make_room
+            from pail.store.writing.adding import allow_many_values
 
-            make_room(plan, draft, allow_secret=allow_secret)
+            allow_many_values(plan, draft, allow_secret=allow_secret)
         fact = waiting_if_it_must(plan, draft, olds, allow_secret, _pin if pin else None)
         if evidence is not None:
             trial = plan.trial().add(fact, allow_secret=allow_secret)

@@ -92,7 +92,7 @@ def replace(plan: Plan, effect: Effect, olds: Sequence[Belief], source: str | No
     if remaining and (new is None or new.ended_at):
         hint = Remedy("give a later {at}, or none"), "or forget the old one first"
         raise Refused("the new statement would be history at once, so it can replace nothing", hint, "bad_time")
-    ended = [belief for old in remaining for belief in give_way(plan, old, record, source)]
+    ended = [belief for old in remaining for belief in supersede(plan, old, record, source)]
 
     if not ended:
         return effect
@@ -100,7 +100,7 @@ def replace(plan: Plan, effect: Effect, olds: Sequence[Belief], source: str | No
     return effect._replace(change="replaced", ended=ended + effect.ended)
 
 
-def give_way(plan: Plan, old: Belief, new: Record, source: str | None) -> list[Belief]:
+def supersede(plan: Plan, old: Belief, new: Record, source: str | None) -> list[Belief]:
     """End one belief. Of a note, only what `new` corrects ends, and with that the facts that were taken from there."""
     held, belief = holding(plan.view, plan.agent, old.id), plan.view.belief_of(new)
     if held is None or any(record["id"] == new["id"] for record in held.records):

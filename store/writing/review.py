@@ -32,7 +32,7 @@ from pail.store.writing.pinning import add_pin, remove_pin
 from pail.store.writing.plan import Effect, Plan
 from pail.store.writing.remembering import with_kept
 from pail.store.writing.renaming import plan_predicate
-from pail.store.writing.replacing import give_way, holding, replace
+from pail.store.writing.replacing import holding, replace, supersede
 
 # Source, confidence and times are not among them: what is accepted is the user's own word, as of now.
 _KEPT_IN_ASSERTION = ("subject", "predicate", "value", "kind", "valid_to", "thread", "because", "evidence", "anchors")
@@ -207,7 +207,7 @@ def _replace(plan: Plan, record: Record) -> Effect:
         cause = "the newer belief, which was to take its place, no longer holds"
         raise Refused(cause, "reject the proposal, and use `pail forget` if the older is wrong too", "proposal_lapsed")
     old = holding(plan.view, plan.agent, record.get("target"))
-    ended = give_way(plan, old, new.records[-1], None) if old else []
+    ended = supersede(plan, old, new.records[-1], None) if old else []
     return Effect(record, "replaced" if ended else "unchanged", ended, True)
 
 

@@ -13,7 +13,7 @@ from pail.store.reading.view import View
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Plan
 from pail.store.writing.remembering import with_kept
-from pail.store.writing.replacing import already_ended, belief_in, belief_named, give_way
+from pail.store.writing.replacing import already_ended, belief_in, belief_named, supersede
 from pail.store.writing.review import add_review
 
 
@@ -62,7 +62,7 @@ def _replace(plan: Plan, old: Belief, new: Belief) -> str:
     waiting = pairs.waiting_verdicts(plan.view, old, new)
     # What a tool or an agent said does not come to overrule the user by being chosen.
     source = plan.authority.source_of(new.source)
-    ended = give_way(plan, old, new.records[-1], None if source == USER_STATED else source)
+    ended = supersede(plan, old, new.records[-1], None if source == USER_STATED else source)
     for proposal in waiting if ended else ():
         add_review(plan, proposal, "accept")
     return "replaced" if ended else "pending" if plan.records else "unchanged"

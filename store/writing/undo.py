@@ -45,7 +45,7 @@ class Undone(NamedTuple):
         return self._asdict() | beliefs | {"restored": list(self.restored)}
 
 
-class Wish(NamedTuple):
+class UndoSelector(NamedTuple):
     """What to undo: the `write` with an id, those `since` a time, or else the last."""
 
     write: str | None
@@ -53,7 +53,7 @@ class Wish(NamedTuple):
     is_own: bool  # Only what this process wrote through its open store.
 
     @classmethod
-    def checked(cls, write: str | None, last: bool, since: TimeInput | None, own: bool) -> "Wish":
+    def checked(cls, write: str | None, last: bool, since: TimeInput | None, own: bool) -> "UndoSelector":
         if (write is not None) + bool(last) + (since is not None) != 1:
             hint = Remedy("give the id of a write, {last} or {since}")
             raise Refused("it is not clear what to undo", hint, "bad_selector")
@@ -61,17 +61,17 @@ class Wish(NamedTuple):
         return cls(name, None if since is None else parse_time(since, clock.now()), own)
 
 
-def undo(store: Store, agent: str, wish: Wish, *, dry_run: bool, part_of: str | None = None) -> Undone:
+def undo(store: Store, agent: str, selector: UndoSelector, *, dry_run: bool, part_of: str | None = None) -> Undone:
     def build(plan: Plan) -> Undone:
         snapshot = plan.view.snapshot
-        chosen = _chosen(store, snapshot, writes := Writes(snapshot), agent, wish, plan.now)
+        chosen = _chosen(store, snapshot, writes := Writes(snapshot), agent, selector, plan.now)
         named = [part for parts in chosen for part in parts]
         if all(part in snapshot.effective.undone for part in named):
             return Undone(None, [], 0)
         agents = sorted({agent_mark(agent) for parts in chosen for agent in writes.agents_of(parts)})
         plan.stand_alone(part_of)
         plan.add({"op": "undo", "writes": named, "agents": agents}, allow_secret=True)
-        return _outcome(plan, writes, wish.is_own)._replace(
+        return _outcome(plan, writes, selector.is_own)._replace(
             write=None if dry_run else plan.write, undone=first_parts(named)
         )
 
@@ -81,31 +81,37 @@ def undo(store: Store, agent: str, wish: Wish, *, dry_run: bool, part_of: str | 
 # Which writes.
 
 
-def _meant(store: Store, snapshot: Snapshot, writes: Writes, agent: str, wish: Wish) -> Iterator[list[str]]:
+def _meant(store: Store, snapshot: Snapshot, writes: Writes, agent: str, selector: UndoSelector) -> Iterator[list[str]]:
     """Newest first."""
     own = own_writes(store)
-    if wish.write is not None:
-        parts = writes.parts(wish.write) if is_write_id(wish.write) else []
-        is_allowed = writes.shows_to(None if agent == SHARED else agent, parts) and (not wish.is_own or parts[0] in own)
+    if selector.write is not None:
+        parts = writes.parts(selector.write) if is_write_id(selector.write) else []
+        is_allowed = writes.shows_to(None if agent == SHARED else agent, parts) and (
+            not selector.is_own or parts[0] in own
+        )
         return iter([parts] if is_allowed else [])
-    since_us = microseconds(wish.since) if wish.since else 0
-    if wish.is_own:
+    since_us = microseconds(selector.since) if selector.since else 0
+    if selector.is_own:
         found: Iterator[list[str]] = (
             [write] for write in reversed(dict.fromkeys([*own])) if write_us(write) >= since_us
         )
     else:
         found = writes.newest_first(agent, since_us)
-    return found if wish.since else islice((parts for parts in found if parts[0] not in snapshot.effective.undone), 1)
+    return (
+        found if selector.since else islice((parts for parts in found if parts[0] not in snapshot.effective.undone), 1)
+    )
 
 
-def newest_meant(store: Store, agent: str, wish: Wish) -> str:
-    """The id of the newest write that a wish names in this store. Empty if there is none."""
-    return store.read(lambda snapshot: next(_meant(store, snapshot, Writes(snapshot), agent, wish), [""])[0])
+def newest_meant(store: Store, agent: str, selector: UndoSelector) -> str:
+    """The id of the newest write that a selector names in this store. Empty if there is none."""
+    return store.read(lambda snapshot: next(_meant(store, snapshot, Writes(snapshot), agent, selector), [""])[0])
 
 
-def _chosen(store: Store, snapshot: Snapshot, writes: Writes, agent: str, wish: Wish, now: Time) -> list[list[str]]:
-    meant = list(_meant(store, snapshot, writes, agent, wish))
-    if wish.since:
+def _chosen(
+    store: Store, snapshot: Snapshot, writes: Writes, agent: str, selector: UndoSelector, now: Time
+) -> list[list[str]]:
+    meant = list(_meant(store, snapshot, writes, agent, selector))
+    if selector.since:
         chosen = []
         for parts in meant:
             try:
@@ -114,13 +120,13 @@ def _chosen(store: Store, snapshot: Snapshot, writes: Writes, agent: str, wish: 
                 store.warn_once(f"{error.message}; it stays")
         return chosen
     if not meant:
-        what = "to undo" if wish.write is None else f"with the id {excerpt(wish.write)}"
-        if wish.is_own:
+        what = "to undo" if selector.write is None else f"with the id {excerpt(selector.write)}"
+        if selector.is_own:
             raise Refused(
                 f"no write {what} was made here", "the user can undo others with `pail undo`", "unknown_write"
             )
         raise Refused(f"this memory has no write {what}", _FROM_LOG, "unknown_write")
-    if wish.write is None and seconds_between(now, write_time(meant[0][0])) > CLOCK_WARNING_S:
+    if selector.write is None and seconds_between(now, write_time(meant[0][0])) > CLOCK_WARNING_S:
         cause = f"the write {meant[0][0]} is dated after this clock, so it is not clear which came last"
         raise Refused(cause, _FROM_LOG, "bad_time")
     return [_checked(writes, agent, meant[0])]

@@ -19,7 +19,7 @@ _ASKS = r"(?i)\W*(?:wh(?:at|ere|en|o|om|ose|ich|y)|how|do|does|did|is|was|are|ha
 _NOT_NAMES = frozenset({*MONTHS, *WEEKDAYS, "today", "yesterday", "tomorrow", "tonight", "let", "user"})
 
 
-def strangers(question: str, keywords: Keywords) -> dict[str, list[str]]:
+def unknown_names(question: str, keywords: Keywords) -> dict[str, list[str]]:
     """Each with the nearest names that are known."""
     is_question = "?" in question or re.match(_ASKS, question) or len(question.split()) <= 4
     # What marks a name is English: German gives every noun a capital.

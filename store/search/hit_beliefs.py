@@ -9,7 +9,7 @@ from pail.format.values import text_key, value_key
 from pail.store.reading.view import View
 
 
-class Leads:
+class HitBeliefs:
     """`spans` are the past times that the question is about. With `past`, what held then is returned as it is."""
 
     def __init__(self, view: View, spans: Sequence[tuple[Time, Time]] = (), *, past: bool = False) -> None:
