@@ -38,7 +38,7 @@ _TOWARDS = re.compile(r".*\b(?:(?:from|off|left|quit|dropped|ditched) .+ (?:to|f
 _ENDED_AFTER = _any_of(r"(?:is|are|was|were|been) (?:wrong|gone|over|replaced|removed|retired)|any ?more|no longer")
 _PAST = _any_of(r"was|were|had|lived|worked|liked|loved|hated|enjoyed|spoke|(?<!is )(?<!are )used")
 _PERFECT = _any_of(r"have|has|\w+['’]ve|always|since")
-_CONDITION = _any_of(r"if|unless|suppos\w+|imagine|pretend|selector|whether|hypothetically|what if")
+_CONDITION = _any_of(r"if|unless|suppos\w+|imagine|pretend|wish|whether|hypothetically|what if")
 _DOUBT = _any_of(r"maybe|perhaps|might|(?-i:may)|could|would|\w+['’]d|consider\w*|thinking (?:about|of)|tempted|almost")
 _FUTURE = _any_of(
     r"will|\w+['’]ll|should|(?:going|plan\w*|want\w*|hop\w+|about|intend\w*|need\w*) to|moving|soon|some ?day|"
@@ -156,7 +156,7 @@ def is_past(clause: Clause) -> bool:
 
 
 def is_supposed(clause: Clause, *, is_intention: bool) -> bool:
-    """Whether it stands in a question, a condition, a selector or a plan."""
+    """Whether it stands in a question, a condition, a wish or a plan."""
     request = _REQUEST.match(clause.sentence, 0, clause.value_start)
     start = request.end() if request else 0
     lead = clause.sentence[max(start, clause.start) : clause.value_start]

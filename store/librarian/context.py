@@ -11,7 +11,7 @@ from pail.format.records import NOTE, Record, agent_of
 from pail.format.secrets import find_secret
 from pail.format.values import text_key, value_text
 from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
-from pail.store.librarian import wording
+from pail.store.librarian import clauses
 from pail.store.librarian.cues import cue
 from pail.store.librarian.language import is_english
 from pail.store.librarian.literals import spans
@@ -64,15 +64,15 @@ class Contexts:
         is_open = self.is_trusted or not is_english(passage)
         named = [belief for belief in found if spans(passage, value_text(belief.value))]
         predicates = self._predicates(view, passage, named, is_open)
-        earlier = earlier if is_open or wording.refers_back(passage) else ""
+        earlier = earlier if is_open or clauses.refers_back(passage) else ""
         subjects = {
-            text_key(name): name for name in (*wording.possible_subjects(f"{earlier} {passage}".strip()), *known)
+            text_key(name): name for name in (*clauses.possible_subjects(f"{earlier} {passage}".strip()), *known)
         }
         # "Home" in "Home is Nairobi" names the predicate, and no one.
         choices = [name for name in subjects.values() if not any(cue(one).fullmatch(name) for one in predicates)]
         # A small model copies what it is shown, so it is shown facts only where it may have to retract one.
         beliefs: list[Belief] = []
-        if is_open or wording.may_end_something(passage):
+        if is_open or clauses.may_end_something(passage):
             counts = view.snapshot.predicate_counts().get(agent, {})
             slots = [one for one in predicates if one.cardinality == "one" and one.predicate in counts]
             slots = [one for one in slots if self.is_trusted or (not named and cue(one).search(passage))]
@@ -96,7 +96,7 @@ class Contexts:
             return sorted(list(dict.fromkeys([*cued, *every]))[:MAX_PREDICATES])
         least = max(MIN_LIKENESS, MIN_SHARE_OF_BEST * max(likeness.values()))
         alike = [one for one in every if likeness[one] >= least]
-        if wording.tells_of_change(passage):  # "We switched to Zed" may correct any value that the speaker has.
+        if clauses.tells_of_change(passage):  # "We switched to Zed" may correct any value that the speaker has.
             held = (one for one in every if one.predicate in counts and one.cardinality == "one")
             alike += [one for one in held if view.beliefs(agent, self.note["subject"], one.predicate)]
         cued, alike = (sorted(some, key=lambda one: -likeness[one]) for some in (cued, alike))

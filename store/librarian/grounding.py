@@ -12,7 +12,7 @@ from pail.format.records import NOTE, Record, agent_of, observed
 from pail.format.schema import Schema
 from pail.format.secrets import check_no_secret, find_secret
 from pail.format.values import Value, check_value, predicate_name, text_key, value_key, value_text
-from pail.store.librarian import wording
+from pail.store.librarian import clauses
 from pail.store.librarian.clauses import SPEAKER, Clause
 from pail.store.librarian.context import Context
 from pail.store.librarian.cues import FUNCTION_WORDS, INTENTIONS, cue, is_only_a_cue
@@ -112,7 +112,7 @@ class Grounding:
         earlier = self.context.earlier
         for sentence in sentences(self.passage):
             for mention in self._mentions(sentence, said):
-                clause = wording.clause_around(sentence, mention.start, mention.end, cue(said.definition))
+                clause = clauses.clause_around(sentence, mention.start, mention.end, cue(said.definition))
                 statement = self._statement(said, mention.value, clause.text.rstrip(".!"))
                 # A date that is the value says nothing of when the fact began.
                 around = f"{clause.lead} _ {clause.tail}"
@@ -124,7 +124,7 @@ class Grounding:
                 try:
                     is_unchecked = self.is_trusted or said.definition.predicate == NOTE
                     doubt = "" if is_unchecked else self._doubt(said, clause, when, earlier)
-                    yield Grounded(statement, doubt, wording.marks_later(clause))
+                    yield Grounded(statement, doubt, clauses.marks_later(clause))
                 except Refused as error:
                     yield error
             earlier = sentence
@@ -135,28 +135,28 @@ class Grounding:
         fact = f"{name} {excerpt(said.value)}"
         if not isinstance(said.value, bool) and _says_nothing(said):
             raise Refused(f"{excerpt(said.value)} is no value for {name}", _STATE_IT, "not_said")
-        if name not in INTENTIONS and isinstance(said.value, str) and wording.is_denial(said.value):
+        if name not in INTENTIONS and isinstance(said.value, str) and clauses.is_denial(said.value):
             raise Refused(f"{excerpt(said.value)} says what {name} is not", _STATE_IT, "not_said")
         if not is_english(clause.sentence):
             return "its wording could not be checked"
         is_to_come = bool(when.start and when.start > self.today)
-        if is_to_come or wording.is_supposed(clause, is_intention=name in INTENTIONS):
+        if is_to_come or clauses.is_supposed(clause, is_intention=name in INTENTIONS):
             raise Refused(f"the text only asks, supposes or plans {fact}", _STATE_IT, "not_said")
-        is_over = wording.ends(clause, its_cue) or (wording.is_past(clause) and not (when.start and when.end))
+        is_over = clauses.ends(clause, its_cue) or (clauses.is_past(clause) and not (when.start and when.end))
         if is_over != (said.retracts or said.value is False):
             cause = f"the text denies {fact}, or puts it in the past" if is_over else f"the text does not end {fact}"
             raise Refused(cause, _STATE_IT, "not_said")
-        about = wording.subjects_of(clause, its_cue, earlier, self.context.known_subjects)
+        about = clauses.subjects_of(clause, its_cue, earlier, self.context.known_subjects)
         mine = [*self._names(said.subject), *([SPEAKER] if self._is_speaker(said.subject) else [])]
         if not any(words(one) == words(other) for one in mine for other in about):
             return f"the text does not plainly say it of {excerpt(said.subject)}"
-        if wording.speaks_of(clause, its_cue):
+        if clauses.speaks_of(clause, its_cue):
             return ""
         # "We left Acme" and "we switched to Zed" have no word of their predicate, but the store has a value to go by.
         if said.retracts:
-            is_borne_out = wording.is_leaving(clause) and self._held(said, [said.value])
+            is_borne_out = clauses.is_leaving(clause) and self._held(said, [said.value])
         else:
-            is_borne_out = wording.is_change(clause) and self._replaces_one_named(said, clause)
+            is_borne_out = clauses.is_change(clause) and self._replaces_one_named(said, clause)
         return "" if is_borne_out else f"the text has no word for {name}"
 
     def _replaces_one_named(self, said: _Said, clause: Clause) -> bool:

@@ -56,7 +56,7 @@ def listing_once() -> Iterator[None]:
 
 
 class Store:
-    """Safe to share between threads. Outside `listing_once`, every snapshot lists the store again, so it is never stale.
+    """Safe to share between threads. Outside `listing_once`, each snapshot lists the store again, so none is stale.
 
     A store that `is_plain` is kept as text: its writers make no segment, so its WAL may grow long.
     """

@@ -45,7 +45,7 @@ def _atoms(real: Reasoning, texts: Sequence[str], option: str) -> list[Atom]:
     except Refused as error:
         raise error.at(option) from None
     for atom in atoms:
-        # `manager(Ana, Bo)` is far more often two names without their quotes than a selector to hide every manager.
+        # `manager(Ana, Bo)` is far more often two names without their quotes than a wish to hide every manager.
         if any(option == "assume" or not name.startswith(ANONYMOUS) for name in variables(atom.terms)):
             hint = "give constants, and quote a capitalised name" + ("; _ is anything" if option == "without" else "")
             raise Refused(f"{option}: {condition_text(atom)} has a variable", hint, "unsafe_variable")
