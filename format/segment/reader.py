@@ -161,11 +161,14 @@ class Segment:
         """For each agent: `subjects` (a count), and records by `predicates` and by `top_subjects`."""
         return self._page(self._summary_at, _parse_summary)
 
+    @cached_property
+    def _block_starts(self) -> Counter[str]:
+        rows = (row for index in range(len(self._directory)) for row in self._directory_page(index)[1])
+        return Counter(row[0][: row[0].rfind("\0") + 1] for row in rows)
+
     def long_slots(self, least_blocks: int) -> list[str]:
         """The key prefixes of the slots with which at least so many blocks start. This reads no block."""
-        rows = (row for index in range(len(self._directory)) for row in self._directory_page(index)[1])
-        starts = Counter(row[0][: row[0].rfind("\0") + 1] for row in rows)
-        return [prefix for prefix, count in starts.items() if count >= least_blocks and prefix.count("\0") == 3]
+        return [prefix for prefix, count in self._block_starts.items() if count >= least_blocks and prefix.count("\0") == 3]
 
     # Blocks. A row of the directory is the block's first key, first ordinal, offset, size and checksum.
 

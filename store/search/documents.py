@@ -118,11 +118,7 @@ class Corpus:
         """The longest runs of records that were undone, or that a checkpoint has left behind."""
         units, dead = self.view.units, self.snapshot.dead_blocks(segment)
         runs = [range(segment.first_ordinal(run.start), segment.first_ordinal(run.stop)) for run in dead]
-        if (
-            segment.blocks > MAX_WHOLE_SLOT_BLOCKS
-            and not (self._past or self.view.known_at)
-            and units.has_checkpoints()
-        ):
+        if segment.blocks > MAX_WHOLE_SLOT_BLOCKS and not (self._past or self.view.known_at):
             for prefix in segment.long_slots(MAX_WHOLE_SLOT_BLOCKS):
                 agent, subject, predicate, _ = prefix.split("\0")
                 if agent in self.agents and (resumed := units.resumed(agent, subject, predicate)):

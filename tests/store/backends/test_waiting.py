@@ -88,7 +88,7 @@ def test_remember_takes_three_round_trips_also_after_another_write(bucket_url, p
 
 
 @pytest.mark.parametrize("change", ["remember", "compact"])
-@pytest.mark.parametrize(("marker", "error"), [(b'{"format": 2}', Damaged), (None, NoStore)])
+@pytest.mark.parametrize(("marker", "error"), [(b'{"format": 3}', Damaged), (None, NoStore)])
 def test_nothing_is_changed_on_the_word_of_a_cached_marker(bucket_url, s3_server, change, marker, error):
     Memory.init(bucket_url).remember("user", "diet", "vegan")
     place = {"Bucket": s3_server.bucket, "Key": f"{bucket_url.split('/', 3)[3]}/pail.json"}

@@ -52,7 +52,7 @@ def test_a_plain_result_has_no_field_of_a_replacement(memory):
 
 
 def test_a_failing_search_does_not_hide_the_write(memory, warnings, monkeypatch):
-    monkeypatch.setattr("pail.store.projects.searching.nominated", lambda *_: 1 / 0)
+    monkeypatch.setattr("pail.store.search.nominating.candidates", lambda *_: 1 / 0)
     assert memory.remember(text="We deploy to GKE", check=True).candidates == []
     assert held(memory) == ["We deploy to GKE"] and "could not be looked up" in warnings[0]
 
