@@ -116,7 +116,8 @@ class Overview:
                     self._held[key] = by_id.get(record["id"]) if is_many else next(iter(held), None)
             for belief in filter(None, map(self._held.get, some)):
                 most -= 1
-                room -= min(self._budget // 8, 4 + len(value_text(belief.value)) // CHARS_PER_TOKEN) + 1
+                topic = "" if belief.predicate == NOTE else f"{belief.subject} {belief.predicate}"
+                room -= min(self._budget // 8, 4 + len(topic + value_text(belief.value)) // CHARS_PER_TOKEN) + 1
 
     def _look_further(self) -> None:
         """For what matters however old it is, and for something of each large topic and subject."""

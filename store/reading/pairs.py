@@ -135,7 +135,7 @@ def waiting_verdicts(view: View, older: Belief, later: Belief) -> list[Record]:
 def known_newer(view: View, older: Belief) -> Belief | None:
     """What would replace a belief by its definition if two names were merged, or by a verdict that waits."""
     found = list(_under_other_names(view, older))
-    for record_id, verdict in verdicts(view, older).items():
+    for record_id, verdict in verdicts(view, older).items() if view.snapshot.has_citations else ():
         found += filter(None, map(view.holding, view.snapshot.with_id(record_id))) if verdict == WAITS else ()
     return max(found, key=lambda belief: fold_order(last_statement(belief)), default=None)
 

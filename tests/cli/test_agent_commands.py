@@ -23,7 +23,11 @@ def test_a_killed_agent_resumes_from_its_brief(pail, location, tmp_path):
     heading, goal, progress, *_ = pail(
         "brief", "--store", location, "--agent", "worker", env=elsewhere
     ).out.splitlines()
-    assert heading == "## Task" and goal.endswith("goal: Move the API to GKE") and progress.endswith("2 services moved")
+    assert (
+        heading.startswith("## Task migration")
+        and goal.endswith("goal: Move the API to GKE")
+        and progress.endswith("2 services moved")
+    )
 
 
 def test_a_brief_as_json(pail, memory):

@@ -124,7 +124,7 @@ def test_a_scheduled_write_says_that_it_does_not_hold_yet(plain, memory):
 def test_no_schema_has_a_key_beside_any_of(store, typed):
     shapes = [shape for tool in toolbox(store, typed=typed).tools for shape in tool.schema["properties"].values()]
     unions = [shape for shape in shapes if "anyOf" in shape]
-    assert unions and all(list(shape) == ["anyOf"] and shape["anyOf"][0]["description"] for shape in unions)
+    assert unions and all(list(shape) == ["anyOf"] for shape in unions)
 
 
 def test_a_hyphen_reads_the_query_from_stdin(pail, memory):

@@ -165,7 +165,7 @@ def test_cursor_starts_the_server_in_the_workspace(machine):
     server = jsonc.loads((machine.home / ".cursor/mcp.json").read_text())["mcpServers"]["pail"]
     machine.program.write_text('#!/bin/sh\npwd; echo "$@"\n')
     words = [word.replace("${workspaceFolder}", str(machine.program.parent)) for word in server["args"]]
-    assert machine.run([server["command"], *words]).out == f"{machine.program.parent}\nmcp\n"
+    assert machine.run([server["command"], *words]).out == f"{machine.program.parent}\nmcp --with-hooks\n"
 
 
 def test_the_skill_names_this_pail_and_its_examples_are_valid(machine):
