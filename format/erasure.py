@@ -174,8 +174,8 @@ def erased(record: Record, matches: Sequence[Match]) -> Record:
     if parts <= 2:
         waiting = {"observed_at": record["observed_at"], "erased_at": cutoff} if starts_later(record) else {}
         return {"id": record["id"], "op": "erased", "recorded_at": record["recorded_at"], **waiting}
-    if record.get("op") == "erased":
-        return record
+    if record.get("op") == "erased":  # So that the stub is the same in whatever order two purges came.
+        return record if record.get("erased_at", cutoff) == cutoff else record | {"erased_at": cutoff}
     stub = {"id": record["id"], "op": "erased", **{key: record[key] for key in _KEPT_IN_STUB if key in record}}
     stub.update(was=record.get("op", "assert"), erased_at=cutoff)
     if "value" in record:

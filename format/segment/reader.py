@@ -168,7 +168,9 @@ class Segment:
 
     def long_slots(self, least_blocks: int) -> list[str]:
         """The key prefixes of the slots with which at least so many blocks start. This reads no block."""
-        return [prefix for prefix, count in self._block_starts.items() if count >= least_blocks and prefix.count("\0") == 3]
+        return [
+            prefix for prefix, count in self._block_starts.items() if count >= least_blocks and prefix.count("\0") == 3
+        ]
 
     # Blocks. A row of the directory is the block's first key, first ordinal, offset, size and checksum.
 
