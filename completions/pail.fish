@@ -307,7 +307,7 @@ complete -c pail -n '__pail_in pail pin' -l private -d 'Write to your own memory
 complete -c pail -n '__pail_in pail pin' -l project -d 'Write to the project\'s memory: the team\'s, if there is one'
 complete -c pail -n '__pail_in pail pin' -l json -d 'Print JSON Lines'
 complete -c pail -n '__pail_in pail pin' -s h -l help -d 'Show this message and exit'
-complete -c pail -n '__pail_in pail mcp' -l typed -d 'Serve remember, recall, history, forget, query and why instead'
+complete -c pail -n '__pail_in pail mcp' -l typed -d 'Serve a tool for each command instead: remember, recall and more'
 complete -c pail -n '__pail_in pail mcp' -l read-only -d 'Serve no tool that writes'
 complete -c pail -n '__pail_in pail mcp' -l with-hooks -d 'Hooks show the memory, so open with no summary of it'
 complete -c pail -n '__pail_in pail mcp' -l budget -x -d 'The most that one reply may take'

@@ -15,7 +15,7 @@ _EXIT_INTERRUPTED = 130
 
 
 @click.command("mcp")
-@click.option("--typed", is_flag=True, help="Serve remember, recall, history, forget, query and why instead.")
+@click.option("--typed", is_flag=True, help="Serve a tool for each command instead: remember, recall and more.")
 @click.option("--read-only", is_flag=True, help="Serve no tool that writes.")
 @click.option("--with-hooks", is_flag=True, help="Hooks show the memory, so open with no summary of it.")
 @click.option(

@@ -68,7 +68,8 @@ def add_anchors(tree: Tree, record: Record) -> None:
     """Complete a new record that is about to be stored."""
     value, cited = record.get("value"), list(anchors_of(record))
     is_copy = "anchors" in record and {one.kind for one in cited} != {CITE}
-    if "op" in record or not isinstance(value, str) or record.get("kind") == TURN or is_copy:
+    is_statement = record.get("op") in (None, "propose") and "proposes" not in record
+    if not is_statement or not isinstance(value, str) or record.get("kind") == TURN or is_copy:
         return
     if said := mentions(value, tree.top):
         with suppress(NoGit):

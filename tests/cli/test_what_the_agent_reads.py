@@ -125,6 +125,8 @@ def test_descriptions_lead_with_the_predicates_in_use_and_hold_nothing_from_a_to
 def test_a_belief_that_has_drifted_comes_last(memory, monkeypatch):
     memory.remember("api", "port", 80)
     memory.remember(text="Hooks are in gone.py", kind="rule")
-    drift = property(lambda self: [{"name": "gone.py", "change": "gone"}] * (self.kind == "rule"), lambda self, value: None)
+    drift = property(
+        lambda self: [{"name": "gone.py", "change": "gone"}] * (self.kind == "rule"), lambda self, value: None
+    )
     monkeypatch.setattr("pail.format.beliefs.Belief.drift", drift)
     assert "gone.py" in memory.brief().text.splitlines()[-1]

@@ -160,8 +160,12 @@ def sort_postings_of(block, number):
         is_plain_note = record.get("predicate") == "note" and not {"op", "valid_to"} & record.keys()
         may_wait = record.get("op") == "propose" or (record.get("source") == "agent_inferred" and not is_plain_note)
         time = seconds(max(record["recorded_at"], record.get("observed_at", "")))
+        kind = record.get("kind")
         for letter in (
-            "b" * (record.get("kind") != "turn") + "k" * (record.get("kind") == "preference") + "p" * may_wait
+            "b" * (kind != "turn")
+            + "k" * (kind == "preference")
+            + "d" * (kind in ("decision", "rule"))
+            + "p" * may_wait
         ):
             text = letter + record.get("agent", "shared")
             latest[text] = max(time, latest.get(text, time))

@@ -22,12 +22,12 @@ def test_the_log_covers_both_stores_and_an_undo_finds_the_right_one(project):
     assert project.undo(first.write).store == "project" and values(project) == set()
 
 
-def test_since_leaves_the_personal_memory_alone_and_says_so(project, warnings):
+def test_since_covers_the_personal_memory_too(project):
     start = clock.now()
     project.remember_batch({"text": f"note {n}"} for n in range(300))
     project.remember("user", "lives_in", "Oslo", personal=True)
     project.undo(since=start)
-    assert values(project) == {"Oslo"} and "the personal memory's writes stay" in warnings[-1]
+    assert values(project) == set()
 
 
 def test_a_result_keeps_its_write_when_it_is_told_its_store(project):

@@ -7,7 +7,7 @@ from tests.store.traces import traces
 @pytest.fixture
 def filled(memory, store):
     memory.remember("ana", "lives_in", "Oslo", at="2020-01-01")
-    memory.remember("ana", "lives_in", "Lima", at="2021-01-01", source="tool_result", confidence=0.5)
+    memory.remember("ana", "lives_in", "Lima", at="2021-01-01", confidence=0.5)
     memory.remember("ana", "daily_step_goal", 8000, at="2021-01-01", kind="decision")
     memory.remember("ben", "likes", "walrus", source="agent_inferred")
     memory.remember(text="narwhal", thread="chat")
