@@ -899,7 +899,6 @@ class Memory:
         A `model` such as host:claude-code is that host's own, and judges the open pairs instead.
         """
         from pail.store.librarian.models import configured_model
-        from pail.store.upkeep.drift import anchor_older
         from pail.store.upkeep.links.maintain import maintain
 
         chosen = configured_model(model, model_url) if model or model_url else None
@@ -909,9 +908,7 @@ class Memory:
             report = lambda action: on_action(stores.label(store, action))  # noqa: E731
             # Beside a project's memory, what the personal one names may be in any repository.
             top = None if stores.project and store is stores.personal else stores.code.top
-            for action in (anchored := anchor_older(store, self.agent, top) if top else []):
-                on_action(stores.label(store, action))
-            return stores.label(store, anchored + maintain(store, self.agent, chosen, report, apply=apply))
+            return stores.label(store, maintain(store, self.agent, chosen, report, apply=apply, top=top))
 
         return [action for store in stores.to_change() for action in upkeep(store)]
 

@@ -19,7 +19,7 @@ from pail.store.reading.log import Write as Write
 from pail.store.reasoning.answers import Answer as Answer
 from pail.store.reasoning.proofs import Proof as Proof
 from pail.store.reasoning.rules import StoredRule as StoredRule
-from pail.store.upkeep.links.maintain import Action as Action
+from pail.store.upkeep.actions import Action as Action
 from pail.store.upkeep.links.reading import Shown as Shown
 from pail.store.writing.agents import Agent as Agent
 from pail.store.writing.batch import Loaded as Loaded

@@ -18,7 +18,7 @@ from pail.store.anchors.tree import NoGit, Tree
 from pail.store.reading.selection import Filter, select
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
-from pail.store.upkeep.links.maintain import Action
+from pail.store.upkeep.actions import Action
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Plan
 from pail.store.writing.replacing import already_ended, belief_in

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 from pail.format.beliefs import Belief
 from pail.format.errors import Refused, Unavailable
 from pail.format.records import NOTE, SHARED, Record, short_id
 from pail.format.secrets import find_secret
 from pail.format.starter import starter_records
-from pail.format.values import Value
 from pail.store.files.compaction import compact
 from pail.store.librarian.extract import read_note
 from pail.store.librarian.filing import Extracted, Filing, Note, derived_id, file_statements
@@ -22,6 +21,8 @@ from pail.store.reading.pairs import BOTH
 from pail.store.reading.selection import Filter, select
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
+from pail.store.upkeep.actions import Action, StoredAction
+from pail.store.upkeep.drift import anchor_older
 from pail.store.upkeep.links.graph import SAME_AS, LinkGraph
 from pail.store.upkeep.links.mends import (
     MENTIONS,
@@ -37,7 +38,7 @@ from pail.store.writing.agents import ACTIVE, agents
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Plan, one_write
 from pail.store.writing.review import add_review
-from pail.store.writing.written import Written, written
+from pail.store.writing.written import written
 
 # Each record of a write is folded with all before it, so many small writes beat one large one.
 MENDS_PER_WRITE = 25
@@ -46,27 +47,6 @@ MAX_FAILURES_IN_A_ROW = 3
 UNFILED, JUDGED = "unfiled_note", "judged_pair"
 _FILING_REASON = "a model took it from the note "
 _FAULTS_OF_ONE_NOTE = ("model_cut_off", "model_refused", "model_request")
-
-
-class Action(NamedTuple):
-    """A record that upkeep wrote. `change` is as `remember` reports it, or `pending`, or `kept` if both hold."""
-
-    id: str
-    code: str
-    change: str
-    agent: str
-    op: str
-    subject: str
-    predicate: str
-    value: Value
-    reason: str
-
-    def as_dict(self) -> dict[str, Any]:
-        return self._asdict()
-
-
-class StoredAction(Written, Action):
-    """An action, with the id of the write that stored it."""
 
 
 class Upkeep:
@@ -279,11 +259,14 @@ def _ask_host(store: Store, upkeeps: list[Upkeep], host: str, apply: bool) -> Un
 
 
 def maintain(
-    store: Store, agent: str, model: Model | None, on_action: Callable[[Action], None], *, apply: bool
+    store: Store, agent: str, model: Model | None, on_action: Callable[[Action], None], *, apply: bool, top: str | None
 ) -> list[Action]:
-    """A named agent's memory, or else every agent's. If the model fails, the rest is done before that is raised."""
+    """A named agent's memory, or else every agent's. If the model fails, the rest is done before that is raised.
+
+    `top` is the repository that older beliefs are anchored in, if any.
+    """
     store.check_marker()
-    news = News(store, agent, apply)
+    news = News(store, agent, apply, top)
     known = store.read(agents) if model or news.calls_for_survey else []  # That reads every record.
     # A write would make a removed agent active again.
     names = [one.agent for one in known if one.status == ACTIVE and agent in (SHARED, one.agent)]
@@ -293,6 +276,9 @@ def maintain(
         actions.append(action)
         on_action(action)
 
+    if top and news.calls_for_survey:
+        for action in anchor_older(store, agent, top):
+            report(action)
     upkeeps = [Upkeep(store, name, apply, report) for name in names]
     for upkeep in upkeeps:
         if apply and news.calls_for_survey:

@@ -7,6 +7,7 @@ from pail.format.language.words import words
 from pail.format.records import DEFAULT_SUBJECT, NOTE, Record, agent_of, cited_ids
 from pail.format.times import NEVER
 from pail.format.values import text_key, value_text
+from pail.store.anchors.spotting import mentions
 from pail.store.indexes.settings import chosen_embedder
 from pail.store.reading.pairs import BOTH
 from pail.store.reading.store import Store
@@ -19,8 +20,8 @@ from pail.store.upkeep.links.seen import Seen
 class News:
     """Unless `calls_for_survey`, a survey would find only what the last one did."""
 
-    def __init__(self, store: Store, agent: str, apply: bool) -> None:
-        self._store, self._name = store, ("surveyed", agent, apply)
+    def __init__(self, store: Store, agent: str, apply: bool, top: str | None) -> None:
+        self._store, self._top, self._name = store, top, ("surveyed", agent, apply, top)
         self.calls_for_survey = store.view(self._start)
 
     def _start(self, view: View) -> bool:
@@ -58,14 +59,16 @@ class News:
             seen.add("file", file)
 
     def _may_matter(self, record: Record) -> bool:
-        """Not a plain note on a known subject that repeats no other note and names no other subject."""
-        if record.get("op") in (BOTH, "mark"):
+        """Not a plain note on a known subject that repeats no note, names no other subject and lacks no anchor."""
+        if record.get("op") in (BOTH, "mark", "anchor"):
             return False
         if "op" in record or record["predicate"] != NOTE or cited_ids(record):
             return True
         seen, agent, subject = self._seen, agent_of(record), text_key(record["subject"])
         text = value_text(record["value"])
         if ("subject", agent, subject) not in seen or ("note", agent, subject, note_gist(text)) in seen:
+            return True
+        if self._top and "anchors" not in record and mentions(text, self._top):
             return True
         said = words(text)
         starts = (at for at, word in enumerate(said) if ("name starts", word) in seen)

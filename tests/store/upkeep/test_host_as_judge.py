@@ -173,6 +173,16 @@ def test_a_host_that_cannot_be_asked_is_named_and_the_rest_is_done(memory, pail,
     assert len(memory.pending_list()) == 1
 
 
+@pytest.fixture
+def signals_not_ignored():
+    """A run under nohup or in the background ignores these, and its children would too."""
+    before = {n: signal.signal(n, signal.default_int_handler) for n in (signal.SIGINT, signal.SIGHUP)}
+    yield
+    for n, handler in before.items():
+        signal.signal(n, handler)
+
+
+@pytest.mark.usefixtures("signals_not_ignored")
 @pytest.mark.parametrize("mode", ["hangs", *(str(int(n)) for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))])
 def test_no_process_outlives_a_timeout_or_a_signal(memory, pail, calls, mode):
     say(memory, OLD, NEW)
