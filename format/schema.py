@@ -66,6 +66,10 @@ class Schema:
     def __getitem__(self, predicate: str) -> Definition:
         return self.declared.get(predicate) or self._governing.get(predicate) or Definition(predicate)
 
+    def keeps_values_apart(self, predicate: str) -> bool:
+        """Whether a statement of it bears only on statements of the same value, here and in what it excludes."""
+        return all(map(self.holds_many, self.family(predicate)))
+
     def holds_many(self, predicate: str) -> bool:
         definition = self._governing.get(predicate)
         return definition is not None and definition.cardinality == "many"
@@ -118,7 +122,7 @@ def related(record: Record, others: Iterable[Record], schema: Schema) -> list[Re
     if predicate is None:
         return list(others)
     family = schema.family(predicate)
-    key = value_key(record["value"]) if "value" in record and all(map(schema.holds_many, family)) else None
+    key = value_key(record["value"]) if "value" in record and schema.keeps_values_apart(predicate) else None
     return [
         other
         for other in others

@@ -77,7 +77,7 @@ class Units:
         if blocks <= MAX_WHOLE_SLOT_BLOCKS:
             return [record for name in family for record in self._scan(agent, subject, name)] + subject_wide
 
-        by_value = bool(values) and all(map(self._schema.holds_many, family))
+        by_value = bool(values) and self._schema.keeps_values_apart(predicate)
         spans = [span for name in family for span in self._snapshot.valued(agent, name, values)] if by_value else []
         lookups = self._lookups[whole] if record else 0
         with_values = sum(self._snapshot.count_blocks(spans, one) for one in prefixes) if by_value else blocks

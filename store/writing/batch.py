@@ -415,7 +415,7 @@ class Batch:
             for record in sorted((entry[2] for is_new, entry in own if is_new), key=itemgetter("recorded_at")):
                 # Of the earlier rows, the last for each slot or value, and for each of those the last with a date.
                 said = statement(record)
-                place = said.value if view.schema.holds_many(said.predicate or "") else None
+                place = said.value if view.schema.keeps_values_apart(said.predicate or "") else None
                 groups = earlier.values() if said.value is None else (earlier.get(one, {}) for one in {place, None})
                 if record.get("saw") == []:
                     del record["saw"]

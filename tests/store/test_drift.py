@@ -158,6 +158,8 @@ def test_a_long_batch_gets_anchors_throughout(memory, shop):
 
 
 def test_maintain_anchors_older_beliefs_once(memory, shop, store, tmp_path):
+    memory.remember(text="Deploys are on Monday")
+    memory.maintain()
     Memory(store, directory=tmp_path).remember(text="add_item is tested from setup.py")
     shop.commit({"setup.py": None, "shop/cart.py": None})
     assert drift(memory) == []

@@ -172,7 +172,7 @@ def test_the_records_read_do_not_grow_with_the_past(tmp_path, monkeypatch, shape
     end, lines, counts = 20_000, [], {}
     parse = Segment.parse
     monkeypatch.setattr(Segment, "parse", lambda self, some: lines.extend(found := parse(self, some)) or found)
-    for size in (600, 6000):
+    for size in (1200, 6000):  # Both are more than a brief looks through.
         monkeypatch.setattr(clock, "now", lambda: minute(end + 2))
         past = [SHAPES[shape](n) | {"recorded_at": minute(n)} for n in range(end - size, end)]
         ahead = {"subject": "user", "predicate": "mood", "value": "early", "recorded_at": minute(end + 4)}

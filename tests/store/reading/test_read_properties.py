@@ -22,7 +22,7 @@ from pail.store.indexes import checkpoints
 from pail.store.reading import large_subject, recent, selection, units, view
 from pail.store.reading.newest import newest_first
 from pail.store.system import clock
-from tests.naive_fold import NOW, SUBJECTS, VALUES, comparable, day, key, naive_fold, order, random_records
+from tests.naive_fold import DEFINITIONS, NOW, SUBJECTS, VALUES, comparable, day, key, naive_fold, order, random_records
 
 SEEDS = range(int(os.environ.get("PAIL_TEST_SEEDS", "24")))
 RECORDS = 70
@@ -269,3 +269,12 @@ def test_a_batch_means_what_its_lines_mean_one_by_one(tmp_path, monkeypatch, see
 
     assert meaning(batched) == meaning(single)
     assert [f for memory in (single, batched) for f in memory.lint() if f.code == "conflict"] == []
+
+
+def test_a_batch_from_a_slow_clock_keeps_the_order_of_predicates_that_exclude_each_other(tmp_path, monkeypatch):
+    memory = Memory.init(tmp_path / "store", on_warning=lambda message: None)
+    memory.remember_batch({"op": "define", **one} for one in DEFINITIONS if one["predicate"] in ("lead", "backup"))
+    memory.remember("ann", "lead", "cy")
+    monkeypatch.setattr(clock, "now", lambda: "1970-01-02T00:00:00.000000Z")
+    memory.remember_batch({"subject": "ann", "predicate": name, "value": "bo"} for name in [*["backup"] * 3, "lead"])
+    assert [(belief.predicate, belief.value) for belief in memory.recall(subject="ann")] == [("lead", "bo")]
