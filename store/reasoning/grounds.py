@@ -80,7 +80,7 @@ class Grounds:
                 fields["status"] = note.status if note else "unavailable"
                 # An outdated note holds something that has ended, so only a quoted part of it may be shown.
                 if note and not note.forgotten and (has_offsets or note.status == ACTIVE):
-                    fields["text"] = str(record["value"])[slice(start, end) if has_offsets else slice(None)]
+                    fields["text"] = str(record["value"])[start:end] if has_offsets else str(note.value)
                 return fields
         return {**fields, "status": "unavailable"}
 

@@ -212,7 +212,7 @@ def test_a_wide_aggregate_says_how_many_inputs_it_left_out(memory):
     assert (proof["atom"], len(proof["supports"]) + proof["omitted"]) == ("total(500)", 500)
 
 
-def test_why_quotes_evidence_from_an_outdated_note_but_never_from_a_purged_one(memory):
+def test_why_quotes_evidence_from_a_partly_ended_note_but_never_from_a_purged_one(memory):
     note = memory.remember(text="I'm vegan now, and allergic to kiwi")
     memory.remember_batch(
         {"subject": "user", "predicate": p, "value": v, "evidence": {"id": note.id, "start": start, "end": end}}
@@ -220,9 +220,10 @@ def test_why_quotes_evidence_from_an_outdated_note_but_never_from_a_purged_one(m
     )
     (kiwi,) = memory.forget("user", "allergic_to", "kiwi").ended
     proof = memory.why("diet(user, vegan)").as_dict()
-    assert (proof["evidence"]["text"], proof["evidence"]["status"]) == ("I'm vegan now", "outdated")
+    assert (proof["evidence"]["text"], proof["evidence"]["status"]) == ("I'm vegan now", "active")
     assert "kiwi" not in str([proof, memory.why("allergic_to(user, X)"), memory.why("allergic_to(user, nuts)")])
     assert memory.why(id=kiwi.id).as_dict()["reason"].startswith("it was forgotten")
-    assert memory.why(id=note.id).as_dict()["status"] == "outdated"
+    memory.remember_batch([{"subject": "user", "predicate": "avoids", "value": "meat", "evidence": {"id": note.id}}])
+    assert memory.why("avoids(user, meat)").as_dict()["evidence"]["text"] == "I'm vegan now, and allergic to […]"
     memory.forget(id=note.id, purge=True)
     assert memory.why("diet(user, vegan)").as_dict()["evidence"].keys() == {"id", "start", "end", "status"}
