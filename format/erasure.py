@@ -148,12 +148,18 @@ class Erasures:
 
     def rewrite(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         """Sorted entries as a new file is to hold them, still sorted."""
-        nameless = []
+        nameless, key, stubs = [], "", set[bytes]()
         for entry in entries:
             if upgrade.is_obsolete(entry[2]):
                 continue
             if self.records and (kept := self.apply(entry[2])) is not entry[2]:
                 entry = to_entry(kept)
+            if entry[2].get("op") == "erased":  # A record and a stub of it, from another file, may now be the same.
+                if entry[0] != key:
+                    key, stubs = entry[0], set()
+                if entry[1] in stubs:
+                    continue
+                stubs.add(entry[1])
             if entry[0].startswith(NAMELESS_PREFIX):
                 nameless.append(entry)
             else:

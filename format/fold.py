@@ -249,9 +249,11 @@ class Fold:
         if not stub.get("erased_at", NEVER) < record["recorded_at"] <= stub["recorded_at"] or "saw" not in stub:
             return False
         saw, seen = {other["id"]: other.get("saw", ()) for other in self.records}, list(stub["saw"])
+        known = set(saw)
         for one in seen:
             seen += saw.pop(one, ())
-        return record["id"] not in seen
+        # What an undone record saw is not known, and it may have been this one.
+        return record["id"] not in seen and known.issuperset(seen)
 
     def _retract(self, record: Record, owner: _Owner, at: Time) -> None:
         slots, replaced = self._held.get(owner, {}), self._replaced.get(owner, {})

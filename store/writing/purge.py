@@ -198,7 +198,9 @@ class Purge:
         """The values that go with a whole predicate or subject, as they would be stored under this one of its names."""
         alike = (seen for other, seen in self._whole.items() if (len(other), other[0]) == (len(selector), selector[0]))
         stated = (selector_of(record) for seen in alike for record in seen if "value" in record)
-        return ((*selector, *one[len(selector) :]) for one in islice(stated, MAX_VALUES_NAMED))
+        for one in islice(stated, MAX_VALUES_NAMED):
+            for predicate in {one[2], *self._snapshot.stored_names(None, self._view.schema.resolve(one[2]))}:
+                yield (*selector, *(*one[:2], predicate, one[3])[len(selector) :])
 
     def _targets(self) -> Iterator[tuple[Selector, list[Record], Record]]:
         """Each selector, with the records that were seen, and the fields that say what they lose."""

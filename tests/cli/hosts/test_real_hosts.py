@@ -134,7 +134,7 @@ def test_the_model_is_sent_a_pinned_memory_and_one_that_the_prompt_brought_up(ma
     # Both are older than all that the brief has room for.
     machine.pail("remember", PINNED, "--pin", "--at", "2020-01-01", cwd=project)
     machine.pail("remember", STAGING, "--at", "2020-01-02", cwd=project)
-    fillers = "".join(json.dumps({"text": f"Filler number {n} of the newer notes"}) + "\n" for n in range(100))
+    fillers = "".join(json.dumps({"text": f"Filler number {n} of the newer notes"}) + "\n" for n in range(600))
     machine.pail("remember", "--batch", "-", stdin=fillers.encode(), cwd=project)
 
     commands = [[program, *host.asking, ASKED], [program, *host.going_on, ASKED]]

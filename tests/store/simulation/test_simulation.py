@@ -26,6 +26,19 @@ def test_a_seed_replays_exactly():
     assert seeds.run(7) == seeds.run(7) != seeds.run(8)
 
 
+RARE_SEEDS = {
+    "a slow clock purges a correction that saw an undone write": 4833,
+    "a record meets its own stub in compaction": 8146,
+    "two purges come in either order": 13864,
+    "a purged subject has a value under a predicate's old name": 21954,
+}
+
+
+@pytest.mark.parametrize("case", RARE_SEEDS)
+def test_a_rare_schedule_ends_with_the_replicas_alike(case):
+    assert seeds.run(RARE_SEEDS[case])
+
+
 @pytest.mark.parametrize("action", ACTIONS)
 @pytest.mark.parametrize(
     ("kind", "fault"),
