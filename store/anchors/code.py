@@ -38,13 +38,13 @@ class Code:
         """Today's code says nothing about a question on the past."""
         if (top := self.top) is None or view.as_of or view.known_at:
             return None
-        has_older = any(record["op"] == "anchor" for record in view.store_wide)
+        has_older = any(record["op"] == "anchor" for record in view.snapshot.effective.declarations)
 
         @cache
         def watch() -> "Watch":
             from pail.store.anchors.drift import Watch
 
-            return Watch(top, view.store_wide)
+            return Watch(top, view.snapshot.effective.declarations)
 
         return lambda one: watch().drift(one) if has_older or any("anchors" in r for r in one.records) else []
 

@@ -46,7 +46,7 @@ _HINTS = {
 
 
 @contextmanager
-def _failing_to(action: str, location: str, **facts: object) -> Iterator[None]:
+def failing_to(action: str, location: str, **facts: object) -> Iterator[None]:
     """Turn an OSError into an error that says what could not be done. It gets `facts` if the cause is certain."""
     try:
         yield
@@ -64,7 +64,7 @@ class _OpenFile:
         self._close = os.close  # The module may be gone when the interpreter exits.
 
     def __call__(self, offset: int, size_bytes: int) -> bytes:
-        with _failing_to("read", self._location):
+        with failing_to("read", self._location):
             return os.pread(self._descriptor, size_bytes, offset)
 
     def __del__(self) -> None:
@@ -81,7 +81,7 @@ class Directory:
         return f"{self.location}/{key}" if key else self.location
 
     def _read(self, key: str) -> bytes | None:
-        with _failing_to(f"read {key} in", self.location), suppress(FileNotFoundError, NotADirectoryError):
+        with failing_to(f"read {key} in", self.location), suppress(FileNotFoundError, NotADirectoryError):
             descriptor = os.open(self._path(key), os.O_RDONLY)
             try:
                 return b"".join(iter(lambda: os.read(descriptor, COPY_BYTES // 16), b""))
@@ -93,7 +93,7 @@ class Directory:
         return self._read(MARKER)
 
     def create(self) -> None:
-        with _failing_to("create", self.location):
+        with failing_to("create", self.location):
             self._make_folder(self.location)
             self._make_folder(self._path(WAL))
 
@@ -131,7 +131,7 @@ class Directory:
 
     def _list_once(self, folder: str, *, strict: bool = False) -> Sequence[FileInfo] | None:
         files = []
-        with _failing_to("list", self.location), suppress(FileNotFoundError, NotADirectoryError):
+        with failing_to("list", self.location), suppress(FileNotFoundError, NotADirectoryError):
             for name in sorted(os.listdir(self._path(folder))):
                 try:
                     status = os.stat(self._path(f"{folder}/{name}"))
@@ -140,14 +140,14 @@ class Directory:
                         return None
                     continue
                 if S_ISREG(status.st_mode):
-                    files.append(FileInfo(folder, name, status.st_size, _version(status)))
+                    files.append(file_info(folder, name, status))
         return files
 
     def read(self, files: Sequence[FileInfo]) -> Sequence[bytes | None]:
         return [self._read(file.key) for file in files]
 
     def open(self, file: FileInfo, *, cached: bool = True) -> RangeReader:
-        with _failing_to(f"read {file.key} in", self.location), suppress(FileNotFoundError):
+        with failing_to(f"read {file.key} in", self.location), suppress(FileNotFoundError):
             return _OpenFile(self.location, os.open(self._path(file.key), os.O_RDONLY))
         raise Gone(file.key)
 
@@ -162,7 +162,7 @@ class Directory:
 
     def _put(self, key: str, data: bytes | IO[bytes], *, is_new: bool) -> None:
         folder = self._path(key.rpartition("/")[0])
-        with _failing_to("write to", self.location, landed=False):
+        with failing_to("write to", self.location, landed=False):
             for attempts_left in reversed(range(MAX_PUT_ATTEMPTS)):
                 try:
                     self._replace(folder, key, data, durable=True, is_new=is_new)
@@ -173,7 +173,7 @@ class Directory:
                         raise
                     with suppress(FileExistsError):
                         self._make_inner_folder(folder)
-        with _failing_to("write to", self.location):
+        with failing_to("write to", self.location):
             _sync_folder(folder)
 
     def _replace(self, folder: str, key: str, data: bytes | IO[bytes], *, durable: bool, is_new: bool = False) -> None:
@@ -216,7 +216,7 @@ class Directory:
             os.unlink(temp)
 
     def delete_unchanged(self, files: Sequence[FileInfo]) -> None:
-        with _failing_to("delete from", self.location):
+        with failing_to("delete from", self.location):
             if any(file.folder == CLAIMS for file in files):
                 _sync_folder(self._path(CLAIMS))  # Whoever made the file that follows these may not have yet.
             for file in files:
@@ -237,7 +237,7 @@ class Directory:
                 self._replace(self._path(folder), key, content, durable=False)
 
     def flush(self) -> None:
-        with _failing_to("sync", self.location):
+        with failing_to("sync", self.location):
             for folder in (WAL, SEGMENTS, ""):
                 with suppress(FileNotFoundError):
                     _sync_folder(self._path(folder))
@@ -284,6 +284,10 @@ def _share(target: str | int, group_bits: int) -> None:
     if group_bits & S_IWGRP:
         with suppress(OSError):  # Some file systems have no permissions.
             os.chmod(target, os.stat(target).st_mode & (0o777 | S_ISGID) | group_bits)
+
+
+def file_info(folder: str, name: str, status: os.stat_result) -> FileInfo:
+    return FileInfo(folder, name, status.st_size, _version(status))
 
 
 def _version(status: os.stat_result) -> str:

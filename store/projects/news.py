@@ -77,6 +77,6 @@ def _last_change(belief: Belief) -> dict[str, Any]:
 
 def _unpinned(view: View, pin: str, belief_id: str) -> PinChange:
     belief = view.named_belief(belief_id)
-    last = max((r for r in view.store_wide if r["op"] == "pin" and r["target"] == pin), key=fold_order, default=None)
+    last = max((r for r in view.snapshot.effective.pins if r["target"] == pin), key=fold_order, default=None)
     cause = last if last and not last["pinned"] else belief and belief.status != "expired" and belief.ended_by
     return PinChange("unpinned", belief, write_of(cause) if cause else None)

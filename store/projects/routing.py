@@ -9,10 +9,11 @@ from pail.format.records import DEFAULT_SUBJECT, NOTE, SHARED, TURN, Record
 from pail.format.values import check_value, predicate_name, text_key
 from pail.store.projects.stores import Stores
 from pail.store.reading.renames import current_subject
-from pail.store.reading.store import Store
+from pail.store.reading.store import Store, listing_once
 from pail.store.reading.view import View
 
 
+@listing_once()
 def to_write(
     stores: Stores,
     agent: str,

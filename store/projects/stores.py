@@ -37,8 +37,10 @@ def open_store(place: Place, warn: Warn, progress: Progress) -> Store:
 def _open_team(folder: str, warn: Warn, progress: Progress) -> Store:
     from pail.store.projects.author import git_author
     from pail.store.projects.team import TeamDirectory
+    from pail.store.reading.digest import Digests
 
-    team = Store(TeamDirectory(folder), warn, progress, is_plain=True)
+    team = Store(backend := TeamDirectory(folder), warn, progress, is_plain=True)
+    team.digests = Digests(team.cache, backend, backend.wal_statuses)
     team.author = cache(partial(git_author, folder))
     return team
 
@@ -74,10 +76,8 @@ def inheriting(store: Store, *parents: Store) -> Store:
     """Its writes are checked against the definitions and settings of the `parents` too."""
 
     def inherited() -> list[Record]:
-        records = (
-            record for parent in parents for record in parent.read(lambda files: files.store_wide, tolerant=True)
-        )
-        return [record for record in records if record["op"] in ("define", "setting")]
+        parts = (parent.read(lambda files: files.effective, tolerant=True, quick=True) for parent in parents)
+        return [record for part in parts for record in part.declarations if record["op"] in ("define", "setting")]
 
     store.inherited = inherited
     return store

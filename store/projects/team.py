@@ -3,14 +3,13 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from stat import S_ISREG
 
 import orjson
 
 from pail.format.errors import Refused
 from pail.format.notices import Notice
 from pail.format.segment.layout import FORMAT_VERSION
-from pail.store.backends.directory import Directory, _version
+from pail.store.backends.directory import Directory, failing_to
 from pail.store.backends.interface import CLAIMS, INDEXES, MARKER, QUARANTINE, SEGMENTS, TEMP_PREFIX, WAL, FileInfo
 from pail.store.projects.private import is_store
 from pail.store.projects.register import Project, project_of
@@ -28,28 +27,34 @@ _GIT_FILES = {
 class TeamDirectory(Directory):
     """Follows no link, since a commit can point one at any of the user's files."""
 
-    def list(self, folder: str) -> Sequence[FileInfo]:
+    def _unlinked(self, folder: str) -> str:
         path = f"{self.location}/{folder}"
         if os.path.islink(self.location) or os.path.islink(path):
             raise _is_link(self.location if os.path.islink(self.location) else path)
-        if folder == WAL:
-            with suppress(OSError):  # Such as a file that just went. The usual listing deals with that.
-                return _list_quickly(path)
+        return path
+
+    def list(self, folder: str) -> Sequence[FileInfo]:
+        path = self._unlinked(folder)
         return [file for file in super().list(folder) if not os.path.islink(f"{path}/{file.name}")]
+
+    def wal_statuses(self, known: dict[str, os.stat_result]) -> dict[str, os.stat_result]:
+        """By name, and from `known` where that has it. There may be thousands, and each command asks."""
+        with failing_to("list", self.location), suppress(FileNotFoundError, NotADirectoryError):
+            folder, found = os.open(self._unlinked(WAL), os.O_RDONLY), {}
+            try:
+                for name in os.listdir(folder):
+                    try:  # noqa: SIM105  `suppress` would take longer than the call.
+                        found[name] = known.get(name) or os.lstat(name, dir_fd=folder)
+                    except FileNotFoundError:
+                        pass
+            finally:
+                os.close(folder)
+            return found
+        return {}
 
     @contextmanager
     def turn_to_tidy(self, wal_files: int) -> Iterator[bool]:
         yield False
-
-
-def _list_quickly(path: str) -> list[FileInfo]:
-    """There may be thousands of files, and each command lists them."""
-    folder = os.open(path, os.O_RDONLY)
-    try:
-        found = ((name, os.lstat(name, dir_fd=folder)) for name in sorted(os.listdir(folder)))
-        return [FileInfo(WAL, name, one.st_size, _version(one)) for name, one in found if S_ISREG(one.st_mode)]
-    finally:
-        os.close(folder)
 
 
 def _is_link(path: str) -> Refused:

@@ -75,9 +75,8 @@ class Resumed(NamedTuple):
 
 
 def rules_of(snapshot: Snapshot) -> str:
-    ids = (
-        r["id"] for r in (*snapshot.erasures.records, *snapshot.store_wide) if r["op"] in ("erase", "rename", "keep")
-    )
+    records = (*snapshot.erasures.records, *snapshot.effective.declarations)
+    ids = (record["id"] for record in records if record["op"] in ("erase", "rename", "keep"))
     return hex_digest(*sorted(set(ids)))
 
 

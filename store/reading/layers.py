@@ -8,7 +8,7 @@ from pail.format.records import LAYER, Entry
 from pail.format.segment.reader import Segment
 from pail.store.backends.interface import Gone
 from pail.store.reading.snapshot import Snapshot
-from pail.store.reading.store import MAX_READ_ATTEMPTS, Store
+from pail.store.reading.store import MAX_READ_ATTEMPTS, Store, listing_once
 
 _T = TypeVar("_T")
 
@@ -34,16 +34,19 @@ class Layers(Store):
     def __init__(self, base: Store, others: Mapping[str, Store]) -> None:
         super().__init__(base.backend, base.warn, base.progress)
         self.layers = {"": base, **others}
-        self._parts: list[Snapshot] = []
+        self._last_joined: tuple[list[Snapshot], Snapshot] | None = None
 
-    def read(self, work: Callable[[Snapshot], _T], *, tolerant: bool = False, to_write: bool = False) -> _T:
+    def read(
+        self, work: Callable[[Snapshot], _T], *, tolerant: bool = False, to_write: bool = False, quick: bool = True
+    ) -> _T:
         assert not to_write
         for _ in range(MAX_READ_ATTEMPTS):
-            parts = [store.read(lambda snapshot: snapshot, tolerant=tolerant) for store in self.layers.values()]
+            with listing_once():
+                parts = [store.read(lambda part: part, tolerant=tolerant, quick=True) for store in self.layers.values()]
             try:
-                if parts != self._parts:
-                    self._last, self._parts = self._joined(parts), parts
-                return work(self._last)
+                if (last := self._last_joined) is None or last[0] != parts:
+                    self._last_joined = last = parts, self._joined(parts)
+                return work(last[1])
             except Gone:
                 continue
         raise Unavailable("the segments of these memories keep changing", "try again")

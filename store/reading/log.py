@@ -72,7 +72,7 @@ def log(store: Store, agent: str | None, since: TimeInput | None, limit: int | N
         writes = Writes(snapshot)
         return [describe(snapshot, writes, parts, now) for parts in islice(writes.newest_first(agent, since_us), limit)]
 
-    return store.read(work)
+    return store.read(work, quick=True)
 
 
 class Follower:

@@ -22,7 +22,7 @@ def pinned(view: View, agents: Sequence[str]) -> list[Belief]:
 def pins(view: View, agents: Sequence[str]) -> Iterator[tuple[str, Belief]]:
     """The id that each pin names, oldest first, with each belief that it has come to stand for."""
     targets: dict[str, set[str]] = {}  # Each with the ids that were unpinned after it.
-    for record in in_order(record for record in view.store_wide if record["op"] == "pin"):
+    for record in in_order(view.snapshot.effective.pins):
         targets.pop(record["target"], None)
         if record["pinned"]:
             targets[record["target"]] = set()

@@ -6,6 +6,7 @@ from functools import cached_property
 from heapq import merge
 from itertools import chain
 from math import inf
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from pail.format.effective import Effective
@@ -32,6 +33,7 @@ from pail.format.values import Value
 from pail.format.wal import Wal
 from pail.store.backends.interface import FileInfo
 from pail.store.reading.recent import RecentIndex
+from pail.store.reading.store_wide import StoreWide
 from pail.store.reading.write_index import WriteIndex
 
 _SAMPLED_BLOCKS = 16
@@ -112,13 +114,14 @@ class Snapshot:
 
     def as_known(self, time: Time | None) -> "Snapshot":
         """Without the definitions, undos, renames and the like that were made after `time`."""
-        if all(record["recorded_at"] <= (time or NEVER) for record in self.effective.stored):
+        stored, more_pins = self.effective.stored, self.effective.more_pins
+        if all(record["recorded_at"] <= (time or NEVER) for record in chain(stored, more_pins())):
             return self
-        return self._under(Effective(self.effective.stored, time or NEVER))
+        return self._under(Effective(stored, time or NEVER, (), more_pins))
 
     def restoring(self, writes: Collection[str]) -> "Snapshot":
         """As if these writes were not undone."""
-        return self._under(Effective(self.effective.stored, restored=writes))
+        return self._under(Effective(self.effective.stored, NEVER, writes, self.effective.more_pins))
 
     def with_undone(self) -> "Snapshot":
         """Hands out the records of undone writes too."""
@@ -132,7 +135,14 @@ class Snapshot:
 
     @cached_property
     def effective(self) -> Effective:
-        return Effective([*self.inherited, *(record for _, _, record in self.stored(STORE_WIDE_PREFIX, "\1"))])
+        parts = [segment for segment in self.segments.values() if segment.store_wide]
+        runs = [self.recent_between(STORE_WIDE_PREFIX, "\1"), *(StoreWide.of(one).all_but_pins for one in parts)]
+
+        def more_pins() -> list[Record]:
+            return [record for one in parts for record in StoreWide.of(one).pins]
+
+        stored = {line: record for _, line, record in sorted(chain(*runs), key=itemgetter(0))}
+        return Effective([*self.inherited, *stored.values()], more_pins=more_pins)
 
     @property
     def store_wide(self) -> list[Record]:
@@ -153,7 +163,7 @@ class Snapshot:
     @property
     def has_rules(self) -> bool:
         if (key := "has rules") not in self.derived:
-            self.derived[key] = any(record["op"] == "rule" for record in self.store_wide)
+            self.derived[key] = any(record["op"] == "rule" for record in self.effective.declarations)
         return bool(self.derived[key])
 
     @cached_property
@@ -259,20 +269,29 @@ class Snapshot:
     def recent_between(self, low: str, high: str) -> list[Entry]:
         return self._recent_index.between(low, high)
 
+    @property
+    def _large_undone(self) -> list[str]:
+        if (key := "large undone") not in self.derived:
+            named = (
+                write for undo in self.effective.undos if undo.get("small") is not True for write in undo["writes"]
+            )
+            self.derived[key] = list(self.effective.undone.keys() & named)
+        writes: list[str] = self.derived[key]
+        return writes
+
     def dead_blocks(self, segment: Segment) -> list[range]:
         """Runs of blocks in which no record counts."""
-        if self._undone_too or not self.effective.undone:
+        if self._undone_too or not self._large_undone:
             return []
         if (key := ("dead blocks", segment.name)) not in self.derived:
-            self.derived[key] = WriteIndex(segment).filled_by(self.effective.undone)
+            self.derived[key] = WriteIndex(segment).filled_by(self._large_undone)
         runs: list[range] = self.derived[key]
         return runs
 
     def stored(self, low: str, high: str, spans: Sequence[Span] | None = None) -> Iterator[Entry]:
         """The stored entries in a range of keys; with `spans`, those from the blocks that have such a posting."""
         if spans is None:
-            segments = (s for s in self.segments.values() if s.store_wide or low != STORE_WIDE_PREFIX)
-            runs: list[Iterable[Entry]] = [segment.between(low, high) for segment in segments]
+            runs: list[Iterable[Entry]] = [segment.between(low, high) for segment in self.segments.values()]
             recent = self.recent_between(low, high)
         else:
             found = (segment.entries(self._blocks(segment, spans, low, high)) for segment in self.segments.values())
@@ -337,9 +356,17 @@ class Snapshot:
 
     def blocks_spanned(self, prefix: str) -> int:
         """The most blocks that any one segment spends on `prefix`, or that the WAL would."""
+        return max(self._spanned(prefix))
+
+    def blocks_filled(self, prefix: str) -> int:
+        """About how many the records under `prefix` fill, in all."""
+        recent, *stored = self._spanned(prefix)
+        return recent + sum(max(0, blocks - 1) for blocks in stored)
+
+    def _spanned(self, prefix: str) -> list[int]:
         ranges = [key_range(prefix), *self.moved_from(*key_range(prefix))]
-        in_segments = (len(segment.blocks_between(*keys)) for segment in self.segments.values() for keys in ranges)
-        return max([self._recent_index.blocks_spanned(prefix), *in_segments])
+        stored = (len(segment.blocks_between(*keys)) for segment in self.segments.values() for keys in ranges)
+        return [self._recent_index.blocks_spanned(prefix), *stored]
 
     def _blocks(self, segment: Segment, spans: Iterable[Span] | None, low: str, high: str) -> list[int]:
         within = segment.blocks_between(low, high)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from copy import copy
 from functools import cache, partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from pail.format import wal
 from pail.format.errors import Damaged, Unavailable
@@ -20,6 +20,9 @@ from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.view import View
 from pail.store.system import clock
 from pail.store.system.cache import Cache
+
+if TYPE_CHECKING:
+    from pail.store.reading.digest import Digests
 
 CHECKPOINTS = ".checkpoints"
 MAX_READ_ATTEMPTS = 20
@@ -38,17 +41,25 @@ def is_data(file: FileInfo) -> bool:
     return suffix is not None and file.name.endswith(suffix) and not file.name.startswith(".")
 
 
+class _Look(NamedTuple):
+    wal: dict[FileInfo, Wal]
+    segments: list[FileInfo]
+    digest: dict[FileInfo, Segment]  # It stands for the WAL files that are not in `wal`.
+
+
 class _Looks(threading.local):
-    by_store: "dict[Store, tuple[dict[FileInfo, Wal], list[FileInfo]]] | None" = None
+    by_store: "dict[tuple[Store, bool], _Look] | None" = None
 
 
 _looks = _Looks()
+_NOTHING = Snapshot({}, {})
 
 
 @contextmanager
 def listing_once() -> Iterator[None]:
     """For an answer made of several reads, with no write among them: this thread lists each store only once."""
-    outer, _looks.by_store = _looks.by_store, {}
+    outer = _looks.by_store
+    _looks.by_store = {} if outer is None else outer
     try:
         yield
     finally:
@@ -74,13 +85,9 @@ class Store:
         self.author: Callable[[], str | None] = lambda: None  # Who writes, if it is a team's.
         self.layers = {"": self}  # Where it is made of several stores: those, by the layer that their records name.
         self._warned: set[str] = set()
-        self._last = Snapshot({}, {})
+        self.digests: Digests | None = None  # Of a plain store.
+        self._last: dict[bool, Snapshot] = {}  # By whether it is quick.
         self._marker: bytes | None = None  # Once it has been checked.
-        self._wal_cache = None
-        if is_plain:
-            from pail.store.reading.wal_cache import WalCache
-
-            self._wal_cache = WalCache(self.cache, backend)
 
     def warn_once(self, message: str) -> None:
         if message not in self._warned:
@@ -90,7 +97,7 @@ class Store:
     def quiet(self) -> "Store":
         """The same store, for a trial whose warnings nobody is to see."""
         store = copy(self)
-        store.warn, store._warned = lambda message: None, set()
+        store.warn, store._warned, store._last = lambda message: None, set(), dict(self._last)
         return store
 
     def check_marker(self, *, may_cache: bool = False) -> None:
@@ -110,9 +117,10 @@ class Store:
 
     def forget_snapshot(self) -> None:
         """The next read starts afresh, as it must once something derived has been replaced."""
-        self._last = Snapshot(
-            self._last.wal, self._last.segments, None, (), cache(self._checkpoint_files), self._last.inherited
-        )
+        self._last = {
+            quick: Snapshot(last.wal, last.segments, None, (), cache(self._checkpoint_files), last.inherited)
+            for quick, last in list(self._last.items())
+        }
 
     def _checkpoint_files(self) -> list[bytes]:
         files = [file for file in self.backend.list(INDEXES) if file.name.endswith(CHECKPOINTS)]
@@ -129,14 +137,17 @@ class Store:
     def _list(self, folder: str) -> list[FileInfo]:
         return list(filter(is_data, self.backend.list(folder)))
 
-    def _look(self, *, to_write: bool) -> tuple[dict[FileInfo, Wal], list[FileInfo]]:
+    def _look(self, *, to_write: bool, quick: bool) -> _Look:
         """The content of the WAL, and segments that hold whatever has left it."""
         jobs: list[Callable[[], Any]] = []
         if to_write or self._marker is None:
             jobs.append(partial(self.check_marker, may_cache=not to_write))
-        jobs.append(partial(self._list, WAL))
-        files: list[FileInfo] = self.together(jobs)[-1]
-        last = self._last.wal or (self._wal_cache.load() if self._wal_cache else {})
+        if self.digests:  # Even if it is not to be used: a digest of what has been purged must go.
+            jobs.append(self.digests.look)
+        if not quick:
+            jobs.append(lambda: (self._list(WAL), {}))
+        files, digest = self.together(jobs)[-1]
+        last = self._last.get(quick, _NOTHING).wal
         known = {file: content for file, content in last.items() if not content.damage}
         fresh = [file for file in files if file not in known]
         jobs = [partial(self.backend.read, fresh), partial(self._list, SEGMENTS)]
@@ -150,27 +161,28 @@ class Store:
             if content.damage:
                 self.cache.drop(file.name)
         known |= parsed
-        contents = {file: found for file in files if (found := known.get(file))}
-        if self._wal_cache:
-            self._wal_cache.keep(contents)
-        return contents, segments
+        return _Look({file: found for file in files if (found := known.get(file))}, segments, digest)
 
-    def _snapshot(self, wal_files: dict[FileInfo, Wal], files: list[FileInfo]) -> Snapshot:
-        last, inherited = self._last, self.inherited()
+    def _snapshot(self, look: _Look, quick: bool) -> Snapshot:
+        wal_files, files = look.wal, [*look.segments, *look.digest]
+        last, inherited = self._last.get(quick, _NOTHING), self.inherited()
         if not (files or wal_files):
             self.check_marker()
         if (
-            files == list(last.segments)
+            last is not _NOTHING
+            and files == list(last.segments)
             and wal_files == last.wal
             and not last.damaged
             and inherited == list(last.inherited)
         ):
             return last
-        fresh = [file for file in files if file not in last.segments]
-        opened = last.segments | dict(zip(fresh, self.together([partial(self._open, f) for f in fresh]), strict=True))
+        fresh = [file for file in look.segments if file not in last.segments]
+        new = dict(zip(fresh, self.together([partial(self._open, file) for file in fresh]), strict=True))
+        opened = look.digest | last.segments | new
         segments = {file: found for file in files if isinstance(found := opened[file], Segment)}
         damaged = {file: found for file in files if isinstance(found := opened[file], Damaged)}
-        self._last = snapshot = Snapshot(wal_files, segments, damaged, (), cache(self._checkpoint_files), inherited)
+        snapshot = Snapshot(wal_files, segments, damaged, (), cache(self._checkpoint_files), inherited)
+        self._last[quick] = snapshot
         self.cache.keep_only(layout.SUFFIX, {file.name for file in files})
         if self.backend.remote:
             self.cache.keep_only(wal.SUFFIX, {file.name for file in wal_files})
@@ -187,23 +199,26 @@ class Store:
     def open_segment(self, file: FileInfo, *, cached: bool = True) -> Segment:
         return Segment(file.name, file.size_bytes, self.backend.open(file, cached=cached))
 
-    def read(self, work: Callable[[Snapshot], _T], *, tolerant: bool = False, to_write: bool = False) -> _T:
+    def read(
+        self, work: Callable[[Snapshot], _T], *, tolerant: bool = False, to_write: bool = False, quick: bool = False
+    ) -> _T:
         """Run `work` on the store as it is now, and again if compaction takes a segment from under it.
 
         The WAL is listed before the segments: a record that moves between the two listings is then in the second.
         Unless `tolerant`, a damaged segment is an error and a damaged WAL file a warning. A read `to_write`
-        takes no marker from the cache.
+        takes no marker from the cache. Work that is `quick`, as any `to_write` is, needs the records and not their
+        files, so a digest may stand for some of those.
         """
+        quick = self.digests is not None and (quick or to_write)
         held = {} if _looks.by_store is None else _looks.by_store
-        wal_files, files = held.get(self) or self._look(to_write=to_write)
-        if to_write and not (wal_files or files):
+        look = held.get((self, quick)) or self._look(to_write=to_write, quick=quick)
+        if to_write and not any(look):
             # The store may have been made between the listing and the marker, and its first records missed.
-            wal_files, files = self._look(to_write=False)
+            look = self._look(to_write=False, quick=quick)
         for attempt in range(MAX_READ_ATTEMPTS):
             try:
-                files = self._list(SEGMENTS) if attempt else files
-                held[self] = wal_files, files
-                snapshot = self._snapshot(wal_files, files)
+                held[self, quick] = look = look._replace(segments=self._list(SEGMENTS)) if attempt else look
+                snapshot = self._snapshot(look, quick)
                 if not tolerant:
                     self._complain(snapshot)
                 return work(snapshot)
@@ -211,16 +226,19 @@ class Store:
                 continue
             except Damaged as error:
                 # The damage may be in what was fetched and cached, and not in the file.
-                for file in (*self._last.segments, *self._last.damaged):
+                last = self._last.get(quick, _NOTHING)
+                for file in (*last.segments, *last.damaged):
                     if file.name == error.facts.get("file"):
                         self.cache.drop(file.name)
-                        self._last = Snapshot({}, {})
+                        self._last = {}
                 raise
         raise Unavailable(f"the segments of {self.backend.location} keep changing", "try again")
 
     def view(self, work: Callable[[View], _T], as_of: Time | None = None, known_at: Time | None = None) -> _T:
         """As `read`, for work on beliefs."""
-        return self.read(lambda snapshot: work(View(snapshot, clock.now(), as_of, known_at, self.warn_once)))
+        return self.read(
+            lambda snapshot: work(View(snapshot, clock.now(), as_of, known_at, self.warn_once)), quick=True
+        )
 
     def stream(self, work: Callable[[Snapshot], Iterator[_T]]) -> Iterator[_T]:
         """As `read`, for results that are handed out one by one and so cannot be started again."""
@@ -231,18 +249,13 @@ class Store:
             first = list(islice(work(snapshot), MAX_UNPINNED_RESULTS))
             return iter(first) if len(first) < MAX_UNPINNED_RESULTS else work(_pinned(snapshot))
 
-        return self.read(start)
+        return self.read(start, quick=True)
 
     def _complain(self, snapshot: Snapshot) -> None:
         for error in snapshot.damaged.values():
             raise error
         if self not in snapshot.derived:
-            # One pass over the records is far quicker than one for each of a plain store's many files.
-            fits = snapshot.schema.fits
-            all_fit = all(fits(r["predicate"], r["value"]) for _, _, r in snapshot.recent if "op" not in r)
             for file, content in snapshot.wal.items():
-                if all_fit and content.is_sound:
-                    continue
                 problems = wal_problems(content, snapshot)
                 for number, cause in problems[:MAX_WARNINGS_PER_FILE]:
                     place = f"{file.key} line {number}" if number else file.key

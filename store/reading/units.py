@@ -29,7 +29,9 @@ class Units:
     def __init__(self, snapshot: Snapshot, horizon: Time) -> None:
         self._snapshot, self._schema, self._horizon = snapshot, snapshot.schema, horizon
         self._lookups = Counter[tuple[str, str, str]]()
-        self._kept: dict[object, list[Record]] = {}  # The large units, so that each is read, and folded, only once.
+        self._kept: dict[
+            object, list[Record]
+        ] = {}  # Whole slots and checkpoints, so that each is read, and folded, only once.
         self._by_target: dict[str, dict[str | None, list[Record]] | None] = {}
 
     def _scan(self, agent: str, subject: str, predicate: str | None = None) -> list[Record]:
@@ -71,27 +73,30 @@ class Units:
             return self._kept[whole]
         subject_wide = self._scan(agent, subject, "")
         if any(map(is_wide_guess, subject_wide)):
-            return self._scan(agent, subject)  # Whether it is held back depends on all of the subject.
+            return self._whole(whole, self._scan(agent, subject), record)  # Whether it is held back depends on all.
         prefixes = [key_prefix(agent, subject, name) for name in family]
-        blocks = max(map(self._snapshot.blocks_spanned, prefixes))
-        if blocks <= MAX_WHOLE_SLOT_BLOCKS:
-            return [record for name in family for record in self._scan(agent, subject, name)] + subject_wide
-
+        blocks = sum(map(self._snapshot.blocks_filled, prefixes))
         by_value = bool(values) and self._schema.keeps_values_apart(predicate)
-        spans = [span for name in family for span in self._snapshot.valued(agent, name, values)] if by_value else []
         lookups = self._lookups[whole] if record else 0
-        with_values = sum(self._snapshot.count_blocks(spans, one) for one in prefixes) if by_value else blocks
-        is_few = by_value and with_values <= MAX_WHOLE_SLOT_BLOCKS * len(values)
-        if not is_few or lookups > LOOKUPS_PER_BLOCK * MAX_WHOLE_SLOT_BLOCKS:
-            resumed = self.resumed(agent, subject, predicate, since)
-            if resumed and (record is None or resumed.covers(record)):
-                return self._kept.setdefault(id(resumed), [*resumed.start, *resumed.following])
+        if max(map(self._snapshot.blocks_spanned, prefixes)) > MAX_WHOLE_SLOT_BLOCKS:
+            spans = [span for name in family for span in self._snapshot.valued(agent, name, values)] if by_value else []
+            with_values = sum(self._snapshot.count_blocks(spans, one) for one in prefixes) if by_value else blocks
+            is_few = by_value and with_values <= MAX_WHOLE_SLOT_BLOCKS * len(values)
+            if not is_few or lookups > LOOKUPS_PER_BLOCK * MAX_WHOLE_SLOT_BLOCKS:
+                resumed = self.resumed(agent, subject, predicate, since)
+                if resumed and (record is None or resumed.covers(record)):
+                    return self._kept.setdefault(id(resumed), [*resumed.start, *resumed.following])
+        else:
+            by_value = by_value and len(values) <= LOOKUPS_PER_BLOCK * blocks
         if by_value and lookups <= LOOKUPS_PER_BLOCK * blocks:
             records = [r for name in family for r in self._with_values(agent, subject, name, values)]
             if not any(map(is_wide_guess, records)):
                 return records + subject_wide
         records = [record for name in family for record in self._scan(agent, subject, name)] + subject_wide
-        return self._kept.setdefault(whole, records) if record else records
+        return self._whole(whole, records, record)
+
+    def _whole(self, slot: tuple[str, str, str], records: list[Record], asked_about: Record | None) -> list[Record]:
+        return self._kept.setdefault(slot, records) if asked_about else records
 
     def has_checkpoints(self) -> bool:
         from pail.store.reading.checkpoints import Checkpoints

@@ -57,7 +57,7 @@ class View:
         self.now, self.as_of, self.known_at = now, as_of, known_at
         self.warn = warn
         self.drift_of: Callable[[Belief], Sequence[Drift]] | None = None
-        self.schema, self.store_wide = snapshot.schema, snapshot.store_wide
+        self.schema = snapshot.schema
         is_far_behind = now < snapshot.newest and seconds_between(now, snapshot.newest) > UNSET_CLOCK_S
         # Where the records are too few to tell, a clock that counts from zero is the wrong one.
         is_unset = is_far_behind and (
@@ -70,10 +70,14 @@ class View:
         self._citing: dict[str, list[Record]] | None = None
         self._linked: dict[str, tuple[Fold, dict[str, list[Belief]]]] = {}
         self._linked_events: dict[str, dict[str, list[Event]]] = {}
-        self._folds: dict[object, tuple[list[Record], Fold]] = {}
+        self._folds: dict[int, tuple[list[Record], Fold]] = {}
         self._beliefs: dict[object, Belief | None] = {}
         self._ends: dict[int, Belief | None] = {}
         self._is_folding_facts = False
+
+    @property
+    def store_wide(self) -> list[Record]:
+        return self.snapshot.store_wide
 
     @cached_property
     def old_renames(self) -> OldRenames:
@@ -293,15 +297,11 @@ class View:
 
     def _fold_of(self, record: Record) -> Fold:
         """A whole slot, or a checkpoint's records, are folded once for all that are asked about."""
-        slot = statement(record).slot
-        if slot not in self._folds:
-            records = self.unit_of(record)
-            is_short = not any(self.units.is_long(*slot[:2], name) for name in self.schema.family(record["predicate"]))
-            if (key := slot if is_short else id(records)) not in self._folds:
-                fold = self.subject_fold(*slot[:2], records)[0] if self._is_linked(records) else self.fold(records)
-                self._folds[key] = records, fold
-            return self._folds[key][1]
-        return self._folds[slot][1]
+        if id(records := self.unit_of(record)) not in self._folds:
+            owner = statement(record).slot[:2]
+            fold = self.subject_fold(*owner, records)[0] if self._is_linked(records) else self.fold(records)
+            self._folds[id(records)] = records, fold
+        return self._folds[id(records)][1]
 
     def holding_in_place_of(self, record: Record) -> Belief | None:
         """The belief that an assertion is part of if that holds, or else what replaced it in the end, if that does."""

@@ -141,7 +141,7 @@ _Pinned = dict[object, tuple[Belief, Time]]
 
 
 def _pinned(view: View) -> _Pinned:
-    times = {r["target"]: r["recorded_at"] for r in view.store_wide if r["op"] == "pin"}
+    times = {r["target"]: r["recorded_at"] for r in view.snapshot.effective.pins}
     return {
         (b.identity, b.valid_to, b.status, *b.headings, None, *b.before): (
             b,

@@ -9,7 +9,7 @@ from pail.format.records import Entry, Record, has_subject, to_entry
 from pail.store.files.publish import publish
 from pail.store.files.tidying import merge_if_wal_is_long
 from pail.store.reading.snapshot import Snapshot
-from pail.store.reading.store import Store
+from pail.store.reading.store import Store, listing_once
 from pail.store.system import clock
 from pail.store.writing.plan import Plan, note_stored
 
@@ -37,7 +37,9 @@ def store_write(store: Store, prepare: Callable[[Snapshot], Prepared | None], pu
     """`prepare` runs again if compaction takes a segment from under it. With None from it, nothing is stored."""
 
     def put(snapshot: Snapshot) -> tuple[Snapshot, Prepared | None, bool]:
-        if (prepared := prepare(snapshot)) is None:
+        with listing_once():
+            prepared = prepare(snapshot)
+        if prepared is None:
             return snapshot, None, False
         try:
             if put_instead:
@@ -59,7 +61,8 @@ def store_write(store: Store, prepare: Callable[[Snapshot], Prepared | None], pu
 
         finish_erasure(store, prepared.clues)
     changes_past = not ops.isdisjoint(("undo", "rename", "erase", "keep", "define"))
-    merge_if_wal_is_long(store, snapshot, new_segment=is_segment, changes_past=changes_past)
+    if not store.is_plain:
+        merge_if_wal_is_long(store, snapshot, new_segment=is_segment, changes_past=changes_past)
 
 
 def own_writes(store: Store) -> deque[str]:

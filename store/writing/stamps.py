@@ -18,10 +18,10 @@ TIE_S = 1
 def records_near(view: View, record: Record, *, past: bool = False) -> list[Record]:
     """The stored records that decide what a new one changes."""
     if record.get("op") == "rename":
-        return [other for other in view.store_wide if other["op"] in ("rename", "define")]
+        return [other for other in view.snapshot.effective.declarations if other["op"] in ("rename", "define")]
     if not has_subject(record):
-        names = ("op", "name", "predicate", "target")
-        return [other for other in view.store_wide if all(other.get(name) == record.get(name) for name in names)]
+        alike = (other for other in view.store_wide if other.get("target") == record.get("target"))
+        return [other for other in alike if all(other.get(f) == record.get(f) for f in ("op", "name", "predicate"))]
     if record.get("op") == "mark":
         return []
     if target := view.target_of(record):

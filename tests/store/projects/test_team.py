@@ -8,7 +8,10 @@ import pytest
 
 from pail import Memory, Refused
 from pail.format import wal
-from pail.store.reading.wal_cache import MIN_UNCACHED_FILES
+from pail.format.segment.reader import salvage_lines
+from pail.store.reading.digest import LOOSE_FILES
+
+MANY = 3 * LOOSE_FILES
 
 
 @pytest.fixture
@@ -36,7 +39,12 @@ def files_with(text, *folders):
     ]
 
 
-def write_many(memory, count=MIN_UNCACHED_FILES + 5):
+def cached(text, folder):
+    files = (file for file in Path(folder).rglob("*") if file.is_file())
+    return any(text in line for file in files for line in salvage_lines(file.read_bytes()))
+
+
+def write_many(memory, count=MANY + 5):
     for number in range(count):
         memory.remember(f"service {number}", "deployment_target", f"host-{number}-x")
 
@@ -113,10 +121,10 @@ def test_writers_leave_it_as_text_and_the_cache_changes_no_answer(team, top, hel
     assert team.stats()["segments"] == 0
     expected = held(top)
     shutil.rmtree(os.environ["XDG_CACHE_HOME"])
-    assert held(top) == expected and len(expected) == MIN_UNCACHED_FILES + 6
+    assert held(top) == expected and len(expected) == MANY + 6
     parsed, parse = [], wal.parse_wal
     monkeypatch.setattr(wal, "parse_wal", lambda name, data: parsed.append(name) or parse(name, data))
-    assert held(top) == expected and set(parsed).isdisjoint(os.listdir(top / ".pail/wal"))
+    assert held(top) == expected and len({*parsed} & {*os.listdir(top / ".pail/wal")}) <= LOOSE_FILES
     (file,) = files_with(b"host-7-x", top / ".pail")
     file.write_bytes(file.read_bytes().replace(b"host-7-x", b"host-7-yy"))
     assert held(top) == [one for one in expected if one[0] != "host-7-x"]
@@ -131,11 +139,12 @@ def test_a_purge_clears_the_files_and_the_cache_here_and_for_a_teammate(team, to
         patched.setenv("XDG_CACHE_HOME", str(theirs))
         teammate = inside(tmp_path / "clone", project=True)
         teammate.recall()
-    assert files_with(b"host-7-x", mine) and files_with(b"host-7-x", theirs)
+    assert cached(b"host-7-x", mine) and cached(b"host-7-x", theirs)
     team.forget("service 7", all=True, purge=True)
     commit(git, top)
     git(tmp_path / "clone", "pull")
-    assert len(teammate.recall()) == MIN_UNCACHED_FILES + 5
+    assert len(teammate.recall()) == MANY + 5
+    assert not cached(b"host-7-x", mine) and not cached(b"host-7-x", theirs)
     assert files_with(b"host-7-x", mine, theirs, top / ".pail", tmp_path / "clone/.pail") == []
 
 
