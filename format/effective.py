@@ -1,8 +1,8 @@
 """From stored records to the records that count. Undo, erasure and renames take effect here, and nowhere else."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 from pail.format import upgrade
@@ -21,6 +21,8 @@ def undone_writes(undos: Iterable[Record]) -> dict[str, str]:
     waiting: dict[str, list[str]] = {}
     for undo in undos:  # One undo has a record in each memory that it changes.
         waiting.setdefault(write_of(undo), []).extend(undo["writes"])
+    if waiting.keys().isdisjoint(chain.from_iterable(waiting.values())):  # As nearly always, no undo is undone.
+        return {write: own for own in reversed(waiting) for write in waiting[own] if is_write_id(write)}
     named_by: dict[str, int] = dict.fromkeys(waiting, 0)
     for writes in waiting.values():
         for write in named_by.keys() & writes:
@@ -38,9 +40,19 @@ def undone_writes(undos: Iterable[Record]) -> dict[str, str]:
 
 
 class Effective:
-    """What the store-wide records make of any other. `restored` are writes to take as not undone."""
+    """What the store-wide records make of any other. `restored` are writes to take as not undone.
 
-    def __init__(self, stored: list[Record], known_at: Time = NEVER, restored: Collection[str] = ()) -> None:
+    Years of use leave thousands of pins, which few questions need. So `more_pins` may give those that `stored` lacks.
+    """
+
+    def __init__(
+        self,
+        stored: list[Record],
+        known_at: Time = NEVER,
+        restored: Collection[str] = (),
+        more_pins: Callable[[], list[Record]] = list,
+    ) -> None:
+        self.more_pins = more_pins
         self.stored = stored = [record for record in stored if not upgrade.is_obsolete(record)]
         self.known_at = known_at
         known = stored if known_at == NEVER else [record for record in stored if record["recorded_at"] <= known_at]
@@ -48,21 +60,32 @@ class Effective:
         self.undos = sorted((record for record in known if record["op"] == "undo"), key=fold_order)
         self.undone = {write: by for write, by in undone_writes(self.undos).items() if write not in restored}
         self._kept = {(r["target"], one) for r in stored if r["op"] == "keep" and self._stays(r) for one in r["saw"]}
-        # The definitions, rules, settings, pins and the like that count.
-        self.store_wide = [r for r in known if self._stays(r) and (r["op"] != "rename" or self.is_intact(r))]
-        self.store_wide += list(definitions_in(self.store_wide))
+        # The definitions, rules, settings and the like that count: all but pins and undos.
+        few = (r for r in known if r["op"] not in ("pin", "undo") and self._stays(r))
+        self.declarations = [r for r in few if r["op"] != "rename" or self.is_intact(r)]
+        self.declarations += list(definitions_in(self.declarations))
+
+    @cached_property
+    def pins(self) -> list[Record]:
+        every = (r for r in (*self.more_pins(), *self.stored) if r["op"] == "pin")
+        return [record for record in every if record["recorded_at"] <= self.known_at and self._stays(record)]
+
+    @cached_property
+    def store_wide(self) -> list[Record]:
+        """All of those that count."""
+        return [*self.declarations, *self.pins, *filter(self._stays, self.undos)]
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        return {name: record.get("value") for name, record in newest_by("name", "setting", self.store_wide).items()}
+        return {name: record.get("value") for name, record in newest_by("name", "setting", self.declarations).items()}
 
     @cached_property
     def schema(self) -> Schema:
-        return Schema(self.store_wide, strict=self.settings.get("strict") is True)
+        return Schema(self.declarations, strict=self.settings.get("strict") is True)
 
     @cached_property
     def renames(self) -> Renames:
-        return Renames(self.store_wide, self.schema)
+        return Renames(self.declarations, self.schema)
 
     @cached_property
     def changes_nothing(self) -> bool:

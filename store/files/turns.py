@@ -60,7 +60,7 @@ def take_turn(store: Store, lane: int, seen: Sequence[FileInfo], entries: Sequen
     store.backend.put_new(_key(lane, _last(seen) + 1), own := b"".join(line for _, line, _ in entries))
     try:
         _finish(store, lane, list_lanes(store).get(lane, []), own=own)
-        return store.read(lambda snapshot: all(_is_stored(snapshot, record) for _, _, record in entries))
+        return store.read(lambda snapshot: all(_is_stored(snapshot, record) for _, _, record in entries), quick=True)
     except Unavailable as error:
         raise error.also(landed=None) from None
 
@@ -104,7 +104,7 @@ def _publish(store: Store, file: FileInfo, data: bytes) -> None:
         is_there = all(_is_stored(snapshot, record) for _, _, record in content.entries)
         publish(store, [] if is_there else content.entries, snapshot.erasures)
 
-    store.read(put, tolerant=True)
+    store.read(put, tolerant=True, quick=True)
 
 
 def _is_stored(snapshot: Snapshot, record: Record) -> bool:

@@ -23,6 +23,7 @@ from pail.store.writing.stamps import CLOCK_WARNING_S
 MAX_SHOWN = 100
 # Of a larger write, only so many records are folded to tell what changes.
 MAX_RECORDS_COMPARED = 2000
+MAX_SMALL_RECORDS = 16  # So few fill no block of a segment, which readers would look for in order to skip it.
 _NAME_FIELDS = {"define": "predicate", "rule": "name", "setting": "name", "pin": "target"}
 _FROM_LOG = "take an id from `pail log`"
 
@@ -70,7 +71,8 @@ def undo(store: Store, agent: str, selector: UndoSelector, *, dry_run: bool, par
             return Undone(None, [], 0)
         agents = sorted({agent_mark(agent) for parts in chosen for agent in writes.agents_of(parts)})
         plan.stand_alone(part_of)
-        plan.add({"op": "undo", "writes": named, "agents": agents}, allow_secret=True)
+        small = {"small": True} if writes.size(named) <= MAX_SMALL_RECORDS else {}
+        plan.add({"op": "undo", "writes": named, "agents": agents} | small, allow_secret=True)
         return _outcome(plan, writes, selector.is_own)._replace(
             write=None if dry_run else plan.write, undone=first_parts(named)
         )
@@ -104,7 +106,9 @@ def _meant(store: Store, snapshot: Snapshot, writes: Writes, agent: str, selecto
 
 def newest_meant(store: Store, agent: str, selector: UndoSelector) -> str:
     """The id of the newest write that a selector names in this store. Empty if there is none."""
-    return store.read(lambda snapshot: next(_meant(store, snapshot, Writes(snapshot), agent, selector), [""])[0])
+    return store.read(
+        lambda snapshot: next(_meant(store, snapshot, Writes(snapshot), agent, selector), [""])[0], quick=True
+    )
 
 
 def _chosen(
