@@ -6,13 +6,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.rows import Row, Setting, pail, ratio_row
-from bench.stores import Stores, people
-from bench.timing import Cost, compile_pail, run
+from bench.people import facts as people
+from bench.stores import Setting, Stores
+from bench.timing import Cost, Row, compile_pail, cost_row, pail, run
 from pail import Memory
-
-# The buffers for sorting and indexing are still filling at these sizes, in a batch as in an import.
-MAX_EXTRA_GROWTH_MIB = 16
 
 
 def _write_table(path: Path, count: int) -> None:
@@ -49,29 +46,7 @@ def _costs(stores: Stores, count: int) -> tuple[dict[str, Cost], int]:
 
 
 def bulk(setting: Setting) -> Iterator[Row]:
-    large = setting.large
     compile_pail()
-    (tenth, _), (costs, size_bytes) = _costs(setting.stores, setting.medium), _costs(setting.stores, large)
-    batch, sqlite, table = costs["batch"], costs["sqlite"], costs["import"]
-    ratio = batch.seconds / sqlite.seconds
-    measured = f"{ratio:.2f} times SQLite ({batch.seconds:.1f} s against {sqlite.seconds:.1f} s), {batch.mib:.0f} MiB"
-    yield Row(f"`remember --batch` of {large:,}", measured, "2.5 times, 400 MiB", ratio <= 2.5 and batch.mib <= 400)
-    yield ratio_row("a CSV `import` of the same facts, against that", table.seconds / batch.seconds, 1.6)
-    small_mib, batch_growth_mib = tenth["import"].mib, batch.mib - tenth["batch"].mib
-    measured = (
-        f"{table.mib:.0f} MiB, and {small_mib:.0f} MiB for a tenth; the batch grows by {batch_growth_mib:.0f} MiB"
-    )
-    is_met = table.mib - small_mib <= batch_growth_mib + MAX_EXTRA_GROWTH_MIB
-    yield Row("... its memory", measured, f"grows as the batch, within {MAX_EXTRA_GROWTH_MIB} MiB", is_met)
-    yield Row(
-        "... the same file again, against the first time", f"{costs['import again'].seconds / table.seconds:.2f} times"
-    )
-    for name in ("compact --full", "list", "export", "sync"):
-        cost = costs[name]
-        growth = cost.seconds / tenth[name].seconds
-        measured = f"{cost.seconds:.1f} s, {growth:.1f} times a tenth of it, {cost.mib:.0f} MiB"
-        yield Row(f"`{name}` of {large:,}", measured, "linear, 400 MiB", growth <= 12 and cost.mib <= 400)
-    yield ratio_row("`list --json` of everything, against `export`", costs["list"].seconds / costs["export"].seconds, 3)
-    yield Row(
-        "bytes on disk a fact, keyword index included", f"{size_bytes / large:.0f}", "120", size_bytes <= 120 * large
-    )
+    costs, size_bytes = _costs(setting.stores, setting.large)
+    yield from (cost_row(f"{setting.large:,} facts: {name}", cost) for name, cost in costs.items())
+    yield Row("bytes on disk a fact, keyword index included", beside=f"{size_bytes / setting.large:.0f}")
