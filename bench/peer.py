@@ -10,12 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-from bench.local import SMALL
 from bench.people import name_of
-from bench.rows import Row, Setting, pail
-from bench.timing import Cost, in_turn, median_s, run
+from bench.stores import Setting
+from bench.timing import Cost, Row, cost_row, in_turn, median_call, pail, run
 from pail import Memory
 
+SMALL = 1000
 _QUIET = {"RECALL_TELEMETRY": "0", "DO_NOT_TRACK": "1"}
 _CLIENT = (
     "import sys, time\nfrom polign_recall import Client\nwith Client(local_dir=sys.argv[1], typed=True) as memory:\n "
@@ -88,14 +88,13 @@ def peer(setting: Setting, python: str) -> Iterator[Row]:
             }
             for name, pair in pairs.items():
                 costs = in_turn(dict(zip(("ours", "theirs"), pair, strict=True)), min(setting.rounds, 9))
-                yield _row(f"{name}, whole process", costs["ours"].seconds, costs["theirs"].seconds)
+                yield _row(f"{name}, whole process", costs["ours"], costs["theirs"].seconds)
             timed = f"for _ in range({_OPEN_READS}): t = time.perf_counter(); {read}; print(time.perf_counter() - t)"
-            ours_s = median_s(lambda _: memory.recall(subject=subject, predicate="prefers_editor"), _OPEN_READS)
-            yield _row("exact read, open client", ours_s, median(map(float, client(timed).stdout.split())))
+            opened = median_call(lambda _: memory.recall(subject=subject, predicate="prefers_editor"), _OPEN_READS)
+            yield _row("exact read, open client", opened, median(map(float, client(timed).stdout.split())))
         finally:
             _stop_server(theirs)
 
 
-def _row(what: str, ours_s: float, theirs_s: float) -> Row:
-    measured = f"Pail {ours_s * 1000:.1f} ms, polign-recall {theirs_s * 1000:.1f} ms"
-    return Row(f"at {SMALL:,}: {what}", measured, "faster", ours_s < theirs_s)
+def _row(what: str, ours: Cost, theirs_s: float) -> Row:
+    return cost_row(f"{SMALL:,} facts: {what}", ours, beside=f"polign-recall: {theirs_s * 1000:,.1f} ms")

@@ -7,86 +7,45 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from bench.local import question
-from bench.rows import Row, Setting, against_floor, pail, process_row
-from bench.stores import WAL_FILES, somebody
+from bench.people import name_of
+from bench.stores import Setting
+from bench.timing import FLOOR, Row, cost_row, in_turn, pail, run
+from pail.store.system.cache import cache_root
 from tests.buckets import S3Server, running_s3_server
-from tests.proxy import Request, proxy_to, round_trips
+from tests.proxy import proxy_to, round_trips
 
-ROUND_TRIP_FACTS = 50_000
-CLIENTS = [client for client in ("obstore", "s3fs") if find_spec(client)]
-
-
-def _empty_cache(setting: Setting) -> None:
-    shutil.rmtree(setting.stores.work / "cache" / "pail" / "stores", ignore_errors=True)
+FACTS, WAL_FILES = 50_000, 20
 
 
-def _round_trips(setting: Setting, server: S3Server, client: str) -> Iterator[Row]:
+def _rows(setting: Setting, server: S3Server, client: str) -> Iterator[Row]:
     url, direct = f"s3://{server.bucket}/{client}", {**server.environment(), "PAIL_S3_CLIENT": client}
-    pail(setting.stores.with_vectors(ROUND_TRIP_FACTS), "sync", url, "--create", "--push", env=direct)
+    pail(setting.stores.plain(FACTS), "sync", url, "--create", "--push", env=direct)
     for number in range(WAL_FILES):
         pail(url, "remember", f"visitor {number}", "lives_in", "Bergen", env=direct)
-    who, empty = somebody(ROUND_TRIP_FACTS), partial(_empty_cache, setting)
-    write = ("remember", who, "lives_in", "Oslo")
+    who, empty = name_of(FACTS // 9), partial(shutil.rmtree, Path(cache_root(), "stores"), ignore_errors=True)
+    exact, write = ("recall", "-s", who, "-p", "lives_in"), ("remember", who, "lives_in", "Oslo")
+    # A count above the usual one is taken again more slowly, since a stall of the machine adds to it.
     cases = [
-        ("exact `recall`, empty cache", ("recall", "-s", who, "-p", "lives_in"), empty, 7),
-        ("`brief`, empty cache", ("brief",), empty, 10),
-        ("keyword `recall`, empty cache", ("recall", "vegan Oslo", "--mode", "keyword"), empty, 10),
+        ("exact `recall`, empty cache", exact, empty, 4),
+        ("keyword `recall`, empty cache", ("recall", "vegan Oslo", "--mode", "keyword"), empty, 6),
+        ("`brief`, empty cache", ("brief",), empty, 7),
         ("`remember`, warm cache", write, lambda: pail(url, *write, env=direct), 3),
     ]
     with proxy_to(server.endpoint) as proxy:
         counted = partial(pail, url, env={**direct, "AWS_ENDPOINT_URL": proxy.endpoint})
-        for what, command, prepare, target in cases:
-            requests = proxy.in_round_trips(partial(counted, *command), prepare, target)
-            trips, kib = round_trips(requests), sum(request.received_bytes for request in requests) / 1024
-            measured = f"{trips} round trips, {len(requests)} requests, {kib:.0f} KiB"
-            yield Row(f"bucket, {client}: {what}", measured, f"{target} round trips", trips <= target)
-        # The first has the WAL to merge, and the second the new indexes to check.
-        *_, idle = (proxy.during(partial(counted, "compact")) for _ in range(3))
-        yield _listings_row(f"bucket, {client}: `compact` with nothing to do", idle)
-
-
-def _listings_row(what: str, requests: list[Request]) -> Row:
-    others = sum(not request.is_listing for request in requests)
-    return Row(what, f"{len(requests) - others} listings, {others} other", "listings only", not others)
-
-
-def bucket_round_trips(setting: Setting) -> Iterator[Row]:
-    if not shutil.which("minio"):
-        yield Row("round trips to a bucket", "not run: minio is not on PATH")
-        return
-    with tempfile.TemporaryDirectory(dir=setting.stores.work) as folder, running_s3_server(Path(folder)) as server:
-        for client in CLIENTS:
-            yield from _round_trips(setting, server, client)
+        for what, command, prepare, usual in cases:
+            requests = proxy.in_round_trips(partial(counted, *command), prepare, usual)
+            kib = sum(request.received_bytes for request in requests) / 1024
+            counts = f"{round_trips(requests)} round trips, {len(requests)} requests, {kib:,.0f} KiB"
+            yield Row(f"bucket, {client}: {what}", beside=counts)
+    floor, warm = in_turn({0: lambda _: run(FLOOR), 1: lambda _: pail(url, *exact, env=direct)}, 7).values()
+    yield cost_row(f"bucket, {client}: exact `recall`, warm cache", warm, floor.seconds)
 
 
 def bucket(setting: Setting) -> Iterator[Row]:
     if not shutil.which("minio"):
-        yield Row("a bucket", "not run: minio is not on PATH")
+        yield Row("a bucket", beside="not run: minio is not on PATH")
         return
-    large = setting.large
-    source = setting.stores.with_vectors(large)
-    store_bytes = sum(file.stat().st_size for file in source.rglob("*") if file.is_file())
     with tempfile.TemporaryDirectory(dir=setting.stores.work) as folder, running_s3_server(Path(folder)) as server:
-        url, direct = f"s3://{server.bucket}/store", {**server.environment(), "PAIL_S3_CLIENT": "s3fs"}
-        pail(source, "sync", url, "--create", "--push", env=direct)
-        exact = ("recall", "-s", somebody(large), "-p", "lives_in")
-
-        with proxy_to(server.endpoint) as proxy:
-            counted = {**direct, "AWS_ENDPOINT_URL": proxy.endpoint}
-            _empty_cache(setting)
-            cold = proxy.during(lambda: pail(url, *exact, env=counted))
-            kib = sum(request.received_bytes for request in cold) / 1024
-            measured, met = f"{len(cold)} requests, {kib:.0f} KiB", len(cold) <= 8 and kib <= 512
-            yield Row(f"bucket: exact `recall` at {large:,}, empty cache", measured, "8 requests, 512 KiB", met)
-            yield _listings_row("... warm cache", proxy.during(lambda: pail(url, *exact, env=counted)))
-            _empty_cache(setting)
-            cold = proxy.during(lambda: pail(url, "recall", question(large, 0), env=counted))
-            share = sum(request.received_bytes for request in cold) / store_bytes
-            measured = f"{share:.1%} of the store's bytes, {len(cold)} requests"
-            yield Row(f"bucket: hybrid `recall` at {large:,}, empty cache", measured, "10%", share <= 0.1)
-
-        floor_s, costs = against_floor(
-            {c: lambda _, c=c: pail(url, *exact, env={**direct, "PAIL_S3_CLIENT": c}) for c in CLIENTS}, setting.rounds
-        )
-        yield from (process_row(f"bucket: exact `recall` through {c}", cost, floor_s, 3) for c, cost in costs.items())
+        for client in filter(find_spec, ("obstore", "s3fs")):
+            yield from _rows(setting, server, client)

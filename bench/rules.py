@@ -1,4 +1,4 @@
-"""Rules: a four-hop query beside an exact recall, and a very deep chain. `bench.speed` runs the closure.
+"""Rules: a four-hop query beside an exact recall, a closure beside clingo, and a very deep chain.
 
 Run `python -m bench.rules`. Every figure is the median of whole processes, which take turns.
 """
@@ -91,7 +91,7 @@ def four_hops(pail: Command, people: int, rounds: int) -> None:
     report(f"Four hops from one subject, among {4 * people:,} facts", in_turn(contenders, rounds))
 
 
-def closure(pail: Command, folder: Path, people: int, rounds: int) -> list[Cost]:
+def closure(pail: Command, folder: Path, people: int, rounds: int) -> None:
     """Of clingo, from a file of the edges, and of Pail, from the store. Both print every pair."""
     program = folder / "closure.lp"
     edges = "".join(f"manager(p{person}, p{boss(person)}).\n" for person in range(1, people + 1))
@@ -101,7 +101,7 @@ def closure(pail: Command, folder: Path, people: int, rounds: int) -> list[Cost]
         "clingo": checked(lambda _: [sys.executable, "-c", CLINGO, program], pairs),
         "pail": checked(lambda _: [*pail, "--json", "query", "reports_to(X, Y)"], pairs),
     }
-    return list(in_turn(contenders, rounds).values())
+    report(f"The closure of {people:,} edges", in_turn(contenders, rounds))
 
 
 def chain(folder: Path, rounds: int) -> None:
@@ -121,7 +121,7 @@ def chain(folder: Path, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--facts", type=int, default=100_000, help="at least 5,000")
-    parser.add_argument("--rounds", type=int, default=21, help="of the four-hop query; the chain gets a seventh")
+    parser.add_argument("--rounds", type=int, default=21, help="of the four-hop query; the others get a seventh")
     arguments = parser.parse_args()
     people, slow_rounds = arguments.facts // 4, max(1, arguments.rounds // 7)
     with tempfile.TemporaryDirectory() as name:
@@ -129,6 +129,7 @@ def main() -> None:
         os.environ.update(XDG_CACHE_HOME=str(folder / "cache"), PAIL_EMBEDDER="none", PAIL_AGENT="shared")
         pail = make_store(folder / "company", company(people))
         four_hops(pail, people, arguments.rounds)
+        closure(pail, folder, people, slow_rounds)
         chain(folder, slow_rounds)
 
 
