@@ -35,7 +35,7 @@ class Size(NamedTuple):
         return f"{self.beliefs:,}"
 
 
-WHOLE, MEDIUM, TENTH, LARGE = Size(40, 200), Size(2000, 4000), Size(10_000, 1000), Size(100_000, 10_000)
+WHOLE, MEDIUM, TENTH, LARGE = Size(40, 200), Size(2000, 4000), Size(10_000, 500), Size(100_000, 5000)
 # How often each kind of step is taken, out of 100.
 SHARES = {
     "note": 16, "fact": 8, "correction": 14, "verdict": 12, "pin": 10, "task": 16, "undo": 10, "forgetting": 3,

@@ -121,8 +121,14 @@ class _Trimming:
         cut, schema = observed(head[-1]), self._snapshot.schema
         fold = Fold([*self._start, *head], schema, cut)
         holding = [belief for belief in fold.beliefs if belief.status == ACTIVE]
+        if len(holding) > MAX_NEEDED_RECORDS:
+            return False
         stubs = [record for record in fold.records if record.get("erased_at", "") > cut]
-        needed = {fold_order(record): record for record in chain(stubs, *(self._needed(b, fold) for b in holding))}
+        endings: dict[object, list[Record]] = {}  # By their targets, and by what they retract.
+        for record in fold.retractions:
+            for named in (record.get("target"), statement(record).fact):
+                endings.setdefault(named, []).append(record)
+        needed = {fold_order(record): record for record in chain(stubs, *(self._needed(b, endings) for b in holding))}
         if len(needed) > MAX_NEEDED_RECORDS or any(
             observed(r) != observed(s) for r, s in self._as_stored(needed, head)
         ):
@@ -159,14 +165,15 @@ class _Trimming:
         stored = {record["id"]: record for record in reversed([*self._start, *head])}
         return [(record, stored[record["id"]]) for record in needed.values()]
 
-    def _needed(self, belief: Belief, fold: Fold) -> list[Record]:
+    def _needed(self, belief: Belief, endings: dict[object, list[Record]]) -> list[Record]:
         """The records that make a belief what it is."""
         before = [old.records[0] | {"valid_to": NEVER} for old in belief.replaced if not old.forgotten]
         before = [record for record in before if record["predicate"] != NOTE or belief.predicate != NOTE]
         if belief.predicate == NOTE and self._snapshot.has_citations:
             # A fact that was taken from it may end it between any two of its records.
-            ids, said, first = {r["id"] for r in belief.records}, statement(belief.records[0]).fact, belief.records[0]
-            ending = (r for r in fold.retractions if r.get("target") in ids or statement(r).fact == said)
+            first = belief.records[0]
+            names = statement(first).fact, *(record["id"] for record in belief.records)
+            ending = (record for name in names for record in endings.get(name, ()))
             return [*belief.records, *(record for record in ending if fold_order(record) > fold_order(first))]
         records = belief.records
         telling = [records[0], max(records, key=lambda record: record.get("confidence", 1)), records[-1]]

@@ -22,7 +22,7 @@ def _in_layer(entries: Iterable[Entry], layer: str) -> list[Entry]:
 class _LayerSegment(Segment):
     def __init__(self, segment: Segment, layer: str) -> None:
         self.__dict__.update(vars(segment), _parsed={})
-        self.layer = layer
+        self.layer, self.original = layer, segment
 
     def parse(self, lines: Iterable[bytes]) -> list[Entry]:
         return _in_layer(super().parse(lines), self.layer)
@@ -53,11 +53,13 @@ class Layers(Store):
 
     def _joined(self, parts: list[Snapshot]) -> Snapshot:
         segments, recent = dict(parts[0].segments), list[Entry]()
+        before = self._last_joined[1].segments if self._last_joined else {}  # With what was parsed of them.
         for layer, part in list(zip(self.layers, parts, strict=True))[1:]:
             known = {file.name for file in segments}  # A store may have been copied into another.
-            segments |= {
-                file: _LayerSegment(one, layer) for file, one in part.segments.items() if file.name not in known
-            }
+            for file, one in part.segments.items():
+                if file.name not in known:
+                    same = isinstance(old := before.get(file), _LayerSegment) and old.original is one
+                    segments[file] = before[file] if same else _LayerSegment(one, layer)
             recent += _in_layer(part.recent, layer)
         damaged = {file: error for part in parts for file, error in part.damaged.items()}
         joined = Snapshot(

@@ -60,9 +60,17 @@ def store_write(store: Store, prepare: Callable[[Snapshot], Prepared | None], pu
         from pail.store.files.erasing import finish_erasure
 
         finish_erasure(store, prepared.clues)
-    changes_past = not ops.isdisjoint(("undo", "rename", "erase", "keep", "define"))
     if not store.is_plain:
+        changes_past = any(_changes_past(record, snapshot) for record in prepared.store_wide)
         merge_if_wal_is_long(store, snapshot, new_segment=is_segment, changes_past=changes_past)
+
+
+def _changes_past(record: Record, snapshot: Snapshot) -> bool:
+    """Whether the records of segments may fold in another way after this store-wide one."""
+    if record["op"] != "undo":
+        return record["op"] in ("rename", "erase", "keep", "define")
+    undone = [other for _, _, other in snapshot.recent if other.get("write") in record["writes"]]
+    return {other["write"] for other in undone} != set(record["writes"]) or not all(map(has_subject, undone))
 
 
 def own_writes(store: Store) -> deque[str]:
