@@ -13,7 +13,7 @@ from pail.format.renames import Renames, definitions_in, was_moved
 from pail.format.schema import Schema
 from pail.format.times import NEVER, Time
 from pail.format.values import text_key
-from pail.format.writes import is_write_id, write_of
+from pail.format.writes import is_step, is_write_id, write_of
 
 
 def undone_writes(undos: Iterable[Record]) -> dict[str, str]:
@@ -96,7 +96,13 @@ class Effective:
         """No undo reaches an erasure."""
         if not self.undone or record.get("op") == "erase":
             return False
-        return write_of(record) in self.undone or not self.undone.keys().isdisjoint(upgrade.other_writes(record))
+        if (write_of(record) if self._undoes_steps else str(record.get("write"))) in self.undone:
+            return True
+        return not self.undone.keys().isdisjoint(upgrade.other_writes(record))
+
+    @cached_property
+    def _undoes_steps(self) -> bool:
+        return any(map(is_step, self.undone))
 
     def _stays(self, record: Record) -> bool:
         return not (self.is_undone(record) or upgrade.is_obsolete(record))

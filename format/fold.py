@@ -277,8 +277,8 @@ class Fold:
                 self.pending.append(record)
                 return
         else:
-            self.pending = [other for other in self.pending if not _names(record, other)]
-        self.misfits = [other for other in self.misfits if not _names(record, other)]
+            self.pending = [other for other in self.pending if not names(record, other)]
+        self.misfits = [other for other in self.misfits if not names(record, other)]
         for belief in named:
             if is_replacement(record):
                 if belief.status == ACTIVE and self._end_part(belief, "replaced", at, record.get("ends")):
@@ -463,7 +463,7 @@ def cancels(retraction: Record, planned: Record) -> bool:
     is_overruled = yields_to_user(retraction) and "source" not in planned
     is_after = planned["recorded_at"] < observed(retraction) or planned["id"] in retraction.get("saw", ())
     is_meanwhile = is_after and observed(retraction) < observed(planned)
-    return is_meanwhile and not is_overruled and "op" not in planned and _names(retraction, planned)
+    return is_meanwhile and not is_overruled and "op" not in planned and names(retraction, planned)
 
 
 def _owner(record: Record) -> _Owner:
@@ -509,7 +509,7 @@ def _proposes(guess: Record, assertion: Record) -> bool:
     return asserts and statement(guess).fact == statement(assertion).fact and _owner(guess) == _owner(assertion)
 
 
-def _names(retraction: Record, record: Record) -> bool:
+def names(retraction: Record, record: Record) -> bool:
     """Whether a retraction covers a record that started no belief."""
     named, other = statement(retraction), statement(record)
     if _owner(retraction) != _owner(record) or named.predicate not in (None, other.predicate):

@@ -588,6 +588,10 @@ class Memory:
         """The same object for as long as the store's files are the same. Raises `NoStore` if there is none."""
         return self._stores.layers.read(lambda snapshot: snapshot, tolerant=True)
 
+    def fingerprint(self) -> str | None:
+        """The same in any process for as long as the same beliefs hold. None while something is scheduled."""
+        return self._stores.layers.view(View.fingerprint)
+
     # Definitions and rules, which are store-wide.
 
     def schema(self) -> builtins.list[results.Definition]:
