@@ -6,8 +6,10 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy
+import orjson
 
 from pail.format.erasure import Erasures
+from pail.format.hashing import hex_digest
 from pail.format.records import LAYER, Record
 from pail.format.segment.reader import Segment
 from pail.store.indexes import passages
@@ -17,7 +19,8 @@ from pail.store.indexes.nearest import Scan, SegmentVectors
 from pail.store.indexes.vector_build import reuse, standalone_file
 from pail.store.indexes.vector_file import VectorFile
 from pail.store.indexes.vector_sources import VectorSources, redescribed
-from pail.store.reading.store import Store
+from pail.store.reading.digest import SUFFIX as DIGEST
+from pail.store.reading.store import CachingSegment, Store
 from pail.store.search.documents import Corpus, Document, Place
 
 # What a search embeds by itself: a few seconds on two cores.
@@ -29,6 +32,9 @@ NEAR_CLUSTERS = 3
 NEAR_PASSAGES = 3
 UNSEEN_ROWS, MAX_SAMPLED_ROWS = 20, 256
 _MAX_REUSED_FILE_BYTES = 32 << 20
+
+
+_Row = tuple[Place, int]  # A document, and the hash of one of its passages.
 
 
 class Directions(NamedTuple):
@@ -59,7 +65,7 @@ class _Coverage:
         self.waiting = 0
         self._schema = corpus.snapshot.schema
         parts = [
-            self._embed(embedder, own, self._open(store.layers[layer], layer, corpus, embedder, own, damaged))
+            self._embed(corpus, embedder, own, self._open(store.layers[layer], layer, corpus, embedder, own, damaged))
             for layer, own in sources.items()
         ]
         self.places = [place for places, _ in parts for place in places]
@@ -67,13 +73,11 @@ class _Coverage:
 
     def _open(
         self, store: Store, layer: str, corpus: Corpus, embedder: Embedder, sources: VectorSources, damaged: set[str]
-    ) -> list[tuple[Place, Record]]:
-        """Open the files of one layer, and return the records that they do not cover."""
+    ) -> list[_Row]:
+        """Open the files of one layer, and return the rows that they do not cover."""
         recent = enumerate(record for _, _, record in corpus.snapshot.recent)
-        uncovered = [
-            (("", at), record) for at, record in recent if "op" not in record and record.get(LAYER, "") == layer
-        ]
-        uncovered.sort(key=lambda each: str(each[1]["recorded_at"]), reverse=True)
+        loose = [(("", at), record) for at, record in recent if "op" not in record and record.get(LAYER, "") == layer]
+        uncovered = self._rows(loose)
         kept: dict[object, SegmentVectors] = store.resources.get(SegmentVectors, {})
         store.resources[SegmentVectors] = used = dict[object, SegmentVectors]()
         for segment in sorted((s for s in corpus.segments.values() if s.layer == layer), key=lambda s: s.records):
@@ -98,35 +102,51 @@ class _Coverage:
             rows.setdefault(place, []).append(row)
         return rows
 
-    def _uncovered(
-        self, corpus: Corpus, segment: Segment, file: VectorFile | None, room: int
-    ) -> list[tuple[Place, Record]]:
+    def _rows(self, records: Iterable[tuple[Place, Record]]) -> list[_Row]:
+        """The newest first."""
+        newest = sorted(records, key=lambda each: str(each[1]["recorded_at"]), reverse=True)
+        return [(at, passages.text_hash(text)) for at, one in newest for text in passages.passages(one, self._schema)]
+
+    def _uncovered(self, corpus: Corpus, segment: Segment, file: VectorFile | None, room: int) -> list[_Row]:
         stale = redescribed(file, self._schema) if file else set()
         if file and not stale and file.lacking == len(file.lacking_ordinals):
-            return [((segment.name, ordinal), segment.record_at(ordinal)) for ordinal in file.lacking_ordinals]
+            return self._rows(((segment.name, at), segment.record_at(at)) for at in file.lacking_ordinals)
+        counts = [summary["predicates"] for summary in segment.summary.values()]
         if segment.assertions > room:
-            counts = (summary["predicates"] for summary in segment.summary.values())
             self.waiting += (
                 file.lacking + sum(c.get(p, 0) for c in counts for p in stale) if file else segment.assertions
             )
             return []
-        every = [each for each in corpus.in_blocks(segment, range(segment.blocks)) if "op" not in each[1]]
-        return every if file is None or file.lacking else [each for each in every if each[1]["predicate"] in stale]
+        every = (each for each in corpus.in_blocks(segment, range(segment.blocks)) if "op" not in each[1])
+        if file and not file.lacking:
+            return self._rows(each for each in every if each[1]["predicate"] in stale)
+        if not isinstance(segment, CachingSegment):
+            return self._rows(every)
+        # Without `compact`, most of a store has no file of vectors, and each search would read all of that.
+        described = (passages.description(self._schema, name) for own in counts for name in own if name)
+        name = f"passages-{passages.EDITION}-{hex_digest(*described)}"
+        if (data := segment.cache.get(segment.name, name)) is None:
+            data = orjson.dumps([(place[1], hashed) for place, hashed in self._rows(every)])
+            segment.cache.put(segment.name, name, data)
+        return [((segment.name, ordinal), hashed) for ordinal, hashed in orjson.loads(data)]
+
+    def _text(self, corpus: Corpus, row: _Row) -> str:
+        (name, at), hashed = row
+        record = corpus.segments[name].record_at(at) if name else corpus.snapshot.recent[at][2]
+        return next(text for text in passages.passages(record, self._schema) if passages.text_hash(text) == hashed)
 
     def _embed(
-        self, embedder: Embedder, sources: VectorSources, uncovered: list[tuple[Place, Record]]
+        self, corpus: Corpus, embedder: Embedder, sources: VectorSources, rows: list[_Row]
     ) -> tuple[list[Place], Vectors]:
-        rows = [(place, text) for place, record in uncovered for text in passages.passages(record, self._schema)]
-        hashed = numpy.array([passages.text_hash(text) for _, text in rows], numpy.uint64)
+        hashed = numpy.array([hashed for _, hashed in rows], numpy.uint64)
         hashes, positions = numpy.unique(hashed, return_inverse=True)
         vectors = numpy.zeros((len(hashes), len(embedder.probe)), numpy.int8)
         found = numpy.zeros(len(hashes), bool)
         reusable = sources.reusable(_MAX_REUSED_FILE_BYTES) if rows else ()
         for reused, their_vectors in reuse(reusable, embedder.probe, hashes):
             vectors[reused], found[reused] = their_vectors, True
-        missing = [
-            (place, at, text) for (place, text), at in zip(rows, positions.tolist(), strict=True) if not found[at]
-        ]
+        lacking = numpy.flatnonzero(~found[positions]).tolist()
+        missing = [(rows[row][0], int(positions[row]), self._text(corpus, rows[row])) for row in lacking]
         if texts := _affordable(missing):
             vectors[list(texts)], found[list(texts)] = embedder.embed(list(texts.values())), True
             sources.keep_local(standalone_file(embedder.probe, hashes[found], vectors[found]))
@@ -136,10 +156,10 @@ class _Coverage:
 
 
 def _affordable(missing: Iterable[tuple[Place, int, str]]) -> dict[int, str]:
-    """The texts of each record in the WAL, newest first, and then of each whole segment, as far as they fit."""
+    """The texts of each record in the WAL or its digest, newest first, and of each whole segment, while they fit."""
     groups: dict[object, dict[int, str]] = {}
     for place, position, text in missing:
-        groups.setdefault(place[0] or place, {})[position] = text
+        groups.setdefault(place if not place[0] or place[0].endswith(DIGEST) else place[0], {})[position] = text
     chosen: dict[int, str] = {}
     room = MAX_EMBED_CHARS
     for texts in groups.values():
