@@ -23,8 +23,9 @@ options.intra_op_num_threads, options.graph_optimization_level = 1, onnxruntime.
 options.add_session_config_entry("session.use_memory_mapped_ort_model", "1")
 options.add_session_config_entry("session.use_ort_model_bytes_for_initializers", "1")
 model = onnxruntime.InferenceSession(glob.glob(f"{sys.argv[1]}/*-{onnxruntime.__version__}-*.ort")[0], options)
-ids = numpy.array([tokenizers.Tokenizer.from_file(f"{sys.argv[1]}/tokenizer.json").encode(sys.argv[2]).ids])
-ids = ids[ids > 0][None]
+tokenizer = tokenizers.Tokenizer.from_file(f"{sys.argv[1]}/tokenizer.json")
+tokenizer.padding = None
+ids = numpy.array([tokenizer.compile().encode(sys.argv[2]).ids])
 model.run(None, {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0})[0][0].mean(axis=0)
 os._exit(0)
 """

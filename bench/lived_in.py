@@ -90,11 +90,13 @@ class Home(NamedTuple):
             yield Memory.init(project=True, directory=self.repository, on_warning=lambda message: None)
 
     def copy_to(self, folder: Path) -> "Home":
-        """With an empty cache."""
+        """With a new cache, in which searches have embedded what the stores have no vectors for."""
         shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("cache"))
         (copy := Home(folder)).git("status")
-        with copy.memory():
-            return copy
+        with copy.memory() as memory:
+            for _ in range(3):
+                memory.recall("deploy")
+        return copy
 
 
 def lived_in(work: Path, size: Size) -> Home:

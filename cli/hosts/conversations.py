@@ -24,6 +24,7 @@ class Conversation(NamedTuple):
     briefed_at: str = ""
     is_compacted: bool = False  # And no brief has followed yet.
     has_all: bool = False  # Its brief left nothing out.
+    all_seen_at: str | None = None  # The memory's fingerprint when it last held nothing that was not shown.
     summaries: int | None = None  # How many its transcript had at the last prompt.
 
 

@@ -10,6 +10,7 @@ from pail.format.beliefs import Belief
 from pail.format.records import AGENT_INFERRED, USER_STATED, Record
 from pail.format.turns import ASSISTANT, MEMORY_TAG, USER, turn_record
 from pail.store.reading.prompt_lines import belief_line
+from pail.store.reading.store import listing_once
 from pail.store.reading.together import within_limit
 from pail.store.system import clock
 
@@ -37,6 +38,7 @@ _WHO_SAID = {USER_STATED: "Stated by the user:", AGENT_INFERRED: "Inferred by an
 _A_TOOL_SAID = "Reported by a tool:"
 
 
+@listing_once()
 def context(memory: "Memory", event: Event) -> str:
     """The text to add to the conversation, or none. It is noted as shown."""
     person.note_typed(event, _turn(event))
@@ -50,9 +52,12 @@ def context(memory: "Memory", event: Event) -> str:
         brief = memory.brief(budget=BRIEF_TOKENS if event.moment == START else BRIEF_BESIDE_PROMPT_TOKENS, terse=True)
         kept = known.shown_ids if event.is_resumed and not is_compacted else ()
         known = Conversation(tuple({*kept, *brief.ids}), clock.now(), has_all=_is_all(brief))
+        known = known._replace(all_seen_at=memory.fingerprint() if known.has_all else None)
         parts.append(f"{BRIEF_HEADING}\n\n{brief.text.rstrip()}")
         parts[-1] += f"\n{HOW_TO_SETTLE}" if "see the later [" in brief.text else ""
-    if event.moment == PROMPT and (fresh := _not_yet_shown(memory, event, known)):
+    if event.moment == PROMPT and _has_seen_all(memory, known):
+        known = known._replace(all_seen_at=memory.fingerprint())
+    elif event.moment == PROMPT and (fresh := _not_yet_shown(memory, event, known)):
         known = known._replace(shown_ids=(*known.shown_ids, *(belief.id for belief in fresh)))
         parts.append("\n".join([PROMPT_HEADING, *_lines(fresh, memory.agent)]))
         parts[-1] += f"\n{HOW_TO_SETTLE}" if any(belief.later for belief in fresh) else ""
@@ -72,13 +77,15 @@ def _is_all(brief: "Brief") -> bool:
 
 def _has_seen_all(memory: "Memory", known: Conversation) -> bool:
     """Telling this needs no model."""
+    if known.all_seen_at and known.all_seen_at == memory.fingerprint():
+        return True
     now = memory.brief(budget=2 * BRIEF_TOKENS, terse=True) if known.has_all else None
     return now is not None and _is_all(now) and set(now.ids) <= set(known.shown_ids)
 
 
 def _not_yet_shown(memory: "Memory", event: Event, known: Conversation) -> list[Belief]:
     # A turn lacks the text that the host put in, which may be the brief. It starts with the speaker's name.
-    if not (turn := _turn(event)) or _has_seen_all(memory, known):
+    if not (turn := _turn(event)):
         return []
     found = memory.bearing_on(turn["value"].partition(": ")[2], limit=MAX_CANDIDATES, seen=known.shown_ids)
 

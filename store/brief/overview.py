@@ -1,8 +1,8 @@
-"""What a brief is made from. Every look at the store has a bound that does not depend on its size."""
+"""What a brief is made from. Every look at the store has a bound, but for the first at a segment in `standing`."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from heapq import merge
 from itertools import islice, zip_longest
 from math import inf
@@ -23,9 +23,11 @@ from pail.format.records import (
 from pail.format.segment.sorts import DECISIONS, NOT_TURNS, PREFERENCES, Sort
 from pail.format.times import NEVER, Time
 from pail.format.values import text_key, value_key, value_text
+from pail.store.brief.standing import standing, statements
 from pail.store.brief.tasks import Task
 from pail.store.reading.newest import newest_first, newest_of_sort
 from pail.store.reading.prompt_lines import CHARS_PER_TOKEN
+from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.view import View
 
 MAX_RECORDS = 1024  # How far one look goes past repeats and what has ended.
@@ -81,6 +83,17 @@ class Overview:
     def _of_topic(self, name: str) -> Iterator[Record]:
         return merge(*(newest_first(self._view.snapshot, a, name) for a in self._agents), key=touched, reverse=True)
 
+    def _standing(self, of: Sort | str) -> Iterator[Record]:
+        """Of a sort or a predicate: what the user said, or of a task what anyone did."""
+
+        def newest(agent: str, snapshot: Snapshot) -> Iterator[Record]:
+            records = newest_first(snapshot, agent, of) if isinstance(of, str) else newest_of_sort(snapshot, agent, of)
+            return records if of in TASK_PREDICATES else filter(_is_users, records)
+
+        name = f"predicate {of}" if isinstance(of, str) else of.letter
+        runs = (standing(self._view, f"{agent}\0{name}", partial(newest, agent), statements) for agent in self._agents)
+        return merge(*runs, key=touched, reverse=True)
+
     def _under(self, *key: str) -> Iterator[Record]:
         return (record for _, _, record in self._view.snapshot.scan_backwards(*key_range(key_prefix(*key))))
 
@@ -101,8 +114,8 @@ class Overview:
 
     def _look(self, records: Iterable[Record], room: float = inf, most: int = MAX_STATEMENTS) -> None:
         """Find what holds of these, until `most` beliefs are found or their lines could fill the room."""
-        statements = islice(self._statements(records), MAX_STATEMENTS)
-        while room > 0 and (some := dict(islice(statements, min(most, FOLDED_TOGETHER)))):
+        different = islice(self._statements(records), MAX_STATEMENTS)
+        while room > 0 and (some := dict(islice(different, min(most, FOLDED_TOGETHER)))):
             # The newest notes lie in the same few blocks, which one fold reads once and a fold for each would again.
             by_slot: dict[tuple[str, ...], dict[tuple[str, ...], Record]] = {}
             for key in (key for key in some if key not in self._held):
@@ -122,14 +135,12 @@ class Overview:
     def _look_further(self) -> None:
         """For what matters however old it is, and for something of each large topic and subject."""
         view, is_flood = self._view, len(self.found) < MAX_NAMES
-        for records in (
-            self._of_sort(DECISIONS),
-            self._of_sort(PREFERENCES),
-            *map(self._of_topic, self._in_use(_RULES)),
-        ):
-            self._look((record for record in islice(records, MAX_RECORDS) if _is_users(record)), self._budget)
+        for sort in (DECISIONS, PREFERENCES):
+            self._look(self._standing(sort), self._budget)
+        for predicate in self._in_use(_RULES):
+            self._look(self._standing(predicate), self._budget)
         for predicate in self._in_use(TASK_PREDICATES):
-            self._look(self._of_topic(predicate), most=MAX_TASKS)
+            self._look(self._standing(predicate), most=MAX_TASKS)
         for owner in {place[:2] for place in self.found if place.predicate in ("goal", "progress", "next_step")}:
             for predicate in self._in_use(TASK_PREDICATES):
                 self._keep(view.beliefs(*owner, predicate)[-MAX_VALUES:])

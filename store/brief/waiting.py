@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pail.format.records import Record, observed
 from pail.format.segment.sorts import MAY_WAIT
+from pail.store.brief.standing import standing, unreviewed
 from pail.store.reading.guesses import grouped_by_slot, unit_of_guesses
 from pail.store.reading.newest import newest_of_sort
 from pail.store.reading.view import View
@@ -20,7 +21,8 @@ class Waiting(NamedTuple):
 
 
 def waiting(view: View, agent: str) -> Waiting:
-    records = list(islice(newest_of_sort(view.snapshot, agent, MAY_WAIT), MAX_RECORDS + 1))
+    newest = standing(view, f"{agent}\0waiting", lambda snapshot: newest_of_sort(snapshot, agent, MAY_WAIT), unreviewed)
+    records = list(islice(newest, MAX_RECORDS + 1))
     # Most guesses hold at once. Proposals are looked at first, then the guesses whose writers saw an earlier value.
     records.sort(key=lambda record: ("op" not in record, not record.get("saw")))
     slots = grouped_by_slot(records[:MAX_FOLDS])

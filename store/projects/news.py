@@ -14,7 +14,7 @@ from pail.format.writes import write_of
 from pail.store.brief.waiting import waiting
 from pail.store.projects.stores import Stores
 from pail.store.reading.pins import pins
-from pail.store.reading.store import Store
+from pail.store.reading.store import Store, listing_once
 from pail.store.reading.view import View
 from pail.store.system import cache
 from pail.store.system.whole_files import replacing
@@ -37,11 +37,11 @@ class News(NamedTuple):
         return {"pins": [change.as_dict() for change in self.pins], "waiting": self.waiting}
 
 
+@listing_once()
 def news(stores: Stores, agents: list[str]) -> News:
     """Each change of a pin is given once. `agents` are those that are read, of which the first is the reader."""
     changes = stores.gather(lambda store: store.view(lambda view: _changes(store, view, agents)))
-    counts = (store.view(lambda view: waiting(view, agents[0]).proposals) for store in stores.to_read())
-    return News(changes, sum(counts))
+    return News(changes, stores.layers.view(lambda view: waiting(view, agents[0]).proposals))
 
 
 def _changes(store: Store, view: View, agents: list[str]) -> list[PinChange]:

@@ -40,7 +40,7 @@ def _open_team(folder: str, warn: Warn, progress: Progress) -> Store:
     from pail.store.reading.digest import Digests
 
     team = Store(backend := TeamDirectory(folder), warn, progress, is_plain=True)
-    team.digests = Digests(team.cache, backend, backend.wal_statuses)
+    team.digested = Digests(team.cache, backend, backend.wal_statuses).look
     team.author = cache(partial(git_author, folder))
     return team
 

@@ -18,6 +18,7 @@ from pail.format.segment.reader import Segment
 from pail.store.backends.directory import file_info
 from pail.store.backends.interface import SEGMENTS, WAL, Backend, FileInfo
 from pail.store.reading.snapshot import merge_entries
+from pail.store.reading.store import CachingSegment
 from pail.store.system.cache import Cache
 
 SUFFIX = ".digest"
@@ -40,8 +41,8 @@ class _Digest(NamedTuple):
     def name(self) -> str:
         return hex_digest(f"{self.until_ns} {self.total}", size_bytes=8) + SUFFIX
 
-    def segment(self) -> Segment:
-        return Segment(self.name, len(self.data), lambda offset, size_bytes: self.data[offset : offset + size_bytes])
+    def segment(self, cache: Cache) -> Segment:
+        return CachingSegment(self.name, len(self.data), lambda at, size: self.data[at : at + size], cache)
 
 
 def _total(statuses: Statuses, until_ns: int) -> int:
@@ -75,7 +76,9 @@ class Digests:
         if len(files) - len(digest.unsound) >= 3 * LOOSE_FILES or sum(f.size_bytes for f in files) >= 3 * LOOSE_BYTES:
             files = _files(statuses, digest := self._grown(digest, files, statuses))
         self._digest = digest
-        return files, {FileInfo(SEGMENTS, digest.name, len(digest.data), ""): digest.segment()} if digest.data else {}
+        return files, {
+            FileInfo(SEGMENTS, digest.name, len(digest.data), ""): digest.segment(self._cache)
+        } if digest.data else {}
 
     def _cached(self, statuses: Statuses) -> _Digest:
         if stored := self._cache.get(_GROUP, _NAME):
@@ -107,7 +110,7 @@ class Digests:
         fresh = sorted(entry for content in parsed.values() if content.is_sound for entry in content.entries)
         parts: list[bytes] = []
         writer = SegmentWriter(parts.append)
-        for _ in writer.write(merge_entries([fresh, old.segment().entries() if old.data else ()])):
+        for _ in writer.write(merge_entries([fresh, old.segment(self._cache).entries() if old.data else ()])):
             pass
         writer.finish("")
         unsound = old.unsound + [name for name, content in parsed.items() if not content.is_sound]

@@ -8,7 +8,7 @@ from pail.format.records import LAYER, Entry
 from pail.format.segment.reader import Segment
 from pail.store.backends.interface import Gone
 from pail.store.reading.snapshot import Snapshot
-from pail.store.reading.store import MAX_READ_ATTEMPTS, Store, listing_once
+from pail.store.reading.store import MAX_READ_ATTEMPTS, CachingSegment, Store, listing_once
 
 _T = TypeVar("_T")
 
@@ -19,7 +19,7 @@ def _in_layer(entries: Iterable[Entry], layer: str) -> list[Entry]:
     return [(key, line + mark, record | {LAYER: layer}) for key, line, record in entries]
 
 
-class _LayerSegment(Segment):
+class _LayerSegment(CachingSegment):
     def __init__(self, segment: Segment, layer: str) -> None:
         self.__dict__.update(vars(segment), _parsed={})
         self.layer, self.original = layer, segment

@@ -36,7 +36,7 @@ def newest_blocks(segment: Segment, agent: str, sort: Sort) -> _Postings:
 def _newest(
     snapshot: Snapshot, agent: str, admits: Callable[[Record], bool], blocks: Callable[[Segment], _Postings]
 ) -> Iterator[Record]:
-    prefix = key_prefix(agent)
+    prefix, has_renames = key_prefix(agent), bool(snapshot.effective.renames)
 
     def from_segment(segment: Segment) -> Iterator[Entry]:
         waiting: list[tuple[float, int, Entry]] = []
@@ -48,7 +48,9 @@ def _newest(
                 yield heappop(waiting)[2]
             entries = () if number in passed else segment.entries([number])
             passed.add(number)
-            for entry in snapshot.visible(entry for entry in entries if entry[0].startswith(prefix)):
+            # Unless it was renamed, a record is of no sort that it was not stored as.
+            own = (e for e in entries if e[0].startswith(prefix) and (has_renames or admits(e[2])))
+            for entry in snapshot.visible(own):
                 if admits(entry[2]):
                     heappush(waiting, (_order(entry), next(serial), entry))
         while waiting:

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
-from pail.format.records import Entry, Record, agent_of, cited_ids, key_range, short_id
+from pail.format.records import Entry, Record, agent_of, cited_ids, has_subject, key_range, short_id
 from pail.format.segment import terms
 
 # About as many as a block of a segment holds.
@@ -39,6 +39,9 @@ class RecentIndex:
     def citing(self, record_id: str) -> Sequence[Record]:
         return self._by_cited_id.get(record_id, ())
 
+    def targeting(self, record_id: str) -> Sequence[Record]:
+        return self._by_target.get(record_id, ())
+
     def with_posting(self, first_key: str, stop_key: str, term: int, low: float, high: float) -> list[Entry]:
         """Those in a range of keys with a posting of `term` from `low` to `high`."""
         # The postings that a whole column shares cost the most to work out, and few questions need them.
@@ -65,6 +68,10 @@ class RecentIndex:
     @cached_property
     def _by_cited_id(self) -> dict[str, list[Record]]:
         return self._grouped(lambda record: dict.fromkeys(cited_ids(record)))
+
+    @cached_property
+    def _by_target(self) -> dict[str, list[Record]]:
+        return self._grouped(lambda r: [r["target"]] if "target" in r and "op" in r and has_subject(r) else ())
 
     def _grouped(self, keys_of: Callable[[Record], Iterable[str]]) -> dict[str, list[Record]]:
         groups: dict[str, list[Record]] = {}

@@ -356,14 +356,10 @@ class Snapshot:
 
     def blocks_spanned(self, prefix: str) -> int:
         """The most blocks that any one segment spends on `prefix`, or that the WAL would."""
-        return max(self._spanned(prefix))
+        return max(self.blocks_of(prefix))
 
-    def blocks_filled(self, prefix: str) -> int:
-        """About how many the records under `prefix` fill, in all."""
-        recent, *stored = self._spanned(prefix)
-        return recent + sum(max(0, blocks - 1) for blocks in stored)
-
-    def _spanned(self, prefix: str) -> list[int]:
+    def blocks_of(self, prefix: str) -> list[int]:
+        """How many the WAL would fill, and then how many each segment spans."""
         ranges = [key_range(prefix), *self.moved_from(*key_range(prefix))]
         stored = (len(segment.blocks_between(*keys)) for segment in self.segments.values() for keys in ranges)
         return [self._recent_index.blocks_spanned(prefix), *stored]
@@ -399,6 +395,13 @@ class Snapshot:
 
     def with_id(self, record_id: str) -> list[Record]:
         return list(filter(None, map(self.of, self.stored_with_id(record_id))))
+
+    def targeting(self, record_id: str) -> list[Record]:
+        """The retractions, reviews and the like that have this id as their `target`."""
+        found = chain(
+            self._recent_index.targeting(record_id), self._mentioning(terms.target_term(record_id), record_id)
+        )
+        return [r for r in map(self.of, found) if r and r.get("target") == record_id and r.get("op") != "mark"]
 
     def citing(self, record_id: str) -> list[Record]:
         """The records that name this id in `because`, `evidence` or `replaced_by`."""

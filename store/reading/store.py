@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from copy import copy
 from functools import cache, partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pail.format import wal
 from pail.format.errors import Damaged, Unavailable
 from pail.format.records import Record
 from pail.format.segment import layout
-from pail.format.segment.reader import Segment
+from pail.format.segment.reader import RangeReader, Segment
 from pail.format.times import Time
 from pail.format.wal import Wal
 from pail.store.backends.interface import INDEXES, SEGMENTS, WAL, Backend, FileInfo, Gone, check_marker
@@ -20,9 +20,6 @@ from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.view import View
 from pail.store.system import clock
 from pail.store.system.cache import Cache
-
-if TYPE_CHECKING:
-    from pail.store.reading.digest import Digests
 
 CHECKPOINTS = ".checkpoints"
 MAX_READ_ATTEMPTS = 20
@@ -39,6 +36,14 @@ _T = TypeVar("_T")
 def is_data(file: FileInfo) -> bool:
     suffix = {WAL: wal.SUFFIX, SEGMENTS: layout.SUFFIX}.get(file.folder)
     return suffix is not None and file.name.endswith(suffix) and not file.name.startswith(".")
+
+
+class CachingSegment(Segment):
+    """One of a store. What is derived from it is kept under its name in `cache`, and goes when it does."""
+
+    def __init__(self, name: str, size_bytes: int, read: RangeReader, cache: Cache) -> None:
+        super().__init__(name, size_bytes, read)
+        self.cache = cache
 
 
 class _Look(NamedTuple):
@@ -85,7 +90,8 @@ class Store:
         self.author: Callable[[], str | None] = lambda: None  # Who writes, if it is a team's.
         self.layers = {"": self}  # Where it is made of several stores: those, by the layer that their records name.
         self._warned: set[str] = set()
-        self.digests: Digests | None = None  # Of a plain store.
+        # For a plain store: some of its WAL files, and a segment that stands for the others. See `digest.py`.
+        self.digested: Callable[[], tuple[list[FileInfo], dict[FileInfo, Segment]]] | None = None
         self._last: dict[bool, Snapshot] = {}  # By whether it is quick.
         self._marker: bytes | None = None  # Once it has been checked.
 
@@ -142,8 +148,8 @@ class Store:
         jobs: list[Callable[[], Any]] = []
         if to_write or self._marker is None:
             jobs.append(partial(self.check_marker, may_cache=not to_write))
-        if self.digests:  # Even if it is not to be used: a digest of what has been purged must go.
-            jobs.append(self.digests.look)
+        if self.digested:  # Even if it is not to be used: a digest of what has been purged must go.
+            jobs.append(self.digested)
         if not quick:
             jobs.append(lambda: (self._list(WAL), {}))
         files, digest = self.together(jobs)[-1]
@@ -197,7 +203,7 @@ class Store:
             return error
 
     def open_segment(self, file: FileInfo, *, cached: bool = True) -> Segment:
-        return Segment(file.name, file.size_bytes, self.backend.open(file, cached=cached))
+        return CachingSegment(file.name, file.size_bytes, self.backend.open(file, cached=cached), self.cache)
 
     def read(
         self, work: Callable[[Snapshot], _T], *, tolerant: bool = False, to_write: bool = False, quick: bool = False
@@ -209,7 +215,7 @@ class Store:
         takes no marker from the cache. Work that is `quick`, as any `to_write` is, needs the records and not their
         files, so a digest may stand for some of those.
         """
-        quick = self.digests is not None and (quick or to_write)
+        quick = self.digested is not None and (quick or to_write)
         held = {} if _looks.by_store is None else _looks.by_store
         look = held.get((self, quick)) or self._look(to_write=to_write, quick=quick)
         if to_write and not any(look):

@@ -5,9 +5,10 @@ There are two ways to get them: all of the records, or a checkpoint and what fol
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
-from pail.format.records import AGENT_INFERRED, Record, agent_of, key_prefix, key_range
+from pail.format.records import AGENT_INFERRED, Record, agent_of, key_prefix, key_range, sort_key
 from pail.format.segment import terms
 from pail.format.times import NEVER, Time
 from pail.format.values import Value, text_key, value_key
@@ -21,6 +22,7 @@ MAX_WHOLE_SLOT_BLOCKS = 4
 # Looking up this many values takes as long as folding a block of records.
 LOOKUPS_PER_BLOCK = 3
 ALWAYS: Time = ""
+_SLOTS_KEPT = 64
 
 
 class Units:
@@ -32,13 +34,16 @@ class Units:
         self._kept: dict[
             object, list[Record]
         ] = {}  # Whole slots and checkpoints, so that each is read, and folded, only once.
-        self._by_target: dict[str, dict[str | None, list[Record]] | None] = {}
+        # One answer may ask for many notes, which all share a slot.
+        self._blocks_of = lru_cache(_SLOTS_KEPT)(snapshot.blocks_of)
+        self._subject_wide = lru_cache(_SLOTS_KEPT)(partial(_records, snapshot, predicate=""))
+        self._untargeted = lru_cache(_SLOTS_KEPT)(partial(_untargeted, snapshot))
 
     def _scan(self, agent: str, subject: str, predicate: str | None = None) -> list[Record]:
-        return [record for _, _, record in self._snapshot.scan(key_prefix(agent, subject, predicate))]
+        return _records(self._snapshot, agent, subject, predicate)
 
     def is_long(self, agent: str, subject: str, predicate: str | None) -> bool:
-        return self._snapshot.blocks_spanned(key_prefix(agent, subject, predicate)) > MAX_WHOLE_SLOT_BLOCKS
+        return max(self._blocks_of(key_prefix(agent, subject, predicate))) > MAX_WHOLE_SLOT_BLOCKS
 
     def predicates(self, agent: str, subject: str) -> Iterator[str]:
         """Those of a subject's records, from the last to the first, found by stepping back from one to the next."""
@@ -71,14 +76,15 @@ class Units:
         family, whole = self._schema.family(predicate), (agent, text_key(subject), predicate)
         if whole in self._kept and (record or not values):
             return self._kept[whole]
-        subject_wide = self._scan(agent, subject, "")
+        subject_wide = self._subject_wide(agent, subject)
         if any(map(is_wide_guess, subject_wide)):
             return self._whole(whole, self._scan(agent, subject), record)  # Whether it is held back depends on all.
         prefixes = [key_prefix(agent, subject, name) for name in family]
-        blocks = sum(map(self._snapshot.blocks_filled, prefixes))
+        counts = list(map(self._blocks_of, prefixes))
+        blocks = sum(recent + sum(count - 1 for count in stored if count) for recent, *stored in counts)
         by_value = bool(values) and self._schema.keeps_values_apart(predicate)
         lookups = self._lookups[whole] if record else 0
-        if max(map(self._snapshot.blocks_spanned, prefixes)) > MAX_WHOLE_SLOT_BLOCKS:
+        if max(map(max, counts)) > MAX_WHOLE_SLOT_BLOCKS:
             spans = [span for name in family for span in self._snapshot.valued(agent, name, values)] if by_value else []
             with_values = sum(self._snapshot.count_blocks(spans, one) for one in prefixes) if by_value else blocks
             is_few = by_value and with_values <= MAX_WHOLE_SLOT_BLOCKS * len(values)
@@ -125,34 +131,26 @@ class Units:
 
         # A retraction may name a belief by a confirmation that was undone since.
         stated = [record for _, _, record in snapshot.with_undone().find(spans, prefix, states_one)]
-        wide = self._naming(agent, predicate, prefix, None)
+        wide = self._untargeted(agent, predicate, prefix)
         records = [record for record in stated if not snapshot.effective.is_undone(record)] + wide
         known = ids = {record["id"] for record in (*stated, *wide)}
         while ids:
-            records += (naming := self._naming(agent, predicate, prefix, ids))
+            naming = [r for one in ids for r in snapshot.targeting(one) if sort_key(r).startswith(prefix)]
+            records += naming
             ids = {record["id"] for record in naming} - known
             known = known | ids
         return records
 
-    def _naming(self, agent: str, predicate: str, prefix: str, ids: set[str] | None) -> list[Record]:
-        """The slot's records that no value leads to, and that have one of these targets, or with None no target."""
-        snapshot, names = self._snapshot, self._snapshot.stored_names(None, predicate)
 
-        def find(spans: list[Span]) -> dict[str | None, list[Record]]:
-            found: dict[str | None, list[Record]] = {}
-            for _, _, record in snapshot.find(spans, prefix):
-                if ("value" not in record or "target" in record) and record.get("op") != "mark":
-                    found.setdefault(record.get("target"), []).append(record)
-            return found
+def _records(snapshot: Snapshot, agent: str, subject: str, predicate: str | None) -> list[Record]:
+    return [record for _, _, record in snapshot.scan(key_prefix(agent, subject, predicate))]
 
-        if prefix not in self._by_target:
-            spans = [Span(terms.valueless_term(agent, name)) for name in names]
-            is_few = snapshot.count_blocks(spans, prefix) <= MAX_WHOLE_SLOT_BLOCKS
-            self._by_target[prefix] = find(spans) if is_few else None
-        if (found := self._by_target[prefix]) is None:
-            wanted = [terms.wide_term(agent, name) for name in names] if ids is None else map(terms.target_term, ids)
-            found = find([Span(term) for term in wanted])
-        return [record for one in ([None] if ids is None else ids) for record in found.get(one, ())]
+
+def _untargeted(snapshot: Snapshot, agent: str, predicate: str, prefix: str) -> list[Record]:
+    """The slot's records that neither a value nor a target leads to."""
+    spans = [Span(terms.wide_term(agent, name)) for name in snapshot.stored_names(None, predicate)]
+    found = (record for _, _, record in snapshot.find(spans, prefix))
+    return [record for record in found if {"value", "target"}.isdisjoint(record) and record.get("op") != "mark"]
 
 
 def is_wide_guess(record: Record) -> bool:

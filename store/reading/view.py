@@ -7,6 +7,7 @@ from itertools import groupby
 from pail.format.beliefs import ACTIVE, SHADOWED, Belief, Drift, Event
 from pail.format.errors import Refused, excerpt
 from pail.format.fold import STANDS_IN, Fold
+from pail.format.hashing import hex_digest
 from pail.format.records import (
     LAYER,
     NOTE,
@@ -28,13 +29,14 @@ from pail.format.times import NEVER, YEAR_S, Time, seconds_between, to_seconds
 from pail.format.upgrade import OldRenames
 from pail.format.values import Value, check_name, text_key, value_key
 from pail.store.reading.snapshot import Snapshot, Span
-from pail.store.reading.units import ALWAYS, LOOKUPS_PER_BLOCK, Units
+from pail.store.reading.units import ALWAYS, Units
 
 # After following this many citations, a scan folds all the citing subjects once, or a chain would cost its square.
 MAX_CITATIONS_FOLLOWED = 2000
 # A clock that is this far behind most of a store was never set, as after a power cut on a machine without a battery.
 UNSET_CLOCK_S = 20 * YEAR_S
 _FEW_LOOKUPS = 16
+_LOOKUPS_PER_BLOCK = 6  # Finding what cites so many ids takes as long as reading a block.
 
 
 def by_subject(entries: Iterable[Entry]) -> Iterator[tuple[str, Iterator[Entry]]]:
@@ -66,7 +68,8 @@ class View:
         self.present = snapshot.newest if is_unset else now
         self.horizon = as_of or known_at or self.present
         self.units = Units(snapshot, self.horizon)
-        self._citations_followed = self._lookups = 0
+        self._citations_followed = 0
+        self._cited: dict[str, list[Record]] = {}  # What cites each id that was looked up.
         self._citing: dict[str, list[Record]] | None = None
         self._linked: dict[str, tuple[Fold, dict[str, list[Belief]]]] = {}
         self._linked_events: dict[str, dict[str, list[Event]]] = {}
@@ -86,6 +89,20 @@ class View:
     def plus(self, records: Iterable[Record]) -> "View":
         """The view as it would be with these records too."""
         return View(self.snapshot.plus(records), self.now, self.as_of, self.known_at, self.warn)
+
+    def fingerprint(self) -> str | None:
+        """Of the records, and of the next expiry, after which another belief may show."""
+        snapshot, now_s = self.snapshot, to_seconds(self.now)
+        if snapshot.newest > self.now:
+            return None
+        recent = (repr(line) for _, line, _ in snapshot.recent)
+        lasting = [record.get("valid_to", "") > self.now for _, _, record in snapshot.recent]
+        ends = (
+            next(segment.postings(terms.expiry_term(agent), now_s), None)
+            for segment in snapshot.segments.values()
+            for agent in segment.summary
+        )
+        return hex_digest(repr([*snapshot.segments, *lasting, *ends]), *recent)
 
     # What to read.
 
@@ -117,19 +134,20 @@ class View:
 
     def citing(self, record_id: str) -> Sequence[Record]:
         """As the snapshot's, until that has cost as much as reading all the records that cite anything."""
-        self._lookups += 1
-        if self._citing is None and self._lookups > _FEW_LOOKUPS and self._lookups > self._most_lookups:
+        if self._citing is None and len(self._cited) > _FEW_LOOKUPS and len(self._cited) > self._most_lookups:
             self._citing = {}
             for agent in self.snapshot.agents():
                 for _, _, record in self.snapshot.find([Span(terms.citing_term(agent))], key_prefix(agent)):
                     for cited in set(cited_ids(record)):
                         self._citing.setdefault(cited, []).append(record)
-        return self.snapshot.citing(record_id) if self._citing is None else self._citing.get(record_id, ())
+        if self._citing is None and record_id not in self._cited:
+            self._cited[record_id] = self.snapshot.citing(record_id)
+        return (self._cited if self._citing is None else self._citing).get(record_id, ())
 
     @cached_property
     def _most_lookups(self) -> int:
         agents, count = self.snapshot.agents(), self.snapshot.count_blocks
-        return LOOKUPS_PER_BLOCK * sum(count([Span(terms.citing_term(one))], key_prefix(one)) for one in agents)
+        return _LOOKUPS_PER_BLOCK * sum(count([Span(terms.citing_term(one))], key_prefix(one)) for one in agents)
 
     def _named(self, record_id: str) -> list[Record]:
         """The records with this id. For an undone assertion, a mark that names the belief which it confirmed."""

@@ -70,6 +70,32 @@ def test_a_memory_is_shown_once_in_a_conversation_until_it_is_compacted(memory, 
     assert STAGING in said("UserPromptSubmit", prompt=ASKED)
 
 
+def test_a_prompt_builds_no_brief_while_all_was_shown_and_nothing_has_changed(memory, said, monkeypatch):
+    memory.remember("user", "lives_in", "Oslo")
+    said("SessionStart")
+    briefs, brief = [], Memory.brief
+    monkeypatch.setattr(Memory, "brief", lambda *given, **how: briefs.append(1) or brief(*given, **how))
+    assert said("UserPromptSubmit", prompt=ASKED) == "" and not briefs
+    memory.remember("user", "lives_in", "Oslo")
+    assert said("UserPromptSubmit", prompt=ASKED) == said("UserPromptSubmit", prompt=ASKED) == "" and len(briefs) == 1
+    memory.remember(text=STAGING)
+    assert STAGING in said("UserPromptSubmit", prompt=ASKED)
+
+
+@pytest.mark.parametrize("compacted", [False, True])
+def test_the_fingerprint_follows_the_clock(memory, monkeypatch, compacted):
+    memory.remember(text=STAGING, until="+1d")
+    if compacted:
+        memory.compact(vectors=False)
+    before, later = memory.fingerprint(), time.time_ns() + 2 * 86400 * 10**9
+    assert before == Memory(memory.location).fingerprint()
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time_ns", lambda: later)
+        assert memory.fingerprint() not in (None, before)
+    memory.remember(text="The office moves", starts="+1d")
+    assert memory.fingerprint() is None
+
+
 def test_what_the_brief_showed_is_not_brought_up_again(memory, said):
     memory.remember(text=STAGING)
     assert STAGING in said("SessionStart")

@@ -148,6 +148,22 @@ def test_a_purge_clears_the_files_and_the_cache_here_and_for_a_teammate(team, to
     assert files_with(b"host-7-x", mine, theirs, top / ".pail", tmp_path / "clone/.pail") == []
 
 
+def test_the_digest_follows_branches_and_still_names_a_damaged_file(team, top, git, held, warnings):
+    (top / ".pail/wal/by-hand.jsonl").write_text("no record\n")
+    write_many(team)
+    commit(git, top)
+    expected = held(top)
+    git(top, "checkout", "-b", "feature")
+    team.forget("service 7", all=True)
+    team.remember_batch({"text": f"Branch note {number}. " * 20} for number in range(500))
+    commit(git, top)
+    assert len(held(top)) == len(expected) + 499 and team.recall("note 77", mode="keyword")[0].value.count("77") == 20
+    git(top, "checkout", "-")
+    warnings.clear()
+    assert held(top) == expected and "by-hand.jsonl" in warnings[0]
+    assert team.recall("branch", mode="keyword") == []
+
+
 def test_only_compact_makes_a_segment(team, top, memory, store, held):
     team.remember_batch({"text": f"Ours {number}."} for number in range(300))
     memory.remember_batch({"text": f"Theirs {number}."} for number in range(300))
