@@ -7,6 +7,7 @@ The files in bench/pair_data/ are model-written, without sight of the code. The 
 import os
 import random
 import tempfile
+import uuid
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -19,6 +20,8 @@ from tabulate import tabulate
 
 from bench.locomo import read_lines
 from pail import Memory
+from pail.cli.hosts import hooks
+from pail.cli.hosts.events import read_event
 
 PAIRS = Path(__file__).with_name("pair_data")
 START = datetime(2025, 1, 1, tzinfo=UTC)
@@ -43,10 +46,16 @@ def stores(name: str, folder: Path) -> Iterator[tuple[Memory, list[Pair]]]:
         yield memory, pairs
 
 
+def added(memory: Memory, conversation: str, name: str, prompt: str = "") -> str:
+    """What a hook adds to a conversation."""
+    fields = {"hook_event_name": name, "session_id": conversation, "prompt": prompt}
+    return hooks.context(memory, read_event("claude-code", fields))
+
+
 def outcomes(memory: Memory, pair: Pair) -> Iterator[tuple[str, float]]:
     older, later, is_corrected = pair["older"], pair["later"], pair["kind"] != "neighbour"
     hits = memory.recall(pair["question"])
-    found, hooked = [hit.value for hit in hits], [hit.value for hit in memory.bearing_on(pair["question"])]
+    found, hooked = [hit.value for hit in hits], added(memory, uuid.uuid4().hex, "UserPromptSubmit", pair["question"])
     true = later if is_corrected else older
     if is_corrected:
         yield "a stale note without its correction, in recall", older in found and later not in found
@@ -55,7 +64,7 @@ def outcomes(memory: Memory, pair: Pair) -> Iterator[tuple[str, float]]:
     else:
         yield "a true note is marked as outdated", any(hit.newer for hit in hits if hit.value == older)
         yield "the hook has the note that is still true", older in hooked
-    yield "lines that the hook shows", len(hooked)
+    yield "lines that the hook shows", hooked.count("\n- ")
     yield "the first hit is the true answer", found[:1] == [true]
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # These stay under the lowest of the hosts' caps: 2,500 tokens, and 10,000 characters.
 BRIEF_TOKENS, BRIEF_BESIDE_PROMPT_TOKENS = 2000, 1700
 LINE_TOKENS = 150
-MAX_PER_PROMPT = 3
+MAX_PER_PROMPT = 4
 # More are asked for than are shown, since the best ones may have just been said.
 MAX_CANDIDATES = 8
 

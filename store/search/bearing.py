@@ -12,7 +12,7 @@ from math import log10
 from pail.format.beliefs import Belief
 from pail.format.counts import check_count
 from pail.format.language.sentences import sentences
-from pail.format.records import TURN, Record
+from pail.format.records import TURN
 from pail.store.indexes import words
 from pail.store.indexes.model_files import needs_download
 from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
@@ -27,13 +27,13 @@ from pail.store.search.recall import search
 MAX_TESTED = 4  # And those before them that were seen, which may have a new later one.
 MAX_SEEN = 12
 MIN_SHARE_OF_BEST = 0.6  # Of the best hit's score.
-# Nearness is the similarity in meaning, and this share of the overlap in words.
-MIN_NEARNESS, OVERLAP_SHARE = 0.33, 0.5
-LONE_WORD_SHARE = 0.2  # In place of that share, if just one telling word is shared: most words have several senses.
-NEARNESS_PER_DECADE = 0.03  # Above 100 records. In a large store, chance matches are better.
-# More is needed if no telling word is shared, and most for a few words: to a model, all small talk is alike.
-WITHOUT_WORDS, WITHOUT_WORDS_IF_SHORT = 0.1, 0.38
-SHORT_WORDS = 4
+# Nearness is the similarity in meaning, and these shares of the hit's score and of its overlap in words.
+SCORE_SHARE, OVERLAP_SHARE = 0.15, 0.5
+SHARED_NAME = 0.1  # It adds this much.
+MIN_NEARNESS = 0.29
+NEARNESS_PER_DECADE = 0.1  # Above 100 records. In a large store, chance matches are better.
+# To a model, all small talk is alike. So each word short of this many needs more, as far as the hit lacks the others.
+SHORT_WORDS, PER_MISSING_WORD = 8, 0.09
 TELLING_BYTES = 4
 # Without a model: the overlap that is needed with one telling word, and with more.
 MIN_OVERLAP_OF_ONE, MIN_OVERLAP_OF_MORE = 0.45, 0.15
@@ -53,9 +53,7 @@ def bearing_on(
         hits = [hit for hit in hits if hit.kind != TURN]
         hits = hits[: next(islice((at for at, hit in enumerate(hits) if hit.id not in seen), MAX_TESTED, None), None)]
         leading = (hit for hit in hits if (hit.score or 0) >= MIN_SHARE_OF_BEST * (hits[0].score or 0))
-        return [
-            hit for hit in leading if any(_bears(likeness_for(hit.agent), last_statement(hit), one) for one in asked)
-        ]
+        return [hit for hit in leading if any(_bears(likeness_for(hit.agent), hit, one) for one in asked)]
 
     model = chosen_embedder(view.snapshot)
     query = " ".join(one for one in asked if not any(one != other and one in other for other in asked))
@@ -69,22 +67,26 @@ def bearing_on(
     return within_limit((belief for belief in found if belief.id in needed), limit)
 
 
-def _bears(likeness: Likeness, record: Record, request: str) -> bool:
+def _bears(likeness: Likeness, hit: Belief, request: str) -> bool:
+    record = last_statement(hit)
     overlap, shared = likeness.shared_with(record, request)
     content = [pair for pair in words.word_pairs(request) if pair[0] not in words.STOP_WORDS]
     # A short word is mostly grammar, unless it is written as a name is.
     names = words.plain_words(" ".join(re.findall(r"\b\w+[A-Z\d]\w*|(?<=\w )[A-Z]\w*", request)))
-    telling = {
-        stem for plain, stem in content if stem in shared and (len(plain.encode()) >= TELLING_BYTES or plain in names)
+    telling_names = {stem for plain, stem in content if stem in shared and plain in names}
+    telling = telling_names | {
+        stem for plain, stem in content if stem in shared and len(plain.encode()) >= TELLING_BYTES
     }
     if (similarity := likeness.to_question(record, request)) is None:
         # Words that the whole store has weigh little in the overlap, though they may be most of what was asked.
         if len(telling) > max(1, len(set(content)) / 2):
             return True
         return bool(telling) and overlap >= (MIN_OVERLAP_OF_MORE if len(telling) > 1 else MIN_OVERLAP_OF_ONE)
+    nearness = similarity + SCORE_SHARE * (hit.score or 0) + SHARED_NAME * bool(telling_names)
+    nearness += OVERLAP_SHARE * overlap if len(telling) > 1 else 0  # One word may have several senses.
     least = MIN_NEARNESS + NEARNESS_PER_DECADE * log10(max(1, likeness.documents / 100))
-    least += 0 if telling else WITHOUT_WORDS_IF_SHORT if len(request.split()) <= SHORT_WORDS else WITHOUT_WORDS
-    return similarity + (LONE_WORD_SHARE if len(telling) == 1 else OVERLAP_SHARE) * overlap >= least
+    missing_words = max(0, SHORT_WORDS - len(request.split()))
+    return nearness >= least + PER_MISSING_WORD * missing_words * (1 - len(telling) / max(1, len(set(content))))
 
 
 def fetch_model(store: Store) -> bool:

@@ -13,19 +13,19 @@ from pail.store.search.likeness import Likeness
 MAX_LATER = 2
 MAX_GROUP = 6
 NEIGHBOURS, MAX_NEIGHBOURS = 16, 768
-# Closeness is likeness, and these shares of the later one's score and of its likeness to the question.
-SCORE_SHARE, QUESTION_SHARE = 0.1, 0.45
+QUESTION_SHARE = 0.15  # Closeness is likeness to the hit, and this share of the likeness to the question.
 # Each pair of limits is for the best hit, which the reader will act on, and for a line that answers nothing.
-MIN_CLOSENESS = 0.18, 0.45
-MIN_LEAD = 0.0, 0.5  # Over the record at USUAL_RANK, which shows how close a chance match is in this store.
+MIN_CLOSENESS = 0.1, 0.45
+MIN_CLOSENESS_BY_WORDS = 0.18, 0.45  # Without a model, "the" and "is" make any two short notes a little alike.
+MIN_LEAD = 0.0, 0.45  # Over the record at USUAL_RANK, which shows how close a chance match is in this store.
 USUAL_RANK = 4
 STANDING_OUT = 0.5  # A hit that is this far above the usual score counts as the best.
-SECOND_SHARE = 0.5  # Of the closest one's closeness.
+SECOND_SHARE = 0.55  # Of the closest one's closeness.
 # One that is this alike and has this share of the score says the same thing anew, as a daily weight does.
 REPEAT_LIKENESS, REPEAT_SCORE_SHARE = 0.55, 0.97
 NEARLY = 0.9
 # The later one goes first if it has these shares of the older's score, and of the older's lead over the usual score.
-FIRST_SHARE, FIRST_LEAD_SHARE = 0.62, 0.4
+FIRST_SHARE, FIRST_LEAD_SHARE = 0.62, 0.5
 FIRST_LIKENESS = 0.55  # Times the usual score: where many answer about as well, the two must be the more alike.
 
 
@@ -81,19 +81,13 @@ class LaterBeliefs:
         around = likeness.nearest(own, count)
         while len(around) == count < MAX_NEIGHBOURS and around[-1][0] >= NEARLY * around[0][0] and repeats(*around[-1]):
             around = likeness.nearest(own, count := 4 * count)
-        rated = [
-            (
-                alike + SCORE_SHARE * self._scores.get(r["id"], 0) + QUESTION_SHARE * (likeness.to_question(r) or 0),
-                alike,
-                r,
-            )
-            for alike, r in around
-        ]
+        rated = [(alike + QUESTION_SHARE * (likeness.to_question(r) or 0), alike, r) for alike, r in around]
         rated.sort(key=lambda each: each[0], reverse=True)
         usual = rated[USUAL_RANK][0] if len(rated) > USUAL_RANK else 0
         # How far it stands out among the hits.
         relevance = min(1, max(0, score - self._usual_score) / STANDING_OUT)
-        floor, lead = (best + (1 - relevance) * (worst - best) for best, worst in (MIN_CLOSENESS, MIN_LEAD))
+        floors = MIN_CLOSENESS if likeness.has_meanings else MIN_CLOSENESS_BY_WORDS
+        floor, lead = (best + (1 - relevance) * (worst - best) for best, worst in (floors, MIN_LEAD))
         later = [each for each in rated if pairs.is_later(each[2], own) and pairs.may_follow(self._view, own, each[2])]
         same = [
             (closeness, r) for closeness, alike, r in later if closeness >= NEARLY * rated[0][0] and repeats(alike, r)
@@ -111,10 +105,8 @@ class LaterBeliefs:
         usual = min(self._usual_score, NEARLY * own)
         if later.id == older.newer or other < max(FIRST_SHARE * own, usual + FIRST_LEAD_SHARE * (own - usual)):
             return later.id == older.newer
-        likeness = self._likeness_for(older.agent)
-        # By words alone, "the" and "is" make any two short notes a little alike.
-        least = max(FIRST_LIKENESS * self._usual_score, 0 if likeness.has_meanings else MIN_CLOSENESS[0])
-        return likeness.between(*map(pairs.last_statement, (older, later))) >= least
+        alike = self._likeness_for(older.agent).between(*map(pairs.last_statement, (older, later)))
+        return alike >= FIRST_LIKENESS * self._usual_score
 
     def with_later(self, hits: Sequence[Belief], admits: Callable[[Belief], bool], limit: int) -> list[Belief]:
         """Each hit with its later beliefs and theirs, which stand where it stood and have its score."""

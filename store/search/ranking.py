@@ -44,8 +44,7 @@ SIMILARITY_FLOOR = 0.24
 FLOOR_PER_DECADE = 0.02
 # Nothing is returned unless some document is above that floor, or has this share of the query's weight.
 MIN_COVERAGE = 0.1
-# Other languages have fewer stop words here, and an English model finds any two of their sentences somewhat alike.
-FOREIGN_MIN_COVERAGE, FOREIGN_FLOOR = 0.2, 0.6
+FOREIGN_FLOOR = 0.6  # An English model finds any two sentences of another language somewhat alike.
 UNHELD_PAIR = 0.4  # In a script without spaces, most pairs of characters that nothing holds are no word.
 
 _TIME_WORDS = frozenset(
@@ -68,7 +67,6 @@ class Ranking:
         self.by_keyword = by_keyword
         self._meaning_share = 0.0 if not by_meaning else MEANING_SHARE if by_keyword else 1.0
         self.similarity_floor = SIMILARITY_FLOOR + FLOOR_PER_DECADE * max(0.0, log10(keywords.documents + 1) - 1)
-        self._min_coverage = MIN_COVERAGE if keywords.language.is_english else FOREIGN_MIN_COVERAGE
         if knows_only_english and not keywords.language.is_english:
             self.similarity_floor = FOREIGN_FLOOR
         self._weights = [word.weight for word in keywords.words]
@@ -165,7 +163,7 @@ class Ranking:
             return True
         found = zip(self._needed, self._counts(document), self._keywords.subject_counts(document), strict=True)
         held = sum(weight for weight, count, named in found if count or named)
-        return self.by_keyword and held >= self._min_coverage * sum(self._needed)
+        return self.by_keyword and held >= MIN_COVERAGE * sum(self._needed)
 
     def _lift(self, document: Document) -> float:
         record, keywords = document.record, self._keywords
