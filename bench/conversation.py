@@ -79,7 +79,7 @@ def measure(memory: Memory, made: list[Entry], kind: str, chance: random.Random)
         "entries": len(made),
         "prompts": kind,
         "hooks' tokens": round(mean(costs)),
-        "tools' tokens": tokens(json.dumps(tools) + box.instructions()),
+        "tools' characters": len(json.dumps(tools) + box.instructions()),
         "reached": mean(reached),
         "silent": mean(silent),
         "whole file's tokens": ends[-1],

@@ -15,9 +15,9 @@ from pail.store.reading.view import View
 from pail.store.search import standing
 from pail.store.search.asked_time import LOOKING_BACK, When
 from pail.store.search.documents import Corpus, Document
-from pail.store.search.focus import focus_of
 from pail.store.search.keywords import SAME_AS, Keywords
 from pail.store.search.opening import open_meanings
+from pail.store.search.query_words import focus_of
 from pail.store.search.ranking import Ranking
 
 MODES = ("hybrid", "keyword", "vector")
@@ -34,7 +34,7 @@ MAX_VECTOR_READS = 24
 MAX_ALIAS_HOPS = 3
 
 # Takes a document that matched, and gives the beliefs to return for it.
-Lead = Callable[[Document], Sequence[Belief]]
+BeliefsFor = Callable[[Document], Sequence[Belief]]
 
 
 def check_query(query: object, mode: str) -> None:
@@ -102,7 +102,7 @@ class Search:
             if len(aliases) == known:
                 break
 
-    def best(self, lead: Lead, limit: int) -> list[Belief]:
+    def best(self, beliefs_for: BeliefsFor, limit: int) -> list[Belief]:
         """Widen the search until it has `limit` results or there is no more to find, so that nothing starves it."""
         results: dict[object, Belief] = {}
         for documents in self._rounds(max(FIRST_CANDIDATES, 2 * limit)) if limit else ():
@@ -112,7 +112,7 @@ class Search:
             for score, document in sorted(scored, key=lambda each: (each[0], fold_order(each[1].record)), reverse=True):
                 if score <= 0 or (len(results) >= limit and score <= _scores(results)[limit - 1]):
                     break
-                led = lead(document) if self.corpus.admits(document) else ()
+                led = beliefs_for(document) if self.corpus.admits(document) else ()
                 for result, share in zip(led, self._shares(document, led), strict=True):
                     own_score, identity = round(score * share, 4), (result.id, result.identity)
                     if share and (identity not in results or own_score > (results[identity].score or 0)):

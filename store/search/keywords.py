@@ -16,10 +16,8 @@ from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search.documents import Corpus, Document, Place
-from pail.store.search.focus import asking_stems
-from pail.store.search.languages import language_of
+from pail.store.search.query_words import asking_stems, language_of, respellings
 from pail.store.search.renamed_index import RenamedIndex, former_words
-from pail.store.search.spelling import respellings
 
 SAME_AS = "same_as"
 MAX_QUERY_WORDS = 64

@@ -19,8 +19,7 @@ from pail.store.search.likeness import IndexedLikeness, Likeness
 from pail.store.search.links import FACTS_PER_LINK, linked
 from pail.store.search.matched_part import matched_part
 from pail.store.search.relevance import relevant
-from pail.store.search.remarks import Remarks
-from pail.store.search.unknown_names import unknown_names
+from pail.store.search.remarks import Remarks, unknown_names
 
 MAX_TIMELINES = 10
 MIN_RANKED = 4  # So that a short list starts as a longer one would.
@@ -68,16 +67,16 @@ def search(
     if asks_about_the_user(query) and wanted.subject is None:
         return about_the_user(view, agents, wanted, limit)
     searching = Search(store, view, agents, query, wanted, mode)
-    leads = HitBeliefs(view, searching.when.past_spans, past=past)
+    hit_beliefs = HitBeliefs(view, searching.when.past_spans, past=past)
 
-    def lead(document: Document) -> list[Belief]:
-        return list(filter(wanted.admits, leads.beliefs(document.record)))
+    def beliefs_for(document: Document) -> list[Belief]:
+        return list(filter(wanted.admits, hit_beliefs.beliefs(document.record)))
 
     def search_in(question: str, subject: str) -> list[Belief]:
         narrowed = Filter({"subject": subject}, view.now)
-        return Search(store, view, agents, question, narrowed, mode).best(lead, 2 * FACTS_PER_LINK)
+        return Search(store, view, agents, question, narrowed, mode).best(beliefs_for, 2 * FACTS_PER_LINK)
 
-    found = searching.best(lead, max(limit, MIN_RANKED) if limit else 0)
+    found = searching.best(beliefs_for, max(limit, MIN_RANKED) if limit else 0)
     if wanted.subject is None:
         found += [*linked(searching.corpus, found, query, searching.keywords, search_in)]
     if wanted.predicate is not None and view.snapshot.has_rules:
@@ -100,7 +99,7 @@ def search(
         remarks.unknown_names = unknown_names(query, searching.keywords)
         shown = [searching.documents[belief.id] for belief in found if belief.id in searching.documents]
         remarks.guesses = searching.keywords.guesses_in(shown)
-        remarks.left_out_past = bool(leads.hidden)
+        remarks.left_out_past = bool(hit_beliefs.hidden)
     for belief in found:
         if (document := searching.documents.get(belief.id)) and document.text == belief.value:
             belief.match = matched_part(document, searching.keywords, meanings)

@@ -1,7 +1,9 @@
-"""Whether a query is in English, and if not, which of its words say nothing."""
+"""The words of a query: their language, which of them say nothing, and what one may be a typo for."""
 
 import re
+from collections.abc import Callable, Iterator
 from functools import cache
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import tantivy
@@ -79,3 +81,66 @@ def _without_stop_words(language: str) -> tantivy.TextAnalyzer:
 def _stop_words_in(text: str, language: str) -> frozenset[str]:
     dropped = set(re.findall(r"[^\W_]+", text)).difference(_without_stop_words(language).analyze(text))
     return frozenset(words.plain_words(" ".join(dropped)))
+
+
+MIN_SENTENCE_WORDS = 5  # In "order number", no word is part of the asking.
+MAX_FOCUS_CHARS = 600
+MAX_NAMES_LOOKED_UP = 4
+# Words that count, order or ask for things, or speak of the conversation itself.
+_ASKING = """
+many much different total number times order mention only items list summary summarize comprehensive conversation
+discussion session across throughout brought up aspects through give tell remind help suggest recommend show please
+know kind type various previous earlier chat ever long often get got any some good
+"""
+
+
+def asking_stems(question: str) -> frozenset[str]:
+    """The stems that say little in this question."""
+    return frozenset(
+        words.stems(_ASKING) if len(question.split(maxsplit=MIN_SENTENCE_WORDS)) >= MIN_SENTENCE_WORDS else ()
+    )
+
+
+def focus_of(question: str, is_subject: Callable[[str], bool]) -> str:
+    """What it is about, apart from how it asks and whom it names: each note of a subject is embedded with its name."""
+    text, asking = question[:MAX_FOCUS_CHARS], asking_stems(question)
+    runs = re.findall(r"\b[A-Z]\w*(?: [A-Z]\w*)*", text)
+    # The first word of a sentence has its capital anyway.
+    names = [
+        name
+        for run in runs
+        for name in (run, run.partition(" ")[2])
+        if name and name.split()[0].lower() not in words.STOP_WORDS
+    ]
+    named = {stem for name in names[:MAX_NAMES_LOOKED_UP] if is_subject(name) for stem in words.stems(name)}
+
+    def says_something(word: str) -> bool:
+        pairs = [pair for pair in words.word_pairs(word) if pair[0] not in words.STOP_WORDS and pair[0] != "user"]
+        return any(stem not in asking and stem not in named for _, stem in pairs)
+
+    return " ".join(filter(says_something, re.findall(r"[\w'’+#-]+", text)))
+
+
+MAX_LETTERS = 24
+# The shorter a word, the likelier that one letter more, less or different makes another real word.
+MIN_LETTERS_FOR_SLIP, MIN_LETTERS_FOR_MISSING, MIN_LETTERS_FOR_EXTRA, MIN_LETTERS_FOR_WRONG = 4, 6, 7, 8
+_CYRILLIC = "абвгдежзиклмнопрстуфхцчшщъыьэюя"
+
+
+def respellings(word: str) -> Iterator[str]:
+    """One slip of the fingers away, the likeliest first. Daniela is no typo for Daniel: the two ends must be right."""
+    if not (word.isalpha() and MIN_LETTERS_FOR_SLIP <= len(word) <= MAX_LETTERS):
+        return
+    inside = range(1, len(word) - 1)
+    yield from (word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in inside)
+    if len(word) > MIN_LETTERS_FOR_SLIP:
+        yield word[1] + word[0] + word[2:]
+        yield from (word[:at] + word[at + 1 :] for at in inside if word[at] == word[at + 1])
+        yield from (word[:at] + word[at] + word[at:] for at in inside)
+    letters = ascii_lowercase if word.isascii() else _CYRILLIC if word[0] in _CYRILLIC else sorted(set(word))
+    if len(word) >= MIN_LETTERS_FOR_MISSING:
+        yield from (word[:at] + letter + word[at:] for at in range(1, len(word)) for letter in letters)
+    if len(word) >= MIN_LETTERS_FOR_EXTRA:
+        yield from (word[:at] + word[at + 1 :] for at in inside)
+    if len(word) >= MIN_LETTERS_FOR_WRONG:
+        yield from (word[:at] + letter + word[at + 1 :] for at in inside for letter in letters)
