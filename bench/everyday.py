@@ -55,7 +55,7 @@ def _commands(home: Home) -> dict[str, Callable[[int], Cost]]:
         "`history` of a fact": lambda n: _command(home, "history", "service 1", "deployment_target"),
         "`remember` a fact": lambda n: _command(home, "remember", name_of(n % 99), "lives_in", f"Town {n}"),
         "`remember` a note": lambda n: _command(home, "remember", f"Build {n} broke the nightly export"),
-        "a claim": lambda n: _command(home, "remember", f"job {n}", "owner", "me", "--if-absent"),
+        "a claim": lambda n: _command(home, "remember", f"job {n}", "deployment_target", "worker 1", "--if-absent"),
         "`forget`": lambda n: _command(home, "forget", f"job {n}", "--all"),
         "`log`": lambda n: _command(home, "log"),
         "keyword `recall`": lambda n: _command(home, "recall", _question(n + 50), "--mode", "keyword"),

@@ -93,8 +93,8 @@ class Home(NamedTuple):
         """With a new cache, in which searches have embedded what the stores have no vectors for."""
         shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("cache"))
         (copy := Home(folder)).git("status")
-        with copy.memory() as memory:
-            for _ in range(3):
+        for _ in range(3):
+            with copy.memory() as memory:
                 memory.recall("deploy")
         return copy
 
@@ -137,7 +137,7 @@ class _Year:
         self.home, self.memory, self.size, self.files, self.dice = home, team, size, files, random.Random(0)
         self.own = {name: Memory(directory=home.repository, **{name: True}) for name in ("personal", "private")}
         self.pairs, self.prompts, self.number = pairs(), unrelated(), 0
-        self.max_notes = min(size.beliefs // 2, size.steps // 5)
+        self.max_notes = min(size.beliefs // 2 - 10, size.steps // 5)
         self.notes: list[str] = []  # Ids.
         self.pins: list[str] = []
         self.tasks: list[str] = []

@@ -85,6 +85,8 @@ class _Page:
         for belief in (belief for belief in beliefs if belief not in self.shown):
             if self.free - kept < MIN_LINE_TOKENS:
                 break
+            if is_first and self._line_of(belief).cost(0) > self.free:
+                continue  # Looking for its later ones is the costly part.
             group = [one for one in self._group_of(belief) if one not in self.shown]
             # A pin that has no room for its later ones still names them.
             ways = [group, group[:1]] if self._homes.get(belief.identity) == PINNED and is_first else [group]

@@ -110,30 +110,33 @@ class Checkpoints:
         found: Checkpoints = snapshot.derived[cls]
         return found
 
+    def _made(self, slot: Slot) -> Checkpoint | None:
+        fields = self._file["slots"].get(slot.name(self._snapshot))
+        return Checkpoint(*fields) if fields else None
+
     def stored(self, slot: Slot) -> Checkpoint | None:
         """The slot's checkpoint, unless an undo has changed what it was made from."""
-        if (fields := self._file["slots"].get(slot.name(self._snapshot))) is None or any(
-            map(is_old_write, self._turned)
-        ):
+        if (checkpoint := self._made(slot)) is None or any(map(is_old_write, self._turned)):
             return None
-        snapshot, cut = self._snapshot, fields[0]
+        snapshot, cut = self._snapshot, checkpoint.cut
         ranges = [
             keys
             for one in slot.prefixes()
             for keys in [(one, one + cut + "~"), *snapshot.moved_from(one, one + cut + "~")]
         ]
-        for segment in snapshot.segments.values() if self._turned else ():
-            blocks = {number for write in self._turned for number in WriteIndex(segment).blocks(write, [slot.agent])}
-            if any(number in segment.blocks_between(*keys) for keys in ranges for number in blocks):
+        for segment in (one for one in snapshot.segments.values() if one.name in self._file["segments"]):
+            index, within = WriteIndex(segment), [segment.blocks_between(*keys) for keys in ranges if self._turned]
+            blocks = {number for write in self._turned for number in index.blocks(write, [slot.agent])}
+            if any(number in run for run in within for number in blocks):
                 return None
-        return Checkpoint(*fields)
+        return checkpoint
 
     def has_news(self, slot: Slot) -> bool:
         return next(slot.records(self._others), None) is not None
 
     def resume(self, slot: Slot) -> Resumed | None:
         if slot not in self._resumed:
-            checkpoint = self.stored(slot)
+            checkpoint = self._made(slot)
             self._resumed[slot] = checkpoint and self._resume(slot, checkpoint)
         return self._resumed[slot]
 
@@ -143,6 +146,8 @@ class Checkpoints:
             twins = (twin for twin in snapshot.with_id(record["id"]) if statement(twin) == statement(record))
             if any(observed(twin) <= cut for twin in (record, *twins)):
                 return None
+        if self.stored(slot) is None:
+            return None
         start = []
         for predicate, order, valid_to in checkpoint.needed:
             key = key_prefix(slot.agent, slot.subject, predicate) + order
