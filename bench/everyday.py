@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -52,7 +51,7 @@ def _commands(home: Home) -> dict[str, Callable[[int], Cost]]:
     """The writes stay, so the WAL grows and is merged as in real use."""
     return {
         "exact `recall`": lambda n: _command(home, "recall", "-s", name_of(n % 99), "-p", "lives_in"),
-        "`history` of a fact": lambda n: _command(home, "history", "service 1", "deployment_target"),
+        "`history` of a fact": lambda n: _command(home, "history", name_of(n % 99), "lives_in"),
         "`remember` a fact": lambda n: _command(home, "remember", name_of(n % 99), "lives_in", f"Town {n}"),
         "`remember` a note": lambda n: _command(home, "remember", f"Build {n} broke the nightly export"),
         "a claim": lambda n: _command(home, "remember", f"job {n}", "deployment_target", "worker 1", "--if-absent"),
@@ -74,33 +73,39 @@ def _start_after_removal(home: Home, number: int) -> Cost:
     return _hook(home, f"removal {number}")
 
 
+def _in_use(work: Path, size: Size) -> Home:
+    """Searches have embedded what has no vectors, and each of them does only so much of that."""
+    home = lived_in(work, size).copy_to(work / f"in-use-{size.beliefs}")
+    for _ in range(3):
+        _command(home, "recall", _question(0))
+    return home
+
+
 def everyday(setting: Setting) -> Iterator[Row]:
-    work = setting.stores.work
-    with tempfile.TemporaryDirectory(dir=work) as scratch:
-        homes = {size: lived_in(work, size).copy_to(Path(scratch, str(size))) for size in (WHOLE, MEDIUM, TENTH, LARGE)}
-        whole = homes.pop(WHOLE)
-        if b"Left out" in _hook(whole, "whole").stdout:
-            raise RuntimeError("the small memory was not shown whole")
-        bare = [sys.executable, "-c", _BARE, Path(cached_path("tokenizer.json")).parent]
-        contenders: dict[tuple[str, Size | None], Callable[[int], Cost]] = {
-            (name, size): one for size, home in homes.items() for name, one in _commands(home).items()
-        }
-        contenders |= {
-            ("the start hook, showing everything", WHOLE): lambda n: _hook(whole, n),
-            ("the prompt hook after that", WHOLE): lambda n: _hook(whole, n, _question(n)),
-            ("F", None): lambda n: run(FLOOR),
-            ("a bare script that embeds one query", None): lambda n: run([*bare, _question(n)]),
-        }
-        costs = in_turn(contenders, setting.rounds)
-        removal = "the start hook after a commit that removes 2 of 50,000 files", LARGE
-        costs |= in_turn({removal: lambda n: _start_after_removal(homes[LARGE], n)}, 5)
-        floor_s, bare_s = (cost.seconds for (_, size), cost in costs.items() if size is None)
-        for (name, size), cost in costs.items():
-            beside = [f"{cost.seconds / bare_s:.2f} times the bare script"] if name in _WITH_MODEL else []
-            if size == LARGE and (name, TENTH) in costs:
-                beside.append(f"{cost.seconds / costs[name, TENTH].seconds:.2f} times a tenth")
-            yield cost_row(f"{size} beliefs: {name}" if size else name, cost, floor_s, ", ".join(beside))
-        yield from _staying_open(homes[LARGE])
+    homes = {size: _in_use(setting.stores.work, size) for size in (WHOLE, MEDIUM, TENTH, LARGE)}
+    whole = homes.pop(WHOLE)
+    if b"Left out" in _hook(whole, "whole").stdout:
+        raise RuntimeError("the small memory was not shown whole")
+    bare = [sys.executable, "-c", _BARE, Path(cached_path("tokenizer.json")).parent]
+    contenders: dict[tuple[str, Size | None], Callable[[int], Cost]] = {
+        (name, size): one for size, home in homes.items() for name, one in _commands(home).items()
+    }
+    contenders |= {
+        ("the start hook, showing everything", WHOLE): lambda n: _hook(whole, n),
+        ("the prompt hook after that", WHOLE): lambda n: _hook(whole, n, _question(n)),
+        ("F", None): lambda n: run(FLOOR),
+        ("a bare script that embeds one query", None): lambda n: run([*bare, _question(n)]),
+    }
+    costs = in_turn(contenders, setting.rounds)
+    removal = "the start hook after a commit that removes 2 of 50,000 files", LARGE
+    costs |= in_turn({removal: lambda n: _start_after_removal(homes[LARGE], n)}, 5)
+    floor_s, bare_s = (cost.seconds for (_, size), cost in costs.items() if size is None)
+    for (name, size), cost in costs.items():
+        beside = [f"{cost.seconds / bare_s:.2f} times the bare script"] if name in _WITH_MODEL else []
+        if size == LARGE and (name, TENTH) in costs:
+            beside.append(f"{cost.seconds / costs[name, TENTH].seconds:.2f} times a tenth")
+        yield cost_row(f"{size} beliefs: {name}" if size else name, cost, floor_s, ", ".join(beside))
+    yield from _staying_open(homes[LARGE])
 
 
 def _staying_open(home: Home) -> Iterator[Row]:

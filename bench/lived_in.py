@@ -90,13 +90,21 @@ class Home(NamedTuple):
             yield Memory.init(project=True, directory=self.repository, on_warning=lambda message: None)
 
     def copy_to(self, folder: Path) -> "Home":
-        """With a new cache, in which searches have embedded what the stores have no vectors for."""
-        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("cache"))
-        (copy := Home(folder)).git("status")
-        for _ in range(3):
-            with copy.memory() as memory:
-                memory.recall("deploy")
-        return copy
+        """A copy that is there already is put back as it was, but for its cache."""
+        copy, marker = Home(folder), folder / "copied"
+        if marker.exists():
+            copy.git("reset", "-q", "--hard", "copied")
+            copy.git("clean", "-qfdx")
+            shutil.rmtree(folder / "data")
+            shutil.copytree(self.folder / "data", folder / "data")
+        else:
+            shutil.rmtree(folder, ignore_errors=True)
+            shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("cache"))
+            copy.git("status")
+            copy.git("tag", "copied")
+            marker.touch()
+        with copy.memory():
+            return copy
 
 
 def lived_in(work: Path, size: Size) -> Home:
