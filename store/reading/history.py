@@ -27,24 +27,40 @@ def history(view: View, agents: Sequence[str], wanted: Filter) -> list[Event]:
 
 def _undoings(view: View, agents: Sequence[str], wanted: Filter) -> Iterator[Event]:
     """For each undo, the statements and retractions that it took back, or that it brought back."""
-    undos = view.snapshot.effective.undos
-    if not undos:
+    if not (turns := _turns(view.snapshot.effective.undos, wanted.since or ALWAYS)):
         return
-    writes = Writes(view.snapshot)
+    for agent in agents:
+        if wanted.subject is None or wanted.since:
+            records = Writes(view.snapshot).records(turns, agent=agent, prefix=key_prefix(agent, wanted.subject))
+        else:  # All of this past is read anyway, and it is most often shorter than the list of undos.
+            names = [None] if wanted.predicate is None else ["", wanted.predicate]
+            scans = (view.snapshot.with_undone().scan(key_prefix(agent, wanted.subject, name)) for name in names)
+            records = (record for scan in scans for _, _, record in scan)
+        for record in records:
+            is_told = record.get("op") in (None, "retract") and not is_from_rename(record)
+            is_wanted = is_told and wanted.predicate in (None, record.get("predicate", wanted.predicate))
+            for at, change in turns.get(write_of(record), ()) if is_wanted else ():
+                value = next(iter(values_named([view], record)), None)
+                about = (agent, record["subject"], record.get("predicate", ""), value)
+                told = f"forgetting {change}" if "op" in record else change
+                yield Event(record["id"], *about, told, at, at, [], record.get("source", USER_STATED))
+
+
+def _turns(undos: Sequence[Record], since: Time) -> dict[str, list[tuple[Time, str]]]:
+    """For each write, when it was undone and when redone."""
+    turns: dict[str, list[tuple[Time, str]]] = {}
+    undone, own, named = set[str](), set[str](), set[str]()
     for number, undo in enumerate(undos):
-        if (at := undo["recorded_at"]) < (wanted.since or ALWAYS):
-            continue
-        before, after = undone_writes(undos[:number]), undone_writes(undos[: number + 1])
-        turned = before.keys() ^ after.keys()
-        for agent in agents:
-            for record in writes.records(turned, agent=agent, prefix=key_prefix(agent, wanted.subject)):
-                is_told = record.get("op") in (None, "retract") and not is_from_rename(record)
-                if is_told and wanted.predicate in (None, record.get("predicate", wanted.predicate)):
-                    change = "undone" if write_of(record) in after else "redone"
-                    change = f"forgetting {change}" if "op" in record else change
-                    value = next(iter(values_named([view], record)), None)
-                    about = (agent, record["subject"], record.get("predicate", ""), value)
-                    yield Event(record["id"], *about, change, at, at, [], record.get("source", USER_STATED))
+        own.add(write := write_of(undo))
+        named.update(undo["writes"])
+        if write in named or not own.isdisjoint(undo["writes"]):
+            turned = undone ^ undone_writes(undos[: number + 1]).keys()
+        else:
+            turned = set(undo["writes"]) - undone
+        undone ^= turned
+        for one in turned if undo["recorded_at"] >= since else ():
+            turns.setdefault(one, []).append((undo["recorded_at"], "undone" if one in undone else "redone"))
+    return turns
 
 
 def _changes(view: View, agents: Sequence[str], wanted: Filter) -> list[Event]:

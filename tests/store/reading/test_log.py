@@ -8,6 +8,7 @@ from pail.format.segment import writer
 from pail.format.segment.reader import Segment
 from pail.format.times import later
 from pail.store.projects import oversight
+from pail.store.reading import history
 from pail.store.reading.newest import newest_first
 from pail.store.system import clock
 from tests.store.reading.test_read_properties import opened
@@ -145,3 +146,13 @@ def test_the_newest_beliefs_are_found_without_reading_an_undone_import(memory, s
     records_read.clear()
     assert opened(store)._store.read(lambda snapshot: next(newest_first(snapshot, "shared")))["value"] == "Oslo"
     assert len(records_read) < 100
+
+
+def test_a_history_works_out_the_undos_once(memory, monkeypatch):
+    memory.remember("user", "lives_in", "Oslo")
+    undos = [memory.undo(memory.remember("user", "lives_in", f"City {n}").write) for n in range(12)]
+    memory.undo(undos[3].write)
+    calls, undone_writes = [], history.undone_writes
+    monkeypatch.setattr(history, "undone_writes", lambda undos: calls.append(1) or undone_writes(undos))
+    told = [(one.change, one.value) for one in memory.history("user", "lives_in") if one.change.endswith("done")]
+    assert told == [*(("undone", f"City {n}") for n in range(12)), ("redone", "City 3")] and len(calls) == 1
