@@ -13,20 +13,36 @@ from pail.store.search.likeness import Likeness
 MAX_LATER = 2
 MAX_GROUP = 6
 NEIGHBOURS, MAX_NEIGHBOURS = 16, 768
-QUESTION_SHARE = 0.15  # Closeness is likeness to the hit, and this share of the likeness to the question.
+# Closeness is likeness to the hit, plus a share of the likeness to the question, less a share of the crowding: a note
+# that is very like some others is more likely about their matter.
+QUESTION_SHARE, CROWDING_SHARE = 0.25, 0.7
 # Each pair of limits is for the best hit, which the reader will act on, and for a line that answers nothing.
 MIN_CLOSENESS = 0.1, 0.45
 MIN_CLOSENESS_BY_WORDS = 0.18, 0.45  # Without a model, "the" and "is" make any two short notes a little alike.
-MIN_LEAD = 0.0, 0.45  # Over the record at USUAL_RANK, which shows how close a chance match is in this store.
+MIN_LEAD = -0.1, 0.45  # Over the record at USUAL_RANK, which shows how close a chance match is in this store.
 USUAL_RANK = 4
 STANDING_OUT = 0.5  # A hit that is this far above the usual score counts as the best.
-SECOND_SHARE = 0.55  # Of the closest one's closeness.
+SECOND_SHARE = 0.65  # Of the closest one's closeness.
+LEFT_SHARE = 0.5  # Of a whole note's likeness, for what is left of it.
 # One that is this alike and has this share of the score says the same thing anew, as a daily weight does.
 REPEAT_LIKENESS, REPEAT_SCORE_SHARE = 0.55, 0.97
 NEARLY = 0.9
 # The later one goes first if it has these shares of the older's score, and of the older's lead over the usual score.
-FIRST_SHARE, FIRST_LEAD_SHARE = 0.62, 0.5
+FIRST_SHARE, FIRST_LEAD_SHARE = 0.65, 0.4
 FIRST_LIKENESS = 0.55  # Times the usual score: where many answer about as well, the two must be the more alike.
+
+
+def _by_closeness(
+    likeness: Likeness, around: Sequence[tuple[float, Record]], relevance: float
+) -> list[tuple[float, float, Record]]:
+    """Each after its closeness and its likeness. Crowding decides among weak matches, which only a good hit has."""
+    crowding = [relevance and relevance * likeness.crowding(record) for _, record in around]
+    usual = sum(crowding) / max(1, len(crowding))
+    rated = (
+        (alike + QUESTION_SHARE * (likeness.to_question(record) or 0) - CROWDING_SHARE * (own - usual), alike, record)
+        for (alike, record), own in zip(around, crowding, strict=True)
+    )
+    return sorted(rated, key=lambda each: each[0], reverse=True)
 
 
 class LaterBeliefs:
@@ -69,7 +85,7 @@ class LaterBeliefs:
     def _is_still_close(self, own: Record, record: Record, left: Belief) -> bool:
         """It may be the part of a note that has ended which was on the same matter."""
         between = self._likeness_for(left.agent).between
-        return between(own, pairs.last_statement(left)) >= SECOND_SHARE * between(own, record)
+        return between(own, pairs.last_statement(left)) >= LEFT_SHARE * between(own, record)
 
     def _close_records(self, likeness: Likeness, own: Record) -> tuple[list[tuple[float, Record]], bool]:
         """The best first, and whether they are repeats, of which the last is the best."""
@@ -81,11 +97,9 @@ class LaterBeliefs:
         around = likeness.nearest(own, count)
         while len(around) == count < MAX_NEIGHBOURS and around[-1][0] >= NEARLY * around[0][0] and repeats(*around[-1]):
             around = likeness.nearest(own, count := 4 * count)
-        rated = [(alike + QUESTION_SHARE * (likeness.to_question(r) or 0), alike, r) for alike, r in around]
-        rated.sort(key=lambda each: each[0], reverse=True)
+        relevance = min(1, max(0, score - self._usual_score) / STANDING_OUT)  # How far it stands out among the hits.
+        rated = _by_closeness(likeness, around, relevance)
         usual = rated[USUAL_RANK][0] if len(rated) > USUAL_RANK else 0
-        # How far it stands out among the hits.
-        relevance = min(1, max(0, score - self._usual_score) / STANDING_OUT)
         floors = MIN_CLOSENESS if likeness.has_meanings else MIN_CLOSENESS_BY_WORDS
         floor, lead = (best + (1 - relevance) * (worst - best) for best, worst in (floors, MIN_LEAD))
         later = [each for each in rated if pairs.is_later(each[2], own) and pairs.may_follow(self._view, own, each[2])]

@@ -84,6 +84,10 @@ class Likeness:
         """In meaning, if there are vectors. The question is that of the search, unless another is given."""
         return None
 
+    def crowding(self, record: Record) -> float:
+        """How like it is to those that are nearest to it in meaning, if there are vectors."""
+        return 0.0
+
     def shared_with(self, record: Record, text: str) -> tuple[float, frozenset[str]]:
         """How much a text overlaps with the closest of its sentences, and in which stems."""
         asked = frozenset(words.stems(text))
@@ -170,6 +174,10 @@ class IndexedLikeness(Likeness):
     def to_question(self, record: Record, question: str | None = None) -> float | None:
         vectors = self._vectors_of(record)
         return vectors.similarity(self._meanings.asked(question)) if vectors and self._meanings else None
+
+    def crowding(self, record: Record) -> float:
+        vectors = self._vectors_of(record)
+        return self._meanings.crowding(vectors) if vectors and self._meanings else 0.0
 
     def _similarity(self, one: Record, other: Record) -> float | None:
         mine, theirs = self._vectors_of(one), self._vectors_of(other)

@@ -30,7 +30,9 @@ MAX_UNCOVERED_RECORDS = 40_000
 # A record's neighbours are in its own cluster or the next few, and are looked for by the start of a long text.
 NEAR_CLUSTERS = 3
 NEAR_PASSAGES = 3
-UNSEEN_ROWS, MAX_SAMPLED_ROWS = 20, 256
+UNSEEN_ROWS, MAX_SAMPLED_ROWS = 20, 600
+CROWD = 3
+ITSELF = 0.98  # A vector this similar is the record's own, or that of a repeat.
 _MAX_REUSED_FILE_BYTES = 32 << 20
 
 
@@ -269,24 +271,35 @@ class Meanings:
             self._asked[question] = Directions(vectors, _unit(_unit(vectors) - self._mean))
         return self._asked[question]
 
+    def crowding(self, vectors: Directions) -> float:
+        """How similar a record is to the few that are nearest to it."""
+        alike = self._sampled_directions.dot(vectors.unit[:NEAR_PASSAGES].T).max(axis=1)
+        return float(numpy.sort(alike[alike < ITSELF])[-CROWD:].sum()) / CROWD
+
+    @cached_property
+    def _samples(self) -> list[tuple[Floats, int]]:
+        """For each place that vectors are kept in: some of them, with a length of 1, and how many it has."""
+        try:
+            every = [(self._coverage.vectors, len(self._coverage.vectors))]
+            for stored in (stored for stored in self._coverage.files.values() if stored.file.rows):
+                file = stored.file
+                every.append((stored.part(0).vectors if file.centroids is None else file.centroids, file.rows))
+        except BadIndex as damage:
+            self._without(damage)
+            return self._samples
+        return [(_unit(vectors[:: 1 + len(vectors) // MAX_SAMPLED_ROWS]), rows) for vectors, rows in every]
+
+    @cached_property
+    def _sampled_directions(self) -> Floats:
+        return _unit(numpy.concatenate([vectors for vectors, _ in self._samples]) - self._mean)
+
     @cached_property
     def _mean(self) -> Floats:
         """What all of the store's notes share, such as their language, and so tells nothing of any two."""
-        try:
-            samples = [(self._coverage.vectors, len(self._coverage.vectors))]
-            for stored in self._coverage.files.values():
-                file = stored.file
-                samples += [(stored.part(0).vectors if file.centroids is None else file.centroids, file.rows)] * bool(
-                    file.rows
-                )
-        except BadIndex as damage:
-            self._without(damage)
-            return self._mean
         # In a small store the mean is mostly the notes themselves, so it is drawn to what the model gives any text.
         total = UNSEEN_ROWS * self._embedder.zero * _unit(self._embedder.probe[None])[0]
-        for vectors, rows in (sample for sample in samples if sample[1]):
-            total += rows * _unit(vectors[:: 1 + len(vectors) // MAX_SAMPLED_ROWS]).mean(axis=0)
-        mean: Floats = total / (UNSEEN_ROWS + sum(rows for _, rows in samples))
+        total += sum(rows * vectors.mean(axis=0) for vectors, rows in self._samples if rows)
+        mean: Floats = total / (UNSEEN_ROWS + sum(rows for _, rows in self._samples))
         return mean
 
     def _vectors_of(self, record: Record, place: Place | None) -> Vectors | None:

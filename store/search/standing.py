@@ -8,7 +8,7 @@ from pail.store.search.documents import Document
 
 CUES = ("alway", "never", "whenev", "prefer", "rather")  # As stems.
 CANDIDATES = 16
-PLACE = 8  # The one that fits best is ranked no lower than this.
+PLACE = 6  # The one that fits best is ranked no lower than this, so that later notes leave it among the first ten.
 MIN_INSTRUCTION_SIMILARITY, MIN_PREFERENCE_SIMILARITY = 0.2, 0.3
 MAX_CHARS = 1000
 

@@ -104,3 +104,16 @@ def test_newer_is_set_while_a_verdict_waits(memory):
     assert [(hit.id, hit.newer) for hit in memory.recall(ASKED)] == [(new, None), (old, new)]
     memory.pending_reject(memory.pending_list()[0].id)
     assert [(hit.id, hit.newer, list(hit.later)) for hit in memory.recall(ASKED)] == [(old, None, [])]
+
+
+def test_a_note_that_belongs_with_others_does_not_hide_a_weaker_correction(minilm, memory):
+    old, *_, new = note(
+        memory,
+        "Only Walt is certified to drive the forklift.",
+        "The delivery truck is driven by Sam on Mondays.",
+        "Sam drives the delivery truck on Fridays too.",
+        "The delivery truck driver needs a clean licence.",
+        *OTHERS,
+        "Priya and Ben both passed their lift evaluation on Thursday.",
+    )
+    assert new in next(hit for hit in memory.recall("who may drive the forklift?") if hit.id == old).later
