@@ -41,10 +41,10 @@ class Effective:
     """What the store-wide records make of any other. `restored` are writes to take as not undone."""
 
     def __init__(self, stored: list[Record], known_at: Time = NEVER, restored: Collection[str] = ()) -> None:
-        self.stored = stored = [record for record in stored if not upgrade.is_obsolete(record)]
+        self.erasures = Erasures(stored := [record for record in stored if not upgrade.is_obsolete(record)])
+        self.stored = stored = [*map(self.erasures.redacted, stored)] if self.erasures else stored
         self.known_at = known_at
         known = stored if known_at == NEVER else [record for record in stored if record["recorded_at"] <= known_at]
-        self.erasures = Erasures(stored)
         self.undos = sorted((record for record in known if record["op"] == "undo"), key=fold_order)
         self.undone = {write: by for write, by in undone_writes(self.undos).items() if write not in restored}
         self._kept = {(r["target"], one) for r in stored if r["op"] == "keep" and self._stays(r) for one in r["saw"]}
@@ -65,6 +65,10 @@ class Effective:
         return Renames(self.store_wide, self.schema)
 
     @cached_property
+    def erasure_and_rename_ids(self) -> set[str]:
+        return {record["id"] for record in self.stored if record["op"] in ("erase", "rename")}
+
+    @cached_property
     def changes_nothing(self) -> bool:
         """Whether every stored record counts just as it is."""
         return not any(record["op"] in ("undo", "erase", "rename") for record in self.stored)
@@ -82,6 +86,7 @@ class Effective:
         """A stored record as it counts: itself, a stub, or the same under today's names. None if it does not."""
         if upgrade.is_obsolete(record) or (self.is_undone(record) and not undone_too):
             return None
+        record = self.erasures.redacted(record) if "op" in record else record
         if self.erasures.records and (matches := list(self.erasures.matches(record))):
             kept = erased(record, matches)
             if kept.get("op") != "erased" and self._unsettled(record, matches):

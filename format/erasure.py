@@ -1,6 +1,8 @@
 """Erasures: salted hashes of what was purged, and what stands in place of it. pail-format(5) has the table."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from pail.format import upgrade
@@ -19,6 +21,9 @@ _KEPT_IN_STUB = (
     LAYER,
 )
 _MAX_CACHED_SCOPES = 4096
+# No agent has this name. Its erasures take parts of the rules and definitions that they name.
+STORE_WIDE: Selector = ("",)
+STRUCK = "[…]"
 
 
 def selector_of(record: Record) -> Selector:
@@ -64,7 +69,11 @@ class Erasures:
         self._scopes = {record["scope"] for record in self.records}
         self._by_match: dict[str, list[Record]] = {}
         self._by_text: dict[tuple[str, str, int], list[Record]] = {}
+        self._drops: dict[tuple[str, str | None], set[str]] = {}  # By the id and layer of a store-wide record.
+        store_wide = {hex_digest(salt, *STORE_WIDE) for salt in self.salts}
         for record in self.records:
+            for seen in record.get("ids", ()) if record["match"] in store_wide else ():
+                self._drops.setdefault((seen, record.get(LAYER)), set()).update(record.get("drops", ()))
             self._by_match.setdefault(record["match"], []).append(record)
             for seen in record.get("ids", ()) if "chars" in record else ():
                 self._by_text.setdefault((record["scope"], seen, record["chars"]), []).append(record)
@@ -93,6 +102,9 @@ class Erasures:
         if (key := (id(erasure), field)) not in self._sets:
             self._sets[key] = frozenset(erasure.get(field, ()))
         return item in self._sets[key]
+
+    def has_seen(self, erasure: Record, record: Record) -> bool:
+        return self._lists(erasure, "ids", record["id"]) or self._lists(erasure, "writes", record.get("write"))
 
     def selecting(self, record: Record) -> list[tuple[int, Record]]:
         """Each erasure that selects `record`, after the length of its selector. A rename has both of its subjects."""
@@ -126,7 +138,7 @@ class Erasures:
                 continue
             if (by_date := upgrade.is_erased_by_date(erasure, record)) is not None:
                 yield from [Match(erasure, parts, True)] if by_date else ()
-            elif self._lists(erasure, "ids", record["id"]) or self._lists(erasure, "writes", record.get("write")):
+            elif self.has_seen(erasure, record):
                 yield Match(erasure, parts, True)
             elif erasure.get("alone") or ("blanks" in erasure and parts < 4):
                 continue
@@ -137,8 +149,16 @@ class Erasures:
                 mark = statement_mark(erasure["salt"], selector_of(record)) if "value" in record else None
                 yield Match(erasure, parts, parts == 4 or self._lists(erasure, "values", mark))
 
+    def redacted(self, record: Record) -> Record:
+        """A rule or a definition without its erased parts. Any other record as it is."""
+        if not self._drops or not (drops := self._drops.get((record["id"], record.get(LAYER)))):
+            return record
+        kept = _without(record, drops)
+        return record if kept == record else kept
+
     def apply(self, record: Record) -> Record:
         """The record itself, or what replaces it."""
+        record = self.redacted(record)
         kept = erased(record, list(self.matches(record))) if self.records else record
         # A purge that only withheld the record takes the names from its stub.
         return erased(kept, list(self.matches(kept))) if kept is not record and kept.get("op") == "erased" else kept
@@ -147,24 +167,44 @@ class Erasures:
         return any(self.apply(record) is not record for _, _, record in entries)
 
     def rewrite(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        """Sorted entries as a new file is to hold them, still sorted."""
-        nameless, key, stubs = [], "", set[bytes]()
-        for entry in entries:
-            if upgrade.is_obsolete(entry[2]):
-                continue
-            if self.records and (kept := self.apply(entry[2])) is not entry[2]:
-                entry = to_entry(kept)
-            if entry[2].get("op") == "erased":  # A record and a stub of it, from another file, may now be the same.
-                if entry[0] != key:
-                    key, stubs = entry[0], set()
-                if entry[1] in stubs:
-                    continue
-                stubs.add(entry[1])
-            if entry[0].startswith(NAMELESS_PREFIX):
-                nameless.append(entry)
-            else:
-                yield entry
-        yield from sorted(nameless, key=lambda entry: entry[:2])
+        """Sorted entries as a new file is to hold them: still sorted, and each line once."""
+        current = (entry for entry in entries if not upgrade.is_obsolete(entry[2]))
+        if not self.records:
+            yield from current
+            return
+        nameless: dict[bytes, Entry] = {}
+        for _, twins in groupby(current, key=itemgetter(0)):
+            named: dict[bytes, Entry] = {}
+            for entry in twins:
+                entry = entry if (kept := self.apply(entry[2])) is entry[2] else to_entry(kept)
+                (nameless if entry[0].startswith(NAMELESS_PREFIX) else named)[entry[1]] = entry
+            yield from sorted(named.values()) if len(named) > 1 else named.values()
+        yield from sorted(nameless.values())
+
+
+def texts_of_store_wide(record: Record) -> dict[str, str]:
+    """What people wrote in a rule or a definition, by the names that an erasure's `drops` has for it."""
+    if record["op"] == "rule":
+        return {field: record[field] for field in ("name", "text") if field in record}
+    definition = (
+        record if record["op"] == "define" else record.get("definition", {}) if record["op"] == "rename" else {}
+    )
+    allowed = {f"allowed.{place}": value for place, value in enumerate(definition.get("allowed") or ())}
+    return allowed | {"description": definition.get("description") or ""}
+
+
+def _without(record: Record, drops: Collection[str]) -> Record:
+    """A rule without its text is a removal, so that no earlier version takes its place."""
+    if record.get("op") == "rule":
+        name = record["id"] if "name" in drops else record["name"]
+        return {field: value for field, value in record.items() if field != "text"} | {"name": name}
+    if record.get("op") == "rename" and "definition" in record:
+        return record | {"definition": _without(record["definition"] | {"op": "define"}, drops)}
+    if record.get("op") != "define":
+        return record
+    kept = {field: value for field, value in record.items() if field != "description" or field not in drops}
+    allowed = [STRUCK if f"allowed.{at}" in drops else one for at, one in enumerate(record.get("allowed") or ())]
+    return kept | ({"allowed": allowed} if allowed else {})
 
 
 def erased(record: Record, matches: Sequence[Match]) -> Record:

@@ -1,12 +1,12 @@
 """The fold: a pure function from a set of records to beliefs. pail-format(5) specifies it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from copy import copy
 from heapq import heappop, heappush
 from typing import NamedTuple
 
 from pail.format.beliefs import ACTIVE, SCHEDULED, Belief, Event
-from pail.format.erasure import blanks_of, value_mark
+from pail.format.erasure import STRUCK, blanks_of, value_mark
 from pail.format.order import in_order
 from pail.format.records import (
     AGENT_INFERRED,
@@ -58,6 +58,7 @@ class Fold:
     """Records that count, of any number of subjects, folded.
 
     `fallen` are ended facts from another fold, which take their parts of the notes in this one with them.
+    `store_wide` has the ids of the erasures and renames that records may have seen.
     """
 
     def __init__(
@@ -68,12 +69,13 @@ class Fold:
         as_of: Time | None = None,
         known_at: Time | None = None,
         fallen: Iterable[Belief] = (),
+        store_wide: Container[str] = (),
     ) -> None:
         self.beliefs: list[Belief] = []  # Ended ones too, in order of start.
         self.pending: list[Record] = []  # Proposals and held guesses that wait for review.
         self.misfits: list[Record] = []  # Assertions that break their type and were not retracted.
         self.holders: dict[str, list[Belief]] = {}  # By the id of any of their records.
-        self._schema = schema
+        self._schema, self._store_wide = schema, store_wide
         self._horizon = as_of or known_at or now
         self.retractions: list[Record] = []  # Those that took their turn.
         self._held: dict[_Owner, dict[str, dict[str, Belief]]] = {}
@@ -92,7 +94,7 @@ class Fold:
             known, self.records = self.records, [record for record in self.records if observed(record) <= as_of]
             cited = {one for record in self.records for one in record.get("because", ())}
             if cited and any(record["id"] in cited and observed(record) > as_of for record in known):
-                self.records = citing_earlier(self.records, Fold(known, schema, now).holders)
+                self.records = citing_earlier(self.records, Fold(known, schema, now, store_wide=store_wide).holders)
         self._elsewhere = sorted(fallen, key=lambda fact: fact.ended_at or "", reverse=True)
         self._run()
 
@@ -253,7 +255,7 @@ class Fold:
         for one in seen:
             seen += saw.pop(one, ())
         # What an undone record saw is not known, and it may have been this one.
-        return record["id"] not in seen and known.issuperset(seen)
+        return record["id"] not in seen and all(one in known or one in self._store_wide for one in seen)
 
     def _retract(self, record: Record, owner: _Owner, at: Time) -> None:
         slots, replaced = self._held.get(owner, {}), self._replaced.get(owner, {})
@@ -442,7 +444,7 @@ def _as_said(record: Record) -> Value:
     if "blanks" not in record or not isinstance(record["value"], str):
         value: Value = record["value"]
         return value
-    from pail.format.leftovers import STRUCK, what_is_left
+    from pail.format.leftovers import what_is_left
 
     return what_is_left(record["value"], blanks_of(record)) or STRUCK
 

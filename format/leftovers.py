@@ -4,15 +4,15 @@ Nothing here makes a statement of its own. A sentence is either left out whole, 
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from pail.format.language.sentences import CONJUNCTION, MIN_CLAUSE_WORDS, Span, clauses, overlap, sentences
+from pail.format.erasure import STRUCK, blanks_of
+from pail.format.language.sentences import CONJUNCTION, FULL_STOPS, MIN_CLAUSE_WORDS, Span, clauses, overlap, sentences
 from pail.format.language.words import FILLERS, places_of, rough_stem, rough_stems, word_spans, words
 from pail.format.patterns import on_demand
 from pail.format.records import NOTE, Record
 from pail.format.values import value_text
 
-STRUCK = "[…]"
 # A sentence in one piece says more than a fact if it has this many telling words of its own.
 MIN_OWN_WORDS = 4
 
@@ -65,6 +65,16 @@ def what_ends(text: str, struck: Sequence[Span], ending: Sequence[Span]) -> str:
     """The sentences that `ending` changes, as they stood."""
     changed = (sentence for sentence in standing(text, struck) if _within(ending, sentence))
     return " ".join(_marked(text, sentence, struck) for sentence in changed).strip()
+
+
+def blanking(record: Record, spans: Iterable[Span], meta_keys: Collection[str] = ()) -> Record:
+    """The fields of an erasure that takes these parts of a record, or all of it if nothing would be left."""
+    size, text = ({"chars": len(value)} if isinstance(value := record.get("value"), str) else {}), str(value)
+    # The full stop stays, so that the next sentence does not become a part of this one.
+    blanks = {(start, start + len(text[start:end].rstrip(FULL_STOPS) or text[start:end])) for start, end in spans}
+    if blanks and not what_is_left(text, sorted({*blanks, *blanks_of(record)})):
+        return size
+    return size | {"blanks": sorted(map(list, blanks)), "drops": sorted(meta_keys)}
 
 
 def closest(text: str, among: Sequence[Span], said: str) -> list[Span]:

@@ -44,7 +44,11 @@ OPS = {
     "reject": Op(("subject", "target")),
     "both": Op(("subject", "target", "later"), {"later": _text}),
     "mark": Op(("subject",)),
-    "erased": Op((), dict.fromkeys(("was", "salt", "mark", "erased_at"), _text)),
+    "erased": Op(
+        (),
+        dict.fromkeys(("was", "salt", "mark", "erased_at", "scope"), _text)
+        | dict.fromkeys(("turns", "notes", "facts"), _texts),
+    ),
     "define": Op(("predicate",), {}, True),
     "rule": Op(("name",), {"name": _text, "text": _text}, True),
     "setting": Op(("name",), {"name": _text}, True),

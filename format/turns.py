@@ -9,10 +9,11 @@ import orjson
 from pail.format.hashing import hex_digest
 from pail.format.records import AGENT_INFERRED, DEFAULT_SUBJECT, ID_BYTES, NOTE, TURN, USER_STATED, Record
 from pail.format.secrets import blank_secrets
-from pail.format.times import TimeInput
+from pail.format.times import Time, TimeInput, to_seconds
 
 USER, ASSISTANT = DEFAULT_SUBJECT, "assistant"
 MAX_TURN_CHARS = 20_000
+HOOK_DELAY_S = 5  # A hook dates a turn up to this much later than its transcript does.
 MEMORY_TAG = "pail-memory"  # What a hook wraps memories in, so that they are never stored again as a turn.
 
 _SPEAKERS = {
@@ -105,6 +106,11 @@ def turn_record(thread: str, role: str, text: str, at: TimeInput | None = None) 
 
 def turn_id(thread: str, who: str, words: str) -> str:
     return hex_digest(TURN, thread, who, "".join(words.split()), size_bytes=ID_BYTES)
+
+
+def period_of(time: Time) -> int:
+    """A hook stores a turn in the period of its transcript's time, or in the next."""
+    return int(to_seconds(time) // HOOK_DELAY_S)
 
 
 def words_of(who: str, text: str) -> str:

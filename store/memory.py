@@ -341,7 +341,7 @@ class Memory:
             return done
         from pail.store.projects.purging import with_remaining
 
-        return with_remaining(self._stores, done)
+        return with_remaining(self._stores, done, dry_run=dry_run)
 
     def _everywhere(self, work: Any, matters: Callable[[Any], object], dry_run: bool, personal: bool = False) -> Any:
         if self._stores.project is None:
@@ -772,11 +772,15 @@ class Memory:
 
     # Files.
 
-    def export(self, path: File, *, to: str | None = None) -> results.Exported:
-        """Write to `path`, or to an open binary file. `to` is jsonl, csv or okf; by default, what the name ends in."""
+    def export(self, path: File, *, to: str | None = None, current: bool = False) -> results.Exported:
+        """Write to `path`, or to an open binary file. `to` is jsonl, csv, okf or html; by default, the name's ending.
+
+        With `current`, a page has only what holds now, and so is fit to hand on.
+        """
         from pail.store.projects.exporting import export
 
-        return export(self._stores, self.agent, os.fspath(path) if isinstance(path, os.PathLike) else path, to)
+        target = os.fspath(path) if isinstance(path, os.PathLike) else path
+        return export(self._stores, self.agent, target, to, current=current)
 
     def import_(
         self,
@@ -856,10 +860,9 @@ class Memory:
 
     def agent_prune(self, *, dry_run: bool = False) -> builtins.list[results.Agent]:
         """Erase the memories of the removed agents for good, unless in a `dry_run`, and return those agents."""
-        from pail.store.writing.agents import prune
+        from pail.store.projects.removing import prune_agents
 
-        stores = self._stores
-        return [agent for store in stores.to_change() for agent in stores.label(store, prune(store, dry_run=dry_run))]
+        return prune_agents(self._stores, dry_run=dry_run)
 
     def lint(self, *, fix: bool = False, move_out: bool = False) -> builtins.list[results.Finding]:
         """Check files and records. `fix` first keeps what is intact of each damaged file, and sets the file aside.
@@ -920,7 +923,7 @@ class Memory:
         `embedder` changes the model first. It covers the chosen memory, or else all of the user's and, without
         `all`, the team's.
         """
-        from pail.store.projects.upkeep import compact
+        from pail.store.projects.backup import compact
 
         return compact(self._stores, embedder, all=all, full=full, vectors=vectors)
 
@@ -938,10 +941,10 @@ class Memory:
         """Exchange records with the store `other`: both ways, unless only one of `push` and `pull` is set.
 
         `create` makes whichever store is missing, and `dry_run` only counts. The projects' private memories go with
-        the default store, but to an existing store without any only once `all` was given. A memory that was chosen,
-        or the `project`'s, is synced alone.
+        the default store, but to a store that you neither made nor restored only once `all` was given. A memory
+        that was chosen, or the `project`'s, is synced alone.
         """
-        from pail.store.projects.upkeep import sync
+        from pail.store.projects.backup import sync
 
         ways = {"push": push or not pull, "pull": pull or not push}
         return sync(self._stores, other, project=project, all=all, create=create, dry_run=dry_run, **ways)

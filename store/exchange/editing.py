@@ -1,8 +1,6 @@
 """Editing current beliefs as a list: what was changed in the text becomes one write."""
 
-import json
 import os
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,14 +10,15 @@ from pail.format.beliefs import Belief, drift_text
 from pail.format.errors import PailError, Refused, Remedy, excerpt
 from pail.format.records import DEFAULT_SUBJECT, NOTE, Record, statement
 from pail.format.values import text_key, value_key, value_text
-from pail.store.exchange import edit_list
+from pail.store.exchange import edit_list, kept_edits
 from pail.store.exchange.changes import Change, ending, paired, removed, stated
 from pail.store.exchange.edit_list import Entry
+from pail.store.exchange.kept_edits import Session, Shown
 from pail.store.exchange.source_lines import IMPORT_KEYS, assertion, holds
 from pail.store.reading.selection import Filter, select
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
-from pail.store.system import clock, decoding
+from pail.store.system import clock
 from pail.store.writing.batch import Batch
 from pail.store.writing.checks import Checks
 from pail.store.writing.commit import commit
@@ -27,7 +26,6 @@ from pail.store.writing.plan import Plan, note_stored
 
 MAX_PLANNED = 200  # More records than this are stored as a batch.
 MAX_CONFLICTS_NAMED = 5
-_STATE = "# Leave this line for `pail edit --resume`: "
 
 
 class Edited(NamedTuple):
@@ -41,23 +39,8 @@ class Edited(NamedTuple):
         return {**self._asdict(), "changes": changes, "ceased": list(self.ceased), "kept": kept}
 
 
-class _Shown(NamedTuple):
-    id: str
-    entry: Entry
-    store: str | None = None
-
-
-class Session(NamedTuple):
-    """What an edited text is compared with."""
-
-    memory: str  # The store and the agent.
-    subject: str | None
-    shown: list[_Shown]
-    told: list[str]  # The ids of beliefs that came or went meanwhile, of which the person has been told.
-
-
 class Step(NamedTuple):
-    old: _Shown | None
+    old: Shown | None
     new: Entry | None
 
 
@@ -72,12 +55,15 @@ def edit(
     watched: Callable[[View], View],
 ) -> Edited:
     """The list is made from `shown`, and `save` stores its changes. A kept edit belongs to the `location`."""
-    memory = f"{location} {agent}"
-    if resume is not None and subject is not None:
+    if resume is None:
+        session, text = shown.view(lambda view: _begin(watched(view), location, agent, subject))
+    elif subject is not None:
         raise Refused("a kept edit has its own subject", "leave the subject out", "bad_selector")
-    session, text = (
-        shown.view(lambda v: _begin(watched(v), agent, memory, subject)) if resume is None else _resumed(resume, memory)
-    )
+    else:
+        session, text = kept_edits.read(resume)
+        if (session.location, session.agent) != (location, agent):
+            hint = "use the store and the agent that it began with"
+            raise Refused(f"{resume} is an edit of another memory", hint, "bad_file")
     edited = text
     try:
         edited = change(text)
@@ -91,7 +77,7 @@ def edit(
         edited = error.facts.pop("edited", edited)
         if edited == text and resume is None:
             raise
-        file = _keep(session._replace(told=[*session.told, *error.facts.pop("told", ())]), edited, resume)
+        file = kept_edits.keep(session._replace(told=[*session.told, *error.facts.pop("told", ())]), edited, resume)
         raise error.also(Remedy("your text is kept: to go on, edit with {resume} {file}"), file=file) from None
     if resume is not None:
         with suppress(FileNotFoundError):
@@ -99,47 +85,20 @@ def edit(
     return result
 
 
-def _begin(view: View, agent: str, memory: str, subject: str | None) -> tuple[Session, str]:
+def _begin(view: View, location: str, agent: str, subject: str | None) -> tuple[Session, str]:
     beliefs = [b for b in select(view, [agent], Filter({"subject": subject}, view.now)) if b.kind != "turn"]
-    shown = [_Shown(b.id, Entry(b.subject, b.predicate, b.value), b.store) for b in beliefs]
+    shown = [Shown(b.id, Entry(b.subject, b.predicate, b.value), b.store) for b in beliefs]
     remarks = {one.entry: drift_text(b.drift) for one, b in zip(shown, beliefs, strict=True) if b.drift}
     text = edit_list.render((one.entry for one in shown), view.schema, subject or DEFAULT_SUBJECT, remarks)
-    return Session(memory, subject, shown, []), text
+    return Session(location, agent, view.now, subject, shown, []), text
 
 
-def _keep(session: Session, text: str, earlier: str | None) -> str:
-    handle, path = tempfile.mkstemp(prefix="pail-edit-", suffix=".txt")
-    with open(handle, "wb") as file:
-        file.write(f"{text.rstrip()}\n{_STATE}{json.dumps(session)}\n".encode(errors="replace"))
-    if earlier is not None:
-        with suppress(OSError):
-            os.replace(path, earlier)
-            return earlier
-    return path
-
-
-def _resumed(path: str, memory: str) -> tuple[Session, str]:
-    whole = b"".join(decoding.read_blocks(path, lambda message: None)).decode(errors="replace")
-    before, _, rest = whole.rpartition(_STATE)
-    state, _, after = rest.partition("\n")
-    try:
-        of, subject, shown, told = json.loads(state)
-        session = Session(of, subject, [_Shown(one, Entry(*entry), *store) for one, entry, *store in shown], list(told))
-    except (ValueError, TypeError):
-        raise Refused(f"{path} is not a kept edit", "give the file that `pail edit` named", "bad_file") from None
-    if session.memory != memory:
-        raise Refused(
-            f"{path} is an edit of another memory", "use the store and the agent that it began with", "bad_file"
-        )
-    return session, before + after
-
-
-def _steps(shown: list[_Shown], entries: list[Entry]) -> list[Step]:
+def _steps(shown: list[Shown], entries: list[Entry]) -> list[Step]:
     """A line that is as it was is left alone, wherever it now stands under its subject."""
-    left: dict[tuple[str, str, str], list[_Shown]] = defaultdict(list)
+    left: dict[tuple[str, str, str], list[Shown]] = defaultdict(list)
     for one in shown:
         left[text_key(one.entry.subject), one.entry.predicate, value_text(one.entry.value)].append(one)
-    slots: dict[tuple[str, str], tuple[list[_Shown], list[Entry]]] = defaultdict(lambda: ([], []))
+    slots: dict[tuple[str, str], tuple[list[Shown], list[Entry]]] = defaultdict(lambda: ([], []))
     for entry in entries:
         alike = left[text_key(entry.subject), entry.predicate, value_text(entry.value)]
         fitting = [one for one in alike if isinstance(one.entry.value, str)] if type(entry.value) is str else alike
@@ -211,7 +170,7 @@ class Drafts:
             self.drafts += [record, *([ending(old, record["id"])] if old else [])]
         self.changes.append(stated(record, old))
 
-    def _holding(self, shown: _Shown, step: Step) -> Belief | None:
+    def _holding(self, shown: Shown, step: Step) -> Belief | None:
         """The belief of a line that was changed or deleted, unless it has ended since."""
         record = assertion(self._view, shown.id)
         belief = self._view.belief_of(record) if record else None

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 
 from pail.format.erasure import value_mark
 from pail.format.errors import Refused
-from pail.format.records import NOTE, TURN, Record, key_prefix, observed
-from pail.format.times import Time, parse_time, seconds_between, to_seconds
-from pail.format.turns import ASSISTANT, USER, turn_id
+from pail.format.purged_sources import PurgedSources
+from pail.format.records import NAMELESS_PREFIX, NOTE, TURN, Record, key_prefix, observed
+from pail.format.times import Time, parse_time, seconds_between
+from pail.format.turns import ASSISTANT, USER, period_of, turn_id
 from pail.format.values import value_key
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store
 
 FORKED_FROM = "forked_from"  # In a turn's meta.
 MAX_THREADS_PER_TURN = 20  # A script may start thousands of conversations with one prompt at one time.
-HOOK_DELAY_S = 5  # A hook dates a turn up to this much later than its transcript does.
 
 Moment = Time | int
 
@@ -36,6 +36,7 @@ class Forks:
         self._related: dict[str, set[str]] = defaultdict(set)
         self._said_in: dict[int, tuple[str, ...]] = {}
         self._purged: dict[Moment, list[Record]] = defaultdict(list)
+        self._sources = PurgedSources((), agent)
 
     def ids(self, chat: Chat, who: str, wordings: tuple[str, ...]) -> set[str]:
         """Each id that the turn may have in the store."""
@@ -47,10 +48,14 @@ class Forks:
 
     def is_purged(self, turn: Record) -> bool:
         """What a purge leaves names no thread, but tells whether these were its words."""
-        stubs = (stub for moment in _moments(turn) for stub in self._purged.get(moment, ())) if self._purged else ()
-        return any(stub["mark"] == value_mark(stub["salt"], value_key(turn["value"])) for stub in stubs)
+        moments = _moments(turn) if self._purged or self._sources.has_turns else []
+        stubs = (stub for moment in moments for stub in self._purged.get(moment, ()))
+        if any(stub["mark"] == value_mark(stub["salt"], value_key(turn["value"])) for stub in stubs):
+            return True
+        return bool(moments) and self._sources.has_turn(turn, str(moments[0]))
 
     def _load(self, snapshot: Snapshot) -> None:
+        self._sources = purged_sources(snapshot, self._agent)
         for who in (USER, ASSISTANT):
             for _, _, record in snapshot.scan(key_prefix(self._agent, who, NOTE)):
                 if record.get("op") == "erased" and {"mark", "salt"} <= record.keys():
@@ -82,18 +87,19 @@ class Forks:
         self._related[other].add(one)
 
 
+def purged_sources(snapshot: Snapshot, agent: str) -> PurgedSources:
+    stubs = snapshot.stored(NAMELESS_PREFIX, NAMELESS_PREFIX * 2) if snapshot.erasures else ()
+    return PurgedSources((record for _, _, record in stubs), agent)
+
+
 def _key(turn: Record, moment: Moment) -> int:
     return hash(("".join(str(turn["value"]).split()), moment))
-
-
-def _period(time: Time) -> int:
-    return int(to_seconds(time) // HOOK_DELAY_S)
 
 
 def _stored_moment(record: Record) -> Moment:
     """An import keeps the transcript's exact time. A hook has only its own clock."""
     time = observed(record)
-    return _period(time) if abs(seconds_between(time, record["recorded_at"])) < 1 else time
+    return period_of(time) if abs(seconds_between(time, record["recorded_at"])) < 1 else time
 
 
 def _moments(turn: Record) -> list[Moment]:
@@ -102,4 +108,4 @@ def _moments(turn: Record) -> list[Moment]:
         time = parse_time(turn.get("observed_at"))
     except Refused:
         return []
-    return [time, _period(time), _period(time) + 1]
+    return [time, period_of(time), period_of(time) + 1]

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 
+from pail.format.errors import Refused
 from pail.format.records import NOTE, Record, has_subject
-from pail.format.values import text_key
+from pail.format.values import check_value, predicate_name, text_key
+from pail.store.exchange.forks import purged_sources
 from pail.store.exchange.formats.pages import page_paths
 from pail.store.exchange.row_ids import RowIds
 from pail.store.exchange.source import Item, Source
@@ -27,7 +29,7 @@ def recognised(
         page = _in_one_reading(list(group), ids)
         if file and not ids.is_empty and (sync or any(_is_new(item, ids) for item in page)):
             known = known or store.read(lambda snapshot: KnownPages(snapshot, agent, source))
-            page = known.traced(file, page, ids)
+            page = known.without_purged(file, known.traced(file, page, ids), ids)
         yield from page
 
 
@@ -35,6 +37,17 @@ def _is_new(item: Item, ids: RowIds) -> bool:
     if not isinstance(item.content, dict) or item.wanted_id:
         return False
     return not (ids.has(item.content) or (item.formerly and ids.has(item.formerly)))
+
+
+def _as_stored(item: Item, ids: RowIds) -> Record | None:
+    """The predicate and the value of a line."""
+    if not isinstance(line := item.content, dict) or "op" in line or not {"predicate", "value"} <= line.keys():
+        return None
+    try:
+        predicate = ids.schema.resolve(predicate_name(line["predicate"]))
+        return {"predicate": predicate, "value": check_value(ids.schema.read(predicate, line["value"]))}
+    except Refused:
+        return None
 
 
 def _in_one_reading(page: list[Item], ids: RowIds) -> list[Item]:
@@ -65,6 +78,29 @@ class KnownPages:
         in_use = {text_key(subject) for subjects in self._subjects.values() for subject in subjects}
         purged = {one["subject"] for one in first.values() if one.get("op") == "erased"}
         self._purged_subjects = sorted(subject for subject in purged if text_key(subject) not in in_use)
+        self._purged = purged_sources(snapshot, agent)
+
+    def without_purged(self, file: str, page: list[Item], ids: RowIds) -> list[Item]:
+        """A page whose subject was purged has left no name by which to trace it, but only marks of its lines."""
+        if not self._purged.has_pages:
+            return page
+        lines = {at: line for at, item in enumerate(page) if (line := _as_stored(item, ids))}
+        own = {file, *page[0].former_files}
+        if not (marks := self._purged.of_page(lines.values(), lambda mark: self._files_by_mark[mark] <= own)):
+            return page
+        purged = {at for at, line in lines.items() if self._purged.marks([line]) & marks and _is_new(page[at], ids)}
+        if purged:
+            name = file.rpartition("#")[0]
+            self._source.warn(f"lines of {name} that were purged under another name are left out: {len(purged):,}")
+        return [item._replace(is_purged=at in purged) for at, item in enumerate(page)]
+
+    @cached_property
+    def _files_by_mark(self) -> dict[str, set[str]]:
+        files = defaultdict(set)
+        for file in self.files:
+            for mark in self._purged.marks(self._lines.get(file, ())):
+                files[mark].add(file)
+        return files
 
     def traced(self, file: str, page: list[Item], ids: RowIds) -> list[Item]:
         files = [file, *page[0].former_files]

@@ -61,6 +61,9 @@ class RowIds:
         """`name` is that of the file, for the items that do not know it."""
         for item in items:
             self.read += 1
+            if item.is_purged:
+                self.known += 1
+                continue
             content, file = item.content, item.file or name
             if not isinstance(content, dict) or content.get("id") is not None:
                 yield from (ReadRow(item, file, record) for record in self._without_new_id(item))

@@ -42,6 +42,7 @@ class Item(NamedTuple):
     held_in: str | None = None  # Of a turn: the folder of its conversation, or the SHA-256 of that.
     former_files: tuple[str, ...] = ()  # Other names by which the store may know its file.
     is_traced: bool = False  # `formerly` is from a subject that its page had before a rename or a new title.
+    is_purged: bool = False  # With the whole subject that its page had under another name.
     is_outdated: bool = False  # Only the first release made a row of this text. It counts if the store has it.
     is_part: bool = False  # Of such a text.
     project_slug: str | None = None  # Of a page of Claude Code's memory.
@@ -83,7 +84,7 @@ class Source:
         chunks = decoding.chunks_of(stream)
         head = next(chunks, b"")
         if len(head) == decoding.BLOCK_BYTES and not head.startswith(decoding.ARCHIVE_MARKS):
-            decoding.encoding_of(head, self.name, self.encoding)
+            decoding.encoding_of(head, self.name, self.encoding, lambda message: None)
         return copy_to_scratch(chain([head], chunks))
 
     def close(self) -> None:

@@ -11,6 +11,7 @@ from pail.format.segment.layout import FORMAT_VERSION, seal_of
 from pail.format.segment.reader import Segment
 from pail.store.backends.interface import Gone
 from pail.store.files.erasing import finish_erasure, holding_erased
+from pail.store.files.evidence import evidence_erasures
 from pail.store.files.publish import create_store, publish, upgrade
 from pail.store.files.tidying import merge_if_wal_is_long
 from pail.store.indexes.refresh import carry_indexes
@@ -106,12 +107,15 @@ class _Way:
         publish(self.target, missing, Erasures([]))
         self.sent += len(missing)
         if is_unfinished:
-            try:
-                finish_erasure(self.target)
-            except Damaged as error:
-                # Debris on one side is reported, but must not keep a backup from being made.
-                self._obstacles.append(error)
+            self._finish_erasure()
         self._delivered = offered.erasures.fingerprint()
+
+    def _finish_erasure(self) -> None:
+        try:
+            finish_erasure(self.target)
+        except Damaged as error:
+            # Debris on one side is reported, but must not keep a backup from being made.
+            self._obstacles.append(error)
 
     def _compare(self, offered: Snapshot) -> "_Transfer":
         erased = offered.erasures.records
@@ -126,6 +130,11 @@ class _Way:
     def send(self, offered: Snapshot) -> None:
         self.send_erasures(offered)  # Those of a purge since the sync began.
         transfer = self._compare(offered)
+        is_stale = transfer.missing and transfer.erasures.fingerprint() != offered.erasures.fingerprint()
+        if is_stale and (unseen := evidence_erasures(offered, transfer.erasures)):
+            publish(self.target, unseen, Erasures([]))
+            self._finish_erasure()
+            transfer = self._compare(offered)
         self.has_erasures = bool(transfer.erasures)
         # What the target already has may have been renamed into place by a writer that died before syncing.
         self.target.backend.flush()

@@ -1,9 +1,10 @@
 """Changes by name, of a subject, a predicate, a rule or an agent, in each memory that has the name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from pail.format.errors import Refused
+from pail.format.errors import PailError, Refused
 from pail.store.projects.labels import labelled, unlabelled
 from pail.store.projects.stores import Stores
 from pail.store.reading.store import Store
@@ -26,9 +27,24 @@ def wherever_it_matters(
     known = [store for store, result in tried.items() if result is not None]
     chosen = [store for store in known if matters(tried[store])] or known[-1:] or candidates[-1:]  # type: ignore[arg-type]
     with one_write():
-        done = [stores.label(store, change(store, dry_run=dry_run)) for store in chosen]
+        done = in_turn(stores, [(store, partial(change, store, dry_run=dry_run)) for store in chosen])
     whole: _T = as_one(done)
     return whole
+
+
+def in_turn(stores: Stores, jobs: Iterable[tuple[Store, Callable[[], _T]]]) -> list[_T]:
+    """No write spans two stores. So if one fails, the error says which have their part already."""
+    done: list[tuple[Store, _T]] = []
+    for store, job in jobs:
+        try:
+            done.append((store, stores.label(store, job())))
+        except PailError as error:
+            writes = {stores.name_of(one): write for one, part in done if (write := getattr(part, "write", ""))}
+            if not writes:
+                raise
+            stored = f"the {' and the '.join(writes)} memory took its part as the write {min(writes.values())}"
+            raise error.also(f"{stored}, so do it again for the rest", write=min(writes.values())) from None
+    return [part for _, part in done]
 
 
 def _tried(change: Change[_T], store: Store) -> _T | None:

@@ -1,11 +1,14 @@
 """Storing an edited list, whose lines may be from several memories."""
 
 from collections import defaultdict
+from functools import partial
 
+from pail.format.records import DEFAULT_SUBJECT, NOTE
 from pail.format.values import text_key
 from pail.store.exchange.edit_list import Entry
-from pail.store.exchange.editing import Drafts, Edited, Session, Step, apply
-from pail.store.projects.changing import as_one
+from pail.store.exchange.editing import Drafts, Edited, Step, apply
+from pail.store.exchange.kept_edits import Session
+from pail.store.projects.changing import as_one, in_turn
 from pail.store.projects.routing import is_for_one_person, to_write
 from pail.store.projects.stores import Stores
 from pail.store.reading.store import Store, listing_once
@@ -33,6 +36,8 @@ def _routed(stores: Stores, agent: str, steps: list[Step]) -> dict[Store, list[S
             routed[holder].append(Step(old, None))
         if new:
             beside = deleted.get((text_key(new.subject), new.predicate))
+            if new.predicate == NOTE and text_key(new.subject) == DEFAULT_SUBJECT:
+                del said["subject"]  # The list has every plain note under the user.
             routed[beside or to_write(stores, agent, said)].append(Step(None, new))
     return routed
 
@@ -47,9 +52,10 @@ def save(stores: Stores, agent: str, session: Session, entries: list[Entry], ste
     for store, own in routed.items() if len(routed) > 1 else ():
         apply(store.quiet(), agent, session, entries, own, dry_run=True)
     with one_write() as begun:
-        parts = [
-            stores.label(store, apply(store, agent, session, entries, own, part_of=next(iter(begun), None)))
-            for store, own in routed.items()
-        ]
+
+        def store_part(store: Store) -> Edited:
+            return apply(store, agent, session, entries, routed[store], part_of=next(iter(begun), None))
+
+        parts = in_turn(stores, [(store, partial(store_part, store)) for store in routed])
     done: Edited = as_one(parts)
     return done

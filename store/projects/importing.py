@@ -1,4 +1,4 @@
-"""Which memory an import goes to. A chat, or a page of Claude Code's memory, goes to its project's private one."""
+"""Which memory an import goes to. A chat, Claude Code's memory or a USER.md goes to its project's private one."""
 
 import os
 from functools import cache
@@ -21,8 +21,8 @@ def import_(stores: Stores, agent: str, source: Source, name: str | None, **how:
     """`how` has dry_run, skip_bad, allow_secret and sync."""
     is_open = not (stores.is_named or stores.chosen) and (stores.private or user_config().get("projects"))
     if is_open and not how["sync"] and (name := name or detect(source)) == "chat":
-        parts = _parts(stores, source)
-    elif is_open and name in (None, "markdown") and _has_project_pages(source):
+        parts = _chat_parts(stores, source)
+    elif is_open and name in (None, "markdown") and (_has_project_pages(source) or _has_profile(stores, source)):
         name, parts = "markdown", _page_parts(stores, agent, source)
     else:
         return importing.import_(stores.default, agent, source, name, **how)
@@ -56,6 +56,11 @@ def _copied(item: Item) -> Item:
     return item._replace(content=dict(item.content)) if isinstance(item.content, dict) else item
 
 
+def _private_of(stores: Stores, source: Source, folder: str, opened: dict[str, Store]) -> Store:
+    store = Stores(None, folder, None, source.warn_once, source.progress).private or stores.personal
+    return opened.setdefault(store.backend.location, store)
+
+
 def _has_project_pages(source: Source) -> bool:
     from glob import glob
 
@@ -63,6 +68,19 @@ def _has_project_pages(source: Source) -> bool:
 
     within = glob("memory", root_dir=source.name) + glob("-*/memory", root_dir=source.name)
     return source.is_named and any(project_slug(os.path.join(source.name, one)) for one in ("", *within))
+
+
+def _has_profile(stores: Stores, source: Source) -> bool:
+    """Whether a page about the person would enter a team's memory."""
+    from pail.store.exchange.formats.pages import page_paths
+
+    if not (stores.team and source.is_named):
+        return False
+    return any(map(_is_profile, page_paths(source.name) if source.is_folder else [source.name]))
+
+
+def _is_profile(path: str) -> bool:
+    return os.path.basename(path) == "USER.md"
 
 
 def _page_parts(stores: Stores, agent: str, source: Source) -> dict[Store, list[Item]]:
@@ -84,12 +102,13 @@ def _page_parts(stores: Stores, agent: str, source: Source) -> dict[Store, list[
             cause = f"the memory of {slug} is left out, since the folder of that project is not found here"
             source.warn(Notice(cause, "import it with --private in its repository, or with --personal"))
             return None
-        store = Stores(None, folders[0], None, source.warn_once, source.progress).private or stores.personal
-        return opened.setdefault(store.backend.location, store)
+        return _private_of(stores, source, folders[0], opened)
 
     parts: dict[Store, list[Item]] = {}
     for item in items:
         if store := store_for(item.project_slug):
+            if store is stores.team and item.file not in known and _is_profile(str(item.file).rpartition("#")[0]):
+                store = stores.private or store
             parts.setdefault(store, []).append(item)
     if items and not parts:
         raise Refused(
@@ -98,7 +117,7 @@ def _page_parts(stores: Stores, agent: str, source: Source) -> dict[Store, list[
     return parts or {here: []}
 
 
-def _parts(stores: Stores, source: Source) -> dict[Store, list[Item]]:
+def _chat_parts(stores: Stores, source: Source) -> dict[Store, list[Item]]:
     from hashlib import sha256
 
     from pail.store.exchange.formats import chats
@@ -120,8 +139,7 @@ def _parts(stores: Stores, source: Source) -> dict[Store, list[Item]]:
             is_known = False
         if not is_known:
             return None  # In the personal memory, every other project would see it.
-        store = Stores(None, folder, None, source.warn_once, source.progress).private or stores.personal
-        return opened.setdefault(store.backend.location, store)
+        return _private_of(stores, source, folder, opened)
 
     parts: dict[Store, list[Item]] = {}
     left_out = 0

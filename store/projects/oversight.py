@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from operator import attrgetter
 
+from pail.format.errors import PailError
 from pail.format.times import TimeInput
-from pail.store.projects.changing import as_one
+from pail.store.projects.changing import as_one, in_turn
 from pail.store.projects.stores import Stores
 from pail.store.reading import log as reading
+from pail.store.reading.store import Store
 from pail.store.writing import undo as undoing
 
 POLL_S, REMOTE_POLL_S = 1, 5
@@ -44,11 +47,19 @@ def undo(stores: Stores, agent: str, selector: undoing.UndoSelector, *, dry_run:
     writes = {write for store, _ in jobs for write in undoing.undo(store.quiet(), agent, selector, dry_run=True).undone}
     # A write that went to several memories is taken back whole, also if only one of them was named.
     for store in (store for store in stores.existing() if store not in meant):
-        wishes = (undoing.UndoSelector(write, None, False) for write in sorted(writes))
-        jobs += [(store, one) for one in wishes if undoing.newest_meant(store, agent, one)]
-    done: list[undoing.Undone] = []
-    for store, one in jobs:
-        begun = next((part.write for part in done if part.write), None)
-        done.append(stores.label(store, undoing.undo(store, agent, one, dry_run=dry_run, part_of=begun)))
+        named = (undoing.UndoSelector(write, None, False) for write in sorted(writes))
+        jobs += [(store, one) for one in named if undoing.newest_meant(store, agent, one)]
+    begun: list[str | None] = []
+
+    def undo_part(store: Store, one: undoing.UndoSelector) -> undoing.Undone:
+        part = undoing.undo(store, agent, one, dry_run=dry_run, part_of=next(filter(None, begun), None))
+        begun.append(part.write)
+        return part
+
+    try:
+        done = in_turn(stores, [(store, partial(undo_part, store, one)) for store, one in jobs])
+    except PailError as error:
+        # By now, the last write is the part of this undo that was stored.
+        raise (error.also(f"name the write, as in `pail undo {max(writes)}`") if any(begun) else error) from None
     whole: undoing.Undone = as_one([part for part in done if part.undone] or done[:1])
     return whole._replace(undone=list(dict.fromkeys(whole.undone)))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pail.format.records import short_id
 from pail.format.values import agent_name
+from pail.store.projects.backup import drop_purged_edits
 from pail.store.projects.changing import as_one
 from pail.store.projects.stores import Stores
 from pail.store.reasoning.rules import StoredRule, governing
@@ -47,4 +48,11 @@ def remove_agent(stores: Stores, given: str) -> Agent:
     holders = [store for store in candidates if any(one.agent == name for one in store.read(agents.agents))]
     with one_write():
         done: Agent = as_one([stores.label(store, agents.remove(store, name)) for store in holders or candidates[:1]])
+    return done
+
+
+def prune_agents(stores: Stores, *, dry_run: bool) -> list[Agent]:
+    done = [one for store in stores.to_change() for one in stores.label(store, agents.prune(store, dry_run=dry_run))]
+    if not dry_run:
+        drop_purged_edits(stores, [])
     return done

@@ -15,11 +15,13 @@ BLOCK_BYTES = 256 << 10
 
 ARCHIVE_MARKS = (b"PK\3\4", b"\x28\xb5\x2f\xfd")  # zip and zstd. chardet takes a small one for text.
 
-# Offered every code page, chardet takes "Tromsø" for Baltic, and "Núñez" for Polish.
+# Those that editors and spreadsheets save today.
 _DETECTED = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be",
-    "cp1251", "cp1252", "cp932", "cp949", "gb18030", "big5",
+    *(f"cp{number}" for number in (*range(1250, 1258), 874, 932, 949)), "iso8859-2", "koi8-r", "gb18030", "big5",
 )  # fmt: skip
+# A reading with this share of the best one's confidence, less the margin, may as well be the right one.
+RIVAL_SHARE, RIVAL_MARGIN = 0.7, 0.01
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _HIGH_BYTES = bytes(range(128, 256))
 _HINT = ("save it as UTF-8", Remedy("or import it with {encoding}, such as cp1251 or shift_jis"))
@@ -61,13 +63,11 @@ def utf8_blocks(
         while (head := next(chunks, b"")) and head.isascii():
             yield head
         chunks = chain([head], chunks)
-    found = encoding_of(head, name, encoding)
-    if found != encoding and not found.startswith("utf"):
-        warn(f"{name} is not UTF-8, so it is read as {found}; if that is wrong, import it with --encoding")
+    found = encoding_of(head, name, encoding, warn)
     yield from _whole_words(chunks if found == "utf-8" else _recoded(chunks, name, found))
 
 
-def encoding_of(sample: bytes, name: str, given: str | None = None) -> str:
+def encoding_of(sample: bytes, name: str, given: str | None, warn: Callable[[str], None]) -> str:
     """UTF-8, whole or with damaged lines, does not load chardet."""
     if given and set(sample) != {0} and not sample.startswith(_WIDE_MARKS):
         return given
@@ -78,11 +78,29 @@ def encoding_of(sample: bytes, name: str, given: str | None = None) -> str:
         return "utf-8"
     import chardet
 
-    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_DETECTED, compat_names=False)["encoding"]
-    if found is None or is_archive:
+    guesses = chardet.detect_all(sample, True, max_bytes=len(sample), include_encodings=_DETECTED, compat_names=False)
+    least = RIVAL_SHARE * guesses[0]["confidence"] - RIVAL_MARGIN
+    likely = [one["encoding"] for one in guesses if one["confidence"] >= least]
+    if is_archive or not likely[0]:
         hint = ("unpack an archive, or save a workbook as CSV", Remedy("if it is text, import it with {encoding}"))
         raise Refused(f"{name} is not text", hint, "bad_file")
+    # A few Western words, such as "Tromsø", fit other code pages as well.
+    found = "cp1252" if "cp1252" in likely else likely[0]
+    if found.startswith("utf"):
+        return found
+    doubt = next(filter(None, (_difference(whole, found, other) for other in likely if other)), "")
+    if doubt and found != "cp1252":
+        raise Refused(f"{name} is not UTF-8, and its code page is unclear: {doubt}", _HINT, "bad_encoding")
+    unless = f"{doubt}; if that is wrong" if doubt else "if that is wrong"
+    warn(f"{name} is not UTF-8, so it is read as {found}; {unless}, import it with --encoding")
     return found
+
+
+def _difference(sample: bytes, one: str, other: str) -> str:
+    """The first word that two encodings read differently, if there is one."""
+    readings = (re.split(r"[ ,;\t\r\n]", sample.decode(encoding, "replace")) for encoding in (one, other))
+    pairs = (pair for pair in zip(*readings, strict=False) if pair[0] != pair[1])
+    return next((f"{one} reads {excerpt(own)} where {other} reads {excerpt(rival)}" for own, rival in pairs), "")
 
 
 def _recoded(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[bytes]:

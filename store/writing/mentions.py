@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from pail.format.erasure import selector_of
+from pail.format.erasure import selector_of, texts_of_store_wide
 from pail.format.language.words import names, words
-from pail.format.records import Record, has_subject
+from pail.format.records import STORE_WIDE_PREFIX, Record, has_subject
 from pail.format.upgrade import is_obsolete
 from pail.format.values import text_key, value_text
 from pail.store.reading.snapshot import Snapshot
@@ -37,6 +37,24 @@ def mentions(snapshot: Snapshot, texts: Sequence[str]) -> Iterator[tuple[str, Re
                     break
 
 
+def store_wide_mentions(snapshot: Snapshot, text: str) -> Iterator[tuple[Record, list[str]]]:
+    """Each version of the store's own rules and definitions that has the text, with the parts that do."""
+    for _, _, stored in snapshot.stored(STORE_WIDE_PREFIX, "\1"):
+        if not stored["id"].startswith("starter-"):
+            said = texts_of_store_wide(record := snapshot.erasures.apply(stored))
+            if parts := [part for part, held in said.items() if names(held, text)]:
+                yield record, parts
+
+
+def placed(record: Record) -> Record:
+    """Where a record stands. A rule or a definition has `rule` or `definition` for a subject, and then its name."""
+    if has_subject(record):
+        return {"subject": record["subject"], "predicate": record.get("predicate", "")}
+    if record["op"] == "rule":
+        return {"subject": "rule", "predicate": record["name"]}
+    return {"subject": "definition", "predicate": record.get("definition", record)["predicate"]}
+
+
 def purge_mentions(plan: Plan, text: str) -> Purge:
     """A record that says nothing else goes whole, and any other keeps the rest."""
     purge, schema, whole = Purge(plan), plan.view.schema, []
@@ -49,5 +67,9 @@ def purge_mentions(plan: Plan, text: str) -> Purge:
             whole.append(selector_of(record))
         else:
             purge.blank_value(record, text)
+    for record, parts in store_wide_mentions(plan.view.snapshot, text):
+        purge.blank_store_wide(record, parts)
+        lost = "that part" if record["op"] != "rule" else "its text, and so no longer applies"
+        plan.store.warn_once("the {subject} {predicate} says it too: it loses ".format_map(placed(record)) + lost)
     purge.erase(whole)
     return purge

@@ -9,10 +9,11 @@ import orjson
 
 from pail.format import upgrade
 from pail.format.beliefs import ACTIVE, Belief
-from pail.format.erasure import Selector, blanks_of, erase_fields, selector_of, statement_mark
-from pail.format.language.sentences import FULL_STOPS, Span
+from pail.format.erasure import STORE_WIDE, Selector, erase_fields, selector_of, statement_mark
+from pail.format.language.sentences import Span
 from pail.format.language.words import names, places_of
-from pail.format.leftovers import fact_spans, value_spans, what_ends, what_is_left
+from pail.format.leftovers import blanking, fact_spans, value_spans, what_ends
+from pail.format.purged_sources import source_stubs
 from pail.format.records import NOTE, Record, agent_of, finish, has_subject, key_prefix, key_range
 from pail.format.renames import SAME_AS
 from pail.format.segment import terms
@@ -40,6 +41,7 @@ class Purge:
         self._whole: dict[Selector, list[Record]] = {}
         self._alone: dict[Selector, list[Record]] = {}  # These go, and no other record that says the same.
         self._parts: dict[Selector, tuple[Record, set[Span], set[str]]] = {}  # Spans of its text, and keys of its meta.
+        self._store_wide: list[tuple[Record, list[str]]] = []  # Rules and definitions, with the parts that they lose.
         self.matches: list[Record] = []  # Once finished: the records that lose something, as they were.
 
     def _stored(self, prefix: str, spans: Sequence[postings.Span] | None = None) -> Iterator[Record]:
@@ -158,11 +160,7 @@ class Purge:
     def blank(self, record: Record, spans: Iterable[Span], meta_keys: Iterable[str] = ()) -> None:
         """Erase a part of a record's text or of its meta."""
         _, known_spans, known_keys = self._parts.setdefault(selector_of(record), (record, set(), set()))
-        # The full stop stays, so that the next sentence does not become a part of this one.
-        text = str(record.get("value"))
-        known_spans.update(
-            (start, start + len(text[start:end].rstrip(FULL_STOPS) or text[start:end])) for start, end in spans
-        )
+        known_spans.update(spans)
         known_keys.update(meta_keys)
 
     def blank_value(self, record: Record, value: Value) -> None:
@@ -174,6 +172,9 @@ class Purge:
         keys = [key for key, held in record.get("meta", {}).items() if any(names(one, value) for one in texts_in(held))]
         if places or keys or any(names(one, value) for one in anchored_texts(record)):
             self.blank(record, value_spans(str(text), places, "") if record.get("predicate") == NOTE else places, keys)
+
+    def blank_store_wide(self, record: Record, parts: list[str]) -> None:
+        self._store_wide.append((record, parts))
 
     # The records.
 
@@ -188,6 +189,7 @@ class Purge:
             if len(selector) < 4 and "blanks" not in details:
                 details["values"] = sorted({statement_mark(salt, one) for one in self._values_under(selector)})
             erasures += [erase_fields(selector, salt) | what | details for what in _naming(seen)]
+            erasures += source_stubs(seen, salt) if len(selector) <= 2 and "blanks" not in details else ()
         time = time or max(plan.now, plan.view.present)
         plan.include([finish({"id": clock.new_id(), **fields, "recorded_at": time}) for fields in erasures])
         changed = (r for r in selected.values() if plan.view.snapshot.erasures.apply(r) is not r)
@@ -207,14 +209,11 @@ class Purge:
         for selector, (record, spans, keys) in self._parts.items():
             if any(selector[:size] in self._whole for size in range(1, 5)):
                 continue
-            is_valued, text = len(selector) == 4, record.get("value")
-            same = self._snapshot.valued(selector[0], selector[2], [record["value"]]) if is_valued else None
+            same = self._snapshot.valued(selector[0], selector[2], [record["value"]]) if len(selector) == 4 else None
             seen = [r for r in self._stored(key_prefix(*selector[:3]), same) if selector_of(r) == selector]
-            size = {"chars": len(text)} if isinstance(text, str) else {}
-            if spans and not what_is_left(str(text), sorted({*spans, *blanks_of(record)})):
-                yield selector, seen, size
-            else:
-                yield selector, seen, size | {"blanks": sorted(map(list, spans)), "drops": sorted(keys)}
+            yield selector, seen, blanking(record, spans, keys)
+        for record, parts in self._store_wide:
+            yield STORE_WIDE, [record], {"blanks": [], "drops": parts}
         for selector, seen in self._alone.items():
             yield from () if selector in self._whole else [(selector, seen, {"alone": True})]
         for selector, seen in self._whole.items():

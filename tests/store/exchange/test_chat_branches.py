@@ -171,3 +171,21 @@ def test_a_packed_rollout_is_read_alone_and_in_a_folder(load, other, tmp_path):
 def test_a_zip_of_zips_is_to_be_unpacked(load):
     with pytest.raises(Refused, match=r"holds other zips.*unpack"):
         load(zipped({"manifest.json": "{}", "a.zip": zipped({"conversations.json": chatgpt(SAID)})}))
+
+
+@pytest.mark.parametrize("shape", [claude_code, gemini, chatgpt])
+def test_a_fork_brings_back_nothing_of_speakers_that_were_purged_whole(memory, load, shape):
+    load(shape(SAID))
+    purge(memory, "User: I moved")
+    for who in ("user", "assistant"):
+        memory.forget(who, all=True, purge=True)
+    memory.compact()
+    assert load(fork(shape(MORE))) == ("chat", 1, 4, 0)
+    assert values(memory) == ["User: And in the fork"]
+
+
+def test_the_words_of_a_purged_speaker_can_be_said_on_another_day(memory, load):
+    load(claude_code(SAID))
+    for who in ("user", "assistant"):
+        memory.forget(who, all=True, purge=True)
+    assert load(fork(claude_code(SAID)).replace("2025-03-01", "2025-03-02")).stored == 4

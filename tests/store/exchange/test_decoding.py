@@ -65,6 +65,11 @@ def test_a_huge_line_is_refused_at_the_limit(filler):
         ("大阪で会議", "cp932"),
         ("使用缓存", "gb18030"),
         ("서울에서", "cp949"),
+        ("Mieszkam w Krakowie i lubię żółty ser", "cp1250"),
+        ("Bydlím v Brně a mám rád čaj", "cp1250"),
+        ("İstanbul'da yaşıyorum ve çayı çok seviyorum", "cp1254"),
+        ("Μένω στην Αθήνα", "cp1253"),
+        ("Я живу в Москве и люблю чай", "koi8-r"),
     ],
 )
 def test_a_code_page_is_a_guess_that_is_named(text, encoding):
@@ -143,3 +148,9 @@ def test_a_document_is_read_a_row_at_a_time(indent):
 def test_a_broken_document_is_refused(text, cause):
     with pytest.raises(Refused, match=cause):
         list(json_rows(blocks(text.encode())))
+
+
+def test_a_word_that_two_code_pages_read_differently_is_shown_in_both():
+    warnings = []
+    list(blocks("subject,predicate,value\nana,lives_in,Łódź\n".encode("cp1250"), warn=warnings.append))
+    assert "cp1252 reads '£ódŸ' where cp1250 reads 'Łódź'" in warnings[0]

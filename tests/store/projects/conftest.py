@@ -52,3 +52,10 @@ def inside(monkeypatch, warnings):
 @pytest.fixture
 def held(inside):
     return lambda folder: [(belief.value, belief.store) for belief in inside(folder).list()]
+
+
+@pytest.fixture
+def shop(repository, switched_on, inside):
+    """A repository with a team's memory."""
+    inside(folder := repository("shop"), project=True)
+    return folder

@@ -110,3 +110,24 @@ def test_all_stores_go_to_a_bucket_and_come_back(bucket_url, s3_client, api, hel
     shutil.rmtree(os.environ["XDG_DATA_HOME"])
     Memory().sync(bucket_url, pull=True)
     assert set(held(tmp_path / "api")) == BOTH
+
+
+def test_a_replica_with_the_projects_of_another_person_gets_none_unasked(
+    api, repository, inside, tmp_path, monkeypatch, warnings
+):
+    api.sync(shared := tmp_path / "shared", create=True)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "bo"))
+    inside(tmp_path).sync(shared)
+    (web := inside(repository("web"))).remember("web", "goal", "launch")
+    web.sync(shared), web.sync(shared, create=True)
+    assert projects_in(shared) == ["api"] and "web" in warnings[-1]
+    web.sync(shared, all=True)
+    assert projects_in(shared) == ["api", "web"]
+
+
+def test_a_restored_backup_goes_on_getting_the_projects(api, inside, tmp_path):
+    api.sync(backup := tmp_path / "backup", create=True)
+    shutil.rmtree(os.environ["XDG_DATA_HOME"])
+    inside(tmp_path).sync(backup, pull=True, create=True)
+    inside(tmp_path / "api").remember("api", "goal", "ship")
+    assert Memory().sync(backup, push=True).pushed == 1

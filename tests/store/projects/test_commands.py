@@ -6,18 +6,13 @@ import re
 
 import pytest
 
-from pail import Memory, Refused
+from pail import Memory, Refused, Unavailable
+from pail.store.files import publish
 from pail.store.projects import moving_out
 from tests.store.traces import traces
 
 FLAGS = ("private", "project", "personal")
 ALL = [("jam", "project"), ("rye", "personal"), ("tea", "private")]
-
-
-@pytest.fixture
-def shop(repository, switched_on, inside):
-    inside(folder := repository("shop"), project=True)
-    return folder
 
 
 @pytest.fixture
@@ -168,3 +163,39 @@ def test_moving_out_says_when_it_hides_the_users_own_value(memory, warnings):
     memory.remember("user", "lives_in", "Oslo"), Memory(project=True).remember("user", "lives_in", "Lima")
     memory.lint(move_out=True)
     assert any("Oslo" in warning for warning in warnings)
+
+
+@pytest.mark.parametrize("command", ["edit", "forget", "undo"])
+def test_a_write_that_one_memory_fails_says_which_took_their_part_and_can_be_finished(memory, monkeypatch, command):
+    write = memory.forget("bo", all=True).write if command == "undo" else None
+    run = {
+        "edit": lambda: memory.edit(lambda text: re.sub(r"(?m)^likes.*\n", "", text)),
+        "forget": lambda: memory.forget("bo", all=True),
+        "undo": lambda: memory.undo(write),
+    }[command]
+    puts = []
+
+    def put_once(store, lines, put=publish.put_wal):
+        if puts:
+            raise Unavailable("the disk is full", landed=False)
+        puts.append(put(store, lines))
+
+    with monkeypatch.context() as patch, pytest.raises(Unavailable, match="memory took its part as the write"):
+        patch.setattr(publish, "put_wal", put_once)
+        run()
+    run()
+    assert held(memory) == (ALL if command == "undo" else [])
+
+
+def test_a_note_that_names_the_user_stays_out_of_git(memory, shop, tmp_path):
+    (tmp_path / "agent").mkdir()
+    (tmp_path / "agent" / "USER.md").write_text("- Has insomnia\n")
+    (tmp_path / "agent" / "TOOLS.md").write_text("- Use ripgrep\n")
+    memory.import_(tmp_path / "agent", sync=True)
+    memory.import_(tmp_path / "agent" / "USER.md")
+    memory.remember("user", text="Takes sertraline")
+    memory.remember_batch([{"subject": "User", "text": "Sees a therapist"}])
+    memory.remember(text="Never push to main")
+    notes = dict(held(memory, predicate="note"))
+    assert [note for note in notes if notes[note] == "project"] == ["Never push to main", "Use ripgrep"]
+    assert len(held(memory, predicate="note")) == 5

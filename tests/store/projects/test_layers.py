@@ -15,12 +15,6 @@ FLAGS = ("private", "project", "personal")
 
 
 @pytest.fixture
-def shop(repository, switched_on, inside):
-    inside(folder := repository("shop"), project=True)
-    return folder
-
-
-@pytest.fixture
 def memory(shop, inside):
     return inside(shop)
 

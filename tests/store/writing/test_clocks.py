@@ -214,3 +214,17 @@ def test_a_clock_that_is_years_behind_the_whole_store_changes_no_date(memory, sh
     shift()
     assert memory.remember("user", "lives_in", "Pune").ended == ["Kyiv"]
     assert [belief.since for belief in memory.list(ended=True)][:3] == dates
+
+
+def test_a_fast_record_that_saw_a_purge_has_not_seen_a_later_value_by_that(memory, tmp_path, shift):
+    memory.remember("user", "lives_in", "Oslo")
+    replica = replica_of(memory, tmp_path)
+    shift(300)
+    memory.forget("user", "lives_in", "Atlantis", purge=True)
+    shift(200)
+    memory.remember("user", "lives_in", "Atlantis")
+    shift()
+    memory.forget("user", "lives_in", "Atlantis", purge=True)
+    replica.remember("user", "lives_in", "Lima")
+    memory.sync(replica.location)
+    assert values(memory) == values(replica) == ["Lima"]

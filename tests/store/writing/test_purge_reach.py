@@ -1,7 +1,11 @@
 """A purge reaches every copy that Pail made, lists the other records that say the value, and ends nothing else."""
 
+import os
+import shutil
+
 import pytest
 
+from pail import Memory, Refused
 from pail.format.times import later
 from pail.store.system import clock
 from tests.store.traces import traces
@@ -81,3 +85,66 @@ def test_a_forget_by_filter_calls_off_what_is_scheduled(memory, settle, in_a_mon
     assert [belief.value for belief in memory.forget("bo", all=True, where={"kind": "plan"}).ended] == ["Lima"]
     in_a_month()
     assert held(memory) == []
+
+
+@pytest.mark.parametrize("way", ["sync", "push", "pull", "copy"])
+def test_the_note_of_a_fact_that_the_purge_had_not_seen_loses_the_value(memory, store, tmp_path, way):
+    replica = Memory.init(tmp_path / "replica")
+    replica.remember("home", "door_code", SECRET, evidence=f"The door code is {SECRET}. The bins go out on Monday.")
+    memory.remember("home", "door_code", SECRET)
+    memory.forget("home", "door_code", SECRET, purge=True)
+    if way == "copy":
+        shutil.copytree(tmp_path / "replica" / "wal", store / "wal", dirs_exist_ok=True)
+        memory.compact()
+    elif way == "push":
+        replica.sync(store, push=True)
+    else:
+        memory.sync(replica.location, pull=way == "pull")
+    assert held(memory) == ["The bins go out on Monday."] and traces(SECRET, store) == []
+    memory.sync(replica.location)
+    assert held(replica) == held(memory) and traces(SECRET, replica.location) == []
+    assert memory.sync(replica.location) == (0, 0)
+
+
+def test_a_text_is_erased_from_rules_and_definitions(pail, memory, store, tmp_path, warnings, settle):
+    memory.rules_add('opens(X) :- door_code(X, "old").')
+    memory.rules_add(f'safe(X) :- door_code(X, "{SECRET}").')
+    memory.schema_set("lock", type="enum", allowed=[SECRET, "none"], description=f"Such as {SECRET}")
+    memory.remember("home", "lock", "none")
+    memory.rename_predicate("lock", "door_lock")
+    memory.remember("home", "door_code", SECRET)
+    memory.sync(tmp_path / "replica", create=True)
+    settle()
+    left = memory.forget("home", "door_code", SECRET, purge=True).remaining
+    assert {one["subject"] for one in left} == {"rule", "definition"}
+    assert "rule safe_" in pail("forget", "--mentions", SECRET, "--purge", "--dry-run").out
+    assert memory.forget(mentions=SECRET, purge=True).purged >= 3
+    assert any("no longer applies" in warning for warning in warnings)
+    memory.sync(tmp_path / "replica")
+    assert traces(SECRET, store, tmp_path / "replica") == []
+    assert [rule.name[:5] for rule in memory.rules_list()] == ["opens"] and held(memory) == ["none"]
+    assert not [finding for finding in memory.lint() if finding.severity == "error"]
+    assert memory.forget(mentions=SECRET, purge=True).purged == 0
+
+
+@pytest.mark.parametrize("way", ["value", "subject", "mentions", "sync"])
+def test_a_purge_deletes_a_refused_edit_that_holds_the_value_and_no_other(memory, tmp_path, monkeypatch, warnings, way):
+    def refused(subject):
+        with pytest.raises(Refused) as raised:
+            memory.edit(lambda text: text + "nonsense\n", subject)
+        return raised.value.facts["file"]
+
+    memory.remember("home", "door_code", SECRET)
+    memory.remember("bo", "likes", "tea")
+    holding, other = refused("home"), refused("bo")
+    if way == "sync":
+        memory.sync(tmp_path / "replica", create=True)
+        with monkeypatch.context() as elsewhere:
+            elsewhere.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+            Memory(tmp_path / "replica").forget("home", "door_code", SECRET, purge=True)
+        memory.sync(tmp_path / "replica")
+    elif way == "mentions":
+        memory.forget(mentions=SECRET, purge=True)
+    else:
+        memory.forget(*["home", "door_code", SECRET][: 3 if way == "value" else 1], all=way == "subject", purge=True)
+    assert traces(SECRET) == [] and holding in warnings[-1] and os.path.exists(other)

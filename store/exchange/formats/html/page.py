@@ -47,17 +47,17 @@ class Page(NamedTuple):
 
 def page(view: View, agent: str, scope: Scope, progress: Progress) -> Page:
     subjects, left_out = Subjects(), list[str]()
-    beliefs = belief_rows(view, agent, subjects, left_out, progress)
+    beliefs = belief_rows(view, agent, subjects, left_out, progress, is_current=scope.is_current)
     predicates, renames = {row["predicate"] for row in beliefs}, view.snapshot.effective.renames
     data = {
         "beliefs": beliefs,
         "conclusions": conclusion_rows(view, agent, subjects, left_out),
-        "proposals": _proposal_rows(view, agent, left_out),
+        "proposals": [] if scope.is_current else _proposal_rows(view, agent, left_out),
         "waiting_elsewhere": scope.waiting_elsewhere,
-        "changes": change_rows(view, scope, agent),
+        "changes": [] if scope.is_current else change_rows(view, scope, agent),
         "subjects": subjects.names,
-        "former_subjects": _former_names(renames, agent, subjects.names),
-        "former_predicates": _former_names(renames, None, predicates),
+        "former_subjects": [] if scope.is_current else _former_names(renames, agent, subjects.names),
+        "former_predicates": [] if scope.is_current else _former_names(renames, None, predicates),
         "covers": scope.covers,
         "omits": scope.omits,
         "many_valued": sorted(filter(view.schema.holds_many, predicates)),

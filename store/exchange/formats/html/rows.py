@@ -104,10 +104,12 @@ def _entry(belief: Belief) -> _Entry:
     return _Entry(row, _name(belief), belief.identity, successor, ids, belief.because, belief.evidence)
 
 
-def belief_rows(view: View, agent: str, subjects: Subjects, left_out: list[str], progress: Progress) -> list[Row]:
+def belief_rows(
+    view: View, agent: str, subjects: Subjects, left_out: list[str], progress: Progress, *, is_current: bool
+) -> list[Row]:
     entries = []
     for belief in Choice(view, agent, left_out):
-        if _repeats_a_nearer(belief):
+        if _repeats_a_nearer(belief) or (is_current and (belief.status != ACTIVE or belief.kind == TURN)):
             continue
         if view.snapshot.is_layered:
             belief.store = belief.store or PERSONAL
@@ -117,6 +119,8 @@ def belief_rows(view: View, agent: str, subjects: Subjects, left_out: list[str],
     entries = _thinned(view, entries, left_out)
     _add_pins(view, agent, entries)
     entries += _cited_elsewhere(view, agent, entries)
+    if is_current:
+        entries = [entry for entry in entries if "status" not in entry.row and entry.row.get("kind") != TURN]
     _tie(entries)
     rows = [entry.row for entry in entries]
     for row in rows:

@@ -12,3 +12,4 @@ class Scope(NamedTuple):
     omits: str  # A sentence about the user's other memories, or nothing.
     command: str  # What a shell command starts with, to reach them from any folder.
     waiting_elsewhere: Sequence[tuple[str, int, bool]] = ()  # An agent, its proposals, and whether that count is exact.
+    is_current: bool = False  # Only what holds is shown: no past, chats, proposals or paths.

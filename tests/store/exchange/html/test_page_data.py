@@ -157,3 +157,23 @@ def test_the_list_of_proposals_shows_a_start(pail, memory):
     memory.remember("bo", "lives_in", "Quito", starts="2099-06-15T12:00Z", pending=True)
     assert "2099-06-1" in pail("pending", "list").out
     assert pail.json("pending", "list")[0]["starts"].startswith("2099-06-15T12:00")
+
+
+def test_a_page_to_hand_on_has_only_what_holds(memory, store):
+    memory.remember("user", "lives_in", "Xanadu", evidence="I live in Xanadu. I keep bees.")
+    memory.pin(memory.remember("user", "lives_in", "Oslo").id)
+    memory.remember("user", "likes", "Xanadu tea"), memory.forget("user", "likes", "Xanadu tea")
+    memory.remember(text="Xanadu by mistake"), memory.undo(last=True)
+    memory.remember("user", "diet", "Xanadu grapes", pending=True)
+    memory.remember(text="User: Xanadu", kind="turn", thread="chat")
+    memory.remember("Xanadu Inc", "name", "Acme"), memory.rename_subject("Xanadu Inc", "acme")
+    memory.export(file := io.BytesIO(), to="html", current=True)
+    html = file.getvalue().decode()
+    assert "xanadu" not in html.lower() and str(store) not in html
+    assert all(value in html for value in ("Oslo", "I keep bees.", "Acme"))
+
+
+def test_the_commands_of_a_page_do_not_spell_out_the_home_folder(isolated):
+    memory = Memory.init(isolated / "my store")
+    memory.remember("user", "diet", "vegan", pending=True)
+    assert data_of(memory)["command"] == "pail --store ~/'my store'"

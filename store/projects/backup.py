@@ -6,10 +6,11 @@ and `cards/NAME.json`, which says whose that is.
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from pail.format.errors import NoStore, PailError, Refused, Remedy
+from pail.format.errors import NoStore, PailError, Refused, Remedy, Unavailable
+from pail.format.hashing import hex_digest
 from pail.format.notices import Notice
 from pail.format.records import PERSONAL
 from pail.store.backends.location import default_location
@@ -19,16 +20,18 @@ from pail.store.files.sync import Synced
 from pail.store.files.sync import sync as sync_one
 from pail.store.projects.private import is_store, left_behind
 from pail.store.projects.register import NAME, Card, Project, parse_card, projects, projects_folder
-from pail.store.projects.replicas import ALL, choice_for, settle
 from pail.store.projects.stores import Place, Stores, inheriting, open_store
 from pail.store.reading.store import Store
+from pail.store.system import cache
+from pail.store.system.repository import read_text
+from pail.store.system.whole_files import replacing
 
-CARDS = "cards"
+CARDS, ALL = "cards", "all"
 _A = TypeVar("_A")
 _T = TypeVar("_T")
 
 
-def _is_default(store: Store) -> bool:
+def is_default(store: Store) -> bool:
     """Also if it was named, as it is in a crontab."""
     try:
         return not store.backend.remote and os.path.realpath(store.backend.location) == os.path.realpath(
@@ -42,7 +45,7 @@ def _has_projects(stores: Stores, *, all: bool) -> bool:
     """Whether the projects' memories go with the store that is in use."""
     if all and stores.chosen:
         raise Refused("all memories are more than the one that was chosen", Remedy("leave out {all}"), "bad_store")
-    if _is_default(stores.personal):
+    if is_default(stores.personal):
         return True
     if all:
         hint = Remedy("leave out {all}, or name no store and unset PAIL_STORE")
@@ -105,6 +108,25 @@ def compact(stores: Stores, embedder: str | None, *, all: bool, full: bool, vect
 
 def sync(stores: Stores, other: Place, *, project: bool, all: bool, **how: Any) -> Synced:
     """`how` has push, pull, create and dry_run."""
+    done = _sync(stores, other, project=project, all=all, **how)
+    if done.pulled and not how["dry_run"]:
+        drop_purged_edits(stores, [])
+    return done
+
+
+def drop_purged_edits(stores: Stores, texts: Sequence[str]) -> None:
+    """Delete the text of each refused edit that holds what a purge has erased."""
+    if cache.names_in(cache.kept_edits_folder()):
+        from pail.store.exchange.kept_edits import holding_purged
+
+        erasures = [store.read(lambda snapshot: snapshot.erasures, tolerant=True) for store in stores.existing()]
+        for path in holding_purged(erasures, texts):
+            cache.remove(path)
+            outcome = "cannot be deleted" if os.path.exists(path) else "is deleted"
+            stores.personal.warn(f"the refused edit in {path} holds what was purged, and {outcome}")
+
+
+def _sync(stores: Stores, other: Place, *, project: bool, all: bool, **how: Any) -> Synced:
     if project and (all or stores.default is stores.personal):
         cause = "all stores are more than the project's" if all else "no project's memory is in use here"
         raise Refused(cause, Remedy("leave out {project}"), "bad_store")
@@ -115,28 +137,29 @@ def sync(stores: Stores, other: Place, *, project: bool, all: bool, **how: Any) 
     local = {os.path.basename(one.folder): one for one in _private()}
     has_backup = there.backend.marker(may_cache=False) is not None
     stored = _cards(there) if has_backup else {}
-    settled = choice_for(there.backend.location) if has_backup else ""
-    choice = ALL if all else PERSONAL if stores.chosen else settled or (ALL if stored or not has_backup else "")
-    if choice != ALL or not has_backup:
-        done = sync_one(here, there, **how)  # An error here is about the place, and would be the same for each store.
+    settled = _choice_for(there.backend.location) if has_backup else ""
+    # The projects that a replica holds may be another person's, so only making or restoring it shows whose it is.
+    is_own = not has_backup or (stored and how["create"] and not (how["push"] and local))
+    choice = ALL if all else PERSONAL if stores.chosen else settled or (ALL if is_own else "")
+    # An error here is about the place, and would be the same for each store.
+    first = None if has_backup else sync_one(here, there, **how)
     # One sync of the personal memory alone must not end the backup of the others.
     if choice and not how["dry_run"] and not (settled == ALL and stored):
-        settle(there.backend.location, choice)
-    if choice != ALL:
-        if local and how["push"] and not choice:
-            left = ", ".join(name.rpartition("-")[0] or name for name in local)
-            cause = f"others may share {there.backend.location}, so these projects' memories are left out: {left}"
-            advice = "sync once with --all to send them from now on, or with --personal to keep them out"
-            here.warn(Notice(cause, advice))
-        return stores.label(here, done)
+        _settle(there.backend.location, choice)
+    if local and how["push"] and not choice:
+        left = ", ".join(name.rpartition("-")[0] or name for name in local)
+        cause = f"others may share {there.backend.location}, so these projects' memories are left out: {left}"
+        here.warn(Notice(cause, "sync once with --all to send them from now on, or with --personal to keep them out"))
+    of_projects = how | {"push": how["push"] and choice == ALL, "pull": how["pull"] and choice != PERSONAL}
 
     def work(name: str) -> Synced:
         if name:
-            return _sync_project(stores, there, name, local.get(name), stored.get(name), how)
-        return sync_one(here, there, **how) if has_backup else done
+            return _sync_project(stores, there, name, local.get(name), stored.get(name), of_projects)
+        return first or sync_one(here, there, **how)
 
-    names = {*(local if how["push"] else ()), *(stored if how["pull"] else ())}
-    return Synced(*map(sum, zip(*_despite_failures(stores, work, ["", *sorted(names)]), strict=True)))
+    names = {*(local if of_projects["push"] else ()), *(stored if of_projects["pull"] else ())}
+    done = Synced(*map(sum, zip(*_despite_failures(stores, work, ["", *sorted(names)]), strict=True)))
+    return done if choice == ALL or names else stores.label(here, done)
 
 
 def _cards(backup: Store) -> dict[str, Card]:
@@ -165,3 +188,25 @@ def _sync_project(
     if local and how["push"] and not how["dry_run"] and _unclaimed(local.card) != stored:
         backup.backend.put(f"{CARDS}/{name}.json", _unclaimed(local.card).to_bytes())
     return done
+
+
+def _choice_file(replica: str) -> str:
+    """Whether a replica gets the projects' memories is kept here and not in it, since others may share it."""
+    return os.path.join(default_location() + "-replicas", hex_digest(ascii(replica.rstrip("/")), size_bytes=12))
+
+
+def _choice_for(replica: str) -> str:
+    """`all`, `personal`, or nothing if it is not settled."""
+    return read_text(_choice_file(replica))
+
+
+def _settle(replica: str, choice: str) -> None:
+    if choice == _choice_for(replica):
+        return
+    folder = os.path.dirname(path := _choice_file(replica))
+    try:
+        os.makedirs(folder, 0o700, exist_ok=True)
+        with replacing(path, durable=True) as file:
+            file.write(f"{choice}\n".encode())
+    except OSError as error:
+        raise Unavailable(f"cannot write to {folder}: {error.strerror}", "check the disk and its permissions") from None
