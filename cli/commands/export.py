@@ -22,8 +22,9 @@ class _Terminal:
     type=click.Choice(("jsonl", "csv", "okf", "html"), case_sensitive=False),
     help="The format. Default: csv or html if PATH ends in .csv or .html, or else jsonl.",
 )
+@click.option("--current", is_flag=True, help="For a page to hand on: no past or forgotten values, chats or proposals.")
 @standard
-def command(call: Call, path: str, to: str | None) -> None:
+def command(call: Call, path: str, to: str | None, current: bool) -> None:
     """Write memory out as JSON Lines, CSV, markdown or a web page.
 
     jsonl is lossless: every record of every agent, with history, definitions and rules. csv and okf hold one
@@ -42,11 +43,15 @@ def command(call: Call, path: str, to: str | None) -> None:
     if path == "-":
         if to == "okf":
             raise click.UsageError("--to okf writes a folder, so it needs a PATH")
-        call.memory().export(cast(IO[bytes], _Terminal()) if sys.stdout.isatty() else sys.stdout.buffer, to=to)
+        call.memory().export(
+            cast(IO[bytes], _Terminal()) if sys.stdout.isatty() else sys.stdout.buffer, to=to, current=current
+        )
         return
-    result = call.memory().export(path, to=to)
+    result = call.memory().export(path, to=to, current=current)
     line = f"exported {console.counted(result.exported, 'record' if result.format == 'jsonl' else 'belief')} to {path}"
     if result.pages is not None:
         line += f": {console.counted(result.pages, 'page')}; files written {result.written:,}"
         line += f", removed {result.removed:,}, left alone {result.kept:,}"
+    if result.format == "html" and not current:
+        line += ", with their past and what was forgotten; --current leaves that out"
     call.report(result.as_dict(), line)

@@ -8,6 +8,7 @@ from pail.format.records import Entry, to_entry
 from pail.format.segment.layout import generation_of
 from pail.format.segment.reader import Segment
 from pail.store.backends.interface import SEGMENTS, FileInfo
+from pail.store.files.evidence import evidence_erasures
 from pail.store.files.publish import publish, publish_segment
 from pail.store.indexes.checkpoints import write_checkpoints
 from pail.store.reading.snapshot import Snapshot, merge_entries
@@ -112,6 +113,10 @@ def replace_files(store: Store, snapshot: Snapshot, inputs: Sequence[FileInfo]) 
 
     In a plain store, each WAL file becomes another WAL file.
     """
+    if any(may_hold_erased(snapshot, file) for file in inputs) and (
+        unseen := evidence_erasures(snapshot, snapshot.erasures)
+    ):
+        publish(store, unseen, snapshot.erasures)
     if store.is_plain:
         for file in (texts := [file for file in inputs if file.folder != SEGMENTS]):
             publish(store, sorted(snapshot.wal[file].entries), snapshot.erasures)

@@ -119,7 +119,8 @@ class _Trimming:
         if any("because" in record or units.is_wide_guess(record) for record in head):
             return False  # Then its past depends on other slots.
         cut, schema = observed(head[-1]), self._snapshot.schema
-        fold = Fold([*self._start, *head], schema, cut)
+        store_wide = self._snapshot.effective.erasure_and_rename_ids
+        fold = Fold([*self._start, *head], schema, cut, store_wide=store_wide)
         holding = [belief for belief in fold.beliefs if belief.status == ACTIVE]
         stubs = [record for record in fold.records if record.get("erased_at", "") > cut]
         needed = {fold_order(record): record for record in chain(stubs, *(self._needed(b, fold) for b in holding))}
@@ -127,7 +128,7 @@ class _Trimming:
             observed(r) != observed(s) for r, s in self._as_stored(needed, head)
         ):
             return False
-        again = Fold(needed.values(), schema, cut).beliefs
+        again = Fold(needed.values(), schema, cut, store_wide=store_wide).beliefs
         if [_outline(belief) for belief in again if belief.status == ACTIVE] != list(map(_outline, holding)):
             return False
         self._start = sorted(needed.values(), key=fold_order)

@@ -37,7 +37,7 @@ def to_write(
                 f"the {stores.name_of(holders[1])} memory has the id {excerpt(given)} too, and stays as it is"
             )
         chosen = chosen or next(iter(holders), None)
-    is_private = said is not None and is_for_one_person(said)
+    is_private = said is not None and _is_private(said)
     if said is not None and not chosen:
         chosen = stores.layers.view(lambda view: _holder_of_corrected(stores, view, agent, said))
         chosen = None if is_private and chosen is stores.team else chosen
@@ -55,7 +55,7 @@ def to_write_many(stores: Stores, rows: Iterable[object], *, personal: bool = Fa
     """Many rows are stored all or none, so in one memory. One row that is not for a team keeps them all private."""
     if personal or stores.chosen or not (stores.team and stores.private):
         return stores.personal if personal else stores.default
-    return stores.private if any(isinstance(row, Mapping) and is_for_one_person(row) for row in rows) else stores.team
+    return stores.private if any(isinstance(row, Mapping) and _is_private(row) for row in rows) else stores.team
 
 
 def is_for_one_person(said: Mapping[str, Any]) -> bool:
@@ -63,6 +63,11 @@ def is_for_one_person(said: Mapping[str, Any]) -> bool:
     if str(said.get("op")) in STORE_WIDE_OPS:
         return False
     return said.get("kind") == TURN or (_is_about_user(said) and said.get("predicate") not in (None, NOTE))
+
+
+def _is_private(said: Mapping[str, Any]) -> bool:
+    """A note that names no subject is stored under the user too, but only one that names the user is about them."""
+    return is_for_one_person(said) or (bool(said.get("subject")) and _is_about_user(said))
 
 
 def check_is_for_team(record: Record) -> None:
@@ -77,7 +82,7 @@ def _is_about_user(said: Mapping[str, Any]) -> bool:
 
 
 def _home_of(stores: Stores, said: Mapping[str, Any]) -> Store:
-    if stores.private is None or not is_for_one_person(said):
+    if stores.private is None or not _is_private(said):
         return stores.default
     if "predicate" in said and _is_about_user(said):
         schema = stores.layers.read(lambda snapshot: snapshot.schema)

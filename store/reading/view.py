@@ -200,7 +200,8 @@ class View:
     def fold(self, records: list[Record]) -> Fold:
         """Fold one or more units, with whatever they rest on."""
         records, fallen = self._with_reasons(self._with_replacements(records))
-        fold = Fold(records, self.schema, self.present, self.as_of, self.known_at, fallen)
+        store_wide = self.snapshot.effective.erasure_and_rename_ids
+        fold = Fold(records, self.schema, self.present, self.as_of, self.known_at, fallen, store_wide)
         for belief in fold.beliefs if self.snapshot.is_layered else ():
             belief.store = belief.store or PERSONAL
         if self.drift_of:

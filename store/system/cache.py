@@ -19,6 +19,10 @@ def cache_root() -> str:
     return os.path.join(xdg_folder("XDG_CACHE_HOME", "~/.cache"), "pail")
 
 
+def kept_edits_folder() -> str:
+    return os.path.join(cache_root(), "edits")
+
+
 def make_private(path: str) -> None:
     """Make a folder in the cache."""
     os.makedirs(cache_root(), 0o700, exist_ok=True)

@@ -92,7 +92,7 @@ def _record_findings(view: View, in_use: set[str]) -> Iterator[Finding]:
     for agent in snapshot.agents():
         for subject, group in by_subject(snapshot.scan(key_prefix(agent))):
             records = [record for _, _, record in group]
-            fold = Fold(records, view.schema, view.now)
+            fold = Fold(records, view.schema, view.now, store_wide=snapshot.effective.erasure_and_rename_ids)
             fast_clocks.see(fold.records)
             in_use.update(belief.predicate for belief in fold.beliefs if not belief.forgotten)
             for record in fold.misfits:
