@@ -22,9 +22,9 @@ from bench.metering import Meter
 from pail import Memory
 from pail.format.language.numbers import numbers
 from pail.format.language.words import names, words
+from pail.store.librarian.context import sentences
 from pail.store.librarian.judge import judge
 from pail.store.librarian.models import Model, configured_model, no_model
-from pail.store.librarian.passages import sentences
 from pail.store.reading.store import Store
 
 TEXTS = Path(__file__).with_name("librarian_texts.jsonl")

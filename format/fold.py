@@ -179,7 +179,7 @@ class Fold:
     def _link_replacements(self) -> None:
         """Tie each belief that a retraction ended as replaced to the belief that the retraction names."""
         statements = {step.record["id"]: step for step in self._steps if step.change in ("stated", "confirmed")}
-        for _, at, record, old, others in [step for step in self._steps if step.change == "gave way"]:
+        for _, at, record, old, others in [step for step in self._steps if step.change == "superseded"]:
             named = statements.get(record["replaced_by"])
             if named is None or named.belief.agent != old.agent:
                 continue
@@ -286,7 +286,7 @@ class Fold:
                 if belief.status == ACTIVE and self._end_part(belief, "replaced", at, record.get("ends")):
                     self._has_replacements = True
                     self._replaced.setdefault(owner, {}).setdefault(_key(belief.records[0]), []).append(belief)
-                    self._steps.append(_Step("gave way", max(at, _start(belief)), record, belief, []))
+                    self._steps.append(_Step("superseded", max(at, _start(belief)), record, belief, []))
                 continue
             belief.forgotten = True
             if belief.status == ACTIVE:
@@ -408,8 +408,8 @@ class Fold:
         """The beliefs that a record itself replaced or retracted."""
         ended = []
         for step in self._steps:
-            if step.record["id"] == record["id"] and step.change in ("stated", "confirmed", "retracted", "gave way"):
-                ended += [step.belief] if step.change == "gave way" else step.others
+            if step.record["id"] == record["id"] and step.change in ("stated", "confirmed", "retracted", "superseded"):
+                ended += [step.belief] if step.change == "superseded" else step.others
         return [belief for belief in ended if not is_erased(belief)]
 
     def history(self) -> list[Event]:
@@ -417,7 +417,7 @@ class Fold:
         events = []
         for change, at, record, belief, others in self._steps:
             others = [other for other in others if not is_erased(other)]
-            if change == "gave way":
+            if change == "superseded":
                 events += [] if is_erased(belief) else [_replacement(at, record, belief, others)]
                 continue
             ended, cause, record_id = [other.value for other in others], None, record["id"]

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 from pail.format.errors import Refused, Remedy, excerpt
 from pail.format.records import SHARED, SOURCES, USER_STATED
 from pail.store.exchange.adding import Additions
+from pail.store.exchange.cells import DATE_ORDERS, DECIMAL_MARKS
 from pail.store.exchange.changes import Change
-from pail.store.exchange.dates import DATE_ORDERS
 from pail.store.exchange.detection import detect
 from pail.store.exchange.following import Following
 from pail.store.exchange.formats import jsonl
 from pail.store.exchange.json_stream import json_rows
-from pail.store.exchange.numbers import DECIMAL_MARKS
 from pail.store.exchange.row_ids import ReadRow, RowIds
 from pail.store.exchange.source import Item, Source
 from pail.store.exchange.source_names import source_name

@@ -114,7 +114,7 @@ class _Way:
         try:
             finish_erasure(self.target)
         except Damaged as error:
-            # Debris on one side is reported, but must not keep a backup from being made.
+            # A damaged file on one side is reported, but must not keep a backup from being made.
             self._obstacles.append(error)
 
     def _compare(self, offered: Snapshot) -> "_Transfer":

@@ -1,19 +1,19 @@
-"""What a model is shown with a passage: the predicates that fit it, and the subjects and facts that it may be about."""
+"""What a model is shown: a passage of a text, the predicates that fit it, and the facts that it may be about."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.definition import Definition
 from pail.format.errors import Unavailable
+from pail.format.language import sentences as splitting
 from pail.format.language.words import words
 from pail.format.records import NOTE, Record, agent_of
 from pail.format.secrets import find_secret
 from pail.format.values import text_key, value_text
 from pail.store.indexes.settings import NO_EMBEDDER, chosen_embedder
 from pail.store.librarian import clauses
-from pail.store.librarian.cues import cue
-from pail.store.librarian.language import is_english
+from pail.store.librarian.cues import cue, is_english
 from pail.store.librarian.literals import spans
 from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
@@ -29,6 +29,8 @@ MAX_BELIEFS = 30
 MAX_SEARCH_RESULTS = 12
 MAX_VALUE_CHARS = 200
 _SAME_AS, _MENTIONS = "same_as", "mentions"
+# With the prompt and the reply, this fits the 4,096 tokens of context that local servers often start with.
+MAX_PIECE_CHARS = 3000
 
 
 class Context(NamedTuple):
@@ -129,3 +131,27 @@ def has_secret(belief: Belief) -> bool:
 def _may_show(belief: Belief, agent: str) -> bool:
     is_short = len(value_text(belief.value)) <= MAX_VALUE_CHARS
     return belief.status == ACTIVE and belief.agent == agent and is_short and not has_secret(belief)
+
+
+def sentences(text: str) -> list[str]:
+    """Those that a semicolon joins stay together."""
+    spans: list[tuple[int, int]] = []
+    for start, end in splitting.sentences(text):
+        is_joined = spans and text[spans[-1][1] - 1] in ";；" and "\n" not in text[spans[-1][1] : start]
+        spans.append((spans.pop()[0] if is_joined else start, end))
+    return [piece for start, end in spans for piece in pieces(text[start:end])]
+
+
+def pieces(text: str) -> Iterator[str]:
+    """A long text in parts, cut between paragraphs or sentences where it has any."""
+    start = 0
+    while start < len(text):
+        end = start + MAX_PIECE_CHARS
+        if end < len(text):
+            half = end - MAX_PIECE_CHARS // 2
+            last_sentence = [half + at for at, _ in splitting.sentences(text[half:end])[1:][-1:]]
+            cuts = (text.rfind("\n\n", half, end) + 1, *last_sentence, text.rfind(" ", half, end) + 1)
+            end = next(filter(None, cuts), end)
+        if piece := text[start:end].strip():
+            yield piece
+        start = end

@@ -1,19 +1,15 @@
-"""The English words with which a text speaks of a predicate."""
+"""The English words with which a text speaks of a predicate, and whether a sentence is English at all."""
 
 import re
 from functools import lru_cache
 
 from pail.format.definition import Definition
-from pail.format.language.words import words
+from pail.format.language.words import STEM_CHARS, STOP_WORDS, rough_stem, words
 
-STEM_CHARS = 5
-FUNCTION_WORDS = frozenset(
+FUNCTION_WORDS = STOP_WORDS.union(
     words(
-        "a an the i we you he she it they me us my our your his her him its their them this that these those is am "
-        "are was were be been being has have had do does did will would can could should may might to of in on at "
-        "for from with by as and but or not no nor now so if then than there here what when where which who why how "
-        "s t m d ve re ll don doesn isn also just very really actually still all any some each every about into up "
-        "out someone something somebody everything everyone nobody one other another please yes well ok oh"
+        "actually another doesn every everyone everything isn nobody nor oh ok one other out please really somebody "
+        "someone something up well yes"
     )
 )
 _LIKING = r"lik(?:e[sd]?|ing)|lov(?:e[sd]?|ing)|enjoy\w*|ador\w+|fan|fond|keen|into"
@@ -53,6 +49,15 @@ _USUAL = {
 _KNOWN_BY_VALUES = frozenset({"diet", "prefers_editor", "timezone", "email", "pet"})
 # Their values are intentions, so "will" and "want to" do not put them in doubt.
 INTENTIONS = frozenset({"goal", "plan", "next_step", "todo", "deadline", "daily_step_goal", "preference", "convention"})
+# Most words of two letters are words of other languages too.
+_ENGLISH = {word for word in FUNCTION_WORDS if len(word) > 2} | {"i", "is", "we", "my"}
+_DENIALS = "nicht nie kein keine keinen pas jamais non nunca nao niet geen ikke inte aldri aldrig nem tidak bukan"
+_OTHERS = frozenset(
+    words(
+        f"{_DENIALS} ich bin ist und wir mein meine je suis est nous et mon une yo es estoy tengo vivo mi el en "
+        "io sono ho che di eu sou meu uma em ik ben een mijn jeg jag er og och jest jestem saya"
+    )
+)
 
 
 @lru_cache(maxsize=1024)
@@ -73,5 +78,14 @@ def is_only_a_cue(text: str, predicate: str) -> bool:
 
 
 def _forms(word: str) -> str:
-    stem = re.escape(re.sub(r"(?<=...)(?:ing|ed|es|e|s)$", "", word)[:STEM_CHARS])
+    stem = re.escape(rough_stem(word))
     return stem + (r"\w*" if len(stem) >= STEM_CHARS else r"(?:\w?(?:ing|ed|er)|e?s?)")
+
+
+def is_english(text: str) -> bool:
+    """Unless it shows signs of another language: "Ana loves golf" has none of the small words of English."""
+    lower_case = [word for word in re.findall(r"[^\W\d_]+", text) if not word[0].isupper()]
+    english = _ENGLISH.intersection(words(text))
+    if not english and not all(word.isascii() for word in lower_case):
+        return False
+    return len(english) >= len(_OTHERS.intersection(words(text)[:1] + lower_case))

@@ -6,12 +6,11 @@ from typing import Any
 
 from pail.format.errors import Refused, Remedy, Unavailable
 from pail.store.librarian import prompt
-from pail.store.librarian.context import Context, Contexts
+from pail.store.librarian.context import Context, Contexts, pieces, sentences
 from pail.store.librarian.filing import Extracted, Note, Numbered, file_statements, keep_note
 from pail.store.librarian.grounding import Grounded, Grounding, settled
 from pail.store.librarian.judge import verdict_on
 from pail.store.librarian.models import Model, no_model
-from pail.store.librarian.passages import pieces, sentences
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 

@@ -11,14 +11,16 @@ from pail.format.notices import Notice
 from pail.format.records import AGENT_INFERRED, ID_BYTES, NOTE, Record, observed, short_id
 from pail.format.schema import related
 from pail.format.times import NEVER, Time, later
+from pail.format.upgrade import was_filed
 from pail.format.values import Value, text_key, value_key
-from pail.store.librarian.notes import mark_read
 from pail.store.librarian.statements import CheckedStatement, Guess, check_short_note, check_statement
 from pail.store.reading.renames import current_names
 from pail.store.reading.store import Store
+from pail.store.reading.view import View
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Effect, Plan
 from pail.store.writing.remembering import draft_of, with_kept
+from pail.store.writing.replacing import taken_from
 
 # Each statement is folded with all before it, so the cost grows with the square.
 MAX_STATEMENTS = 1000
@@ -295,3 +297,24 @@ def file_statements(
             cause = f"{name} is undeclared, so it holds one value"
             store.warn_once(Notice(cause, f"declare it with `pail schema set {name}`"))
     return result
+
+
+def _mark_id(note: Record) -> str:
+    """The same on every replica."""
+    return hex_digest("filed", note["id"], size_bytes=ID_BYTES)
+
+
+def is_unread(view: View, note: Belief) -> bool:
+    """Whether no model has been through this note, and none wrote it."""
+    if note.evidence or taken_from(view, note):
+        return False
+    with_id = view.snapshot.with_id
+    return not any(with_id(_mark_id(record)) or any(map(was_filed, with_id(record["id"]))) for record in note.records)
+
+
+def mark_read(plan: Plan, note: Record) -> None:
+    """Record that a model found nothing in a note."""
+    with_id = plan.view.snapshot.with_id
+    if not with_id(_mark_id(note)) and any("op" not in record for record in with_id(note["id"])):
+        place = {"subject": note["subject"], "predicate": NOTE, "target": note["id"]}
+        plan.add({"id": _mark_id(note), "op": "mark", **place, "filed": True}, allow_secret=True)

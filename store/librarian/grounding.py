@@ -14,12 +14,9 @@ from pail.format.secrets import check_no_secret, find_secret
 from pail.format.values import Value, check_value, predicate_name, text_key, value_key, value_text
 from pail.store.librarian import clauses
 from pail.store.librarian.clauses import SPEAKER, Clause
-from pail.store.librarian.context import Context
-from pail.store.librarian.cues import FUNCTION_WORDS, INTENTIONS, cue, is_only_a_cue
-from pail.store.librarian.language import is_english
-from pail.store.librarian.literals import Mention, mentions, spans
-from pail.store.librarian.passages import sentences
-from pail.store.librarian.periods import Period, period
+from pail.store.librarian.context import Context, sentences
+from pail.store.librarian.cues import FUNCTION_WORDS, INTENTIONS, cue, is_english, is_only_a_cue
+from pail.store.librarian.literals import Mention, Period, mentions, period, spans
 from pail.store.librarian.statements import Guess, find_quote
 from pail.store.reading.view import View
 

@@ -8,7 +8,7 @@ from pail.format.records import Record
 from pail.store.indexes.words import STOP_WORDS, word_pairs
 from pail.store.librarian.clauses import may_end_something, tells_of_change
 from pail.store.librarian.conversation import Example, Request
-from pail.store.librarian.language import is_english
+from pail.store.librarian.cues import is_english
 from pail.store.librarian.prompt import as_json, strict_object
 
 FIELD = "changed"

@@ -25,7 +25,7 @@ from pail.store.reading.renames import current_subject
 from pail.store.system import clock
 from pail.store.writing.plan import Effect, Plan
 
-# A shorter value, such as 1, turns up in any debris, so it is looked for only beside its subject.
+# A shorter value, such as 1, turns up in any damaged file, so it is looked for only beside its subject.
 MIN_TELLING_CHARS = 4
 # Every command reads the erase records, so a write with more matches than this is named in place of their ids.
 MAX_IDS_PER_WRITE = 100

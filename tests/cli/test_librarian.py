@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from pail.format.errors import Refused, Unavailable
-from pail.store.librarian import passages
+from pail.store.librarian import context
 from tests.scripted_model import HANG, Answer, ScriptedModel, anthropic_says, calls, proposes, says, statement, trust
 
 TEXT = "I'm vegan now"
@@ -248,7 +248,7 @@ def test_without_a_name_only_a_loaded_model_is_asked(memory, server, pages, name
 @pytest.mark.parametrize("trusted", [[], ["tiny"]])
 def test_a_long_text_is_read_in_pieces_and_kept_whole(memory, server, monkeypatch, trusted):
     trust(*trusted)
-    monkeypatch.setattr(passages, "MAX_PIECE_CHARS", 24)
+    monkeypatch.setattr(context, "MAX_PIECE_CHARS", 24)
     text = "I live in Oslo now. I am vegan."
     server.will(proposes(statement("lives_in", "Oslo")), proposes(DIET))
     read(memory, text)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from pail.format.records import DEFAULT_SUBJECT, NOTE, SHARED
 from pail.format.schema import Schema
 from pail.format.values import text_key
-from pail.store.exchange.dates import Dates
+from pail.store.exchange.cells import Dates
 from pail.store.exchange.formats.mem0 import listed_rows
 from pail.store.exchange.shapes import checked
 from pail.store.exchange.source import Item, Place, Source, meta_of, read_row

@@ -10,7 +10,7 @@ from pail.format.records import DEFAULT_SUBJECT, NOTE, Record
 from pail.format.schema import Schema
 from pail.format.secrets import BLANK, blank_secrets
 from pail.format.turns import ASSISTANT, outside_injected_tags, shortened, turn_record
-from pail.store.exchange.dates import Dates
+from pail.store.exchange.cells import Dates
 from pail.store.exchange.forks import FORKED_FROM, Chat
 from pail.store.exchange.formats.chat_files import ChatFile, CutShort, files_of, reader_for, rows_of
 from pail.store.exchange.formats.chat_shapes import Conversation, Message

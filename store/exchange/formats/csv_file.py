@@ -15,9 +15,8 @@ from pail.format.schema import Schema
 from pail.format.spreadsheet import csv_line, unguard
 from pail.format.values import Untyped, Value, guess_value, parse_number, predicate_name, text_key
 from pail.store.exchange import exported_beliefs
-from pail.store.exchange.dates import Dates
+from pail.store.exchange.cells import Dates, Numbers, has_comma_reading, readings
 from pail.store.exchange.formats.jsonl import check_not_ended
-from pail.store.exchange.numbers import Numbers, has_comma_reading, readings
 from pail.store.exchange.source import Item, Source
 from pail.store.exchange.tables import checked_header, rows_of
 from pail.store.reading.store import Progress

@@ -8,7 +8,7 @@ from pail.format.errors import Refused, excerpt
 from pail.format.ops import STORE_WIDE_OPS
 from pail.format.records import Record
 from pail.format.schema import Schema
-from pail.store.exchange.dates import Dates
+from pail.store.exchange.cells import Dates
 from pail.store.exchange.json_stream import json_rows
 from pail.store.exchange.source import Item, Source
 from pail.store.reading.snapshot import Snapshot

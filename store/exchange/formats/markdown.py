@@ -3,26 +3,27 @@
 import os
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pail.format.errors import Refused
 from pail.format.headings import GENERIC_HEADINGS, MAX_HEADING_CHARS
+from pail.format.language.sentences import sentences
 from pail.format.records import AGENT_INFERRED, DEFAULT_SUBJECT, NOTE, Record
 from pail.format.schema import Schema
+from pail.format.times import parse_time
 from pail.format.values import (
     Untyped,
     Value,
     check_name,
     check_value,
+    date_seconds,
     predicate_name,
     text_key,
-    value_text,
 )
-from pail.store.exchange.dates import Dates, is_past, past_day
 from pail.store.exchange.formats import agent_memory, okf_page
+from pail.store.exchange.formats.markdown_folder import TIME_KEYS, Folder, scalar_text, stem
 from pail.store.exchange.formats.mcp_memory import link
 from pail.store.exchange.formats.pages import (
     Block,
@@ -35,30 +36,22 @@ from pail.store.exchange.formats.pages import (
     is_reserved,
     is_strict_yaml,
     link_path,
-    page_paths,
     split_page,
     wiki_targets,
 )
 from pail.store.exchange.source import LINKS, Item, Shape, Source, meta_of
-from pail.store.exchange.source_names import source_label, source_names
-from pail.store.system import decoding
-from pail.store.system.whole_files import on_disk
+from pail.store.exchange.source_names import source_names
+from pail.store.system import clock
 
 LINKS_TO = "links_to"
 MAX_NOTE_CHARS = 2000  # A longer block, such as a table, is cut between lines, so that a search finds the part.
 MAX_PROSE_INTRODUCTION_CHARS = 120  # Of several sentences without a colon. Each item repeats it.
 MAX_NESTED_ITEMS = 8  # Each level is parsed again.
 
-_TIME_KEYS = ("timestamp", "created", "date", "modified", "updated")
 # Front matter that is about the file or its display, and so stays in meta.
 _FILE_KEYS = frozenset({
-    *_TIME_KEYS, "title", "permalink", "id", "uid", "slug", "layout", "cssclass", "cssclasses", "publish",
+    *TIME_KEYS, "title", "permalink", "id", "uid", "slug", "layout", "cssclass", "cssclasses", "publish",
     "okf_version", "stale_after",
-})  # fmt: skip
-# Every project has files of these names, so only the folder tells them apart.
-_COMMON_NAMES = frozenset({
-    "memory", "claude", "claude.local", "agents", "agents.override", "gemini", "copilot-instructions", "skill",
-    "readme", "contributing", "changelog", "todo", "notes",
 })  # fmt: skip
 _CHECKBOX = re.compile(r"\[[ xX/>-]\](\s|$)")
 _OBSERVATION = re.compile(r"\[([^\[\]()^\n]{1,64})\]\s+(\S.*)", re.DOTALL)
@@ -67,6 +60,7 @@ _RELATION = re.compile(
     r"\s*(?P<link>\[\[[^\[\]\n]+\]\])\s*(?:\((?P<context>.*)\))?"
 )
 _INDEX_LINE = re.compile(r"\[(?P<title>[^\[\]\n]+)\]\((?P<target>[^()\n]+)\)(?P<rest>[\s:—–-]*(?P<hook>.*))")
+_LEADING_DAY = re.compile(r"((?:19|20)\d\d)([-_./]?)(\d\d)\2(\d\d)(?!\d)", re.ASCII)
 _LABEL_END = re.compile(r"[:：][*_]*$")
 
 
@@ -76,16 +70,16 @@ class _Heading(NamedTuple):
 
 
 def read(source: Source, schema: Schema) -> Iterator[Item]:
-    return _Folder(source, is_bundle=False).items(schema)
+    return _items(Folder(source, is_bundle=False), schema)
 
 
 def read_bundle(source: Source, schema: Schema) -> Iterator[Item]:
-    return _Folder(source, is_bundle=True).items(schema)
+    return _items(Folder(source, is_bundle=True), schema)
 
 
 def looks_like_bundle(source: Source) -> bool:
     """Whether the index has an okf_version, or there is an index and most early pages have a type."""
-    folder = _Folder(source, is_bundle=False)
+    folder = Folder(source, is_bundle=False)
     if not any(posixpath.basename(path) == "index.md" for path in folder.paths):
         return False
     if "index.md" in folder.paths and "okf_version" in folder.front_matter("index.md"):
@@ -94,189 +88,56 @@ def looks_like_bundle(source: Source) -> bool:
     return 2 * sum(typed) >= len(typed) > 0
 
 
-def _stem(path: str) -> str:
-    return posixpath.splitext(path)[0] if is_page(path) else path
-
-
-def _text(value: object) -> str:
-    return value_text(value) if isinstance(value, str | int | float) else ""
-
-
-class _Folder:
-    def __init__(self, source: Source, *, is_bundle: bool) -> None:
-        self.source, self._is_bundle = source, is_bundle
-        self._left_out: list[str] = []
-        if source.is_folder:
-            paths = page_paths(source.name, source.warn_once)
-            self.paths = [path for path in paths if not (is_bundle and is_reserved(path))]
-            self._left_out = [path for path in paths if is_bundle and is_reserved(path)]
-        else:
-            name = os.fsencode(os.path.basename(source.name)).decode(errors="surrogateescape")
-            self.paths = [name if source.is_named else "MEMORY.md"]
-        self.dates = Dates(source.date_order, source.warn_once, self._times)
-        self.subjects: dict[str, str] = {}
-        self.former_subjects: dict[str, str] = {}  # As the first release named the pages.
-        self.threads: dict[str, str] = {}
-        self.types: dict[str, str] = {}  # Of the pages of Claude Code's memory.
-        self.descriptions: dict[str, str] = {}  # Of the same.
-        self._by_name: dict[str, str] = {}
-        self.checkboxes = 0
-
-    def file_of(self, path: str) -> str | None:
-        if not self.source.is_named:
-            return None
-        return os.fsdecode(on_disk(self.source.name, path)) if self.source.is_folder else self.source.name
-
-    def _page_text(self, path: str) -> str:
-        if not self.source.is_folder:
-            return decoding.text_of(self.source.blocks(), path)
-        with decoding.open_file(on_disk(self.source.name, path)) as file:
-            blocks = decoding.utf8_blocks(decoding.chunks_of(file), path, self.source.warn_once, self.source.encoding)
-            return decoding.text_of(blocks, path)
-
-    def front_matter(self, path: str) -> dict[str, Any]:
+def _items(folder: Folder, schema: Schema) -> Iterator[Item]:
+    folder.name_pages()
+    folder.warn_of_left_out()
+    for count, path in enumerate(folder.paths, 1):
+        folder.source.progress("reading pages", count, len(folder.paths))
+        file = folder.file_of(path)
+        name, *others = source_names(file) if file else [""]
+        slug = agent_memory.project_slug(file) if file else None
+        origin: dict[str, Any] = {"file": name or None, "former_files": tuple(others), "project_slug": slug}
         try:
-            return split_page(self._page_text(path), as_meant=True)[0] or {}
-        except Refused:
-            return {}
-
-    def _times(self) -> Iterator[str]:
-        return (_text(fields.get(key)) for fields in map(self.front_matter, self.paths) for key in _TIME_KEYS)
-
-    def _name_pages(self) -> None:
-        """A page's subject is its title, or else its file's name; if another page has that too, its path."""
-        exported, permalinks, untitled, names = set(), {}, set(), {}
-        for count, path in enumerate(self.paths, 1):
-            self.source.progress("reading titles", count, len(self.paths))
-            fields, name = self.front_matter(path), posixpath.basename(_stem(path))
-            title = _text(fields.get("title"))
-            self.subjects[path] = title if title.strip() else DEFAULT_SUBJECT if name.lower() == "memory" else name
-            if not title.strip():
-                untitled.add(path)
-            if okf_page.is_exported(fields):
-                exported.add(path)
-            if permalink := _text(fields.get("permalink")):
-                permalinks[permalink] = path
-            if page_type := agent_memory.page_type(fields):
-                self.types[path], self.descriptions[path] = page_type, _text(fields.get("description")).strip()
-                if path in untitled and _text(fields.get("name")).strip():
-                    names[path] = _text(fields["name"]).strip()
-        uses = Counter(map(text_key, self.subjects.values()))
-        for path, subject in self.subjects.items():
-            if uses[text_key(subject)] > 1 and path not in exported and subject != DEFAULT_SUBJECT:
-                self.subjects[path] = _stem(path)
-        self._tell_common_names_apart(untitled)
-        self.subjects |= names | {path: DEFAULT_SUBJECT for path in untitled if agent_memory.is_about_user(path)}
-        if any(map(agent_memory.project_slug, filter(None, map(self.file_of, self.paths)))):
-            # Under `projects`, a path would tell where the project is on this machine.
-            self.threads = {path: re.sub(r"^(.*/)?-[^/]*/(?=memory/)", "", one) for path, one in self.threads.items()}
-        for name, path in permalinks.items():
-            self._by_name[text_key(name)] = self.subjects[path]
-        for name_of in (lambda path: self.subjects[path], lambda path: posixpath.basename(_stem(path)), _stem):
-            self._by_name.update({text_key(name_of(path)): self.subjects[path] for path in reversed(self.paths)})
-
-    def _tell_common_names_apart(self, untitled: set[str]) -> None:
-        """`shop/CLAUDE.md` is `shop/CLAUDE`, so that a later import of `blog/CLAUDE.md` stays apart from it."""
-        self.former_subjects = dict(self.subjects)
-        self.threads = {path: _stem(path) for path in self.paths}
-        common = [path for path in self.paths if posixpath.basename(_stem(path)).lower() in _COMMON_NAMES]
-        labels = {path: _stem(source_label(file)) for path in common if (file := self.file_of(path))}
-        uses = Counter(labels.values())
-        for path, label in labels.items():
-            if uses[label] == 1 and not self._is_bundle:
-                self.threads[path] = label
-                if path in untitled and self.subjects[path] != DEFAULT_SUBJECT:
-                    self.subjects[path] = label
-
-    def _warn_of_left_out(self) -> None:
-        """The index and log of Pail's own export repeat its pages. Anyone else's may be the user's own notes."""
-
-        def is_sealed(path: str) -> bool:
-            try:
-                return bool(okf_page.SEAL.search(self._page_text(path)))
-            except Refused:
-                return False
-
-        if paths := sorted((path for path in self._left_out if not is_sealed(path)), key=lambda path: "index" in path):
-            named = ", ".join(paths[:8]) + (f" and {len(paths) - 8:,} more" if len(paths) > 8 else "")
-            self.source.warn(f"a bundle's indexes and logs are left out: {named}; --from markdown imports them too")
-
-    def target(self, page: str, found: Link) -> str | None:
-        """The subject that a link leads to. One to a page that is not written yet keeps its name."""
-        if found.is_wiki:
-            name = _stem(found.target.rstrip("\\"))  # In a table, the bar before a label is escaped.
-            return self._by_name.get(text_key(name), name)
-        path = link_path(page, found.target)
-        if path is None or not is_page(path) or (self._is_bundle and is_reserved(path)):
-            return None
-        return self.subjects.get(path) or self._by_name.get(text_key(_stem(path)), _stem(path))
-
-    def items(self, schema: Schema) -> Iterator[Item]:
-        self._name_pages()
-        self._warn_of_left_out()
-        for count, path in enumerate(self.paths, 1):
-            self.source.progress("reading pages", count, len(self.paths))
-            file = self.file_of(path)
-            name, *others = source_names(file) if file else [""]
-            slug = agent_memory.project_slug(file) if file else None
-            origin: dict[str, Any] = {"file": name or None, "former_files": tuple(others), "project_slug": slug}
-            try:
-                yield from (item._replace(**origin) for item in self._page_items(path, schema))
-            except Refused as error:
-                yield Item(path, error, **origin)
-        if self.checkboxes:
-            self.source.warn(f"checkboxes are tasks and not statements, so they are left out: {self.checkboxes:,}")
-
-    def is_index(self, path: str) -> bool:
-        """Claude Code's MEMORY.md has a line for each page beside it."""
-        folder, name = posixpath.split(path)
-        if name != "MEMORY.md":
-            return False
-        return any(page.startswith(folder) for page in self.types) or bool(
-            agent_memory.project_slug(self.file_of(path) or path)
-        )
-
-    def _is_agents(self, path: str, fields: dict[str, Any]) -> bool:
-        if path in self.types or self.is_index(path) or agent_memory.names_a_model(fields):
-            return True
-        file = self.file_of(path)
-        return file is not None and agent_memory.is_in_own_folder(file)
-
-    def _page_items(self, path: str, schema: Schema) -> Iterator[Item]:
-        text = whole = self._page_text(path)
-        if is_reserved(path) and okf_page.SEAL.search(text):
-            return  # The index or log of an export that was saved among the notes.
-        try:
-            for key in commented_keys(text):
-                self.source.warn(
-                    f"{path}: YAML ends the value of {key} at its #; put the value in quotes to keep it all"
-                )
-            fields, text = split_page(text, as_meant=True)
+            yield from (item._replace(**origin) for item in _page_items(folder, path, schema))
         except Refused as error:
-            if self._is_bundle:
-                raise
-            fields = None
-            self.source.warn(f"{path}: {error.message}, so it is read as text")
-        subject, fields = check_name(self.subjects[path], "subject"), dict(fields or {})
-        if okf_page.is_exported(fields):
-            beliefs, text = okf_page.parse(path, subject, text)
-            yield from beliefs
-            fields = okf_page.added_fields(fields)
-        body = Body(text)
-        entries = agent_memory.entries(path, text)
-        is_agents = not self.source.said_by and (bool(entries) or self._is_agents(path, fields))
-        for item in _Page(self, path, fields, schema).items(
-            body, entries, None if is_strict_yaml(whole) else Body(whole)
-        ):
-            if is_agents and isinstance(item.content, dict):
-                item.content["source"] = AGENT_INFERRED
-            yield item
-        if body.tangled_lines:
-            self.source.warn(f"{path} line {body.tangled_lines[0]}: brackets nest too deep to look for links there")
+            yield Item(path, error, **origin)
+    if folder.checkboxes:
+        folder.source.warn(f"checkboxes are tasks and not statements, so they are left out: {folder.checkboxes:,}")
+
+
+def _page_items(folder: Folder, path: str, schema: Schema) -> Iterator[Item]:
+    text = whole = folder.page_text(path)
+    if is_reserved(path) and okf_page.SEAL.search(text):
+        return  # The index or log of an export that was saved among the notes.
+    try:
+        for key in commented_keys(text):
+            folder.source.warn(f"{path}: YAML ends the value of {key} at its #; put the value in quotes to keep it all")
+        fields, text = split_page(text, as_meant=True)
+    except Refused as error:
+        if folder.is_bundle:
+            raise
+        fields = None
+        folder.source.warn(f"{path}: {error.message}, so it is read as text")
+    subject, fields = check_name(folder.subjects[path], "subject"), dict(fields or {})
+    if okf_page.is_exported(fields):
+        beliefs, text = okf_page.parse(path, subject, text)
+        yield from beliefs
+        fields = okf_page.added_fields(fields)
+    body = Body(text)
+    entries = agent_memory.entries(path, text)
+    is_agents = not folder.source.said_by and (bool(entries) or folder.is_agents(path, fields))
+    for item in _Page(folder, path, fields, schema).items(
+        body, entries, None if is_strict_yaml(whole) else Body(whole)
+    ):
+        if is_agents and isinstance(item.content, dict):
+            item.content["source"] = AGENT_INFERRED
+        yield item
+    if body.tangled_lines:
+        folder.source.warn(f"{path} line {body.tangled_lines[0]}: brackets nest too deep to look for links there")
 
 
 class _Page:
-    def __init__(self, folder: _Folder, path: str, fields: dict[str, Any], schema: Schema) -> None:
+    def __init__(self, folder: Folder, path: str, fields: dict[str, Any], schema: Schema) -> None:
         self._folder, self._path, self._fields, self._schema = folder, path, fields, schema
         self._subject = folder.subjects[path]
         self._linked = {text_key(self._subject)}
@@ -286,25 +147,25 @@ class _Page:
 
     def _time(self) -> str | None:
         generated = self._fields.get("generated")
-        times = [generated.get("at") if isinstance(generated, dict) else None, *map(self._fields.get, _TIME_KEYS)]
+        times = [generated.get("at") if isinstance(generated, dict) else None, *map(self._fields.get, TIME_KEYS)]
         if isinstance(nested := self._fields.get("metadata"), dict):
             times.append(nested.get("modified"))
         # A value that is not a date, such as a template's placeholder, stays in meta.
-        stated = next((iso for time in times if time and (iso := self._folder.dates.iso(_text(time)))), None)
+        stated = next((iso for time in times if time and (iso := self._folder.dates.iso(scalar_text(time)))), None)
         # A daily note is 2025-02-12.md or 2025/02/12.md. It is about that day, whenever it was last edited.
         folders = os.path.abspath(self._folder.file_of(self._path) or self._path).split(os.sep)
-        day = past_day(folders[-1]) or past_day("/".join(folders[-3:]) if len(_stem(folders[-1])) == 2 else "")
-        stated = stated if stated and is_past(stated) else None
+        day = _past_day(folders[-1]) or _past_day("/".join(folders[-3:]) if len(stem(folders[-1])) == 2 else "")
+        stated = stated if stated and _is_past(stated) else None
         return day if day and not (stated or "").startswith(day) else stated
 
     def items(self, body: Body, entries: list[tuple[int, str]], as_text: Body | None) -> Iterator[Item]:
         """`as_text` is the page with its front matter, if that is no strict YAML: the first release read it so."""
         time, rest = self._time(), dict(self._fields)
-        if _text(rest.get("title")) == self._subject:
+        if scalar_text(rest.get("title")) == self._subject:
             del rest["title"]
         if page_type := self._folder.types.get(self._path):
             rest["type"] = page_type
-            if _text(rest.get("name")).strip() == self._subject:
+            if scalar_text(rest.get("name")).strip() == self._subject:
                 del rest["name"]
         facts = [*self._front_matter_facts(rest), *self._other_facts(rest)]
         statements = list(self._statements(body))
@@ -339,11 +200,14 @@ class _Page:
     def _front_matter_facts(self, fields: dict[str, Any]) -> Iterator[Item]:
         """The facts in the front matter, which are taken out of `fields`."""
         for key in ("type", "description"):
-            if _text(fields.get(key)).strip():
-                yield self._item(1, key, _text(fields.pop(key)).strip(), Shape("string"))
+            if scalar_text(fields.get(key)).strip():
+                yield self._item(1, key, scalar_text(fields.pop(key)).strip(), Shape("string"))
         for key, predicate in (("tags", "tag"), ("aliases", "alias")):
             given = fields.get(key)
-            values = [_text(one).strip() for one in (given if isinstance(given, list) else _text(given).split(","))]
+            values = [
+                scalar_text(one).strip()
+                for one in (given if isinstance(given, list) else scalar_text(given).split(","))
+            ]
             if values and all(values):
                 del fields[key]
                 yield from (self._item(1, predicate, value, Shape("string", many=True)) for value in values)
@@ -357,7 +221,7 @@ class _Page:
             # Without quotes, YAML reads [[Ines Vale]] as a list in a list.
             is_many = isinstance(given, list) and not bare_link(given)
             for member in given if is_many else [given]:
-                text = bare_link(member) or _text(member).strip()
+                text = bare_link(member) or scalar_text(member).strip()
                 target = self._wiki_target(text) if re.fullmatch(r"\[\[[^\[\]]+\]\]", text) else None
                 value = target or (text if isinstance(member, str) else Untyped(text))
                 try:
@@ -451,7 +315,7 @@ class _Page:
 
     def _notes(self, block: Block, kind: str | None = None, tags: list[str] | None = None) -> Iterator[Item]:
         headings = [heading.text for heading in self._headings]
-        day = next(filter(None, map(past_day, reversed(headings))), None)
+        day = next(filter(None, map(_past_day, reversed(headings))), None)
         headings += [self._introduction] if self._introduction else []
         # A heading that is a note is not under itself.
         section = headings[-1] if headings and not block.level else None
@@ -494,7 +358,8 @@ def _introduction(paragraph: str) -> str | None:
         return text if 0 < len(text) <= limit else None
     if len(text) <= MAX_HEADING_CHARS:
         return text or None
-    return "…" + re.split(r"(?<=[.!?。]) ", text[1 - MAX_HEADING_CHARS :], maxsplit=1)[-1]
+    end = text[1 - MAX_HEADING_CHARS :]
+    return "…" + end[next((start for start, _ in sentences(end)[1:]), 0) :]
 
 
 def _split_note(text: str) -> Iterator[str]:
@@ -507,3 +372,15 @@ def _split_note(text: str) -> Iterator[str]:
             yield text[start:end]
         start = end + 1
     yield text[start:]
+
+
+def _is_past(time: str) -> bool:
+    """A page may be dated by a plan, and its notes must not wait for that day."""
+    return parse_time(time) <= clock.now()
+
+
+def _past_day(name: str) -> str | None:
+    """The day that a file's name or a heading starts with, unless it is still to come."""
+    match = _LEADING_DAY.match(name)
+    day = f"{match[1]}-{match[3]}-{match[4]}" if match else None
+    return day if day and date_seconds(day) is not None and _is_past(day) else None

@@ -8,7 +8,7 @@ from pydantic import AliasChoices, BaseModel, Field
 from pail.format.errors import Refused, excerpt
 from pail.format.records import NOTE, Record
 from pail.format.schema import Schema
-from pail.store.exchange.dates import Dates
+from pail.store.exchange.cells import Dates
 from pail.store.exchange.json_stream import Document, json_rows
 from pail.store.exchange.shapes import checked
 from pail.store.exchange.source import LINKS, Item, Place, Shape, Source, meta_of, read_row

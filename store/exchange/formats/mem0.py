@@ -9,7 +9,7 @@ from pail.format.errors import Refused
 from pail.format.records import DEFAULT_SUBJECT, NOTE, Record
 from pail.format.schema import Schema
 from pail.format.times import later
-from pail.store.exchange.dates import Dates
+from pail.store.exchange.cells import Dates
 from pail.store.exchange.formats.mcp_memory import link
 from pail.store.exchange.json_stream import Document
 from pail.store.exchange.shapes import checked

@@ -12,7 +12,7 @@ from pail.format.jsonlines import parse_json
 from pail.format.schema import Schema
 from pail.format.values import Untyped, Value
 from pail.store.exchange import exported_beliefs
-from pail.store.exchange.dates import Dates
+from pail.store.exchange.cells import Dates
 from pail.store.exchange.formats.definitions_file import definition_of
 from pail.store.exchange.shapes import checked
 from pail.store.exchange.source import Item, Place, Shape, Source, meta_of, read_row

@@ -12,10 +12,9 @@ from pail.format.secrets import find_secret
 from pail.format.starter import starter_records
 from pail.store.files.compaction import compact
 from pail.store.librarian.extract import read_note
-from pail.store.librarian.filing import Extracted, Filing, Note, derived_id, file_statements
+from pail.store.librarian.filing import Extracted, Filing, Note, derived_id, file_statements, is_unread
 from pail.store.librarian.judge import verdict_on
 from pail.store.librarian.models import Model
-from pail.store.librarian.notes import is_unread, taken_from
 from pail.store.librarian.verdicts import verdict_reason
 from pail.store.reading.pairs import BOTH
 from pail.store.reading.selection import Filter, select
@@ -37,6 +36,7 @@ from pail.store.upkeep.links.news import News
 from pail.store.writing.agents import ACTIVE, agents
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Plan, one_write
+from pail.store.writing.replacing import taken_from
 from pail.store.writing.review import add_review
 from pail.store.writing.written import written
 

@@ -39,7 +39,7 @@ def test_western_text_is_read_however_late_it_comes(text, lines_before):
 def test_utf8_and_iso_dates_load_no_library():
     program = """
 import sys
-from pail.store.exchange.dates import Dates
+from pail.store.exchange.cells import Dates
 from pail.store.system.decoding import utf8_blocks
 list(utf8_blocks(["é".encode()], "file", print)), Dates(None, print).time("2026-03-01")
 print({"chardet", "babel"} & set(sys.modules))

@@ -8,7 +8,7 @@ import pytest
 
 from pail import Memory, Refused
 from pail.format.segment import postings, writer
-from pail.store.exchange import stored_ids
+from pail.store.exchange import row_ids
 from pail.store.reading.snapshot import Snapshot
 from pail.store.system import scratch, scratch_table
 from pail.store.writing import batch
@@ -20,7 +20,7 @@ def small_buffers(monkeypatch):
     monkeypatch.setattr(scratch_table, "MAX_KEYS_IN_MEMORY", 50)
     monkeypatch.setattr(postings, "RUN_POSTINGS", 1000)
     monkeypatch.setattr(writer, "BLOCKS_PER_PAGE", 4)
-    monkeypatch.setattr(stored_ids, "MIN_LOOKUPS_FOR_COPY", 20)
+    monkeypatch.setattr(row_ids, "MIN_LOOKUPS_FOR_COPY", 20)
 
 
 def table(path, rows, header="subject,predicate,value"):

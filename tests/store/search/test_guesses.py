@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from pail.format.language.dates import periods_in
-from pail.store.librarian.periods import period
+from pail.store.librarian.literals import period
 
 
 @pytest.fixture(params=["by words", "by meaning"])

@@ -1,4 +1,4 @@
-"""Dates as people and spreadsheets spell them. One that can be read in two ways is never guessed."""
+"""Dates and numbers as people and spreadsheets spell them in a cell. What can be read in two ways is never guessed."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -7,9 +7,9 @@ from functools import cache
 from unicodedata import normalize
 
 from pail.format.errors import Refused, Remedy, excerpt
+from pail.format.language.dates import WEEKDAYS
 from pail.format.times import parse_time
 from pail.format.values import date_seconds, is_number
-from pail.store.system import clock as system_clock
 
 DATE_ORDERS = ("dmy", "mdy")
 SERIAL_DAYS = range(20_000, 80_000)  # 1954 to 2119, as a spreadsheet counts days.
@@ -23,12 +23,20 @@ _CLOCK = re.compile(
 )
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,2})[日.]?|(\d\d)(\d\d))")
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d\d)")
-_LEADING_DAY = re.compile(r"((?:19|20)\d\d)([-_./]?)(\d\d)\2(\d\d)(?!\d)", re.ASCII)
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
+_WEEKDAY = re.compile(rf"^({'|'.join(day[:3] for day in WEEKDAYS)})[a-z]*\.?,?\s+")
 _DAY_THEN_MONTH = re.compile(
     r"(?P<d>\d\d?)(?:st|nd|rd|th|er)?\W*(?:de |of )?(?P<m>[a-z]{3,})\W*(?:de )?(?P<y>\d{4}|\d\d)"
 )
 _MONTH_THEN_DAY = re.compile(r"(?P<m>[a-z]{3,})\W*(?P<d>\d\d?)(?:st|nd|rd|th)?\W+(?P<y>\d{4})")
+DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+_SPELLINGS = {
+    mark: re.compile(
+        rf"[+-]?(\d+|[1-9]\d{{0,2}}(?P<gap>[ '’{group}])\d{{3}}((?P=gap)\d{{3}})*)(\{mark}\d+)?([eE][+-]?\d+)?",
+        re.ASCII,
+    )
+    for mark, group in ((".", ","), (",", "."))
+}
 
 
 class Dates:
@@ -117,18 +125,6 @@ class Dates:
         return min(self._evident_orders)
 
 
-def is_past(time: str) -> bool:
-    """A page may be dated by a plan, and its notes must not wait for that day."""
-    return parse_time(time) <= system_clock.now()
-
-
-def past_day(name: str) -> str | None:
-    """The day that a file's name or a heading starts with, unless it is still to come."""
-    match = _LEADING_DAY.match(name)
-    day = f"{match[1]}-{match[3]}-{match[4]}" if match else None
-    return day if day and date_seconds(day) is not None and is_past(day) else None
-
-
 @cache
 def _month_names() -> dict[str, int]:
     from babel.dates import get_month_names
@@ -165,3 +161,63 @@ def _iso_clock(clock: re.Match[str]) -> str:
     hour = int(hours) % 12 + (12 if half == "p" else 0) if half else int(hours)
     offset = zone and (zone.lstrip("zutcgm") or "Z")
     return f"T{hour:02}:{minutes}:{seconds or '00'}{fraction and '.' + fraction}{offset}"
+
+
+def readings(cell: str) -> dict[str, str]:
+    """For each decimal mark under which the cell is a number, that number in plain notation."""
+    text = normalize("NFKC", cell).replace("\u2212", "-")
+    return {
+        mark: re.sub(rf"[^\deE+\-\{mark}]", "", text).replace(",", ".")
+        for mark, spelling in _SPELLINGS.items()
+        if spelling.fullmatch(text)
+    }
+
+
+def has_comma_reading(cell: str) -> bool:
+    """Whether it reads as a number with a decimal comma. An address such as 192.168.100.200 does not count."""
+    return ("," in cell or cell.count(".") == 1) and "," in readings(cell)
+
+
+class Numbers:
+    """`all_cells` gives the cells that may be numbers: one 2,5 among them settles what 1,250 means."""
+
+    def __init__(self, decimal: str | None, separator: str, all_cells: Callable[[], Iterable[str]]) -> None:
+        self._given = DECIMAL_MARKS[decimal] if decimal else None
+        self._separator, self._all_cells = separator, all_cells
+        self._evident_marks: set[str] | None = None
+
+    def _mark(self) -> str | None:
+        if self._given is None and self._evident_marks is None:
+            found = (readings(cell) for cell in self._all_cells() if "," in cell or "." in cell)
+            self._evident_marks = {min(marks) for marks in found if len(marks) == 1}
+        marks = self._evident_marks or set()
+        return self._given or (min(marks) if len(marks) == 1 else None)
+
+    def plain(self, cell: str) -> str:
+        """A cell that should be a number, in plain notation. A cell that is not a number is unchanged."""
+        found = readings(cell)
+        if self._given:
+            if found and self._given not in found:
+                hint = Remedy("check {decimal}")
+                raise Refused(f"{excerpt(cell)} does not have the decimal mark given", hint, "bad_value")
+            return found.get(self._given, cell)
+        if len(set(found.values())) < 2:
+            return next(iter(found.values()), cell)
+        if mark := self._mark():
+            return found[mark]
+        # Without semicolons, which go with decimal commas, 1.234 is a fraction. But 9.000 may well mean 9000.
+        if "." in cell and self._separator != ";" and not cell.endswith("0"):
+            return cell
+        raise Refused(
+            f"the number {excerpt(cell)} is ambiguous: it may be {found['.']} or {found[',']}",
+            Remedy("pass {decimal} point or {decimal} comma"),
+            "ambiguous_number",
+        )
+
+    def plain_if_comma_decimal(self, cell: str) -> str:
+        """A cell of no declared type, changed only if the file is one that writes numbers with a decimal comma."""
+        if self._given == "." or not has_comma_reading(cell):
+            return cell
+        if self._given or ("," in cell and self._separator != ",") or (self._separator == ";" and self._mark() == ","):
+            return self.plain(cell)
+        return cell
