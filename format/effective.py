@@ -115,7 +115,7 @@ class Effective:
         return [one for one in ids if (record["id"], one) not in self._kept]
 
     def _under_other_names(self, record: Record) -> Iterator[Match]:
-        """A purge that had not heard of a rename was about the same value under either name.
+        """A purge that had not heard of a rename was about either name.
 
         That only withholds, since the rename may yet be undone.
         """
@@ -133,8 +133,7 @@ class Effective:
                 erasure = match.erasure
                 # One that has seen this very record has erased it, or the part of it that it meant.
                 if (
-                    match.erases
-                    and "ids" in erasure
+                    "ids" in erasure
                     and record["id"] not in erasure["ids"]
                     and any(rename.old in involved and erasure["id"] not in rename.saw for rename in renames.all)
                 ):

@@ -46,8 +46,8 @@ def outcomes(write, purge, known):
     names_of_twins = [pair for twin in _twins(write, purge) for pair in stored_names(write, twin)]
     if ERASED in allowed and not (knew_the_names and (is_seen or are_joined(names_of_twins, purge.known))):
         allowed.add(WITHHELD)
-    # Under a name that the purger did not know, the table speaks only of the very value.
-    if not knew_the_names and not (is_very_value == {True} and are_joined(names, known)):
+    # Under a name that the purger did not know, the table applies once the rename has arrived.
+    if not knew_the_names and not are_joined(names, known):
         allowed.add(HOLDS)
     return allowed
 

@@ -136,3 +136,15 @@ def test_the_purge_of_a_correction_by_a_slow_clock_brings_no_older_value_back(me
     memory.forget("ana", "lives_in", "Lima", purge=True)
     shift()
     assert facts(memory) == []
+
+
+def test_another_value_under_a_name_that_the_purge_did_not_know_is_withheld(memory, other, sync):
+    memory.remember("ana", "lives_in", "Oslo")
+    sync()
+    lima = other.remember("ana", "town", "Lima")
+    other.rename_predicate("town", "lives_in")
+    memory.forget("ana", "lives_in", all=True, purge=True)
+    sync()
+    assert facts(memory) == facts(other) == [] and [finding.code for finding in memory.lint()] == ["withheld"]
+    memory.pending_accept(lima.id)
+    assert facts(memory) == [("ana", "lives_in", "Lima")]
