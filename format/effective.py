@@ -126,15 +126,25 @@ class Effective:
         names.append(renames.stored_as(agent, record["value"]) if renames.is_link(record) else [record["value"]])
         if max(map(len, names)) == 1 and not was_moved(record):
             return
-        involved = {text_key(str(name)) for each in names for name in each}
+        owners = (agent, None, agent)
+        involved = [{(owner, text_key(str(name))) for name in each} for owner, each in zip(owners, names, strict=True)]
         for subject, predicate, value in product(*names):
             other = record | {"subject": subject, "predicate": predicate, "value": value}
             for match in self.erasures.matches(other):
-                erasure = match.erasure
+                erasure, selected = match.erasure, set().union(*involved[: match.parts - 1])
                 # One that has seen this very record has erased it, or the part of it that it meant.
-                if (
-                    "ids" in erasure
-                    and record["id"] not in erasure["ids"]
-                    and any(rename.old in involved and erasure["id"] not in rename.saw for rename in renames.all)
-                ):
+                if "ids" not in erasure or record["id"] in erasure["ids"] or self._saw(record.get("saw", ()), erasure):
+                    continue
+                if any((one.agent, one.old) in selected and not self._saw(one.saw, erasure) for one in renames.all):
                     yield match._replace(erases=False)
+
+    def _saw(self, saw: Iterable[str], erasure: Record) -> bool:
+        """A purge is stored whole, so whoever saw one of its records saw them all."""
+        return not self._purges[write_of(erasure)].isdisjoint(saw)
+
+    @cached_property
+    def _purges(self) -> dict[str, set[str]]:
+        ids: dict[str, set[str]] = {}
+        for erasure in self.erasures.records:
+            ids.setdefault(write_of(erasure), set()).add(erasure["id"])
+        return ids

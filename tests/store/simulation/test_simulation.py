@@ -31,6 +31,7 @@ RARE_SEEDS = {
     "a record meets its own stub in compaction": 8146,
     "two purges come in either order": 13864,
     "a purged subject has a value under a predicate's old name": 21954,
+    "a writer saw a purge under only one of its names": 32962,
 }
 
 

@@ -148,3 +148,15 @@ def test_another_value_under_a_name_that_the_purge_did_not_know_is_withheld(memo
     assert facts(memory) == facts(other) == [] and [finding.code for finding in memory.lint()] == ["withheld"]
     memory.pending_accept(lima.id)
     assert facts(memory) == [("ana", "lives_in", "Lima")]
+
+
+@pytest.mark.parametrize("purged", ["old", "new"])
+@pytest.mark.parametrize("what", [(), ("lives_in",), ("lives_in", "Oslo")])
+def test_a_rename_after_a_purge_of_either_name_hides_nothing(memory, purged, what):
+    kept = "new" if purged == "old" else "old"
+    for subject in (purged, kept):
+        memory.remember(subject, "lives_in", "Oslo"), memory.remember(subject, "likes", "tea")
+    memory.forget(purged, *what, all=len(what) < 2, purge=True)
+    memory.remember(purged, "likes", "tea")
+    memory.rename_subject("old", "new")
+    assert sorted(value for *_, value in facts(memory)) == ["Oslo", "tea"] and memory.lint() == []
