@@ -106,6 +106,8 @@ def _store_wide_seen(view: View, record: Record) -> list[str]:
         else [erasure for _, erasure in effective.erasures.selecting(record)]
     )
     ids = [erasure["id"] for erasure in erasures if erasure["recorded_at"] >= time]
+    if record.get("op") == "rename":  # Or an earlier purge of one name would withhold what the other has.
+        ids += {erasure.get("write", erasure["id"]): erasure["id"] for erasure in erasures}.values()
     if record.get("op") == "retract" and not {"value", "target"} & record.keys():
         ids += [rename.id for rename in renames.all if rename.recorded_at >= time]
     for field in ("predicate", "to") if "subject" not in record or has_subject(record) else ():
