@@ -1,12 +1,12 @@
 """The fold: a pure function from a set of records to beliefs. pail-format(5) specifies it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from copy import copy
 from heapq import heappop, heappush
 from typing import NamedTuple
 
 from pail.format.beliefs import ACTIVE, SCHEDULED, Belief, Event
-from pail.format.erasure import blanks_of, value_mark
+from pail.format.erasure import STRUCK, blanks_of, value_mark
 from pail.format.order import in_order
 from pail.format.records import (
     AGENT_INFERRED,
@@ -58,6 +58,7 @@ class Fold:
     """Records that count, of any number of subjects, folded.
 
     `fallen` are ended facts from another fold, which take their parts of the notes in this one with them.
+    `store_wide` has the ids of the erasures and renames that records may have seen.
     """
 
     def __init__(
@@ -68,12 +69,13 @@ class Fold:
         as_of: Time | None = None,
         known_at: Time | None = None,
         fallen: Iterable[Belief] = (),
+        store_wide: Container[str] = (),
     ) -> None:
         self.beliefs: list[Belief] = []  # Ended ones too, in order of start.
         self.pending: list[Record] = []  # Proposals and held guesses that wait for review.
         self.misfits: list[Record] = []  # Assertions that break their type and were not retracted.
         self.holders: dict[str, list[Belief]] = {}  # By the id of any of their records.
-        self._schema = schema
+        self._schema, self._store_wide = schema, store_wide
         self._horizon = as_of or known_at or now
         self.retractions: list[Record] = []  # Those that took their turn.
         self._held: dict[_Owner, dict[str, dict[str, Belief]]] = {}
@@ -92,7 +94,7 @@ class Fold:
             known, self.records = self.records, [record for record in self.records if observed(record) <= as_of]
             cited = {one for record in self.records for one in record.get("because", ())}
             if cited and any(record["id"] in cited and observed(record) > as_of for record in known):
-                self.records = citing_earlier(self.records, Fold(known, schema, now).holders)
+                self.records = citing_earlier(self.records, Fold(known, schema, now, store_wide=store_wide).holders)
         self._elsewhere = sorted(fallen, key=lambda fact: fact.ended_at or "", reverse=True)
         self._run()
 
@@ -177,7 +179,7 @@ class Fold:
     def _link_replacements(self) -> None:
         """Tie each belief that a retraction ended as replaced to the belief that the retraction names."""
         statements = {step.record["id"]: step for step in self._steps if step.change in ("stated", "confirmed")}
-        for _, at, record, old, others in [step for step in self._steps if step.change == "gave way"]:
+        for _, at, record, old, others in [step for step in self._steps if step.change == "superseded"]:
             named = statements.get(record["replaced_by"])
             if named is None or named.belief.agent != old.agent:
                 continue
@@ -253,7 +255,7 @@ class Fold:
         for one in seen:
             seen += saw.pop(one, ())
         # What an undone record saw is not known, and it may have been this one.
-        return record["id"] not in seen and known.issuperset(seen)
+        return record["id"] not in seen and all(one in known or one in self._store_wide for one in seen)
 
     def _retract(self, record: Record, owner: _Owner, at: Time) -> None:
         slots, replaced = self._held.get(owner, {}), self._replaced.get(owner, {})
@@ -284,7 +286,7 @@ class Fold:
                 if belief.status == ACTIVE and self._end_part(belief, "replaced", at, record.get("ends")):
                     self._has_replacements = True
                     self._replaced.setdefault(owner, {}).setdefault(_key(belief.records[0]), []).append(belief)
-                    self._steps.append(_Step("gave way", max(at, _start(belief)), record, belief, []))
+                    self._steps.append(_Step("superseded", max(at, _start(belief)), record, belief, []))
                 continue
             belief.forgotten = True
             if belief.status == ACTIVE:
@@ -406,8 +408,8 @@ class Fold:
         """The beliefs that a record itself replaced or retracted."""
         ended = []
         for step in self._steps:
-            if step.record["id"] == record["id"] and step.change in ("stated", "confirmed", "retracted", "gave way"):
-                ended += [step.belief] if step.change == "gave way" else step.others
+            if step.record["id"] == record["id"] and step.change in ("stated", "confirmed", "retracted", "superseded"):
+                ended += [step.belief] if step.change == "superseded" else step.others
         return [belief for belief in ended if not is_erased(belief)]
 
     def history(self) -> list[Event]:
@@ -415,7 +417,7 @@ class Fold:
         events = []
         for change, at, record, belief, others in self._steps:
             others = [other for other in others if not is_erased(other)]
-            if change == "gave way":
+            if change == "superseded":
                 events += [] if is_erased(belief) else [_replacement(at, record, belief, others)]
                 continue
             ended, cause, record_id = [other.value for other in others], None, record["id"]
@@ -442,7 +444,7 @@ def _as_said(record: Record) -> Value:
     if "blanks" not in record or not isinstance(record["value"], str):
         value: Value = record["value"]
         return value
-    from pail.format.leftovers import STRUCK, what_is_left
+    from pail.format.leftovers import what_is_left
 
     return what_is_left(record["value"], blanks_of(record)) or STRUCK
 
