@@ -53,10 +53,10 @@ class Effective:
         more_pins: Callable[[], list[Record]] = list,
     ) -> None:
         self.more_pins = more_pins
-        self.stored = stored = [record for record in stored if not upgrade.is_obsolete(record)]
+        self.erasures = Erasures(stored := [record for record in stored if not upgrade.is_obsolete(record)])
+        self.stored = stored = [*map(self.erasures.redacted, stored)] if self.erasures else stored
         self.known_at = known_at
         known = stored if known_at == NEVER else [record for record in stored if record["recorded_at"] <= known_at]
-        self.erasures = Erasures(stored)
         self.undos = sorted((record for record in known if record["op"] == "undo"), key=fold_order)
         self.undone = {write: by for write, by in undone_writes(self.undos).items() if write not in restored}
         self._kept = {(r["target"], one) for r in stored if r["op"] == "keep" and self._stays(r) for one in r["saw"]}
@@ -88,6 +88,10 @@ class Effective:
         return Renames(self.declarations, self.schema)
 
     @cached_property
+    def erasure_and_rename_ids(self) -> set[str]:
+        return {record["id"] for record in self.stored if record["op"] in ("erase", "rename")}
+
+    @cached_property
     def changes_nothing(self) -> bool:
         """Whether every stored record counts just as it is."""
         return not any(record["op"] in ("undo", "erase", "rename") for record in self.stored)
@@ -111,6 +115,7 @@ class Effective:
         """A stored record as it counts: itself, a stub, or the same under today's names. None if it does not."""
         if upgrade.is_obsolete(record) or (self.is_undone(record) and not undone_too):
             return None
+        record = self.erasures.redacted(record) if "op" in record else record
         if self.erasures.records and (matches := list(self.erasures.matches(record))):
             kept = erased(record, matches)
             if kept.get("op") != "erased" and self._unsettled(record, matches):
@@ -139,7 +144,7 @@ class Effective:
         return [one for one in ids if (record["id"], one) not in self._kept]
 
     def _under_other_names(self, record: Record) -> Iterator[Match]:
-        """A purge that had not heard of a rename was about the same value under either name.
+        """A purge that had not heard of a rename was about either name.
 
         That only withholds, since the rename may yet be undone.
         """
@@ -150,16 +155,25 @@ class Effective:
         names.append(renames.stored_as(agent, record["value"]) if renames.is_link(record) else [record["value"]])
         if max(map(len, names)) == 1 and not was_moved(record):
             return
-        involved = {text_key(str(name)) for each in names for name in each}
+        owners = (agent, None, agent)
+        involved = [{(owner, text_key(str(name))) for name in each} for owner, each in zip(owners, names, strict=True)]
         for subject, predicate, value in product(*names):
             other = record | {"subject": subject, "predicate": predicate, "value": value}
             for match in self.erasures.matches(other):
-                erasure = match.erasure
+                erasure, selected = match.erasure, set().union(*involved[: match.parts - 1])
                 # One that has seen this very record has erased it, or the part of it that it meant.
-                if (
-                    match.erases
-                    and "ids" in erasure
-                    and record["id"] not in erasure["ids"]
-                    and any(rename.old in involved and erasure["id"] not in rename.saw for rename in renames.all)
-                ):
+                if "ids" not in erasure or record["id"] in erasure["ids"] or self._saw(record.get("saw", ()), erasure):
+                    continue
+                if any((one.agent, one.old) in selected and not self._saw(one.saw, erasure) for one in renames.all):
                     yield match._replace(erases=False)
+
+    def _saw(self, saw: Iterable[str], erasure: Record) -> bool:
+        """A purge is stored whole, so whoever saw one of its records saw them all."""
+        return not self._purges[write_of(erasure)].isdisjoint(saw)
+
+    @cached_property
+    def _purges(self) -> dict[str, set[str]]:
+        ids: dict[str, set[str]] = {}
+        for erasure in self.erasures.records:
+            ids.setdefault(write_of(erasure), set()).add(erasure["id"])
+        return ids
