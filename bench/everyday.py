@@ -97,6 +97,7 @@ def everyday(setting: Setting) -> Iterator[Row]:
         ("a bare script that embeds one query", None): lambda n: run([*bare, _question(n)]),
     }
     costs = in_turn(contenders, setting.rounds)
+    homes[LARGE].git("grep", "-c", "handle_")  # So that the files are in memory, as those of a repository in use are.
     removal = "the start hook after a commit that removes 2 of 50,000 files", LARGE
     costs |= in_turn({removal: lambda n: _start_after_removal(homes[LARGE], n)}, 5)
     floor_s, bare_s = (cost.seconds for (_, size), cost in costs.items() if size is None)

@@ -2,7 +2,8 @@
 
 All of it is made through the public API, by a clock that runs through the past year. Most beliefs are imported on the
 first day, and the past is made one call at a time. The user's own memories are last compacted five weeks before the
-end, and the team's never is, so it has a file for each write. The sentences are model-written.
+end, and the team's never is, so it has a file for each write. The notes are made of about 500 model-written
+sentences, so in the largest store each has a hundred near copies, which is hard on the search for later ones.
 """
 
 import json
