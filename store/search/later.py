@@ -25,7 +25,7 @@ STANDING_OUT = 0.5  # A hit that is this far above the usual score counts as the
 SECOND_SHARE = 0.65  # Of the closest one's closeness.
 LEFT_SHARE = 0.5  # Of a whole note's likeness, for what is left of it.
 # One that is this alike and has this share of the score says the same thing anew, as a daily weight does.
-REPEAT_LIKENESS, REPEAT_SCORE_SHARE = 0.55, 0.97
+REPEAT_LIKENESS, REPEAT_SCORE_SHARE = 0.58, 0.97
 NEARLY = 0.9
 # The later one goes first if it has these shares of the older's score, and of the older's lead over the usual score.
 FIRST_SHARE, FIRST_LEAD_SHARE = 0.65, 0.4
