@@ -1,9 +1,10 @@
 """The tokens that the hooks add to a conversation, and how often the needed memory reaches the model.
 
 Beside Pail stand a file with the same entries that is loaded whole, and one that is cut at Pail's cost. A conversation
-has ten prompts, of which five need a memory. A `question` asks for what a note says; a `request` needs the note without
-asking for it. The first 500 entries are one developer's notes, in bench/prompts/. More come from bench/pair_data/ and
-from invented people. All are model-written. Tokens are Pail's own estimate.
+has ten prompts, of which five need a memory. A `question` asks for what a note says, a `reworded` one asks as if its
+words were forgotten, and a `request` needs the note without asking for it. The limits were chosen with the last two in
+view. The first 500 entries are one developer's notes, in bench/prompts/, and more come from bench/pair_data/ and from
+invented people. All are model-written. Tokens are Pail's own estimate.
 """
 
 import json
@@ -95,7 +96,7 @@ def main(sizes: tuple[int, ...]) -> None:
         made = entries(size, chance := random.Random(size))
         with tempfile.TemporaryDirectory() as scratch:
             memory = stored(made, scratch)
-            rows += [measure(memory, made, kind, chance) for kind in ("question", "request")]
+            rows += [measure(memory, made, kind, chance) for kind in ("question", "reworded", "request")]
     click.echo(tabulate(rows, "keys", "github", floatfmt=".3f"))
 
 
