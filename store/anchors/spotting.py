@@ -13,6 +13,7 @@ _SPAN = re.compile(r"`([^`\n]+)`")
 _TOKEN = re.compile(r"[\w./@+~-]+(?:::\w+)*\(?")
 _CODE_SHAPE = re.compile(r"_[^\W_]|[^\W_]_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 _MEMBER = re.compile(r"[^\W\d]\w+\.[^\W\d]\w+")
+_SIGN_OF_CODE = re.compile(r"[`/_(]|\.\S|file|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")  # Every mention has one.
 _SUFFIX = re.compile(r"\.[a-z0-9]{1,4}$")  # Perhaps that of a file which was never there.
 
 
@@ -25,6 +26,8 @@ class Mention(NamedTuple):
 
 def mentions(text: str, top: str) -> list[Mention]:
     """A word with the shape of any other counts only alone in backticks, or as a call."""
+    if not _SIGN_OF_CODE.search(text, 0, MAX_TEXT_CHARS):
+        return []
     text = _URL.sub(" ", text[:MAX_TEXT_CHARS].replace(top + "/", "./"))
     spans = [span.strip() for span in _SPAN.findall(text)]
     quoted = {span.strip("@()") for span in spans}
