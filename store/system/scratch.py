@@ -2,15 +2,17 @@
 
 import os
 import tempfile
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from heapq import merge
+from itertools import chain
 from typing import IO
 
 from pail.format.errors import Unavailable
 from pail.format.segment.reader import RangeReader
 
 SORT_RUN_BYTES = 32 << 20
+_BUFFER_BYTES = 64 << 10
 _BYTES_OBJECT_OVERHEAD = 48
 
 
@@ -30,7 +32,7 @@ def scratch_space() -> Iterator[None]:
 
 def scratch_file() -> IO[bytes]:
     with scratch_space():
-        return tempfile.TemporaryFile()
+        return tempfile.TemporaryFile(buffering=_BUFFER_BYTES)
 
 
 def copy_to_scratch(chunks: Iterable[bytes]) -> IO[bytes]:
@@ -76,7 +78,20 @@ class Sorter:
             self._end_run()  # Whoever reads them needs the memory.
         for run in self._runs:
             run.seek(0)
-        return merge(*self._runs)
+        return chain.from_iterable(_merged(self._runs))
+
+
+def _merged(runs: list[IO[bytes]]) -> Iterator[list[bytes]]:
+    """Many lines at a time, since `sort` merges several times as fast as `heapq`."""
+    waiting = {run: run.readlines(_BUFFER_BYTES) for run in runs}
+    while waiting := {run: lines for run, lines in waiting.items() if lines}:
+        # No line that is still to be read comes before this one.
+        bound, ready = min(lines[-1] for lines in waiting.values()), []
+        for run, lines in waiting.items():
+            stop = bisect_right(lines, bound)
+            ready += lines[:stop]
+            waiting[run] = lines[stop:] or run.readlines(_BUFFER_BYTES)
+        yield sorted(ready)
 
 
 def sortable(key: str) -> bytes:

@@ -10,6 +10,7 @@ from pail.store.system import scratch, scratch_table
 @pytest.fixture(autouse=True)
 def little_memory(monkeypatch):
     monkeypatch.setattr(scratch, "SORT_RUN_BYTES", 2000)
+    monkeypatch.setattr(scratch, "_BUFFER_BYTES", 100)
     monkeypatch.setattr(scratch_table, "MAX_KEYS_IN_MEMORY", 7)
     monkeypatch.setattr(scratch_table, "SIEVE_BYTES", 16)
 
