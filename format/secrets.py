@@ -5,7 +5,9 @@ Shapes are matched as ASCII, since Chinese and Japanese put no space between a t
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
+from itertools import groupby
+from operator import itemgetter
 
 import orjson
 
@@ -16,6 +18,7 @@ from pail.format.records import Record
 BLANK = "[credential left out]"
 
 _MIN_SECRET_CHARS = 12
+_MAX_CACHED_CHARS = 100
 _MIN_SETTING_CHARS, _MIN_PASSWORD_CHARS = 4, 7
 _PRIVATE_KEY, _URL_PASSWORD = "a private key", "a password in a URL"
 _NAMED, _HEADER = "a password or a secret", "an authorization header"
@@ -76,7 +79,10 @@ _PLAIN_FIELDS = frozenset({"subject", "predicate", "value"}) | _SETTLED_FIELDS
 
 @cache
 def _any_marker() -> Callable[[str], object]:
-    return re.compile("|".join(re.escape(marker) for _, markers, _ in _SHAPES for marker in markers)).search
+    """`re` tries every alternative in turn, so they are grouped by their first character."""
+    groups = groupby(sorted(marker for _, markers, _ in _SHAPES for marker in markers), key=itemgetter(0))
+    branches = (f"{re.escape(first)}(?:{'|'.join(re.escape(one[1:]) for one in group)})" for first, group in groups)
+    return re.compile("|".join(branches)).search
 
 
 def find_secret(text: str) -> str | None:
@@ -86,6 +92,10 @@ def find_secret(text: str) -> str | None:
             if any(marker in text for marker in markers) and any(_real_matches(kind, shape, text)):
                 return kind
     return None
+
+
+# The rows of a batch repeat their subjects and predicates.
+_find_in_short_text = lru_cache(maxsize=1024)(find_secret)
 
 
 def blank_secrets(text: str) -> str:
@@ -158,7 +168,7 @@ def check_no_secret(record: Record) -> None:
                 raise
         else:
             continue
-        if kind := find_secret(text):
+        if kind := find_secret(text) if len(text) > _MAX_CACHED_CHARS else _find_in_short_text(text):
             raise Refused(
                 f"the {field if field in _PLAIN_FIELDS else 'record'} holds what looks like {kind}",
                 ("store where the secret is kept instead", Remedy("or pass {allow_secret}")),

@@ -56,9 +56,11 @@ def later(time: Time, by_us: int = 1) -> Time:
 
 def ticking(start: Time) -> Iterator[Time]:
     """`start`, and every microsecond after it."""
+    endings = [f"{microsecond:03d}Z" for microsecond in range(1000)]
     while True:
-        yield from map(f"{start[:20]}%06dZ".__mod__, range(int(start[20:26]), 1_000_000))
-        start = later(start[:20] + "999999Z")
+        millisecond = start[:23]
+        yield from [millisecond + ending for ending in endings[int(start[23:26]) :]]
+        start = later(millisecond + endings[-1])
 
 
 def parse_time(given: object, now: Time | None = None, *, local: bool = True, words: Words = "exact") -> Time:

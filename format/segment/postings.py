@@ -66,9 +66,13 @@ class PostingSorter:
 
 
 def _sorted(rows: Any) -> Any:
+    """By term and order, and stable, since the blocks already ascend."""
     import numpy
 
-    return rows.take(numpy.lexsort((rows["order"], rows["term"])))  # Stable, and the blocks already ascend.
+    by_order = rows["order"].argsort(kind="stable")
+    # Plain numbers sort several times as fast as `lexsort` does, so each term carries its place in its low half.
+    terms = rows["term"][by_order].astype("u8") << 32 | numpy.arange(len(rows), dtype="u8")
+    return rows.take(by_order[numpy.sort(terms).astype("u4")])
 
 
 def _merged(runs: list[IO[bytes]]) -> Iterator[Any]:

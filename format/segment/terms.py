@@ -2,20 +2,22 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import filterfalse
 from operator import itemgetter
+from typing import NamedTuple
 from zlib import crc32
 
 from pail.format.records import SHARED, Record, cited_ids, has_subject, is_guess, observed, short_id
 from pail.format.segment.sorts import NOT_TURNS, SORTS, Sort
-from pail.format.times import to_seconds
+from pail.format.times import Time, to_seconds
 from pail.format.upgrade import is_obsolete
 from pail.format.values import Value, date_seconds, value_key
 from pail.format.writes import is_step, is_write_id, write_of, write_us
 
 # A term, and a number that orders its postings.
 Posting = tuple[int, float]
-_RARE_FIELDS = frozenset({"op", "kind", "source", "valid_to", "thread", "because", "evidence"})
+_RARE_FIELDS = frozenset({"op", "kind", "source", "valid_to", "thread", "because", "evidence", "replaced_by"})
 
 
 def _term(text: str) -> int:
@@ -24,7 +26,7 @@ def _term(text: str) -> int:
 
 def id_term(record_id: str) -> int:
     """The same for an id and its short form."""
-    return crc32(("i" + short_id(record_id)).encode())
+    return crc32(f"i{short_id(record_id)}".encode())
 
 
 def cites_term(record_id: str) -> int:
@@ -47,6 +49,7 @@ def value_posting(agent: str, predicate: str, value: Value) -> Posting:
     return crc32(f"v{agent}\0{predicate}\0{value_key(value)}".encode()), 0.0
 
 
+@lru_cache(maxsize=256)
 def range_term(agent: str, predicate: str, *, dates: bool) -> int:
     return _term(f"{'d' if dates else 'n'}{agent}\0{predicate}")
 
@@ -140,24 +143,44 @@ def id_terms(records: Sequence[Record]) -> set[int]:
     return set(map(id_term, map(itemgetter("id"), records)))
 
 
-def statement_postings(records: Sequence[Record]) -> set[Posting]:
-    """The postings for what these records say. What many of them share is worked out once."""
-    postings = set[Posting]()
-    columns: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
+class Column(NamedTuple):
+    """The records of one agent and predicate in a block. What they share is worked out once."""
+
+    agent: str
+    predicate: str
+    records: list[Record]
+    rare: list[Record]  # Those that are more than a plain assertion.
+    latest: Time
+
+
+def columns_of(records: Sequence[Record]) -> list[Column]:
+    """Of those that have a subject."""
+    groups: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
     for record in records:
         if "op" not in record or has_subject(record):
-            columns[record.get("agent", SHARED), record.get("predicate", "")].append(record)
-    latest: dict[int, float] = {}
-    for (agent, predicate), column in columns.items():
+            groups[record.get("agent", SHARED), record.get("predicate", "")].append(record)
+    return [
+        Column(agent, predicate, own, list(filterfalse(_RARE_FIELDS.isdisjoint, own)), _latest(own))
+        for (agent, predicate), own in groups.items()
+    ]
+
+
+def statement_postings(records: Sequence[Record]) -> set[Posting]:
+    """The postings for what these records say."""
+    return column_postings(columns_of(records))
+
+
+def column_postings(columns: Sequence[Column]) -> set[Posting]:
+    postings, latest = set[Posting](), dict[int, float]()
+    for agent, predicate, records, rare, time in columns:
         # By type too, since Python takes true for 1.
-        values = {(type(r["value"]), r["value"]) for r in column if "value" in r} if predicate else ()
+        values = {(type(r["value"]), r["value"]) for r in records if "value" in r} if predicate else ()
         postings.update([value_posting(agent, predicate, value) for _, value in values])
-        seconds, rare = _latest_s(column), list(filterfalse(_RARE_FIELDS.isdisjoint, column))
-        postings.add((time_term(agent, predicate), seconds))
-        sorts = _sort_postings(agent, column) if rare else [(sort_term(agent, NOT_TURNS), seconds)]
+        postings.add((time_term(agent, predicate), seconds := to_seconds(time)))
+        sorts = _sort_postings(agent, records) if rare else [(sort_term(agent, NOT_TURNS), seconds)]
         for term, order in ((time_term(agent), seconds), *sorts):
             latest[term] = max(order, latest.get(term, order))
-        if not rare or not all("source" in record for record in column):
+        if not rare or not all("source" in record for record in records):
             postings.add((stated_term(agent, predicate), 0.0))
         for record in rare:
             postings.update(_rare_postings(agent, predicate, record))
@@ -179,12 +202,14 @@ def own_postings(record: Record) -> set[Posting]:
     return postings if _RARE_FIELDS.isdisjoint(record) else postings.union(_rare_postings(agent, predicate, record))
 
 
-def _latest_s(records: Sequence[Record]) -> float:
-    return to_seconds(max([r["recorded_at"] for r in records] + [r.get("observed_at", "") for r in records]))
+def _latest(records: Sequence[Record]) -> Time:
+    times: list[Time] = [record["observed_at"] for record in records if "observed_at" in record]
+    return max([*map(itemgetter("recorded_at"), records), *times])
 
 
 def _sort_postings(agent: str, records: Sequence[Record]) -> list[Posting]:
-    return [(sort_term(agent, sort), _latest_s(some)) for sort in SORTS if (some := list(filter(sort.has, records)))]
+    of_sorts = ((sort, list(filter(sort.has, records))) for sort in SORTS)
+    return [(sort_term(agent, sort), to_seconds(_latest(some))) for sort, some in of_sorts if some]
 
 
 def _rare_postings(agent: str, predicate: str, record: Record) -> Iterator[Posting]:

@@ -14,7 +14,7 @@ import zstandard
 from pail.format.records import NAMELESS_PREFIX, Entry, Record
 from pail.format.segment import layout
 from pail.format.segment.postings import PostingSorter, Scratch
-from pail.format.segment.terms import id_terms, statement_postings, write_postings
+from pail.format.segment.terms import Column, column_postings, columns_of, id_terms, write_postings
 from pail.format.times import Time
 
 BLOCK_BYTES = 16 << 10
@@ -56,9 +56,9 @@ class SegmentWriter:
         self._postings = PostingSorter(scratch)
         self._newest: Time = ""
         self._store_wide = self._assertions = self._citing = 0
-        self._summaries: dict[str, _AgentSummary] = {}
-        # The subject that is being counted, what its keys start with, and its agent's summary.
-        self._subject, self._owner, self._summary = "", NAMELESS_PREFIX, _AgentSummary()
+        self._summaries: defaultdict[str, _AgentSummary] = defaultdict(_AgentSummary)
+        # The subject that is being counted, and the key at which its records end.
+        self._agent = self._subject = self._subject_end = ""
         self._subject_records = 0
         self._last_key = ""
 
@@ -84,8 +84,9 @@ class SegmentWriter:
         self._last_key = keys[-1]
         first, stop = bisect_left(keys, "\1"), bisect_left(keys, NAMELESS_PREFIX)
         self._store_wide += first
-        self._count(keys[first:stop], records[first:stop])
-        ids, others = id_terms(records), [*statement_postings(records), *write_postings(records)]
+        self._count_records(columns := columns_of(records))
+        self._count_subjects(keys, records, first, stop)
+        ids, others = id_terms(records), [*column_postings(columns), *write_postings(records)]
         self._postings.add(self._blocks, [*ids, *[p[0] for p in others]], [0.0] * len(ids) + [p[1] for p in others])
         frame = self._compress(b"".join(lines))
         self._rows.append([keys[0], self.records, self.size_bytes, len(frame), crc32(frame)])
@@ -100,30 +101,28 @@ class SegmentWriter:
             self._directory.append(([*rows[0][:2], self._blocks - len(rows)], self._compress(orjson.dumps(rows))))
         self._rows = []
 
-    def _count(self, keys: Sequence[str], records: Sequence[Record]) -> None:
-        """Add records that have a subject to the root's counts and to the summaries."""
-        self._assertions += sum(["op" not in record for record in records])
-        self._citing += sum(
-            ["because" in record or "evidence" in record or "replaced_by" in record for record in records]
-        )
-        self._newest = max(
-            [self._newest, *[r["recorded_at"] for r in records], *[r.get("observed_at", "") for r in records]]
-        )
-        owner, count, predicates = self._owner, self._subject_records, self._summary.predicates
-        for key, record in zip(keys, records, strict=True):
-            if not key.startswith(owner):
-                self._close_subject(count)
-                agent, subject, _ = key.split("\0", 2)
-                owner, self._subject = f"{agent}\0{subject}\0", record["subject"]
-                self._summary = self._summaries.get(agent) or self._summaries.setdefault(agent, _AgentSummary())
-                count, predicates = 0, self._summary.predicates
-            count += 1
-            predicates[record.get("predicate", "")] += 1
-        self._owner, self._subject_records = owner, count
+    def _count_records(self, columns: Sequence[Column]) -> None:
+        for agent, predicate, records, rare, latest in columns:
+            self._summaries[agent].predicates[predicate] += len(records)
+            self._assertions += len(records) - sum(["op" in record for record in rare])
+            self._citing += sum(["because" in r or "evidence" in r or "replaced_by" in r for r in rare])
+            self._newest = max(self._newest, latest)
 
-    def _close_subject(self, records: int) -> None:
-        if records:
-            self._summary.add_subject(self._subject, records)
+    def _count_subjects(self, keys: Sequence[str], records: Sequence[Record], start: int, stop: int) -> None:
+        """The first of them may go on from the last block."""
+        while start < stop:
+            if keys[start] >= self._subject_end:
+                self._close_subject()
+                self._agent, subject, _ = keys[start].split("\0", 2)
+                self._subject, self._subject_end = records[start]["subject"], f"{self._agent}\0{subject}\1"
+            end = bisect_left(keys, self._subject_end, start, stop)
+            self._subject_records += end - start
+            start = end
+
+    def _close_subject(self) -> None:
+        if self._subject_records:
+            self._summaries[self._agent].add_subject(self._subject, self._subject_records)
+        self._subject_records = 0
 
     def _emit(self, data: bytes) -> None:
         self._write(data)
@@ -132,7 +131,7 @@ class SegmentWriter:
 
     def finish(self, erasures: str) -> None:
         """`erasures` is the fingerprint of the erasures that were applied to these records."""
-        self._close_subject(self._subject_records)
+        self._close_subject()
         self._close_directory_page()
         with self._scratch() as index:
             self._write_index(index, erasures)

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Self
 
+import orjson
 import tantivy
 from tantivy import Occur, Query
 
@@ -130,13 +131,15 @@ class KeywordIndexWriter:
     def add(self, first_ordinal: int, block: Sequence[Entry]) -> None:
         if self._writer is None:
             return
+        documents = [
+            orjson.dumps({"text": words.indexed_text(record), "ordinal": ordinal}).decode()
+            for ordinal, (_, _, record) in enumerate(block, first_ordinal)
+            if "op" not in record
+        ]
         try:
-            for ordinal, (_, _, record) in enumerate(block, first_ordinal):
-                if "op" not in record:
-                    document = tantivy.Document()
-                    document.add_text("text", words.indexed_text(record))
-                    document.add_unsigned("ordinal", ordinal)
-                    self._writer.add_document(document)
+            # In a burst, or tantivy's thread would fall asleep after each and have to be woken.
+            for document in documents:
+                self._writer.add_json(document)
         except ValueError as error:
             self._writer, self.failure = None, error
 

@@ -1,13 +1,14 @@
 """From text to the words that are searched. The index and the ranking both use this, and must agree."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from zlib import crc32
 
 import tantivy
 
 from pail.format.headings import headings
 from pail.format.language.words import STOP_WORDS as STOP_WORDS
+from pail.format.patterns import on_demand
 from pail.format.records import TURN, Record, observed
 from pail.format.values import value_text
 
@@ -15,7 +16,8 @@ from pail.format.values import value_text
 EDITION = 2
 MAX_WORD_BYTES = 128
 TURN_WORD = "0020000000"
-_HUMP = "[a-z][A-Z]|[A-Z]{2}[a-z]{2}"
+# As in parseHeader and XMLParser. `re` skips quickly to the capital that a pattern starts with.
+_HUMP = on_demand("[A-Z](?:(?<=[a-z].)|[A-Z][a-z]{2})")
 # Han, kana, Hangul, Thai, Lao, Myanmar and Khmer: no spaces, or particles joined to their words.
 _UNSPACED = (
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
@@ -115,9 +117,9 @@ def predicate_word(predicate: str) -> str:
 
 def inner_words(text: str) -> str:
     """The parts of its camelCase names: `parse Invoice Header` for parseInvoiceHeader."""
-    if not re.search(_HUMP, text):
+    if not _HUMP().search(text):
         return ""
-    names = re.findall(rf"(?<![A-Za-z])[A-Za-z]*?(?:{_HUMP})[A-Za-z]*", text)
+    names = filter(_HUMP().search, re.findall("[A-Za-z]+", text))
     return " ".join(re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", " ".join(names)))
 
 
@@ -126,13 +128,18 @@ def day_word(day: str) -> str:
     return "001" + day.replace("-", "")
 
 
+@lru_cache(maxsize=1024)
+def _marks(predicate: str, day: str) -> str:
+    return f"{predicate_word(predicate)} {day_word(day)}"
+
+
 def indexed_text(record: Record) -> str:
     """Its words, and those that stand for its predicate, its day, the days that it names, and a chat's turn."""
     value = record["value"]
     text = f"{record['subject']} {value if isinstance(value, str) else value_text(value)}"
     if "meta" in record:
         text = " ".join([text, *headings(record)])
-    marks = f"{predicate_word(record['predicate'])} {day_word(observed(record)[:10])}"
+    marks = _marks(record["predicate"], observed(record)[:10])
     if "-" in text:
         marks = " ".join([marks, *map(day_word, re.findall(r"\b\d{4}-\d\d-\d\d\b", text))])
     return f"{prepared(text)} {inner_words(text)} {marks} {TURN_WORD if record.get('kind') == TURN else ''}"

@@ -57,6 +57,7 @@ _KNOWN_FIELDS = frozenset(
     {*FIELDS, "later", "ends", "pinned", "proposes", "replaced_by", "write", "anchors"}
     | {"via", "author", "held", "task_state"}
 )
+_ORDINARY_FIELDS = _KNOWN_FIELDS - {"observed_at", "because"}
 
 Place = int | str  # A line's number, or any label.
 Draft = Mapping[str, Any]
@@ -138,7 +139,7 @@ class Batch:
         for count, (row, time) in enumerate(zip(rows, ticking(self._now), strict=False), 1):
             try:
                 try:
-                    self._add(time, *row)
+                    self._add(time, row)
                 except Gone:
                     self._add_again(time, row)
             except Refused as error:
@@ -180,36 +181,32 @@ class Batch:
 
         def again(snapshot: Snapshot) -> None:
             self._checks.view = View(snapshot, self._now)
-            self._add(time, *row)
+            self._add(time, row)
 
         self._store.read(again)
 
-    def _add(
-        self,
-        time: Time,
-        place: Place,
-        draft: Draft | Refused,
-        fresh_id: str | None = None,
-        source: dict[str, Any] | None = None,
-    ) -> None:
-        if isinstance(draft, Refused):
+    def _add(self, time: Time, row: Row) -> None:
+        if isinstance(draft := row[1], Refused):
             raise draft
         checks, is_export = self._checks, self._is_export
         record = checks.record(draft, allow_secret=self._allow_secret, is_export=is_export)
         self._store.check_row(record)
-        if source:
-            checks.add_source(record, source, allow_secret=self._allow_secret)
-        is_copy, has_own_id = "recorded_at" in record, "id" in record and not isinstance(record["id"], FreshId)
+        fresh_id = None
+        if len(row) > 2:
+            fresh_id = row[2]
+            if row[3]:
+                checks.add_source(record, row[3], allow_secret=self._allow_secret)
+        is_copy, has_id = "recorded_at" in record, "id" in record
+        has_own_id = has_id and not isinstance(record["id"], FreshId)
         if fresh_id:
             record["id"] = fresh_id
         if "op" in record and not is_export:
             check_batch_op(record)
-        if has_own_id and checks.is_repeat(record, is_export=is_export):
+        if not (has_id or fresh_id):
+            record["id"] = next(self._ids)
+        elif has_own_id and checks.is_repeat(record, is_export=is_export):
             self._known += 1
             return
-        is_replayed = is_export or (is_copy and "id" in record and not fresh_id)  # It was judged where it was made.
-        if "id" not in record:
-            record["id"] = next(self._ids)
         elif self._accepted < MAX_ROWS_CHECKED_FOR_UNDO and checks.view.snapshot.effective.undone and not is_export:
             self._was_undone = self._was_undone or self._is_undone(record)
         if not is_copy:
@@ -224,34 +221,39 @@ class Batch:
             return
         elif checks.view.snapshot.effective.withholding(record):
             self._withheld += 1
-        if not is_export and record.get("op") != "undo":
-            record["write"] = self._write
-        if not is_replayed:
-            if "source" in record and is_in_doubt(record):
-                mark_task_state(record)
-                self._in_doubt.add(record["id"])
-            for name, given in self._provenance.items():
-                record.setdefault(name, given)
+        if not is_export:
+            if "op" not in record or record["op"] != "undo":
+                record["write"] = self._write
+            if not (is_copy and has_id and not fresh_id):  # Or else it was judged where it was made.
+                if "source" in record and is_in_doubt(record):
+                    mark_task_state(record)
+                    self._in_doubt.add(record["id"])
+                for name in self._provenance:
+                    if name not in record:
+                        record[name] = self._provenance[name]
         record = finish(record)
         item = sortable(sort_key(record)) + (_COPY if is_copy else _NEW) + to_line(record)
         if "op" in record and not has_subject(record):
             self._add_store_wide(record)
         elif not is_export:
-            if record.get("op") not in ("retract", "mark"):
+            if "op" not in record or record["op"] not in ("retract", "mark"):
                 self._predicates.add(record.get("predicate", NOTE))
-            if not _KNOWN_FIELDS.issuperset(record) and len(self._unknown_fields) <= MAX_NAMES_IN_WARNING:
-                self._unknown_fields.update(record.keys() - _KNOWN_FIELDS)
-            if "observed_at" in record:
-                self._scheduled += record["observed_at"] > max(record["recorded_at"], self._now)
-            if "because" in record and not is_copy:
-                self._citing[record["id"]] = place
-                self._late.add(key_prefix(agent_of(record), record["subject"]))
-            elif self._renamed and record.get("predicate") in self._renamed:
-                self._late.add(key_prefix(agent_of(record), record["subject"]))
+            if self._renamed or not _ORDINARY_FIELDS.issuperset(record):
+                self._note_unusual(row[0], record, is_copy)
         self._sorter.add(item)
         self._accepted += 1
         if has_own_id and not is_export:
             checks.note_given(record)
+
+    def _note_unusual(self, place: Place, record: Record, is_copy: bool) -> None:
+        if len(self._unknown_fields) <= MAX_NAMES_IN_WARNING:
+            self._unknown_fields.update(record.keys() - _KNOWN_FIELDS)
+        if "observed_at" in record:
+            self._scheduled += record["observed_at"] > max(record["recorded_at"], self._now)
+        if is_citing := "because" in record and not is_copy:
+            self._citing[record["id"]] = place
+        if is_citing or record.get("predicate") in self._renamed:
+            self._late.add(key_prefix(agent_of(record), record["subject"]))
 
     def _is_undone(self, record: Record) -> bool:
         snapshot = self._checks.view.snapshot
@@ -357,21 +359,21 @@ class Batch:
             rows = self._stamped_one_by_one(view, rows)
         last: dict[str, str] = {}  # By slot, the id of its last change so far.
         while some := list(islice(rows, MAX_ROWS_CHAINED_AT_ONCE)):
+            entries = [entry for _, entry in some]
             changes = [
-                (record["recorded_at"], key[: key.rfind("\0") + 1], record)
-                for is_new, (key, _, record) in some
+                (record["recorded_at"], key.rpartition("\0")[0], at, record)
+                for at, (is_new, (key, _, record)) in enumerate(some)
                 if is_new and record.get("saw") == []
             ]
-            slot = some[0][1][0].rpartition("\0")[0] + "\0"
+            slot = entries[0][0].rpartition("\0")[0]
             last = {slot: last[slot]} if slot in last else {}
-            in_use = _slots_in_use(view.snapshot, [slot for _, slot, _ in changes])
-            for _, slot, record in sorted(changes, key=itemgetter(0)):
-                if slot in last:
-                    record["saw"] = [last[slot]]
-                elif slot in in_use or "target" in record:
-                    record["saw"] = latest_seen(record, records_near(view, record))
+            in_use = _slots_in_use(view.snapshot, [change[1] for change in changes])
+            for _, slot, at, record in sorted(changes, key=itemgetter(0)):
+                if slot in last or slot in in_use or "target" in record:
+                    record["saw"] = [last[slot]] if slot in last else latest_seen(record, records_near(view, record))
+                    entries[at] = entries[at][0], to_line(record), record
                 last[slot] = record["id"]
-            yield from [(e[0], to_line(e[2]), e[2]) if is_new and e[2].get("saw") else e for is_new, e in some]
+            yield from entries
 
     def _renamed_meanwhile(self, view: View) -> bool:
         return len(view.snapshot.effective.renames.all) > len(self._checks.view.snapshot.effective.renames.all)
@@ -430,17 +432,17 @@ class Batch:
 
 
 def _slots_in_use(snapshot: Snapshot, slots: Sequence[str]) -> set[str]:
-    """Those of the sorted key prefixes that have records, or all of them if it is quicker to look at each."""
+    """Those of the sorted slots, as their keys start, that have records; or all if it is quicker to look at each."""
     if not slots or not snapshot.newest:
         return set()
     if snapshot.effective.renames:
         return set(slots)
-    low, high = slots[0], key_range(slots[-1])[1]
+    low, high = slots[0] + "\0", key_range(slots[-1] + "\0")[1]
     blocks = [(segment, segment.blocks_between(low, high)) for segment in snapshot.segments.values()]
     if sum(len(numbers) for _, numbers in blocks) * SLOTS_PER_BLOCK_READ > len(slots):
         return set(slots)
     entries = chain(snapshot.recent_between(low, high), *(segment.entries(numbers) for segment, numbers in blocks))
-    return {key[: key.rfind("\0") + 1] for key, _, _ in entries}
+    return {key.rpartition("\0")[0] for key, _, _ in entries}
 
 
 def _subject_prefix(record: Record) -> str:
