@@ -906,9 +906,7 @@ class Memory:
 
         def upkeep(store: Store) -> builtins.list[results.Action]:
             report = lambda action: on_action(stores.label(store, action))  # noqa: E731
-            # Beside a project's memory, what the personal one names may be in any repository.
-            top = None if stores.project and store is stores.personal else stores.code.top
-            return stores.label(store, maintain(store, self.agent, chosen, report, apply=apply, top=top))
+            return stores.label(store, maintain(store, self.agent, chosen, report, apply=apply, top=stores.code.top))
 
         return [action for store in stores.to_change() for action in upkeep(store)]
 
