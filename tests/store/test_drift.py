@@ -168,6 +168,24 @@ def test_maintain_anchors_older_beliefs_once(memory, shop, store, tmp_path):
     assert memory.log()[0].records == 1
 
 
+def test_maintain_tries_again_when_a_shallow_clone_is_deepened_but_not_after_each_commit(store, tmp_path, monkeypatch):
+    shop, clone = Repository(tmp_path / "shop"), tmp_path / "clone"
+    for year, files in ((2020, {"a.py": ""}), (2021, {"setup.py": ""}), (2023, {"setup.py": None}), (2022, {"b": "b"})):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{year}-06-01T00:00:00Z")
+        shop.commit(files)
+    shop.git("clone", "--depth=1", shop.top.as_uri(), clone)
+    Memory(store, directory=tmp_path).remember(text="Versions are bumped in setup.py", at="2021-09-01")
+    memory = Memory(store, directory=clone)
+    assert memory.maintain() == []
+    shop.git("-C", clone, "fetch", "--unshallow")
+    assert [one.change for one in memory.maintain()] == ["anchored"]
+    assert drift(memory) == [("setup.py", "gone")]
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2090-06-01T00:00:00Z")
+    shop.git("-C", clone, "commit", "--allow-empty", "-m", "later")
+    monkeypatch.setattr("pail.store.upkeep.drift.select", lambda *given: pytest.fail("the beliefs were read again"))
+    assert memory.maintain() == []
+
+
 @pytest.mark.parametrize("word", ["add_item", "tax"])
 def test_a_purge_of_a_part_takes_the_anchors(memory, tmp_path, word):
     memory.remember(text="Deploys are on Monday. Call add_item first.", cite=["shop/tax.js"])

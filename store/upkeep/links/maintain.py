@@ -22,7 +22,7 @@ from pail.store.reading.selection import Filter, select
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.upkeep.actions import Action, StoredAction
-from pail.store.upkeep.drift import anchor_older
+from pail.store.upkeep.drift import anchor_older, repository_of
 from pail.store.upkeep.links.graph import SAME_AS, LinkGraph
 from pail.store.upkeep.links.mends import (
     MENTIONS,
@@ -263,9 +263,10 @@ def maintain(
 ) -> list[Action]:
     """A named agent's memory, or else every agent's. If the model fails, the rest is done before that is raised.
 
-    `top` is the repository that older beliefs are anchored in, if any.
+    `top` is that of the repository in which it runs, if any.
     """
     store.check_marker()
+    top = repository_of(store, top)
     news = News(store, agent, apply, top)
     known = store.read(agents) if model or news.calls_for_survey else []  # That reads every record.
     # A write would make a removed agent active again.
@@ -276,9 +277,8 @@ def maintain(
         actions.append(action)
         on_action(action)
 
-    if top and news.calls_for_survey:
-        for action in anchor_older(store, agent, top):
-            report(action)
+    for action in anchor_older(store, agent, top, has_news=news.calls_for_survey) if top else ():
+        report(action)
     upkeeps = [Upkeep(store, name, apply, report) for name in names]
     for upkeep in upkeeps:
         if apply and news.calls_for_survey:
@@ -287,7 +287,7 @@ def maintain(
             failure = upkeep.file_notes(model) or failure
     if model and model.host is not None:
         failure = _ask_host(store, upkeeps, model.host, apply)
-    is_changed = news.calls_for_survey or any(action.op != BOTH for action in actions)
+    is_changed = news.calls_for_survey or any(action.op not in (BOTH, "anchor") for action in actions)
     # In this order, since each step changes what the next one finds.
     for step in (_predicates, _duplicates, _orphans) if is_changed else ():
         for upkeep, mends in store.view(partial(_survey, store, upkeeps, step)):

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from pail.format.times import NEVER
 from pail.store.system.cache import Cache
 
-_GROUP = "upkeep"
+CACHE_GROUP = "upkeep"
 _Key = tuple[object, ...]
 
 
@@ -17,7 +17,7 @@ def _hash(key: _Key) -> int:
 class Seen:
     def __init__(self, cache: Cache, *name: object) -> None:
         self._cache, self._name = cache, f"{_hash(name):016x}"
-        time, _, hashes = (cache.get(_GROUP, self._name) or b"").partition(b"\n")
+        time, _, hashes = (cache.get(CACHE_GROUP, self._name) or b"").partition(b"\n")
         self.good_until = time.decode()  # Empty if nothing was saved.
         self._hashes = set(array("Q", hashes))
         self._is_changed = False
@@ -37,4 +37,6 @@ class Seen:
 
     def save(self) -> None:
         if self._is_changed:
-            self._cache.put(_GROUP, self._name, f"{self.good_until}\n".encode() + array("Q", self._hashes).tobytes())
+            self._cache.put(
+                CACHE_GROUP, self._name, f"{self.good_until}\n".encode() + array("Q", self._hashes).tobytes()
+            )
