@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from pail.format.errors import Remedy, Unavailable
 from pail.store.indexes.embedding_endpoint import EmbeddingEndpoint
 from pail.store.indexes.onnx_model import OnnxModel, default_model
-from pail.store.indexes.prefixes import prefixes_of
-from pail.store.indexes.settings import DEFAULT_EMBEDDER, model_key
+from pail.store.indexes.settings import DEFAULT_EMBEDDER, model_key, prefixes_of
 from pail.store.reading.store import Store
 
 Vectors = NDArray[numpy.int8]

@@ -1,17 +1,39 @@
 """Which embedder a store uses. The store holds only its name: folders, endpoints and keys come from the caller."""
 
 import os
+import re
+from typing import NamedTuple
 
 from pail.format.errors import Refused
 from pail.format.hashing import hex_digest
 from pail.format.records import Record
 from pail.format.values import check_name
-from pail.store.indexes.prefixes import prefixes_of
 from pail.store.reading.snapshot import Snapshot
 
 DEFAULT_EMBEDDER = "all-MiniLM-L6-v2"
 NO_EMBEDDER = "none"
 _OTHER_NAMES_OF_DEFAULT = ("default", "minilm", "all-minilm-l6-v2", "xenova/all-minilm-l6-v2")
+
+
+class Prefixes(NamedTuple):
+    """The words that some models were trained to find before a query and before a stored text."""
+
+    query: str = ""
+    stored: str = ""
+
+
+# From each model's card. No server adds them, since it cannot tell a query from a stored text.
+_PREFIXES_BY_NAME = {
+    r"nomic-embed-text": Prefixes("search_query: ", "search_document: "),
+    r"\be5-(?:small|base|large)(?!-instruct)": Prefixes("query: ", "passage: "),
+    r"embeddinggemma": Prefixes("task: search result | query: ", "title: none | text: "),
+    r"mxbai-embed-large": Prefixes("Represent this sentence for searching relevant passages: "),
+}
+
+
+def prefixes_of(model_name: str) -> Prefixes:
+    name = model_name.lower().replace("_", "-")
+    return next((prefixes for pattern, prefixes in _PREFIXES_BY_NAME.items() if re.search(pattern, name)), Prefixes())
 
 
 def _canonical(name: str) -> str:

@@ -2,8 +2,7 @@ import pytest
 
 from pail import Unavailable
 from pail.store.indexes.embedders import open_embedder
-from pail.store.indexes.prefixes import prefixes_of
-from pail.store.indexes.settings import model_key
+from pail.store.indexes.settings import model_key, prefixes_of
 
 
 @pytest.mark.parametrize("path", ["", "/", "/v1", "/v1/", "/v1/embeddings"])
