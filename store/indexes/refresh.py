@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from pail.format.errors import Unavailable
 from pail.format.findings import WARNING, Finding
+from pail.format.hashing import hex_digest
 from pail.format.records import Record
 from pail.store.backends.interface import INDEXES, SEGMENTS, FileInfo, Gone
-from pail.store.indexes.checked import note_checked, was_checked
 from pail.store.indexes.index_files import (
     KEYWORDS,
     VECTORS,
@@ -30,6 +30,24 @@ if TYPE_CHECKING:
 # Compaction checks an index on a bucket only once, and only if it is smaller than this. Lint checks them all.
 MAX_REMOTE_CHECK_BYTES = 32 << 20
 _COPY_BYTES = 8 << 20
+
+
+def _note_of(file: FileInfo, against: str) -> tuple[str, str]:
+    """Where the cache says that an index on a bucket was checked, so that it need not be fetched again."""
+    from pail.store.indexes import keyword_pack, passages, words
+
+    editions = repr([keyword_pack.LAYOUT, passages.EDITION, words.EDITION])
+    return segment_of(file.name), "checked-" + hex_digest(editions, file.name, file.version, against, size_bytes=8)
+
+
+def _note_checked(store: Store, file: FileInfo, against: str = "") -> None:
+    """`against` stands for all that the check depends on, other than the file's content."""
+    if store.backend.remote and file.version:
+        store.cache.put(*_note_of(file, against), b"")
+
+
+def _was_checked(store: Store, file: FileInfo | None, against: str = "") -> bool:
+    return store.backend.remote and file is not None and store.cache.get(*_note_of(file, against)) is not None
 
 
 def _fault(store: Store, file: FileInfo) -> BadIndex | None:
@@ -114,12 +132,12 @@ def _build_vectors(
         needs = repr([embedder and embedder.probe.tobytes(), [record["id"] for record in snapshot.store_wide]])
         for segment in snapshot.segments.values():
             sources, name = VectorSources(store, key, cached=False), vectors_name(segment.name, key)
-            if embedder and was_checked(store, sources.files.get(name), needs):
+            if embedder and _was_checked(store, sources.files.get(name), needs):
                 continue
             own = None if name in damaged_names else sources.open(name)
             # Without an embedder, a file made under an older description is better than none.
             if own and not own.lacking and (not embedder or is_up_to_date(own, snapshot.schema, embedder)):
-                note_checked(store, sources.files[name], needs)
+                _note_checked(store, sources.files[name], needs)
                 continue
             if not segment.assertions:
                 continue
@@ -150,10 +168,10 @@ def _build_keywords(store: Store, snapshot: Snapshot) -> None:
 
 def refresh_indexes(store: Store, *, embed: bool, thorough: bool = False) -> int:
     """Build the indexes that are missing or damaged, drop those of no use, and return how many texts were embedded."""
-    unchecked = [file for file in list_indexes(store).values() if thorough or not was_checked(store, file)]
+    unchecked = [file for file in list_indexes(store).values() if thorough or not _was_checked(store, file)]
     damaged, outdated = _unfit(store, unchecked, thorough=thorough)
     for file in {*unchecked} - {*damaged, *outdated}:
-        note_checked(store, file)
+        _note_checked(store, file)
     for file in damaged:
         store.warn(f"{file.key} was damaged and is replaced")
     store.backend.delete_unchanged([file for file in (*damaged, *outdated) if file.name.endswith(KEYWORDS)])
