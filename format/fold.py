@@ -84,6 +84,7 @@ class Fold:
         self._fallen: list[Belief] = []
         self._outdated: dict[str, list[tuple[Record, Belief]]] = {}  # By note: records that cite it, and what ended.
         self._leftovers: dict[tuple[_Owner, str], Belief] = {}  # What is left of a note, by its value's key.
+        self._aside: set[str] = set()  # The ids and value keys of all that were ever pending or misfits.
         self._cause: Record = {}
         self._has_stubs = self._has_replacements = False
 
@@ -111,11 +112,11 @@ class Fold:
             if reviewed and record["id"] in reviewed and is_guess(record):
                 continue
             if op == "propose":
-                self.pending.append(record)
+                self._set_aside(self.pending, record)
             elif STANDS_IN in record:
                 self._stand_in(record)
             elif op == "assert" and "value" in record and not self._schema.fits(record["predicate"], record["value"]):
-                self.misfits.append(record)
+                self._set_aside(self.misfits, record)
             elif op in ("assert", "retract"):
                 owner, at = _owner(record), observed(record)
                 if self._expiries or self._elsewhere:
@@ -155,6 +156,10 @@ class Fold:
         # A replacement waits with what is to take its target's place, and is called off with that.
         ids = {record["id"] for record, _ in waiting.values()}
         return waiting | {id(r): (r, None) for r in planned if is_replacement(r) and r["replaced_by"] in ids}
+
+    def _set_aside(self, among: list[Record], record: Record) -> None:
+        among.append(record)
+        self._aside.update([record["id"], _key(record)] if "value" in record else [record["id"]])
 
     def _stand_in(self, record: Record) -> None:
         self._catch_up(observed(record))
@@ -215,7 +220,7 @@ class Fold:
         if "source" in record and yields_to_user(record):
             shortened = [same] if same and record.get("valid_to", NEVER) < (same.valid_to or NEVER) else []
             if any(belief.source == USER_STATED for belief in rivals + shortened):
-                self.pending.append(record)
+                self._set_aside(self.pending, record)
                 return
 
         if same is None:
@@ -236,7 +241,7 @@ class Fold:
         self._steps.append(_Step("confirmed" if same else "stated", at, record, belief, rivals))
         if ("valid_to" in record or "erased_at" in record) and (deadline := _deadline(belief)) != NEVER:
             heappush(self._expiries, (deadline, len(self._steps), belief))
-        if self.pending and "value" in record and record.get("source") != AGENT_INFERRED:
+        if key in self._aside and "value" in record and record.get("source") != AGENT_INFERRED:
             self.pending = [guess for guess in self.pending if not _proposes(guess, record)]
         if record.get("because"):
             self._support.add(belief, record)
@@ -272,13 +277,12 @@ class Fold:
             named = [b for held in slots.values() for b in held.values()] + [b for bs in replaced.values() for b in bs]
             named = [belief for belief in named if _reaches(record, belief.records[-1])]
         named = [belief for belief in named if predicate in (None, belief.predicate)]
-        if yields_to_user(record):
-            if any(belief.status == ACTIVE and belief.source == USER_STATED for belief in named):
-                self.pending.append(record)
-                return
-        else:
-            self.pending = [other for other in self.pending if not _names(record, other)]
-        self.misfits = [other for other in self.misfits if not _names(record, other)]
+        if yields_to_user(record) and any(b.status == ACTIVE and b.source == USER_STATED for b in named):
+            self._set_aside(self.pending, record)
+            return
+        if (name := record.get("target") or ("value" in record and _key(record))) in self._aside or not name:
+            self.pending = [other for other in self.pending if yields_to_user(record) or not _names(record, other)]
+            self.misfits = [other for other in self.misfits if not _names(record, other)]
         for belief in named:
             if is_replacement(record):
                 if belief.status == ACTIVE and self._end_part(belief, "replaced", at, record.get("ends")):
