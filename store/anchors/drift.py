@@ -15,8 +15,8 @@ GONE, MOVED, CHANGED = "gone", "moved", "changed"
 class Watch:
     """For one read."""
 
-    def __init__(self, top: str, store_wide: Iterable[Record], *, thorough: bool = False) -> None:
-        self.tree = Tree(top, thorough=thorough)
+    def __init__(self, top: str, store_wide: Iterable[Record], tree: type[Tree] = Tree) -> None:
+        self.tree = tree(top)
         self._commits: dict[str, str] = {}  # By the id of a record that was anchored afterwards.
         self._confirmed: set[str] = set()
         for record in store_wide:

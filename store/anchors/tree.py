@@ -46,13 +46,9 @@ def _code(text: str) -> str:
 
 
 class Tree:
-    """Made for one read or write. Where a method takes a commit, None stands for the working tree.
+    """Made for one read or write. Where a method takes a commit, None stands for the working tree."""
 
-    A `thorough` one searches even a large repository afresh, and so sees what is not committed.
-    """
-
-    def __init__(self, top: str, *, thorough: bool = False) -> None:
-        self._thorough = thorough
+    def __init__(self, top: str) -> None:
         self.top, self._cache, self._searches = top, Cache(top), 0
         self._outputs: dict[tuple[str, ...], str] = {}
         self._texts: dict[str, str | None] = {}
@@ -219,12 +215,10 @@ class Tree:
 
         def search() -> str | None:
             self._searches += 1
-            is_known = (
-                self._searches > MAX_SEARCHES and (self._thorough or not self.is_large) and name in self._every_name
-            )
+            is_known = self._searches > MAX_SEARCHES and not self.is_large and name in self._every_name
             return self._every_name[name] if is_known else self._search(others, None, is_again=True).get(name)
 
-        if self._thorough or not self.is_large:
+        if not self.is_large:
             return search()
         # The last answer stands while its file has the name. That it was nowhere stands until a change mentions it.
         key = hex_digest("seen", name)
@@ -238,8 +232,6 @@ class Tree:
 
     def may_have_lost(self, name: str, commit: str) -> bool:
         """Whether a search is worth its time, for a name that may have been in the commit."""
-        if self._thorough:
-            return True
         key = hex_digest("untouched", name, commit)
         if (since := (self._cache.get("anchors", key) or b"").decode() or commit) == self._head():
             return False
@@ -267,8 +259,11 @@ class Tree:
 
     @cached_property
     def _every_name(self) -> dict[str, str]:
+        return self._names_in(self._listing(None))
+
+    def _names_in(self, listing: str) -> dict[str, str]:
         found: dict[str, str] = {}
-        for path in reversed(self._listing(None).split("\0")):
+        for path in reversed(listing.split("\0")):
             if path and not re.search(_PROSE, path) and "\0" not in (text := self._read(path) or ""):
                 code = _code(text)
                 found |= dict.fromkeys(

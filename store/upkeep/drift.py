@@ -17,6 +17,7 @@ from pail.format.times import Time, to_seconds
 from pail.store.anchors.anchoring import files_named, found_in, is_part_of
 from pail.store.anchors.drift import Watch
 from pail.store.anchors.spotting import mentions
+from pail.store.anchors.thorough import ThoroughTree
 from pail.store.anchors.tree import NoGit, Tree
 from pail.store.reading.selection import Filter, select
 from pail.store.reading.store import Store
@@ -36,7 +37,7 @@ def _beliefs(view: View, agent: str) -> Iterator[Belief]:
 
 def drift_findings(view: View, top: str) -> Iterator[tuple[str | None, Finding]]:
     """Each after the name of its belief's memory."""
-    watch = Watch(top, view.store_wide, thorough=True)
+    watch = Watch(top, view.store_wide, ThoroughTree)
     for belief in _beliefs(view, SHARED):
         if drift := watch.drift(belief):
             message = f"{drift_text(drift)}: {excerpt(belief.value)}; correct it, forget it, or if it still holds run "
@@ -63,7 +64,7 @@ def drift_to_confirm(view: View, agent: str, top: str | None, given: str) -> tup
     belief = belief_in(view, agent, given)
     if belief.ended_at:
         raise already_ended(given)
-    return belief, sorted(Watch(top, view.store_wide, thorough=True).marked(belief)) if top else []
+    return belief, sorted(Watch(top, view.store_wide, ThoroughTree).marked(belief)) if top else []
 
 
 def confirm(store: Store, agent: str, belief: Belief, marks: list[str]) -> Settled:

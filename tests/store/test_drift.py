@@ -151,6 +151,25 @@ def test_lint_names_the_lines_of_a_file_that_rotted_before_its_import(memory, sh
     ]
 
 
+def test_lint_searches_only_for_names_that_the_code_has_had(memory, shop, monkeypatch):
+    ways = ["committed", "staged", "edited", "deleted", "moved", "kept"]
+    shop.commit({f"{way}.py": f"{way}_name()\n" for way in ways})
+    for number in range(40):
+        memory.remember("a", "note", f"Never call absent_{number}")
+    for way in ways:
+        memory.remember("z", "note", f"Call {way}_name")
+    shop.commit({"committed.py": "# committed_name\n"})
+    shop.git("rm", "staged.py")
+    (shop.top / "edited.py").write_text("other()\n")
+    (shop.top / "deleted.py").unlink()
+    (shop.top / "moved.py").rename(shop.top / "untracked.py")
+    commands, run = [], subprocess.run
+    monkeypatch.setattr(subprocess, "run", lambda command, **how: commands.append(command) or run(command, **how))
+    gone = [one.message.partition("_name is gone")[0] for one in memory.lint() if one.code == "drift"]
+    assert gone == ways[:4]
+    assert sum("grep" in command for command in commands) < 20
+
+
 def test_a_long_batch_gets_anchors_throughout(memory, shop):
     memory.remember_batch([{"text": f"Call add_item in step_{n}"} for n in range(tree.MAX_SEARCHES + 3)])
     shop.commit({"shop/cart.py": None})
