@@ -1,52 +1,70 @@
-"""The speed benchmark's rows for loading and reading a whole store."""
+"""The speed benchmark's rows for loading a large store, and for the commands that read all of a lived-in one."""
 
 import csv
-import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.people import facts as people
-from bench.stores import Setting, Stores
-from bench.timing import Cost, Row, compile_pail, cost_row, pail, run
+from bench.lived_in import LARGE, TENTH, Home, lived_in
+from bench.people import facts
+from bench.stores import Setting
+from bench.timing import PAIL, Cost, Row, compile_pail, cost_row, run
 from pail import Memory
 
+_MEMORIES = ("personal", "private", "project")
 
-def _write_table(path: Path, count: int) -> None:
-    with open(path, "w", newline="", encoding="utf-8") as file:
+
+def _loading(setting: Setting, scratch: Path) -> Iterator[Row]:
+    def pail(store: str, *words: str | Path) -> Cost:
+        return run([PAIL, "--store", store, *words], cwd=scratch)
+
+    count, lines = setting.large, setting.stores.batch_file(setting.large)
+    with open(scratch / "facts.csv", "w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, ["subject", "predicate", "value"])
         writer.writeheader()
-        writer.writerows(people(count))
+        writer.writerows(facts(count))
+    Memory.init(scratch / "store")
+    Memory.init(scratch / "imported")
+    sqlite = run([sys.executable, Path(__file__).with_name("sqlite_load.py"), lines, scratch / "sqlite"])
+    yield cost_row(f"{count:,} facts into SQLite with FTS5", sqlite)
+    batch = pail("store", "remember", "--batch", lines)
+    size_bytes = sum(file.stat().st_size for file in (scratch / "store").rglob("*") if file.is_file())
+    beside = f"{batch.seconds / sqlite.seconds:.2f} times SQLite; {size_bytes / count:.0f} bytes a fact on disk"
+    yield cost_row("... by `remember --batch`", batch, beside=beside)
+    yield cost_row("... by `import` of CSV", pail("imported", "import", "facts.csv"))
+    pail("store", "remember", "user", "lives_in", "Oslo")
+    yield cost_row("`compact --full` of those", pail("store", "compact", "--full", "--no-vectors"))
+    yield cost_row("`sync` to a new folder", pail("store", "sync", "copy", "--create"))
 
 
-def _costs(stores: Stores, count: int) -> tuple[dict[str, Cost], int]:
-    """What each command costs with `count` facts, and how many bytes a batch of them takes."""
-    scratch = stores.work / "bulk"
-    shutil.rmtree(scratch, ignore_errors=True)
-    store, imported, facts, table = scratch / "store", scratch / "imported", stores.batch_file(count), scratch / "a.csv"
-    Memory.init(store)
-    Memory.init(imported)
-    _write_table(table, count)
-    costs = {
-        "sqlite": run([sys.executable, Path(__file__).with_name("sqlite_load.py"), facts, scratch / "sqlite"]),
-        "batch": pail(store, "remember", "--batch", facts),
-        "import": pail(imported, "import", table),
-        "import again": pail(imported, "import", table),
+def _upkeep(home: Home) -> dict[str, Cost]:
+    """Each command covers all three memories."""
+
+    def pail(*words: str | Path) -> Cost:
+        return run([PAIL, *words], home.environment, cwd=home.repository, keep_output=False)
+
+    def export(to: str) -> Cost:
+        costs = [pail("export", f"--{one}", "--to", to, home.folder / f"{one}.{to}") for one in _MEMORIES]
+        return Cost(sum(cost.seconds for cost in costs), max(cost.mib for cost in costs))
+
+    return {
+        "`lint`": pail("lint"),
+        "`export` as JSON Lines": export("jsonl"),
+        "`export` as CSV": export("csv"),
+        "`export` as a page": pail("export", home.folder / "page.html"),
+        "`maintain`": pail("maintain"),
+        "`maintain` again": pail("maintain"),
     }
-    size_bytes = sum(file.stat().st_size for file in store.rglob("*") if file.is_file())
-    pail(store, "remember", "user", "lives_in", "Oslo")
-    costs |= {
-        "compact --full": pail(store, "compact", "--full", "--no-vectors"),
-        "list": pail(store, "list", keep_output=False),
-        "export": pail(store, "export", "--to", "jsonl", keep_output=False),
-        "sync": pail(store, "sync", scratch / "copy", "--create"),
-    }
-    shutil.rmtree(scratch)
-    return costs, size_bytes
 
 
 def bulk(setting: Setting) -> Iterator[Row]:
     compile_pail()
-    costs, size_bytes = _costs(setting.stores, setting.large)
-    yield from (cost_row(f"{setting.large:,} facts: {name}", cost) for name, cost in costs.items())
-    yield Row("bytes on disk a fact, keyword index included", beside=f"{size_bytes / setting.large:.0f}")
+    work = setting.stores.work
+    with tempfile.TemporaryDirectory(dir=work) as scratch:
+        yield from _loading(setting, Path(scratch))
+        tenth, large = (
+            _upkeep(lived_in(work, size).copy_to(Path(scratch, str(size.beliefs)))) for size in (TENTH, LARGE)
+        )
+    for what, cost in large.items():
+        yield cost_row(f"{what}, at {LARGE}", cost, beside=f"{cost.seconds / tenth[what].seconds:.1f} times {TENTH}")
