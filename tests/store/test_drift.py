@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -158,16 +159,21 @@ def test_lint_searches_only_for_names_that_the_code_has_had(memory, shop, monkey
         memory.remember("a", "note", f"Never call absent_{number}")
     for way in ways:
         memory.remember("z", "note", f"Call {way}_name")
-    shop.commit({"committed.py": "# committed_name\n"})
+    shop.commit({"committed.py": "# committed_name\n", ".gitattributes": "*.py filter=noisy\n"})
+    memory.remember("b", "note", "Said at a later commit: absent_too")
     shop.git("rm", "staged.py")
     (shop.top / "edited.py").write_text("other()\n")
     (shop.top / "deleted.py").unlink()
     (shop.top / "moved.py").rename(shop.top / "untracked.py")
+    shop.git("config", "filter.noisy.clean", "touch ran; cat")
+    shop.git("config", "filter.noisy.required", "true")
+    os.utime(shop.top / ".git/index", (1, 1))  # Now git cannot tell by their times that files are unchanged.
     commands, run = [], subprocess.run
     monkeypatch.setattr(subprocess, "run", lambda command, **how: commands.append(command) or run(command, **how))
     gone = [one.message.partition("_name is gone")[0] for one in memory.lint() if one.code == "drift"]
     assert gone == ways[:4]
     assert sum("grep" in command for command in commands) < 20
+    assert not (shop.top / "ran").exists()
 
 
 def test_a_long_batch_gets_anchors_throughout(memory, shop):
