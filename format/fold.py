@@ -281,8 +281,8 @@ class Fold:
             self._set_aside(self.pending, record)
             return
         if (name := record.get("target") or ("value" in record and _key(record))) in self._aside or not name:
-            self.pending = [other for other in self.pending if yields_to_user(record) or not _names(record, other)]
-            self.misfits = [other for other in self.misfits if not _names(record, other)]
+            self.pending = [other for other in self.pending if yields_to_user(record) or not names(record, other)]
+            self.misfits = [other for other in self.misfits if not names(record, other)]
         for belief in named:
             if is_replacement(record):
                 if belief.status == ACTIVE and self._end_part(belief, "replaced", at, record.get("ends")):
@@ -467,7 +467,7 @@ def cancels(retraction: Record, planned: Record) -> bool:
     is_overruled = yields_to_user(retraction) and "source" not in planned
     is_after = planned["recorded_at"] < observed(retraction) or planned["id"] in retraction.get("saw", ())
     is_meanwhile = is_after and observed(retraction) < observed(planned)
-    return is_meanwhile and not is_overruled and "op" not in planned and _names(retraction, planned)
+    return is_meanwhile and not is_overruled and "op" not in planned and names(retraction, planned)
 
 
 def _owner(record: Record) -> _Owner:
@@ -513,7 +513,7 @@ def _proposes(guess: Record, assertion: Record) -> bool:
     return asserts and statement(guess).fact == statement(assertion).fact and _owner(guess) == _owner(assertion)
 
 
-def _names(retraction: Record, record: Record) -> bool:
+def names(retraction: Record, record: Record) -> bool:
     """Whether a retraction covers a record that started no belief."""
     named, other = statement(retraction), statement(record)
     if _owner(retraction) != _owner(record) or named.predicate not in (None, other.predicate):
