@@ -62,19 +62,30 @@ class Units:
         return [record for name in names for record in self.of_slot(agent, subject, name, (), since)]
 
     def of_slot(self, agent: str, subject: str, predicate: str, values: Sequence[Value], since: Time) -> list[Record]:
-        return self._of_slot(agent, subject, predicate, values, since, None)
+        return self._of_slot(agent, subject, predicate, values, since, None, 0)
 
-    def of_record(self, record: Record, since: Time) -> list[Record]:
-        """Right about the belief that this record is part of."""
+    def of_record(self, record: Record, since: Time, *, shared: bool = True) -> list[Record]:
+        """Right about the belief that this record is part of.
+
+        After many look-ups it is the whole slot, if one fold of that can be `shared` by them.
+        """
         slot = (agent_of(record), text_key(record["subject"]), record["predicate"])
-        self._lookups[slot] += 1
-        return self._of_slot(*slot, [record["value"]] if "value" in record else [], since, record)
+        self._lookups[slot] += shared
+        values = [record["value"]] if "value" in record else []
+        return self._of_slot(*slot, values, since, record, self._lookups[slot] if shared else 0)
 
     def _of_slot(
-        self, agent: str, subject: str, predicate: str, values: Sequence[Value], since: Time, record: Record | None
+        self,
+        agent: str,
+        subject: str,
+        predicate: str,
+        values: Sequence[Value],
+        since: Time,
+        record: Record | None,
+        lookups: int,
     ) -> list[Record]:
         family, whole = self._schema.family(predicate), (agent, text_key(subject), predicate)
-        if whole in self._kept and (record or not values):
+        if whole in self._kept and (lookups or not values):
             return self._kept[whole]
         subject_wide = self._subject_wide(agent, subject)
         if any(map(is_wide_guess, subject_wide)):
@@ -83,7 +94,6 @@ class Units:
         counts = list(map(self._blocks_of, prefixes))
         blocks = sum(recent + sum(count - 1 for count in stored if count) for recent, *stored in counts)
         by_value = bool(values) and self._schema.keeps_values_apart(predicate)
-        lookups = self._lookups[whole] if record else 0
         if max(map(max, counts)) > MAX_WHOLE_SLOT_BLOCKS:
             spans = [span for name in family for span in self._snapshot.valued(agent, name, values)] if by_value else []
             with_values = sum(self._snapshot.count_blocks(spans, one) for one in prefixes) if by_value else blocks

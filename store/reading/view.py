@@ -125,12 +125,13 @@ class View:
             return self.units.of_subject(agent, subject, since)
         return self.units.of_slot(agent, subject, predicate, values, since)
 
-    def unit_of(self, record: Record) -> list[Record]:
+    def unit_of(self, record: Record, *, shared: bool = True) -> list[Record]:
         """Records whose fold is right about the belief that `record` is part of."""
         if "predicate" not in record:
             return self.unit(agent_of(record), record["subject"], past=True)
         # A later record that is cited must still be tied to its belief, which a checkpoint may not reach.
-        return self.units.of_record(record, ALWAYS if self.known_at or observed(record) > self.horizon else NEVER)
+        since = ALWAYS if self.known_at or observed(record) > self.horizon else NEVER
+        return self.units.of_record(record, since, shared=shared)
 
     def citing(self, record_id: str) -> Sequence[Record]:
         """As the snapshot's, until that has cost as much as reading all the records that cite anything."""
@@ -184,7 +185,7 @@ class View:
                 # A note only ever comes with its unit. A retraction may have come with that of another note.
                 if reason.get("predicate") == NOTE and "op" not in reason and _identity(reason) in have:
                     continue
-                for other in (*self.unit_of(reason), *([reason] if STANDS_IN in reason else ())):
+                for other in (*self.unit_of(reason, shared=False), *([reason] if STANDS_IN in reason else ())):
                     if _identity(other) not in have:
                         have.add(_identity(other))
                         records.append(other)
@@ -214,7 +215,8 @@ class View:
         ids = {str(r.get("target")) for r in replacing if is_replacement(r)}
         ids.update(r["replaced_by"] for r in records if r.get("op") == "retract" and is_replacement(r))
         others = [r for one in ids - {r["id"] for r in records} for r in self._named(one)]
-        added = [one for r in others for one in (self.unit_of(r) if "value" in r else [r] if "erased_at" in r else ())]
+        units = (self.unit_of(r, shared=False) if "value" in r else [r] if "erased_at" in r else () for r in others)
+        added = [one for unit in units for one in unit]
         return list({_identity(r): r for r in (*records, *added)}.values()) if added else records
 
     # Folds.
