@@ -84,6 +84,7 @@ class Fold:
         self._fallen: list[Belief] = []
         self._outdated: dict[str, list[tuple[Record, Belief]]] = {}  # By note: records that cite it, and what ended.
         self._leftovers: dict[tuple[_Owner, str], Belief] = {}  # What is left of a note, by its value's key.
+        self._places: dict[tuple[_Owner, str], list[str]] = {}  # Where else than at its key a note's value is held.
         self._aside: set[str] = set()  # The ids and value keys of all that were ever pending or misfits.
         self._cause: Record = {}
         self._has_stubs = self._has_replacements = False
@@ -147,9 +148,14 @@ class Fold:
     def _waiting(self) -> dict[int, tuple[Record, Record | None]]:
         """The records whose day has not come, or never will, each with the retraction that cancelled it, if any."""
         planned = [r for r in self.records if "observed_at" in r and starts_later(r) and r.get("op") != "propose"]
-        retractions = [r for r in self.records if r.get("op") == "retract" and not starts_later(r)] if planned else []
+        turns: dict[str | None, list[int]] = {}  # Of the retractions, by what they name.
+        for turn, record in enumerate(self.records if planned else ()):
+            if record.get("op") == "retract" and not starts_later(record):
+                turns.setdefault(_named_by(record), []).append(turn)
         waiting = {}
         for record in planned:
+            own = sorted(turn for name in (*_names_of(record), None) for turn in turns.get(name, ()))
+            retractions = (self.records[turn] for turn in own)
             cancellation = next((other for other in retractions if cancels(other, record)), None)
             if cancellation or observed(record) > min(self._horizon, record.get("erased_at", NEVER)):
                 waiting[id(record)] = record, cancellation
@@ -159,7 +165,7 @@ class Fold:
 
     def _set_aside(self, among: list[Record], record: Record) -> None:
         among.append(record)
-        self._aside.update([record["id"], _key(record)] if "value" in record else [record["id"]])
+        self._aside.update(_names_of(record))
 
     def _stand_in(self, record: Record) -> None:
         self._catch_up(observed(record))
@@ -225,6 +231,8 @@ class Fold:
 
         if same is None:
             belief = held[place] = Belief(record, place)
+            if place != key:
+                self._places.setdefault((owner, key), []).append(place)
             belief.forgotten = "value" not in record
             if "blanks" in record and isinstance(belief.value, str):
                 belief.struck, belief.value = blanks_of(record), _as_said(record)
@@ -270,7 +278,7 @@ class Fold:
         elif "value" in record or "mark" in record:
             key, held = _key(record), slots.get(predicate or "", {})
             # Notes in a thread never merge, so several may hold the value.
-            places = [place for place in held if place.startswith(key + "\0")] if predicate == NOTE else []
+            places = dict.fromkeys(self._places.get((owner, key), ())) if predicate == NOTE else ()
             named = [held[place] for place in (key, *places) if place in held and _key(held[place].records[0]) == key]
             named += replaced.get(key, ())
         else:
@@ -280,7 +288,7 @@ class Fold:
         if yields_to_user(record) and any(b.status == ACTIVE and b.source == USER_STATED for b in named):
             self._set_aside(self.pending, record)
             return
-        if (name := record.get("target") or ("value" in record and _key(record))) in self._aside or not name:
+        if (name := _named_by(record)) is None or name in self._aside:
             self.pending = [other for other in self.pending if yields_to_user(record) or not names(record, other)]
             self.misfits = [other for other in self.misfits if not names(record, other)]
         for belief in named:
@@ -333,6 +341,7 @@ class Fold:
     def _hold(self, left: Belief) -> None:
         owner = _owner(left.records[0])
         self._held[owner][NOTE][left.key] = left
+        self._places.setdefault((owner, _key(left.records[0])), []).append(left.key)
         self.beliefs.append(left)
         if not left.thread:
             self._leftovers[owner, _key(left.records[0])] = left
@@ -480,6 +489,15 @@ def _start(belief: Belief) -> Time:
 
 def _key(record: Record) -> str:
     return value_key(record["value"]) if "value" in record else "x" + record["mark"]
+
+
+def _names_of(record: Record) -> list[str]:
+    return [record["id"], _key(record)] if "value" in record else [record["id"]]
+
+
+def _named_by(retraction: Record) -> str | None:
+    """One of the `_names_of` each record that it covers. None if it may cover any."""
+    return retraction.get("target") or (_key(retraction) if "value" in retraction else None)
 
 
 def _deadline(belief: Belief) -> Time:

@@ -9,9 +9,9 @@ from pail.store.system import clock
 from pail.store.upkeep.links import maintain
 
 
-def work(store):
+def work(store, command=Memory.maintain):
     with cProfile.Profile() as profile:
-        Memory(store).maintain()
+        command(Memory(store))
     return sum(entry.callcount for entry in profile.getstats())
 
 
@@ -31,6 +31,26 @@ def test_the_first_run_is_linear_and_the_next_cost_what_is_new(tmp_path, monkeyp
     assert large[0] < 12 * small[0]
     assert large[1] < 1.2 * small[1] and large[1] < large[0] / 20
     assert large[2] < 1.2 * small[2]
+
+
+PASTS = {
+    "conclusions": lambda n: [{"subject": f"person {n}", "predicate": "likes", "value": "tea", "because": [f"n{n}"]}],
+    "forgotten by their words": lambda n: [{"op": "retract", "text": f"Note {n + step}"} for step in range(3)],
+    "proposals": lambda n: [{"op": "propose", "text": f"Maybe {n}"}, {"op": "retract", "target": f"n{n}"}],
+    "plans": lambda n: [{"text": f"Soon {n}", "observed_at": "2099-01-01"}, {"op": "retract", "target": f"n{n}"}],
+}
+
+
+@pytest.mark.parametrize("past", PASTS)
+def test_lint_is_linear_whatever_befell_the_notes(tmp_path, past):
+    costs = []
+    for count in (600, 2400):
+        memory = Memory.init(store := tmp_path / str(count))
+        memory.remember_batch({"id": f"n{n}", "text": f"Note {n}"} for n in range(count))
+        memory.remember_batch(row for n in range(0, count, 10) for row in PASTS[past](n))
+        memory.compact(full=True, vectors=False)
+        costs.append(work(store, Memory.lint))
+    assert costs[1] < 4.8 * costs[0]
 
 
 @pytest.mark.parametrize(
