@@ -906,7 +906,7 @@ class Memory:
         A `model` such as host:claude-code is that host's own, and judges the open pairs instead.
         """
         from pail.store.librarian.models import configured_model
-        from pail.store.upkeep.links.maintain import maintain
+        from pail.store.upkeep.maintain import maintain
 
         chosen = configured_model(model, model_url) if model or model_url else None
         stores = self._stores

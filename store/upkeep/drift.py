@@ -24,7 +24,7 @@ from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.system import clock
 from pail.store.upkeep.actions import Action
-from pail.store.upkeep.links.seen import CACHE_GROUP
+from pail.store.upkeep.seen import CACHE_GROUP
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Plan
 from pail.store.writing.replacing import already_ended, belief_in

@@ -1,1 +1,1 @@
-"""Links between subjects, and the upkeep that mends them."""
+"""Links between subjects, and their mends."""

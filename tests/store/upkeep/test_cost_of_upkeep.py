@@ -6,7 +6,7 @@ import pytest
 
 from pail import Memory
 from pail.store.system import clock
-from pail.store.upkeep.links import maintain
+from pail.store.upkeep import maintain
 
 
 def work(store, command=Memory.maintain):

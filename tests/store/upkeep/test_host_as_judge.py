@@ -13,7 +13,7 @@ import pytest
 from pail import Memory, Unavailable
 from pail.store.librarian.models import configured_model
 from pail.store.system.cache import cache_root
-from pail.store.upkeep.links import open_pairs
+from pail.store.upkeep import open_pairs
 
 HOST = "host:claude-code"
 OLD, NEW, BESIDE = "The standup is at nine", "The standup is at ten now", "The standup is in the kitchen"

@@ -19,7 +19,7 @@ from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search.likeness import Likeness
 from pail.store.search.nominating import closest, open_likeness
-from pail.store.upkeep.links.seen import Seen
+from pail.store.upkeep.seen import Seen
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Plan, one_write
 

@@ -32,7 +32,7 @@ from pail.store.upkeep.links.mends import (
     predicate_mends,
     rename_mends,
 )
-from pail.store.upkeep.links.news import News
+from pail.store.upkeep.news import News
 from pail.store.writing.agents import ACTIVE, agents
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Plan, one_write
@@ -244,7 +244,7 @@ def _survey(
 
 
 def _ask_host(store: Store, upkeeps: list[Upkeep], host: str, apply: bool) -> Unavailable | None:
-    from pail.store.upkeep.links.open_pairs import judge_open_pairs
+    from pail.store.upkeep.open_pairs import judge_open_pairs
 
     by_agent = {upkeep.agent: upkeep for upkeep in upkeeps}
 

@@ -14,7 +14,7 @@ from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.upkeep.links.graph import note_gist
 from pail.store.upkeep.links.mends import MAX_NAME_WORDS
-from pail.store.upkeep.links.seen import Seen
+from pail.store.upkeep.seen import Seen
 
 
 class News:
