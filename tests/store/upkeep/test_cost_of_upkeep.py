@@ -5,7 +5,7 @@ import cProfile
 import pytest
 
 from pail import Memory
-from pail.store.system import clock
+from pail.store.system import cache, clock
 from pail.store.upkeep import maintain
 
 
@@ -17,6 +17,7 @@ def work(store, command=Memory.maintain):
 
 def test_the_first_run_is_linear_and_the_next_cost_what_is_new(tmp_path, monkeypatch):
     monkeypatch.setattr(maintain, "compact", lambda store: None)  # It has its own tests of cost.
+    monkeypatch.setattr(cache, "_trim", lambda *given, **how: None)  # It runs by chance.
     costs = []
     for count in (500, 5000):
         memory = Memory.init(store := tmp_path / str(count))
