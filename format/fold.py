@@ -86,6 +86,8 @@ class Fold:
         self._fallen: list[Belief] = []
         self._outdated: dict[str, list[tuple[Record, Belief]]] = {}  # By note: records that cite it, and what ended.
         self._leftovers: dict[tuple[_Owner, str], Belief] = {}  # What is left of a note, by its value's key.
+        self._places: dict[tuple[_Owner, str], list[str]] = {}  # Where else than at its key a note's value is held.
+        self._aside: set[str] = set()  # The ids and value keys of all that were ever pending or misfits.
         self._cause: Record = {}
         self._has_stubs = self._has_replacements = False
 
@@ -113,11 +115,11 @@ class Fold:
             if reviewed and record["id"] in reviewed and is_guess(record):
                 continue
             if op == "propose":
-                self.pending.append(record)
+                self._set_aside(self.pending, record)
             elif STANDS_IN in record:
                 self._stand_in(record)
             elif op == "assert" and "value" in record and not self._schema.fits(record["predicate"], record["value"]):
-                self.misfits.append(record)
+                self._set_aside(self.misfits, record)
             elif op in ("assert", "retract"):
                 owner, at = _owner(record), observed(record)
                 if self._expiries or self._elsewhere:
@@ -148,15 +150,24 @@ class Fold:
     def _waiting(self) -> dict[int, tuple[Record, Record | None]]:
         """The records whose day has not come, or never will, each with the retraction that cancelled it, if any."""
         planned = [r for r in self.records if "observed_at" in r and starts_later(r) and r.get("op") != "propose"]
-        retractions = [r for r in self.records if r.get("op") == "retract" and not starts_later(r)] if planned else []
+        turns: dict[str | None, list[int]] = {}  # Of the retractions, by what they name.
+        for turn, record in enumerate(self.records if planned else ()):
+            if record.get("op") == "retract" and not starts_later(record):
+                turns.setdefault(_named_by(record), []).append(turn)
         waiting = {}
         for record in planned:
+            own = sorted(turn for name in (*_names_of(record), None) for turn in turns.get(name, ()))
+            retractions = (self.records[turn] for turn in own)
             cancellation = next((other for other in retractions if cancels(other, record)), None)
             if cancellation or observed(record) > min(self._horizon, record.get("erased_at", NEVER)):
                 waiting[id(record)] = record, cancellation
         # A replacement waits with what is to take its target's place, and is called off with that.
         ids = {record["id"] for record, _ in waiting.values()}
         return waiting | {id(r): (r, None) for r in planned if is_replacement(r) and r["replaced_by"] in ids}
+
+    def _set_aside(self, among: list[Record], record: Record) -> None:
+        among.append(record)
+        self._aside.update(_names_of(record))
 
     def _stand_in(self, record: Record) -> None:
         self._catch_up(observed(record))
@@ -217,11 +228,13 @@ class Fold:
         if "source" in record and yields_to_user(record):
             shortened = [same] if same and record.get("valid_to", NEVER) < (same.valid_to or NEVER) else []
             if any(belief.source == USER_STATED for belief in rivals + shortened):
-                self.pending.append(record)
+                self._set_aside(self.pending, record)
                 return
 
         if same is None:
             belief = held[place] = Belief(record, place)
+            if place != key:
+                self._places.setdefault((owner, key), []).append(place)
             belief.forgotten = "value" not in record
             if "blanks" in record and isinstance(belief.value, str):
                 belief.struck, belief.value = blanks_of(record), _as_said(record)
@@ -238,7 +251,7 @@ class Fold:
         self._steps.append(_Step("confirmed" if same else "stated", at, record, belief, rivals))
         if ("valid_to" in record or "erased_at" in record) and (deadline := _deadline(belief)) != NEVER:
             heappush(self._expiries, (deadline, len(self._steps), belief))
-        if self.pending and "value" in record and record.get("source") != AGENT_INFERRED:
+        if key in self._aside and "value" in record and record.get("source") != AGENT_INFERRED:
             self.pending = [guess for guess in self.pending if not _proposes(guess, record)]
         if record.get("because"):
             self._support.add(belief, record)
@@ -267,20 +280,19 @@ class Fold:
         elif "value" in record or "mark" in record:
             key, held = _key(record), slots.get(predicate or "", {})
             # Notes in a thread never merge, so several may hold the value.
-            places = [place for place in held if place.startswith(key + "\0")] if predicate == NOTE else []
+            places = dict.fromkeys(self._places.get((owner, key), ())) if predicate == NOTE else ()
             named = [held[place] for place in (key, *places) if place in held and _key(held[place].records[0]) == key]
             named += replaced.get(key, ())
         else:
             named = [b for held in slots.values() for b in held.values()] + [b for bs in replaced.values() for b in bs]
             named = [belief for belief in named if _reaches(record, belief.records[-1])]
         named = [belief for belief in named if predicate in (None, belief.predicate)]
-        if yields_to_user(record):
-            if any(belief.status == ACTIVE and belief.source == USER_STATED for belief in named):
-                self.pending.append(record)
-                return
-        else:
-            self.pending = [other for other in self.pending if not names(record, other)]
-        self.misfits = [other for other in self.misfits if not names(record, other)]
+        if yields_to_user(record) and any(b.status == ACTIVE and b.source == USER_STATED for b in named):
+            self._set_aside(self.pending, record)
+            return
+        if (name := _named_by(record)) is None or name in self._aside:
+            self.pending = [other for other in self.pending if yields_to_user(record) or not names(record, other)]
+            self.misfits = [other for other in self.misfits if not names(record, other)]
         for belief in named:
             if is_replacement(record):
                 if belief.status == ACTIVE and self._end_part(belief, "replaced", at, record.get("ends")):
@@ -331,6 +343,7 @@ class Fold:
     def _hold(self, left: Belief) -> None:
         owner = _owner(left.records[0])
         self._held[owner][NOTE][left.key] = left
+        self._places.setdefault((owner, _key(left.records[0])), []).append(left.key)
         self.beliefs.append(left)
         if not left.thread:
             self._leftovers[owner, _key(left.records[0])] = left
@@ -478,6 +491,15 @@ def _start(belief: Belief) -> Time:
 
 def _key(record: Record) -> str:
     return value_key(record["value"]) if "value" in record else "x" + record["mark"]
+
+
+def _names_of(record: Record) -> list[str]:
+    return [record["id"], _key(record)] if "value" in record else [record["id"]]
+
+
+def _named_by(retraction: Record) -> str | None:
+    """One of the `_names_of` each record that it covers. None if it may cover any."""
+    return retraction.get("target") or (_key(retraction) if "value" in retraction else None)
 
 
 def _deadline(belief: Belief) -> Time:

@@ -906,16 +906,14 @@ class Memory:
         A `model` such as host:claude-code is that host's own, and judges the open pairs instead.
         """
         from pail.store.librarian.models import configured_model
-        from pail.store.upkeep.links.maintain import maintain
+        from pail.store.upkeep.maintain import maintain
 
         chosen = configured_model(model, model_url) if model or model_url else None
         stores = self._stores
 
         def upkeep(store: Store) -> builtins.list[results.Action]:
             report = lambda action: on_action(stores.label(store, action))  # noqa: E731
-            # Beside a project's memory, what the personal one names may be in any repository.
-            top = None if stores.project and store is stores.personal else stores.code.top
-            return stores.label(store, maintain(store, self.agent, chosen, report, apply=apply, top=top))
+            return stores.label(store, maintain(store, self.agent, chosen, report, apply=apply, top=stores.code.top))
 
         return [action for store in stores.to_change() for action in upkeep(store)]
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -151,6 +152,30 @@ def test_lint_names_the_lines_of_a_file_that_rotted_before_its_import(memory, sh
     ]
 
 
+def test_lint_searches_only_for_names_that_the_code_has_had(memory, shop, monkeypatch):
+    ways = ["committed", "staged", "edited", "deleted", "moved", "kept"]
+    shop.commit({f"{way}.py": f"{way}_name()\n" for way in ways})
+    for number in range(40):
+        memory.remember("a", "note", f"Never call absent_{number}")
+    for way in ways:
+        memory.remember("z", "note", f"Call {way}_name")
+    shop.commit({"committed.py": "# committed_name\n", ".gitattributes": "*.py filter=noisy\n"})
+    memory.remember("b", "note", "Said at a later commit: absent_too")
+    shop.git("rm", "staged.py")
+    (shop.top / "edited.py").write_text("other()\n")
+    (shop.top / "deleted.py").unlink()
+    (shop.top / "moved.py").rename(shop.top / "untracked.py")
+    shop.git("config", "filter.noisy.clean", "touch ran; cat")
+    shop.git("config", "filter.noisy.required", "true")
+    os.utime(shop.top / ".git/index", (1, 1))  # Now git cannot tell by their times that files are unchanged.
+    commands, run = [], subprocess.run
+    monkeypatch.setattr(subprocess, "run", lambda command, **how: commands.append(command) or run(command, **how))
+    gone = [one.message.partition("_name is gone")[0] for one in memory.lint() if one.code == "drift"]
+    assert gone == ways[:4]
+    assert sum("grep" in command for command in commands) < 20
+    assert not (shop.top / "ran").exists()
+
+
 def test_a_long_batch_gets_anchors_throughout(memory, shop):
     memory.remember_batch([{"text": f"Call add_item in step_{n}"} for n in range(tree.MAX_SEARCHES + 3)])
     shop.commit({"shop/cart.py": None})
@@ -166,6 +191,24 @@ def test_maintain_anchors_older_beliefs_once(memory, shop, store, tmp_path):
     assert [[one.change for one in memory.maintain()].count("anchored") for _ in range(2)] == [1, 0]
     assert drift(memory) == [("setup.py", "gone"), ("add_item", "gone")]
     assert memory.log()[0].records == 1
+
+
+def test_maintain_tries_again_when_a_shallow_clone_is_deepened_but_not_after_each_commit(store, tmp_path, monkeypatch):
+    shop, clone = Repository(tmp_path / "shop"), tmp_path / "clone"
+    for year, files in ((2020, {"a.py": ""}), (2021, {"setup.py": ""}), (2023, {"setup.py": None}), (2022, {"b": "b"})):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{year}-06-01T00:00:00Z")
+        shop.commit(files)
+    shop.git("clone", "--depth=1", shop.top.as_uri(), clone)
+    Memory(store, directory=tmp_path).remember(text="Versions are bumped in setup.py", at="2021-09-01")
+    memory = Memory(store, directory=clone)
+    assert memory.maintain() == []
+    shop.git("-C", clone, "fetch", "--unshallow")
+    assert [one.change for one in memory.maintain()] == ["anchored"]
+    assert drift(memory) == [("setup.py", "gone")]
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2090-06-01T00:00:00Z")
+    shop.git("-C", clone, "commit", "--allow-empty", "-m", "later")
+    monkeypatch.setattr("pail.store.upkeep.drift.select", lambda *given: pytest.fail("the beliefs were read again"))
+    assert memory.maintain() == []
 
 
 @pytest.mark.parametrize("word", ["add_item", "tax"])
