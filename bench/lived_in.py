@@ -6,7 +6,6 @@ end, and the team's never is, so it has a file for each write. The notes are mad
 sentences, so in the largest store each has a hundred near copies, which is hard on the search for later ones.
 """
 
-import json
 import os
 import random
 import shutil
@@ -14,12 +13,13 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
-from bench.bearing import memories, unrelated
+from bench.conversation import unrelated
+from bench.locomo import read_lines
+from bench.pairs import PAIRS
 from bench.people import facts, name_of
 from pail import Memory, Refused
 from pail.format.times import DAY_S, from_microseconds
@@ -43,7 +43,11 @@ SHARES = {
     "conclusion": 3, "proposal": 4, "turns": 4,
 }  # fmt: skip
 MAX_PINS, MAX_TASKS, COMMITS = 5, 3, 50
-PAIRS = Path(__file__).with_name("pair_data") / "tuning.jsonl"
+ABOUT_USER = {
+    "lives_in": "Lisbon", "allergic_to": "peanuts", "diet": "vegetarian", "timezone": "Europe/Lisbon",
+    "works_at": "Northwind Logistics", "prefers_editor": "Helix",
+}  # fmt: skip
+PAIRS_USED = 300
 _MODELS = Path(cache.cache_root(), "models")
 
 
@@ -53,7 +57,7 @@ def path_of(number: int) -> str:
 
 def pairs() -> list[dict[str, str]]:
     """Each has an older note, a later one, and a question about them."""
-    return [pair for pair in map(json.loads, PAIRS.read_text("utf-8").splitlines()) if pair["language"] == "en"]
+    return [pair for pair in read_lines(PAIRS / "tuning.jsonl")[:PAIRS_USED] if pair["language"] == "en"]
 
 
 def new_cache(folder: Path) -> Path:
@@ -152,9 +156,8 @@ class _Year:
         self.tasks: list[str] = []
 
     def begin(self) -> None:
-        about_user = (row for row in memories() if row["subject"] == "user" and row["predicate"] != "note")
-        for row in islice(about_user, 6):
-            self.memory.remember("user", row["predicate"], row["value"])
+        for predicate, value in ABOUT_USER.items():
+            self.memory.remember("user", predicate, value)
         if self.size != WHOLE:
             imported = self.size.beliefs - self.max_notes * 5 // 4
             self.own["personal"].remember_batch(facts(imported * 3 // 4))
