@@ -13,8 +13,6 @@ from pail.store.indexes.vector_file import Part, VectorFile
 SCANNED_ROWS = 30_000
 # Importing usearch takes longer than numpy's scan of fewer rows.
 MIN_ROWS_FOR_USEARCH = 200_000
-# Up to here a file's rows are kept as floats, since a search scans them again for each hit's neighbours.
-MAX_ROWS_AS_FLOATS = 8000
 MAX_KEPT_BYTES = 48 << 20
 _MAX_LOOKED_UP_ORDINALS = 64
 
@@ -29,7 +27,6 @@ class SegmentVectors:
         self._kept: dict[int, Part] = {}
         self._kept_bytes = 0
         self._floats: dict[int, FloatRows] = {}
-        self._keeps_floats = sum(file.part_rows) <= MAX_ROWS_AS_FLOATS
 
     def part(self, number: int) -> Part:
         part = self._kept.get(number)
@@ -42,7 +39,7 @@ class SegmentVectors:
 
     def as_floats(self, number: int) -> FloatRows:
         floats = self._floats.get(number) or FloatRows(self.part(number).vectors)
-        if self._keeps_floats:
+        if self.file.centroids is None:  # A search scans all of such a file again for each hit's neighbours.
             self._floats[number] = floats
         return floats
 

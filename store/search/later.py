@@ -1,6 +1,6 @@
 """The later beliefs on the same matter as a hit. They are shown with it, and the reader decides which holds."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from heapq import nlargest
 
@@ -12,7 +12,7 @@ from pail.store.search.likeness import Likeness
 
 MAX_LATER = 2
 MAX_GROUP = 6
-NEIGHBOURS, MAX_NEIGHBOURS = 16, 768
+NEIGHBOURS, FEW_NEIGHBOURS = 16, 6  # A hit that does not stand out brings only one of its very nearest.
 # Closeness is likeness to the hit, plus a share of the likeness to the question, less a share of the crowding: a note
 # that is very like some others is more likely about their matter.
 QUESTION_SHARE, CROWDING_SHARE = 0.25, 0.7
@@ -32,6 +32,10 @@ FIRST_SHARE, FIRST_LEAD_SHARE = 0.65, 0.4
 FIRST_LIKENESS = 0.55  # Times the usual score: where many answer about as well, the two must be the more alike.
 
 
+def _closeness(likeness: Likeness, alike: float, record: Record) -> float:
+    return alike + QUESTION_SHARE * (likeness.to_question(record) or 0)
+
+
 def _by_closeness(
     likeness: Likeness, around: Sequence[tuple[float, Record]], relevance: float
 ) -> list[tuple[float, float, Record]]:
@@ -39,7 +43,7 @@ def _by_closeness(
     crowding = [relevance and relevance * likeness.crowding(record) for _, record in around]
     usual = sum(crowding) / max(1, len(crowding))
     rated = (
-        (alike + QUESTION_SHARE * (likeness.to_question(record) or 0) - CROWDING_SHARE * (own - usual), alike, record)
+        (_closeness(likeness, alike, record) - CROWDING_SHARE * (own - usual), alike, record)
         for (alike, record), own in zip(around, crowding, strict=True)
     )
     return sorted(rated, key=lambda each: each[0], reverse=True)
@@ -71,7 +75,7 @@ class LaterBeliefs:
         settled = pairs.verdicts(view, older) if close else {}
         found: dict[str, tuple[float, Belief]] = {}
         for closeness, record in close:
-            if found and (is_repeated or closeness < SECOND_SHARE * max(found.values(), key=lambda f: f[0])[0]):
+            if found and (closeness < SECOND_SHARE * max(found.values(), key=lambda f: f[0])[0]):
                 break
             later = view.holding(record)
             if later and later.ended_parts and not self._is_still_close(own, record, later):
@@ -80,6 +84,8 @@ class LaterBeliefs:
                 continue
             if later and later.identity != older.identity and settled.keys().isdisjoint(r["id"] for r in later.records):
                 found.setdefault(later.id, (closeness, copy(later)))
+                if is_repeated:
+                    break
         return [belief for _, belief in found.values()][:MAX_LATER]
 
     def _is_still_close(self, own: Record, record: Record, left: Belief) -> bool:
@@ -87,32 +93,33 @@ class LaterBeliefs:
         between = self._likeness_for(left.agent).between
         return between(own, pairs.last_statement(left)) >= LEFT_SHARE * between(own, record)
 
-    def _close_records(self, likeness: Likeness, own: Record) -> tuple[list[tuple[float, Record]], bool]:
+    def _close_records(self, likeness: Likeness, own: Record) -> tuple[Iterable[tuple[float, Record]], bool]:
         """The best first, and whether they are repeats, of which the last is the best."""
-        count, score = NEIGHBOURS, self._scores.get(own["id"], 0)
+        score = self._scores.get(own["id"], 0)
+        relevance = min(1, max(0, score - self._usual_score) / STANDING_OUT)  # How far it stands out among the hits.
+        around = likeness.nearest(own, count := NEIGHBOURS if relevance else FEW_NEIGHBOURS)
+        nearest = max((_closeness(likeness, *each) for each in around), default=0)
+
+        def may_follow(other: Record) -> bool:
+            return pairs.is_later(other, own) and pairs.may_follow(self._view, own, other)
 
         def repeats(alike: float, other: Record) -> bool:
-            return alike >= REPEAT_LIKENESS and self._scores.get(other["id"], score) >= REPEAT_SCORE_SHARE * score
+            is_as_good = self._scores.get(other["id"], score) >= REPEAT_SCORE_SHARE * score
+            return alike >= REPEAT_LIKENESS and is_as_good and _closeness(likeness, alike, other) >= NEARLY * nearest
 
-        around = likeness.nearest(own, count)
-        while len(around) == count < MAX_NEIGHBOURS and around[-1][0] >= NEARLY * around[0][0] and repeats(*around[-1]):
-            around = likeness.nearest(own, count := 4 * count)
-        relevance = min(1, max(0, score - self._usual_score) / STANDING_OUT)  # How far it stands out among the hits.
+        if len(around) == count and repeats(*around[-1]):  # There may be hundreds more.
+            more = filter(may_follow, likeness.more_like([own, *(other for _, other in around)]))
+            return ((alike, r) for r in more if repeats(alike := likeness.between(own, r), r)), True
         rated = _by_closeness(likeness, around, relevance)
+        later = [each for each in rated if may_follow(each[2])]
+        same = [(closeness, r) for closeness, alike, r in later if repeats(alike, r)]
+        if len(same) > MAX_LATER:
+            return sorted(same, key=lambda each: fold_order(each[1]), reverse=True), True
         usual = rated[USUAL_RANK][0] if len(rated) > USUAL_RANK else 0
         floors = MIN_CLOSENESS if likeness.has_meanings else MIN_CLOSENESS_BY_WORDS
         floor, lead = (best + (1 - relevance) * (worst - best) for best, worst in (floors, MIN_LEAD))
-        later = [each for each in rated if pairs.is_later(each[2], own) and pairs.may_follow(self._view, own, each[2])]
-        same = [
-            (closeness, r) for closeness, alike, r in later if closeness >= NEARLY * rated[0][0] and repeats(alike, r)
-        ]
-        if len(same) > MAX_LATER:
-            return sorted(same, key=lambda each: fold_order(each[1]), reverse=True), True
-        return [
-            (closeness, r)
-            for closeness, _, r in later
-            if closeness >= max(floor, usual + lead) or (closeness, r) in same
-        ], False
+        least = max(floor, usual + lead)
+        return [(closeness, r) for closeness, _, r in later if closeness >= least or (closeness, r) in same], False
 
     def _goes_first(self, older: Belief, later: Belief) -> bool:
         own, other = (max(self._scores.get(r["id"], 0) for r in belief.records) for belief in (older, later))

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 MEANING_SHARE = 0.6
 MAX_SEARCHED_WORDS = 12
+MAX_NEIGHBOURS = 768
 MAX_READ_CHARS = 2000
 MAX_COMPARED_SENTENCES = 3
 MIN_SIMILARITY = 0.1
@@ -55,6 +56,7 @@ class Likeness:
         self._weights: dict[str, float] = {}
         self._sizes: dict[frozenset[str], float] = {}
         self._holding: dict[str, list[Record]] = {}
+        self._sharing: dict[frozenset[str], list[Record]] = {}
         for record in sorted(records, key=fold_order):
             for stem in self._words_of(record).all:
                 self._holding.setdefault(stem, []).append(record)
@@ -65,6 +67,17 @@ class Likeness:
         others = {other["id"]: other for other in self._propose(record, count) if other["id"] != record["id"]}
         found = ((self.between(record, other), other) for other in others.values())
         return nlargest(count, found, key=lambda each: (each[0], fold_order(each[1])))
+
+    def more_like(self, records: Sequence[Record]) -> list[Record]:
+        """These, and those with the words that all of them share. The latest first."""
+        shared = frozenset.intersection(*(self._words_of(record).all for record in records))
+        if shared not in self._sharing:
+            stems = nlargest(MAX_SEARCHED_WORDS, sorted(shared), key=self._weight)
+            self._sharing[shared] = (
+                self._with_words(stems, min(MAX_NEIGHBOURS, *map(self._holders, stems))) if stems else []
+            )
+        by_id = {record["id"]: record for record in (*records, *self._sharing[shared])}
+        return sorted(by_id.values(), key=fold_order, reverse=True)
 
     def between(self, one: Record, other: Record) -> float:
         """Of the whole texts, and as much of their closest sentences: a correction is often an aside."""
@@ -130,8 +143,11 @@ class Likeness:
     def _similarity(self, one: Record, other: Record) -> float | None:
         return None
 
-    def _propose(self, record: Record, count: int) -> Sequence[Record]:
-        return [other for stem in self._rarest(record) for other in self._holding.get(stem, ())[-count:]]
+    def _propose(self, record: Record, count: int) -> list[Record]:
+        return self._with_words(self._rarest(record), count + 1)  # One more, for the record itself.
+
+    def _with_words(self, stems: Sequence[str], count: int) -> list[Record]:
+        return [other for stem in stems for other in self._holding.get(stem, ())[-count:]]
 
 
 class IndexedLikeness(Likeness):
@@ -183,12 +199,17 @@ class IndexedLikeness(Likeness):
         mine, theirs = self._vectors_of(one), self._vectors_of(other)
         return None if mine is None or theirs is None else mine.similarity(theirs)
 
-    def _propose(self, record: Record, count: int) -> Sequence[Record]:
-        keywords, vectors = self._keywords, self._vectors_of(record)
-        weights = {word: self._weight(stem) for stem in self._rarest(record) for word in keywords.index_words(stem)}
-        places = keywords.holding(weights, count + 1)  # One more, for the record itself.
-        if self._meanings and vectors is not None:
-            places += self._meanings.near(vectors.stored, self._corpus, count + 1, MIN_SIMILARITY)
+    def _propose(self, record: Record, count: int) -> list[Record]:
+        found = super()._propose(record, count)
+        if self._meanings and (vectors := self._vectors_of(record)):
+            found += self._records_at(self._meanings.near(vectors.stored, self._corpus, count + 1, MIN_SIMILARITY))
+        return found
+
+    def _with_words(self, stems: Sequence[str], count: int) -> list[Record]:
+        weights = {word: self._weight(stem) for stem in stems for word in self._keywords.index_words(stem)}
+        return self._records_at(self._keywords.holding(weights, count))
+
+    def _records_at(self, places: Iterable[Place]) -> list[Record]:
         documents = [document for place in places if (document := self._corpus.document(place))]
         self._places.update((document.record["id"], document.place) for document in documents)
         return [document.record for document in documents]

@@ -13,7 +13,7 @@ from pail.format.hashing import hex_digest
 from pail.format.records import LAYER, Record
 from pail.format.segment.reader import Segment
 from pail.store.indexes import passages
-from pail.store.indexes.embedders import Embedder, Floats, Vectors, cosines, mean_direction, same_model
+from pail.store.indexes.embedders import Embedder, FloatRows, Floats, Vectors, cosines, mean_direction, same_model
 from pail.store.indexes.index_files import BadIndex, vectors_name
 from pail.store.indexes.nearest import Scan, SegmentVectors
 from pail.store.indexes.vector_build import reuse, standalone_file
@@ -95,6 +95,10 @@ class _Coverage:
                 self.files[segment.name] = used[sources.files[name]] = opened or SegmentVectors(file)
             uncovered += self._uncovered(corpus, segment, file, MAX_UNCOVERED_RECORDS - len(uncovered))
         return uncovered
+
+    @cached_property
+    def floats(self) -> FloatRows:
+        return FloatRows(self.vectors)
 
     @cached_property
     def rows(self) -> dict[Place, list[int]]:
@@ -197,7 +201,7 @@ class Meanings:
         coverage = coverage or _Coverage(self._store, self._corpus, self._embedder, self._sources, self._damaged_names)
         self._coverage = self._corpus.snapshot.derived[self._embedder.key] = coverage
         self._cosines_in_memory: dict[Place, float] = {}
-        for place, cosine in zip(coverage.places, cosines(coverage.vectors, self._query).tolist(), strict=True):
+        for place, cosine in zip(coverage.places, coverage.floats.cosines(self._query).tolist(), strict=True):
             self._cosines_in_memory[place] = max(cosine, self._cosines_in_memory.get(place, -1.0))
         self._scans = {name: Scan(vectors, self._query) for name, vectors in coverage.files.items()}
         if coverage.waiting:
@@ -329,7 +333,7 @@ class Meanings:
         coverage, hits = self._coverage, dict[Place, float]()
         try:
             for vector in vectors[:NEAR_PASSAGES]:
-                in_memory = cosines(coverage.vectors, vector)
+                in_memory = coverage.floats.cosines(vector)
                 rows = (row for row in numpy.argsort(-in_memory).tolist() if corpus.document(coverage.places[row]))
                 found = [(coverage.places[row], float(in_memory[row])) for row in islice(rows, limit)]
                 for name, stored in coverage.files.items():

@@ -9,8 +9,7 @@ from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search.documents import Corpus
-from pail.store.search.later import MAX_NEIGHBOURS
-from pail.store.search.likeness import IndexedLikeness, Likeness
+from pail.store.search.likeness import MAX_NEIGHBOURS, IndexedLikeness, Likeness
 from pail.store.search.opening import open_meanings
 
 MAX_CANDIDATES = 3
