@@ -17,6 +17,7 @@ from pail.store.writing import batch
 @pytest.fixture(autouse=True)
 def small_buffers(monkeypatch):
     monkeypatch.setattr(scratch, "SORT_RUN_BYTES", 60_000)
+    monkeypatch.setattr(scratch, "_BUFFER_BYTES", 500)
     monkeypatch.setattr(scratch_table, "MAX_KEYS_IN_MEMORY", 50)
     monkeypatch.setattr(postings, "RUN_POSTINGS", 1000)
     monkeypatch.setattr(writer, "BLOCKS_PER_PAGE", 4)
