@@ -11,7 +11,7 @@ from pail.store.upkeep import maintain
 
 def work(store, command=Memory.maintain):
     with cProfile.Profile() as profile:
-        command(Memory(store))
+        command(Memory(store, directory=store))  # Not in this repository, as waiting for git takes calls.
     return sum(entry.callcount for entry in profile.getstats())
 
 
