@@ -2,10 +2,10 @@
 
 All of it is made through the public API, by a clock that runs through the past year. Most beliefs are imported on the
 first day, and the past is made one call at a time. The user's own memories are last compacted five weeks before the
-end, and the team's never is, so it has a file for each write. The sentences are model-written.
+end, and the team's never is, so it has a file for each write. The notes are made of about 500 model-written
+sentences, so in the largest store each has a hundred near copies, which is hard on the search for later ones.
 """
 
-import json
 import os
 import random
 import shutil
@@ -13,12 +13,13 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
-from bench.bearing import memories, unrelated
+from bench.conversation import unrelated
+from bench.locomo import read_lines
+from bench.pairs import PAIRS
 from bench.people import facts, name_of
 from pail import Memory, Refused
 from pail.format.times import DAY_S, from_microseconds
@@ -42,7 +43,11 @@ SHARES = {
     "conclusion": 3, "proposal": 4, "turns": 4,
 }  # fmt: skip
 MAX_PINS, MAX_TASKS, COMMITS = 5, 3, 50
-PAIRS = Path(__file__).with_name("pair_data") / "tuning.jsonl"
+ABOUT_USER = {
+    "lives_in": "Lisbon", "allergic_to": "peanuts", "diet": "vegetarian", "timezone": "Europe/Lisbon",
+    "works_at": "Northwind Logistics", "prefers_editor": "Helix",
+}  # fmt: skip
+PAIRS_USED = 300
 _MODELS = Path(cache.cache_root(), "models")
 
 
@@ -52,7 +57,7 @@ def path_of(number: int) -> str:
 
 def pairs() -> list[dict[str, str]]:
     """Each has an older note, a later one, and a question about them."""
-    return [pair for pair in map(json.loads, PAIRS.read_text("utf-8").splitlines()) if pair["language"] == "en"]
+    return [pair for pair in read_lines(PAIRS / "tuning.jsonl")[:PAIRS_USED] if pair["language"] == "en"]
 
 
 def new_cache(folder: Path) -> Path:
@@ -90,13 +95,21 @@ class Home(NamedTuple):
             yield Memory.init(project=True, directory=self.repository, on_warning=lambda message: None)
 
     def copy_to(self, folder: Path) -> "Home":
-        """With a new cache, in which searches have embedded what the stores have no vectors for."""
-        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("cache"))
-        (copy := Home(folder)).git("status")
-        for _ in range(3):
-            with copy.memory() as memory:
-                memory.recall("deploy")
-        return copy
+        """A copy that is there already is put back as it was, but for its cache."""
+        copy, marker = Home(folder), folder / "copied"
+        if marker.exists():
+            copy.git("reset", "-q", "--hard", "copied")
+            copy.git("clean", "-qfdx")
+            shutil.rmtree(folder / "data")
+            shutil.copytree(self.folder / "data", folder / "data")
+        else:
+            shutil.rmtree(folder, ignore_errors=True)
+            shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("cache"))
+            copy.git("status")
+            copy.git("tag", "copied")
+            marker.touch()
+        with copy.memory():
+            return copy
 
 
 def lived_in(work: Path, size: Size) -> Home:
@@ -143,9 +156,8 @@ class _Year:
         self.tasks: list[str] = []
 
     def begin(self) -> None:
-        about_user = (row for row in memories() if row["subject"] == "user" and row["predicate"] != "note")
-        for row in islice(about_user, 6):
-            self.memory.remember("user", row["predicate"], row["value"])
+        for predicate, value in ABOUT_USER.items():
+            self.memory.remember("user", predicate, value)
         if self.size != WHOLE:
             imported = self.size.beliefs - self.max_notes * 5 // 4
             self.own["personal"].remember_batch(facts(imported * 3 // 4))
