@@ -56,11 +56,10 @@ def later(time: Time, by_us: int = 1) -> Time:
 
 def ticking(start: Time) -> Iterator[Time]:
     """`start`, and every microsecond after it."""
-    endings = [f"{microsecond:03d}Z" for microsecond in range(1000)]
+    endings = [f"{number:02d}Z" for number in range(100)]
     while True:
-        millisecond = start[:23]
-        yield from [millisecond + ending for ending in endings[int(start[23:26]) :]]
-        start = later(millisecond + endings[-1])
+        yield from map(start[:24].__add__, endings[int(start[24:26]) :])
+        start = later(start[:24] + endings[-1])
 
 
 def parse_time(given: object, now: Time | None = None, *, local: bool = True, words: Words = "exact") -> Time:
