@@ -5,7 +5,7 @@ import click
 
 from pail import Memory
 from pail.cli.call import Call
-from pail.cli.hosts.catalog import HOSTS, Wishes
+from pail.cli.hosts.catalog import HOSTS, SetupOptions
 from pail.cli.hosts.editing import ADDED, FAILED, KEPT, REMOVED, UNCHANGED, UPDATED, Step, apply, turn_on_projects
 from pail.cli.hosts.found import Found, memories
 from pail.cli.hosts.status import status
@@ -52,7 +52,7 @@ def command(call: Call, host: str | None, capture: bool, remove: bool, dry_run: 
         raise click.UsageError("--remove takes out everything; to stop capturing, run setup again without --capture")
     found = [] if remove else list(memories(call, host))
     steps = [] if remove else list(_prepare(call, dry_run))
-    chosen = HOSTS[host](_wishes(call, capture))
+    chosen = HOSTS[host](_setup_options(call, capture))
     steps += [apply(place, remove=remove, dry_run=dry_run) for place in chosen.places]
     for step in steps:
         call.report({"host": host, **step._asdict(), "dry_run": dry_run}, *_lines(step, dry_run))
@@ -71,13 +71,13 @@ def command(call: Call, host: str | None, capture: bool, remove: bool, dry_run: 
         console.tell(f"prompts and replies are {'stored' if capture else 'not stored'}; now {chosen.next_step}")
 
 
-def _wishes(call: Call, capture: bool) -> Wishes:
+def _setup_options(call: Call, capture: bool) -> SetupOptions:
     flags = [] if call.agent is None else [f"--agent={agent_name(call.agent)}"]
     store = os.environ.get("PAIL_STORE", "")
     if call.store is not None:
         store = Memory(call.store).location
         flags.append(f"--store={store}")
-    return Wishes(tuple(flags), capture, needs_secrets="://" in store or "PAIL_EMBED_URL" in os.environ)
+    return SetupOptions(tuple(flags), capture, needs_secrets="://" in store or "PAIL_EMBED_URL" in os.environ)
 
 
 def _prepare(call: Call, dry_run: bool) -> Iterator[Step]:

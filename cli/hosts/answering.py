@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from threading import Timer
+from time import monotonic
 
 from pail.cli.call import Call
 from pail.cli.hosts import conversations, hooks, person
@@ -34,7 +35,7 @@ def answer_host(call: Call, host: str, capture: bool, deadline_s: float) -> None
     timer.start()
     try:
         event = _event(host)
-        with origin.coming(via=f"hook:{host}"):
+        with origin.coming(via=f"hook:{host}", due_at=monotonic() + deadline_s / 2):
             fields = _answer(call, event, capture)
     finally:
         timer.cancel()

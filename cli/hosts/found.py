@@ -9,7 +9,7 @@ from glob import iglob
 from typing import NamedTuple
 
 from pail.cli.call import Call
-from pail.cli.hosts.catalog import HOSTS, Host, Wishes
+from pail.cli.hosts.catalog import HOSTS, Host, SetupOptions
 from pail.cli.hosts.editing import parsed, read
 from pail.format.errors import Refused
 from pail.store.system.repository import find_repository
@@ -30,7 +30,7 @@ class Found(NamedTuple):
 
 def memories(call: Call, name: str) -> Iterator[Found]:
     """By the names of files alone. None of them is read."""
-    host = HOSTS[name](Wishes())
+    host = HOSTS[name](SetupOptions())
     if name == "claude-code":
         yield from _memory_folders(call, host)
     for folder, pattern in _TRANSCRIPTS.get(name, ()):

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from pail.cli.hosts.catalog import HOOK_TIMEOUT_S, HOSTS, Place, Wishes
+from pail.cli.hosts.catalog import HOOK_TIMEOUT_S, HOSTS, Place, SetupOptions
 from pail.cli.hosts.editing import parsed, read
 from pail.cli.hosts.events import EVENTS, START
 from pail.cli.hosts.parts import SHELL, Hooks, OwnFile, Settings
@@ -27,7 +27,7 @@ class Status(NamedTuple):
 
 
 def status(name: str) -> Status:
-    host = HOSTS[name](Wishes())
+    host = HOSTS[name](SetupOptions())
     commands: dict[str, list[str]] = {}
     by_part: dict[str, Settings] = {}
     problems: list[str] = []

@@ -46,7 +46,15 @@ class Code:
 
             return Watch(top, view.snapshot.effective.declarations)
 
-        return lambda one: watch().drift(one) if has_older or any("anchors" in r for r in one.records) else []
+        def drift_of(belief: Belief) -> list[Drift]:
+            if not (has_older or any("anchors" in record for record in belief.records)):
+                return []
+            drift = watch().drift(belief)
+            if watch().tree.was_too_slow:
+                view.warn("git took too long, so changes to the code may not be marked; `pail brief` waits longer")
+            return drift
+
+        return drift_of
 
     def with_drift(self, view: View, beliefs: Iterable[Belief]) -> Iterator[Belief]:
         drift_of = self._drift_of(view)

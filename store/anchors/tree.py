@@ -11,6 +11,7 @@ import orjson
 
 from pail.format.hashing import hex_digest
 from pail.store.anchors.spotting import HYPHENATED, WORD, is_inside
+from pail.store.system import origin
 from pail.store.system.cache import Cache
 
 LARGE_INDEX_BYTES = 512 << 10  # About 5,000 files. Searching more takes as long as the rest of a command.
@@ -50,6 +51,7 @@ class Tree:
 
     def __init__(self, top: str) -> None:
         self.top, self._cache, self._searches = top, Cache(top), 0
+        self.was_too_slow = False
         self._outputs: dict[tuple[str, ...], str] = {}
         self._texts: dict[str, str | None] = {}
         self._known: dict[tuple[str, ...], Any] = {}
@@ -61,11 +63,15 @@ class Tree:
 
             environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
             command = [*_GIT, "-C", self.top, f"--work-tree={self.top}", "--literal-pathspecs", *words]
+            timeout_s = min(GIT_TIMEOUT_S, origin.current().seconds_left)
             try:
                 done = subprocess.run(
-                    command, input=b"", capture_output=True, env=environment | _ENVIRONMENT, timeout=GIT_TIMEOUT_S
+                    command, input=b"", capture_output=True, env=environment | _ENVIRONMENT, timeout=timeout_s
                 )
-            except (OSError, ValueError, subprocess.TimeoutExpired):
+            except subprocess.TimeoutExpired:
+                self.was_too_slow = True
+                raise NoGit from None
+            except (OSError, ValueError):
                 raise NoGit from None
             if done.returncode not in (0, 1):
                 raise NoGit

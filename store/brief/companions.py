@@ -24,10 +24,6 @@ class Companions:
     def _likeness(self, agent: str) -> Likeness:
         return Likeness(last_statement(belief) for belief in self._known.values() if belief.agent == agent)
 
-    def known_group(self, belief: Belief) -> list[Belief]:
-        """As far as it has been asked for."""
-        return self._groups.get(belief.identity, [belief])
-
     def group_of(self, belief: Belief, *, is_pinned: bool = False) -> list[Belief]:
         """The belief first. A pin is acted on as the best hit is, so its later ones are looked for as widely."""
         if hit := self._hits.get(belief.id):

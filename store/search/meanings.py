@@ -22,9 +22,11 @@ from pail.store.indexes.vector_sources import VectorSources, redescribed
 from pail.store.reading.digest import SUFFIX as DIGEST
 from pail.store.reading.store import CachingSegment, Store
 from pail.store.search.documents import Corpus, Document, Place
+from pail.store.system import origin
 
 # What a search embeds by itself: a few seconds on two cores.
 MAX_EMBED_CHARS = 200_000
+EMBEDDED_TOGETHER = 128  # A hook that is out of time stops after so many, and the next goes on.
 # A larger segment without vectors is not even read: it waits for `pail compact`.
 MAX_UNCOVERED_RECORDS = 40_000
 # A record's neighbours are in its own cluster or the next few, and are looked for by the start of a long text.
@@ -154,7 +156,11 @@ class _Coverage:
         lacking = numpy.flatnonzero(~found[positions]).tolist()
         missing = [(rows[row][0], int(positions[row]), self._text(corpus, rows[row])) for row in lacking]
         if texts := _affordable(missing):
-            vectors[list(texts)], found[list(texts)] = embedder.embed(list(texts.values())), True
+            waiting = iter(texts)
+            while some := list(islice(waiting, EMBEDDED_TOGETHER)):
+                vectors[some], found[some] = embedder.embed([texts[at] for at in some]), True
+                if not origin.current().seconds_left:
+                    break
             sources.keep_local(standalone_file(embedder.probe, hashes[found], vectors[found]))
         self.waiting += len({place for place, at, _ in missing if not found[at]})
         have = found[positions]

@@ -5,6 +5,7 @@ import pytest
 
 from pail import Memory, Refused
 from pail.store.anchors import tree
+from pail.store.system import origin
 
 
 class Repository:
@@ -237,3 +238,13 @@ def test_the_commands_show_drift_fail_on_it_and_confirm(pail, shop, monkeypatch)
     pail("lint", "-e", code=1)
     pail("settle", note["id"], "--confirm")
     pail("lint", "-e")
+
+
+def test_a_hook_that_git_keeps_waiting_still_shows_the_memory_and_says_what_it_lacks(store, shop):
+    memory = Memory(store, directory=shop.top, on_warning=(warnings := []).append)
+    memory.remember(text="Call add_item first")
+    shop.commit({"shop/cart.py": "pass\n"})
+    with origin.coming(due_at=0):
+        assert "Call add_item first" in memory.brief().text
+    assert ["git took too long" in warning for warning in warnings] == [True]
+    assert "add_item is gone" in memory.brief().text

@@ -10,7 +10,7 @@ import pytest
 
 from pail import Memory
 from pail.cli.call import Call
-from pail.cli.commands.setup import _wishes
+from pail.cli.commands.setup import _setup_options
 from pail.cli.hosts import hooks
 from pail.cli.hosts.conversations import KEPT_S
 from pail.cli.hosts.events import EVENTS, read_event
@@ -225,7 +225,7 @@ def test_the_line_that_setup_writes_does_without_click_and_answers_alike(pail, t
         memory.remember(text=STAGING, id="staging", at="2026-01-05")
         call = Call()
         call.store, call.agent = memory.location, "coder"
-        line = _wishes(call, capture).hook("codex")
+        line = _setup_options(call, capture).hook("codex")
         words = line[line.index("hook") :] + ([] if way == "as written" else ["--deadline", "8"])
         event = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": way, "prompt": ASKED})
         done = pail(*words, stdin=event, env={"PYTHONPROFILEIMPORTTIME": "1"})

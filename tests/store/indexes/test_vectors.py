@@ -9,6 +9,7 @@ import pytest
 from pail import Memory, Refused, Unavailable
 from pail.store.indexes import nearest, vector_build
 from pail.store.search import meanings
+from pail.store.system import origin
 
 
 @pytest.fixture(autouse=True)
@@ -232,3 +233,13 @@ def test_usearch_and_numpy_find_the_same(memory, endpoint, monkeypatch):
         found = [memory.recall("milk", mode="vector", **only) for only in ({}, {"subject": "p1"})]
         answers.append([[(one.id, round(one.score, 2)) for one in each[:3]] for each in found])
     assert answers[0] == answers[1] and all(answers[0])
+
+
+def test_a_hook_that_is_out_of_time_keeps_what_it_has_embedded(memory, store, endpoint):
+    memory.remember_batch(notes(300))
+    counts = []
+    for _ in range(4):
+        with origin.coming(due_at=0):
+            assert Memory(store, on_warning=lambda message: None).recall("w7")[0].value == "memo w7 x7"
+        counts.append(len(endpoint.embedded("memo")))
+    assert counts == [128, 256, 300, 300]
