@@ -408,7 +408,7 @@ _pail() {
                 *) files=1 ;;
             esac ;;
         'pail export')
-            flags='--to --store --agent --personal --private --project --json -h --help'
+            flags='--to --current --store --agent --personal --private --project --json -h --help'
             case $previous in
                 --to) option=1 words='jsonl csv okf html' ;;
                 --store) option=1 files=1 ;;

@@ -650,6 +650,7 @@ complete -c pail -n '__pail_in pail import' -l json -d 'Print JSON Lines'
 complete -c pail -n '__pail_in pail import' -s h -l help -d 'Show this message and exit'
 complete -c pail -n '__pail_in pail export' -F
 complete -c pail -n '__pail_in pail export' -l to -x -a 'jsonl csv okf html' -d 'The format'
+complete -c pail -n '__pail_in pail export' -l current -d 'For a page to hand on: no past or forgotten values, chats or proposals'
 complete -c pail -n '__pail_in pail export' -l store -r -F -d 'A path or URL'
 complete -c pail -n '__pail_in pail export' -l agent -x -a '(__pail_stored)' -d 'Whose memory to use'
 complete -c pail -n '__pail_in pail export' -l personal -d 'In a project, use the personal memory alone'

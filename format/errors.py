@@ -1,5 +1,6 @@
-"""Errors, grouped by what the caller should do next."""
+"""Errors, grouped by what the caller should do next, and warnings that end in advice."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -84,3 +85,21 @@ def excerpt(value: object, limit_chars: int = 60) -> str:
     """A value as a message shows it: quoted, escaped and short."""
     text = repr(value)
     return text if len(text) <= limit_chars else text[: limit_chars - 3] + "..."
+
+
+class Notice(str):
+    """Reads as the cause and the advice. A front end that has no shell shows only `cause`."""
+
+    cause: str
+
+    def __new__(cls, cause: str, shell_advice: str = "") -> Self:
+        notice = super().__new__(cls, f"{cause}; {shell_advice}" if shell_advice else cause)
+        notice.cause = cause
+        return notice
+
+
+def check_count(given: object, name: str, *, least: int = 0) -> None:
+    if not isinstance(given, int) or isinstance(given, bool) or given < least:
+        raise Refused(f"the {name} is too small or not a whole number", f"give {least} or more", f"bad_{name}")
+    if given > sys.maxsize:
+        raise Refused(f"the {name} is too large", "give one of at most 18 digits", f"bad_{name}")

@@ -10,8 +10,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import IO, TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
-from pail.format.counts import check_count
-from pail.format.errors import Refused
+from pail.format.errors import Refused, check_count
 from pail.format.records import NOTE, PERSONAL, PRIVATE, PROJECT, SHARED, TURN, Record
 from pail.format.times import TimeInput
 from pail.format.values import Value, agent_name
@@ -172,7 +171,7 @@ class Memory:
         `check` looks for beliefs that it may replace, and `dry_run` stores nothing.
         In a project it goes to the memory that it belongs in, unless it is `personal`.
         """
-        from pail.store.projects.branch import with_branch
+        from pail.store.projects.checkout import with_branch
         from pail.store.writing.remembering import check_note_is_alone, draft_of, remember
 
         check_note_is_alone(text, predicate, value, evidence)
@@ -217,7 +216,7 @@ class Memory:
         Without an id, it is the one value of that subject and predicate that is corrected.
         `text`, `check` and `personal` are as there.
         """
-        from pail.store.projects.branch import with_branch
+        from pail.store.projects.checkout import with_branch
         from pail.store.writing.correcting import correct
         from pail.store.writing.remembering import check_note_is_alone, draft_of
 
@@ -527,7 +526,7 @@ class Memory:
         """
         from pail.store.brief.compose import brief as compose
         from pail.store.brief.compose import check_budget
-        from pail.store.projects.branch import current_branch
+        from pail.store.projects.checkout import current_branch
 
         check_budget(budget)
         with listing_once():

@@ -10,8 +10,8 @@ import click
 from pail.cli.call import Call
 from pail.cli.options import standard
 from pail.cli.output import console
-from pail.cli.output.changes import changed_lines
 from pail.cli.output.wording import aftermath_lines
+from pail.cli.output.writes import changed_lines
 from pail.format.errors import Refused
 from pail.store.system import decoding
 

@@ -7,9 +7,8 @@ from pail.cli.call import Call
 from pail.cli.inputs import path_or_stdin
 from pail.cli.options import standard
 from pail.cli.output import console
-from pail.cli.output.changes import changed_lines
 from pail.cli.output.wording import store_mark
-from pail.cli.output.writes import would_end_lines
+from pail.cli.output.writes import changed_lines, would_end_lines
 
 _FORMATS = ("jsonl", "csv", "tsv", "okf", "markdown", "mcp", "mem0", "agnt", "polign", "lemmalog", "chat", "schema")
 

@@ -9,7 +9,7 @@ from pail import Memory
 from pail.cli.call import Call
 from pail.cli.options import model_options, standard, with_shared
 from pail.cli.output import console
-from pail.format.counts import check_count
+from pail.format.errors import check_count
 
 _EXIT_INTERRUPTED = 130
 

@@ -7,7 +7,7 @@ from pail.cli.call import Call
 from pail.cli.inputs import query_text
 from pail.cli.options import TextCommand, filter_options, mode_option, standard, table_options, with_shared
 from pail.cli.output import console
-from pail.format.counts import check_count
+from pail.format.errors import check_count
 
 
 @click.command("recall", cls=TextCommand)

@@ -8,8 +8,8 @@ from typing import Any
 
 from pail.cli.output.console import MAX_CELL_CHARS, Columns, Results, cell, shorten, visible, write
 from pail.format.beliefs import drift_text
-from pail.format.excerpts import from_match
 from pail.format.records import USER_STATED, short_id
+from pail.format.showing import from_match
 
 ROWS_PER_TABLE = 1000  # A table must be measured whole, so a long list is printed as a run of them.
 MAX_VALUE_CHARS = 400
@@ -118,7 +118,7 @@ def _aligned(columns: list[list[str]]) -> list[str]:
 def _markdown(columns: list[list[str]]) -> list[str]:
     from tabulate import tabulate
 
-    from pail.format.markup import without_markup
+    from pail.format.showing import without_markup
 
     headings, *rows = zip(*(map(without_markup, column) for column in columns), strict=True)
     return tabulate(rows, headings, tablefmt="github", disable_numparse=True).split("\n")

@@ -1,6 +1,6 @@
-"""Writes, undos and dry runs as lines for people."""
+"""Writes, edits, undos and dry runs as lines for people."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -61,3 +61,18 @@ def would_end_lines(result: Mapping[str, Any]) -> list[str]:
     shown = [belief for belief in result.get("ended", ()) if statement_text(belief) not in told][:MAX_LINES]
     more = result.get("ends", 0) - len(told) - len(shown)
     return listed("  would end", shown) + ([f"  ... and {more:,} more"] if more > 0 else [])
+
+
+_IN_A_DRY_RUN = {"added": "would add", "replaced": "would replace", "removed": "would remove"}
+
+
+def changed_lines(changes: Sequence[Mapping[str, Any]], *, dry_run: bool = False) -> list[str]:
+    """Up to a screenful of each kind of change, so that many additions hide no removal."""
+    lines = []
+    for kind, would in _IN_A_DRY_RUN.items():
+        own = [change for change in changes if change["change"] == kind]
+        for change in own[:MAX_LINES]:
+            was = f" (was {quoted(change['was'])})" if "was" in change else ""
+            lines.append(f"{would if dry_run else kind} {statement_text(change)}{was}{store_mark(change)}")
+        lines += [f"... and {len(own) - MAX_LINES:,} more"] if len(own) > MAX_LINES else []
+    return lines

@@ -5,8 +5,7 @@ from typing import Any
 
 from pail.cli.tools.replies import Reply
 from pail.cli.tools.toolbox import DEFAULT_REPLY_TOKENS, Toolbox
-from pail.format.counts import check_count
-from pail.format.errors import Refused
+from pail.format.errors import Refused, check_count
 from pail.format.jsonlines import parse_json
 from pail.store.librarian.models import configured_model
 from pail.store.memory import Location, Memory

@@ -9,8 +9,7 @@ from pail.cli.tools import plain_tools, typed_tools
 from pail.cli.tools.arguments import parse
 from pail.cli.tools.replies import Reply
 from pail.cli.tools.tool import Setting, Tool
-from pail.format.errors import PailError, Refused, excerpt
-from pail.format.notices import Notice
+from pail.format.errors import Notice, PailError, Refused, excerpt
 from pail.store.librarian.models import Model
 from pail.store.reading.prompt_lines import cut, line_tokens, one_line, tokens
 from pail.store.reading.store import Warn

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import Belief, Identity
-from pail.format.counts import check_count
+from pail.format.errors import check_count
 from pail.format.records import TURN
 from pail.store.brief.companions import Companions
 from pail.store.brief.overview import MAX_NAMES, Overview, last_stated

@@ -16,7 +16,7 @@ from pail.format.segment.reader import Segment
 from pail.store.backends.interface import INDEXES, FileInfo, Gone
 from pail.store.indexes import keyword_pack, words
 from pail.store.indexes.index_files import BadIndex, OutdatedIndex, keywords_name, list_indexes, segment_of
-from pail.store.indexes.rarity import idf
+from pail.store.indexes.words import idf
 from pail.store.reading.store import Store
 from pail.store.system import cache as local_cache
 

@@ -1,7 +1,8 @@
-"""From text to the words that are searched. The index and the ranking both use this, and must agree."""
+"""From text to the words that are searched, and their weights. The index and the ranking must agree on these."""
 
 import re
 from functools import cache, lru_cache
+from math import log
 from zlib import crc32
 
 import tantivy
@@ -143,3 +144,16 @@ def indexed_text(record: Record) -> str:
     if "-" in text:
         marks = " ".join([marks, *map(day_word, re.findall(r"\b\d{4}-\d\d-\d\d\b", text))])
     return f"{prepared(text)} {inner_words(text)} {marks} {TURN_WORD if record.get('kind') == TURN else ''}"
+
+
+# Rarity is judged as if the store had this many more documents. In a store of three, no word is rare.
+UNSEEN_DOCUMENTS = 30
+
+
+def idf(holders: int, documents: int) -> float:
+    """BM25's weight for a word that this many of the documents hold."""
+    return log(1 + (max(0, documents - holders) + 0.5) / (holders + 0.5))
+
+
+def rarity(holders: int, documents: int) -> float:
+    return idf(holders, documents + UNSEEN_DOCUMENTS)

@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import ACTIVE, Belief
-from pail.format.errors import Refused, excerpt
+from pail.format.errors import Notice, Refused, excerpt
 from pail.format.hashing import hex_digest
-from pail.format.notices import Notice
 from pail.format.records import AGENT_INFERRED, ID_BYTES, NOTE, Record, observed, short_id
 from pail.format.schema import related
 from pail.format.times import NEVER, Time, later

@@ -9,9 +9,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from pail.format.errors import NoStore, PailError, Refused, Remedy, Unavailable
+from pail.format.errors import NoStore, Notice, PailError, Refused, Remedy, Unavailable
 from pail.format.hashing import hex_digest
-from pail.format.notices import Notice
 from pail.format.records import PERSONAL
 from pail.store.backends.location import default_location
 from pail.store.files.compaction import compact as compact_one

@@ -4,8 +4,7 @@ import os
 import shlex
 from typing import IO
 
-from pail.format.errors import Refused, Remedy
-from pail.format.notices import Notice
+from pail.format.errors import Notice, Refused, Remedy
 from pail.format.records import SHARED
 from pail.store.brief.waiting import waiting
 from pail.store.exchange import exporting

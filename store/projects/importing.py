@@ -4,8 +4,7 @@ import os
 from functools import cache
 from typing import Any
 
-from pail.format.errors import Refused
-from pail.format.notices import Notice
+from pail.format.errors import Notice, Refused
 from pail.store.exchange import importing
 from pail.store.exchange.detection import detect
 from pail.store.exchange.importing import Imported

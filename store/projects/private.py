@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import IO
 
-from pail.format.errors import Unavailable
+from pail.format.errors import Notice, Unavailable
 from pail.format.hashing import hex_digest
-from pail.format.notices import Notice
 from pail.format.records import to_line
 from pail.format.segment.layout import FORMAT_VERSION
 from pail.format.times import EARLIEST

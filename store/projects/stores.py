@@ -35,7 +35,7 @@ def open_store(place: Place, warn: Warn, progress: Progress) -> Store:
 
 
 def _open_team(folder: str, warn: Warn, progress: Progress) -> Store:
-    from pail.store.projects.author import git_author
+    from pail.store.projects.checkout import git_author
     from pail.store.projects.team import TeamDirectory
     from pail.store.reading.digest import Digests
 

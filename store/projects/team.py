@@ -6,8 +6,7 @@ from contextlib import contextmanager, suppress
 
 import orjson
 
-from pail.format.errors import Refused
-from pail.format.notices import Notice
+from pail.format.errors import Notice, Refused
 from pail.format.segment.layout import FORMAT_VERSION
 from pail.store.backends.directory import Directory, failing_to
 from pail.store.backends.interface import CLAIMS, INDEXES, MARKER, QUARANTINE, SEGMENTS, TEMP_PREFIX, WAL, FileInfo

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pail.format import upgrade
 from pail.format.beliefs import Belief
-from pail.format.counts import check_count
+from pail.format.errors import check_count
 from pail.format.records import SHARED, Record, agent_of, has_subject, observed
 from pail.format.times import DAY_S, Time, TimeInput, later, parse_time
 from pail.format.writes import STEP_US, is_step, is_write_id, microseconds, write_time, write_us

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from pail.format.beliefs import ACTIVE, Belief, drift_text
-from pail.format.excerpts import CUT_MARK as CUT_MARK
-from pail.format.excerpts import from_match
 from pail.format.headings import SEPARATOR
 from pail.format.patterns import on_demand
-from pail.format.plain_text import plain
 from pail.format.records import AGENT_INFERRED, DEFAULT_SUBJECT, NOTE, PERSONAL, SHARED, TOOL_RESULT, short_id
+from pail.format.showing import CUT_MARK as CUT_MARK
+from pail.format.showing import from_match, plain
 from pail.format.values import Value, value_text
 
 CHARS_PER_TOKEN = 4

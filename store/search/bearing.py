@@ -10,7 +10,7 @@ from itertools import islice
 from math import log10
 
 from pail.format.beliefs import Belief
-from pail.format.counts import check_count
+from pail.format.errors import check_count
 from pail.format.language.sentences import sentences
 from pail.format.records import TURN
 from pail.store.indexes import words

@@ -11,7 +11,7 @@ from pail.format.records import DEFAULT_SUBJECT, NOTE
 from pail.format.values import text_key
 from pail.store.indexes import words
 from pail.store.indexes.keyword_index import KeywordIndex, open_keywords
-from pail.store.indexes.rarity import rarity
+from pail.store.indexes.words import rarity
 from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
 from pail.store.reading.view import View

@@ -12,7 +12,7 @@ from pail.format.language.sentences import sentences
 from pail.format.records import DEFAULT_SUBJECT, NOTE, Record, fold_order, sort_key
 from pail.format.values import value_text
 from pail.store.indexes import words
-from pail.store.indexes.rarity import rarity
+from pail.store.indexes.words import rarity
 from pail.store.reading.pairs import IS_LEFT
 from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from pail.format.errors import excerpt
+from pail.format.errors import Notice, excerpt
 from pail.format.language.dates import MONTHS, WEEKDAYS
-from pail.format.notices import Notice
 from pail.format.records import DEFAULT_SUBJECT
 from pail.store.indexes import words
 from pail.store.search.keywords import Keywords

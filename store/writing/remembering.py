@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import Belief
-from pail.format.errors import Refused, Remedy
-from pail.format.notices import Notice
+from pail.format.errors import Notice, Refused, Remedy
 from pail.format.records import NOTE, USER_STATED, Record
 from pail.format.values import Value
 from pail.store.reading.store import Store

@@ -12,7 +12,7 @@ import orjson
 from pail.format.errors import Refused
 from pail.format.hashing import hex_digest
 from pail.format.jsonlines import parse_json
-from pail.format.markup import without_markup
+from pail.format.showing import without_markup
 from pail.format.values import Untyped
 from pail.store.exchange import exported_beliefs
 from pail.store.exchange.source import Item, Place, read_row

@@ -10,7 +10,7 @@ import pytest
 
 from pail import Memory, Refused
 from pail.cli.tools.toolbox import Toolbox
-from pail.format.plain_text import plain
+from pail.format.showing import plain
 from pail.store.system import cache, clock, typed
 
 OTHERS = ["tool_result", "agent_inferred"]

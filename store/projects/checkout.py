@@ -1,10 +1,27 @@
-"""The git branch that a task is worked on."""
+"""What git says of a write: who makes it, and on which branch."""
 
 import os
 from typing import Any
 
 from pail.format.records import TASK_PREDICATES
 from pail.store.system.repository import find_repository, read_text
+
+
+def git_author(folder: str) -> str | None:
+    import subprocess
+
+    if name := os.environ.get("GIT_AUTHOR_NAME"):
+        return _printable(name)
+    try:
+        command = ["git", "-C", folder, "config", "user.name"]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=5, check=False)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return _printable(done.stdout.decode(errors="replace"))
+
+
+def _printable(name: str) -> str | None:
+    return "".join(filter(str.isprintable, name)).strip() or None
 
 
 def current_branch(directory: str | None) -> str:
