@@ -282,7 +282,7 @@ def test_the_start_hook_loads_no_library_that_the_brief_does_not(memory, pail):
     assert {name for name in more if not name.startswith("pail.cli.hosts")} == {
         "pail.format.turns",
         "pail.format.secrets",
-        *(f"pail.store.indexes.{name}" for name in ("model_files", "prefixes", "settings", "tokenizer")),
+        *(f"pail.store.indexes.{name}" for name in ("model_files", "settings", "tokenizer")),
         "pail.store.system.typed",
         "pail.store.projects.news",
         "pail.cli.output.wording",
