@@ -75,7 +75,7 @@ class LaterBeliefs:
         settled = pairs.verdicts(view, older) if close else {}
         found: dict[str, tuple[float, Belief]] = {}
         for closeness, record in close:
-            if found and (closeness < SECOND_SHARE * max(found.values(), key=lambda f: f[0])[0]):
+            if found and closeness < SECOND_SHARE * max(best for best, _ in found.values()):
                 break
             later = view.holding(record)
             if later and later.ended_parts and not self._is_still_close(own, record, later):

@@ -1,5 +1,7 @@
 """A hit comes with the later beliefs on its matter. Without an embedder, unless a test asks for one."""
 
+from datetime import date, timedelta
+
 import pytest
 
 from pail import Memory
@@ -117,3 +119,15 @@ def test_a_note_that_belongs_with_others_does_not_hide_a_weaker_correction(minil
         "Priya and Ben both passed their lift evaluation on Thursday.",
     )
     assert new in next(hit for hit in memory.recall("who may drive the forklift?") if hit.id == old).later
+
+
+@pytest.mark.parametrize("is_compacted", [False, True])
+def test_the_last_of_hundreds_of_repeats_comes_first(memory, is_compacted):
+    days = [date(2024, 1, 1) + timedelta(number) for number in range(500)]
+    memory.remember_batch(
+        {"text": f"My weight today is {7000 + number} grams.", "observed_at": f"{day}T08:00:00Z"}
+        for number, day in enumerate(days)
+    )
+    if is_compacted:
+        memory.compact(full=True)
+    assert memory.recall("what is my weight?")[0].value == "My weight today is 7499 grams."
