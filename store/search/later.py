@@ -24,7 +24,7 @@ USUAL_RANK = 4
 STANDING_OUT = 0.5  # A hit that is this far above the usual score counts as the best.
 SECOND_SHARE = 0.65  # Of the closest one's closeness.
 LEFT_SHARE = 0.5  # Of a whole note's likeness, for what is left of it.
-# One that is this alike and has this share of the score says the same thing anew, as a daily weight does.
+# One that is this alike and has this share of the score says the same thing anew.
 REPEAT_LIKENESS, REPEAT_SCORE_SHARE = 0.58, 0.97
 NEARLY = 0.9
 # The later one goes first if it has these shares of the older's score, and of the older's lead over the usual score.
@@ -107,6 +107,9 @@ class LaterBeliefs:
             is_as_good = self._scores.get(other["id"], score) >= REPEAT_SCORE_SHARE * score
             return alike >= REPEAT_LIKENESS and is_as_good and _closeness(likeness, alike, other) >= NEARLY * nearest
 
+        if len(series := [other for _, other in around if self._is_series(likeness, own, other)]) > MAX_LATER:
+            more = filter(may_follow, likeness.more_like([own, *series]))
+            return ((1.0, other) for other in more if self._is_series(likeness, own, other)), True
         if len(around) == count and repeats(*around[-1]):  # There may be hundreds more.
             more = filter(may_follow, likeness.more_like([own, *(other for _, other in around)]))
             return ((alike, r) for r in more if repeats(alike := likeness.between(own, r), r)), True
@@ -121,13 +124,22 @@ class LaterBeliefs:
         least = max(floor, usual + lead)
         return [(closeness, r) for closeness, _, r in later if closeness >= least or (closeness, r) in same], False
 
+    def _is_series(self, likeness: Likeness, own: Record, other: Record) -> bool:
+        """As daily readings are, if the question singles out none of them."""
+        is_one_of_many = 0 < NEARLY * self._scores.get(own["id"], 0) <= self._usual_score
+        return is_one_of_many and likeness.differ_only_in_numbers(own, other)
+
     def _goes_first(self, older: Belief, later: Belief) -> bool:
+        likeness, statements = (
+            self._likeness_for(older.agent),
+            (pairs.last_statement(older), pairs.last_statement(later)),
+        )
+        if later.id == older.newer or self._is_series(likeness, *statements):
+            return True
         own, other = (max(self._scores.get(r["id"], 0) for r in belief.records) for belief in (older, later))
         usual = min(self._usual_score, NEARLY * own)
-        if later.id == older.newer or other < max(FIRST_SHARE * own, usual + FIRST_LEAD_SHARE * (own - usual)):
-            return later.id == older.newer
-        alike = self._likeness_for(older.agent).between(*map(pairs.last_statement, (older, later)))
-        return alike >= FIRST_LIKENESS * self._usual_score
+        is_as_good = other >= max(FIRST_SHARE * own, usual + FIRST_LEAD_SHARE * (own - usual))
+        return is_as_good and likeness.between(*statements) >= FIRST_LIKENESS * self._usual_score
 
     def with_later(self, hits: Sequence[Belief], admits: Callable[[Belief], bool], limit: int) -> list[Belief]:
         """Each hit with its later beliefs and theirs, which stand where it stood and have its score."""

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 MEANING_SHARE = 0.6
 MAX_SEARCHED_WORDS = 12
-MAX_NEIGHBOURS = 768
+MAX_REPEATS = 4000
 MAX_READ_CHARS = 2000
 MAX_COMPARED_SENTENCES = 3
 MIN_SIMILARITY = 0.1
@@ -39,6 +39,10 @@ class _Words:
         about = "" if record["subject"] == DEFAULT_SUBJECT else record["subject"]
         self._about = frozenset(words.stems(about if record["predicate"] == NOTE else f"{about} {record['predicate']}"))
         self.all = self._about.union(words.stems(self._text))
+
+    @cached_property
+    def without_numbers(self) -> frozenset[str]:
+        return frozenset(stem for stem in self.all if not stem[0].isdigit())
 
     @cached_property
     def by_sentence(self) -> list[frozenset[str]]:
@@ -68,13 +72,16 @@ class Likeness:
         found = ((self.between(record, other), other) for other in others.values())
         return nlargest(count, found, key=lambda each: (each[0], fold_order(each[1])))
 
+    def differ_only_in_numbers(self, one: Record, other: Record) -> bool:
+        return frozenset() != self._words_of(one).without_numbers == self._words_of(other).without_numbers
+
     def more_like(self, records: Sequence[Record]) -> list[Record]:
         """These, and those with the words that all of them share. The latest first."""
-        shared = frozenset.intersection(*(self._words_of(record).all for record in records))
+        shared = frozenset.intersection(*(self._words_of(record).without_numbers for record in records))
         if shared not in self._sharing:
             stems = nlargest(MAX_SEARCHED_WORDS, sorted(shared), key=self._weight)
             self._sharing[shared] = (
-                self._with_words(stems, min(MAX_NEIGHBOURS, *map(self._holders, stems))) if stems else []
+                self._with_words(stems, min(MAX_REPEATS, *map(self._holders, stems))) if stems else []
             )
         by_id = {record["id"]: record for record in (*records, *self._sharing[shared])}
         return sorted(by_id.values(), key=fold_order, reverse=True)

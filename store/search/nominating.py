@@ -9,11 +9,11 @@ from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search.documents import Corpus
-from pail.store.search.likeness import MAX_NEIGHBOURS, IndexedLikeness, Likeness
+from pail.store.search.likeness import IndexedLikeness, Likeness
 from pail.store.search.opening import open_meanings
 
 MAX_CANDIDATES = 3
-FIRST_NEIGHBOURS = 24
+FIRST_NEIGHBOURS, MAX_NEIGHBOURS = 24, 768
 MIN_LIKENESS, MIN_LIKENESS_BY_WORDS = 0.28, 0.2
 MIN_SHARE_OF_BEST = 0.5
 

@@ -131,3 +131,4 @@ def test_the_last_of_hundreds_of_repeats_comes_first(memory, is_compacted):
     if is_compacted:
         memory.compact(full=True)
     assert memory.recall("what is my weight?")[0].value == "My weight today is 7499 grams."
+    assert memory.recall("weight 7003")[0].value == "My weight today is 7003 grams."
