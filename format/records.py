@@ -24,6 +24,7 @@ TURN = "turn"  # The kind of a note that is one turn of a conversation.
 DEFAULT_SUBJECT = "user"
 USER_STATED, AGENT_INFERRED, TOOL_RESULT = SOURCES = "user_stated", "agent_inferred", "tool_result"
 TASK_PREDICATES = ("goal", "plan", "progress", "next_step")
+SIGNS_OF_A_TASK = ("goal", "progress", "next_step")  # A `plan` alone may be a customer's.
 DEFAULTS: Record = {"op": "assert", "agent": SHARED, "kind": "fact", "source": USER_STATED, "confidence": 1}
 
 # Only in memory, on a record that was put before one which saw it: the time that it gives itself.

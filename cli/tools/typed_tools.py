@@ -36,8 +36,9 @@ CANDIDATES_TOKENS = 350
 def remembered_reply(setting: Setting, result: "Remembered", tool: str, given: Mapping[str, Any]) -> Reply:
     """`given` are the arguments with which `tool` would state the same again."""
     statement = statement_line(result.id, result.subject, result.predicate, result.value)
-    statement += store_mark(result.as_dict()) + pinned_mark(result.as_dict())
-    lines = [change_text(result.change, statement, result.ended), *ceased_text(result.ceased), *kept_text(result.kept)]
+    said = change_text(result.change, statement + store_mark(result.as_dict()), result.ended)
+    lines = [said.removesuffix(".") + pinned if (pinned := pinned_mark(result.as_dict())) else said]
+    lines += [*ceased_text(result.ceased), *kept_text(result.kept)]
     if result.addable is not None:
         both = {"subject": result.subject, "predicate": result.predicate, "value": result.addable, "add": True}
         both |= {"personal": True} if result.as_dict().get("store") == "personal" else {}
@@ -76,6 +77,7 @@ def settle(setting: Setting, call: arguments.Settle) -> Reply:
         "confirmed": "Noted that it still holds.",
         "both": "Noted that both hold.",
         "pending": "Not applied: that would change what the user said or pinned, so it waits for the user's review.",
+        "scheduled": "Noted. The older one holds until the later one starts.",
         "unchanged": "That was settled already.",
     }[result.change]
     return Reply("\n".join([said, *ceased_text(result.ceased), *kept_text(result.kept)]), result.change == "pending")

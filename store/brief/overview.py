@@ -11,6 +11,7 @@ from pail.format.beliefs import ACTIVE, Belief, Identity
 from pail.format.records import (
     DEFAULT_SUBJECT,
     NOTE,
+    SIGNS_OF_A_TASK,
     TASK_PREDICATES,
     TURN,
     USER_STATED,
@@ -39,7 +40,7 @@ MAX_PROBE_RECORDS = 8  # How far to look for proof that a subject or a topic sti
 MAX_USER_PREDICATES = 64
 MAX_VALUES = 16  # Of one predicate in the profile.
 # It does harm to miss one of these, so they are read whole.
-_VITAL = ("allergic_to", "dietary_restriction", "health_condition", "medication")
+_VITAL = ("allergic_to", "allergy", "allergies", "dietary_restriction", "health_condition", "medication")
 # What bears on most answers leads the profile, and then come the other declared predicates.
 _LEADING = ("name", "pronouns", "preference", "lives_in", "timezone", "diet", "works_at")
 _RULES = ("decision", "rule", "convention")  # As predicates.
@@ -137,11 +138,13 @@ class Overview:
         view, is_flood = self._view, len(self.found) < MAX_NAMES
         for sort in (DECISIONS, PREFERENCES):
             self._look(self._standing(sort), self._budget)
+        # Decisions pile up, and would hide the few rules that share their sort.
+        self._look(filter(_is_rule, islice(self._standing(DECISIONS), MAX_RECORDS)), self._budget)
         for predicate in self._in_use(_RULES):
             self._look(self._standing(predicate), self._budget)
         for predicate in self._in_use(TASK_PREDICATES):
             self._look(self._standing(predicate), most=MAX_TASKS)
-        for owner in {place[:2] for place in self.found if place.predicate in ("goal", "progress", "next_step")}:
+        for owner in {place[:2] for place in self.found if place.predicate in SIGNS_OF_A_TASK}:
             for predicate in self._in_use(TASK_PREDICATES):
                 self._keep(view.beliefs(*owner, predicate)[-MAX_VALUES:])
         for agent in self._agents:
@@ -175,8 +178,9 @@ class Overview:
         """The user's vital facts, and then their rules, decisions and preferences."""
         vital = [b for b in self.newest if b.predicate in _VITAL and b.identity.subject == DEFAULT_SUBJECT]
         stated = [b for b in self.newest if b.predicate not in TASK_PREDICATES and any(map(_is_users, b.records))]
-        rules = [b for b in stated if b.predicate in _RULES or any(map(DECISIONS.has, b.records))]
-        return vital + _in_turn([rules, [b for b in stated if any(map(PREFERENCES.has, b.records))]])
+        rules = [b for b in stated if any(map(_is_rule, b.records))]
+        decisions = [b for b in stated if b.predicate in _RULES or any(map(DECISIONS.has, b.records))]
+        return vital + _in_turn([rules, decisions, [b for b in stated if any(map(PREFERENCES.has, b.records))]])
 
     def profile(self) -> list[Belief]:
         """The user's other standing facts."""
@@ -190,12 +194,12 @@ class Overview:
         return _in_turn(map(by_name.__getitem__, leading + others))
 
     def tasks(self, branch: str) -> list[Task]:
-        """The reader's own first, then those of its branch, then the latest. A `plan` alone may be a customer's."""
+        """The reader's own first, then those of its branch, then the latest."""
         by_owner: dict[tuple[str, str], list[Belief]] = {}
         for predicate in TASK_PREDICATES:
             for belief in (belief for belief in self.newest if belief.predicate == predicate):
                 by_owner.setdefault(belief.identity[:2], []).append(belief)
-        tasks = [Task(own) for own in by_owner.values() if any(belief.predicate != "plan" for belief in own)]
+        tasks = [Task(own) for own in by_owner.values() if any(belief.predicate in SIGNS_OF_A_TASK for belief in own)]
 
         def nearness(task: Task) -> tuple[bool, bool, Time]:
             return task.beliefs[0].agent == self._agents[0], "" != branch == task.branch, task.touched_at
@@ -226,3 +230,7 @@ class Overview:
 
 def _is_users(record: Record) -> bool:
     return bool(record.get("source", USER_STATED) == USER_STATED)
+
+
+def _is_rule(record: Record) -> bool:
+    return "rule" in (record.get("kind"), record.get("predicate"))

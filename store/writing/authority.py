@@ -11,6 +11,7 @@ from pail.format.records import (
     AGENT_INFERRED,
     DEFAULT_SUBJECT,
     LAYER,
+    SIGNS_OF_A_TASK,
     TASK_PREDICATES,
     USER_STATED,
     Record,
@@ -87,9 +88,9 @@ class Authority:
 
         `affected` are stored records that they bear on.
         """
-        is_users = self.source_of(source) == USER_STATED
+        whose = self.source_of(source)
         for before, after in self._comparisons(view, earlier, records) if self.watches(source) else ():
-            if not is_users and _overrules_user(before, after, [*records, *affected]):
+            if whose != USER_STATED and _overrules_user(before, after, [*records, *affected], whose):
                 return True
             old, new = _pinned(before), _pinned(after)
             if old.keys() == new.keys():
@@ -123,12 +124,16 @@ class Authority:
             yield from ((View(before, time), View(after, time)) for before, after in pairs)
 
 
-def _overrules_user(before: View, after: View, records: Sequence[Record]) -> bool:
+def _overrules_user(before: View, after: View, records: Sequence[Record], source: str) -> bool:
     def outline(belief: Belief | None) -> object:
         return belief and (belief.source, belief.valid_to, belief.kind)
 
+    def is_the_agents_to_update(belief: Belief) -> bool:
+        is_own = source == AGENT_INFERRED and _is_of_task(belief.subject, belief.predicate)
+        return is_own and any(before.beliefs(belief.agent, belief.subject, name) for name in SIGNS_OF_A_TASK)
+
     for old, _ in differences(before, after, records, outline=outline):
-        if old and old.source == USER_STATED and not _is_of_task(old.subject, old.predicate):
+        if old and old.source == USER_STATED and not is_the_agents_to_update(old):
             # What the user said holds only because of something else goes with that, as the user asked.
             fate = after.belief_of(old.records[-1])
             if not (fate and fate.status == "unsupported"):

@@ -130,3 +130,13 @@ def test_pins_and_the_profile_cost_the_same_in_a_larger_store(tmp_path, counted_
         assert "Never deploy" in brief.text and "lives_in" in part(brief.text, "Pinned") and "kiwi" in brief.text
         parsed.append(count)
     assert parsed[1] <= 1.5 * parsed[0]
+
+
+@pytest.mark.parametrize("compacted", [False, True])
+def test_no_rule_or_allergy_hides_behind_newer_decisions(memory, compacted):
+    memory.remember(text="Never run DROP on production", kind="rule")
+    memory.remember("user", "allergy", "latex")
+    memory.remember_batch([{"text": f"We chose option {n}", "kind": "decision"} for n in range(300)] + notes(300))
+    if compacted:
+        memory.compact()
+    assert all(text in memory.brief().text for text in ("Never run DROP", "latex"))

@@ -79,12 +79,28 @@ def test_a_row_waits_for_the_users_row_in_the_same_batch_and_a_repeat_adds_nothi
 
 
 @pytest.mark.parametrize("source", OTHERS)
-def test_a_tools_value_and_a_tasks_state_are_replaced_at_once(memory, source):
+def test_a_tools_value_is_replaced_at_once_and_a_tasks_state_only_by_an_agent(memory, source):
     memory.remember("api", "version", "1", source="tool_result")
     memory.remember("migration", "next_step", "write the script")
     memory.remember("api", "version", "2", source=source)
     memory.remember("migration", "next_step", "run it", source=source)
-    assert (values(memory), memory.pending_list()) == (["2", "run it"], [])
+    expected = (["2", "run it"], 0) if source == "agent_inferred" else (["2", "write the script"], 1)
+    assert (values(memory), len(memory.pending_list())) == expected
+
+
+@pytest.mark.parametrize("source", OTHERS)
+def test_a_customers_plan_is_no_task(memory, source):
+    memory.remember("acme", "plan", "enterprise")
+    assert memory.remember("acme", "plan", "free", source=source).change == "pending"
+    memory.forget("acme", all=True, source=source)
+    assert values(memory) == ["enterprise"]
+
+
+def test_a_pin_that_waits_is_told_of_in_a_sentence(host):
+    host("add", subject="user", predicate="lives_in", value="Oslo")
+    assert "waits for the user to review it. What held before still holds; not pinned" in host(
+        "add", **BERGEN, source="tool_result", pin=True
+    )
 
 
 @pytest.mark.parametrize("source", OTHERS)
