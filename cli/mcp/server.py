@@ -13,6 +13,8 @@ from pail import __version__
 from pail.cli.mcp.roots import MoveTo, Roots
 from pail.cli.mcp.wire import stdio
 from pail.cli.tools.toolbox import Toolbox
+from pail.store.brief.compose import EMPTY
+from pail.store.system.repository import find_repository
 
 # A read waits this long for the writes that were sent before it, which a language model can make slow.
 MAX_WAIT_FOR_WRITES_S = 5.0
@@ -29,6 +31,8 @@ class _Service:
         self._toolbox, self._roots = toolbox, Roots(move_to)
         self._is_remote = toolbox.memory.is_remote
         brief = _NOT_READ_YET if self._is_remote and not toolbox.with_hooks else toolbox.brief()
+        if move_to and brief.strip() == EMPTY.strip() and not find_repository():
+            brief = _NOT_READ_YET  # The client has yet to name its project.
         self._listed: types.ListToolsResult | None = None
         self._turn_to_write = anyio.Lock()  # Fair, so writes land in the order in which they were sent.
         self._server: Server[Any] = Server(

@@ -250,8 +250,8 @@ TOOLS = (
     Tool(
         "memory_add",
         "Remember for later conversations: content, a sentence that stands alone; or subject, predicate and value, "
-        "which replaces the old value. Give source unless the user said it. Keep a task under its own name as "
-        "subject, with the predicates goal, plan, progress and next_step.",
+        "which replaces the old value. Give source unless the user said it, and subject user for what is private. "
+        "Keep a task under its own name as subject, with the predicates goal, plan, progress and next_step.",
         arguments.MemoryAdd,
         memory_add,
         writes=True,

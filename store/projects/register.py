@@ -14,7 +14,7 @@ import orjson
 
 from pail.format.hashing import hex_digest
 from pail.store.backends.location import default_location
-from pail.store.system.identity import Identity, hashed, identity_of, spellings
+from pail.store.system.identity import Identity, hashed, identity_of, is_copy_of, spellings
 from pail.store.system.repository import Repository, is_checkout
 
 CARD = "project.json"
@@ -141,6 +141,7 @@ def _candidates(every: list[Project], repository: Repository, identity: Identity
     yield from (one for one in every if not one.card.git_dir and one.folder.endswith(old_mark))
     # The origin has changed. The memory follows, unless another clone uses it or the new origin has its own.
     own = [one for one in every if [clone for clone, _ in one.card.clones] == [identity.clone] and not one.card.is_old]
+    own = [one for one in own if not is_copy_of(repository, identity, one.card.git_dir)]
     yield from (one for one in own if not one.card.origin)
     newest_first = sorted(every, key=lambda one: -one.card.made_ns)
     yield from (one for one in newest_first if one.card.is_old and one.card.passes_to(here))

@@ -5,12 +5,16 @@ from typing import Any
 
 from pail.format.errors import Refused, Remedy, excerpt
 from pail.format.ops import STORE_WIDE_OPS
+from pail.format.patterns import on_demand
 from pail.format.records import DEFAULT_SUBJECT, NOTE, SHARED, TURN, Record
 from pail.format.values import check_value, predicate_name, text_key
 from pail.store.projects.stores import Stores
 from pail.store.reading.renames import current_subject
 from pail.store.reading.store import Store, listing_once
 from pail.store.reading.view import View
+
+_THE_WRITER = (DEFAULT_SUBJECT, "the user", "i", "me", "myself")
+_FIRST_PERSON = on_demand(r"(?<![^\s(])(?:I(?:['’]\w+)?|[Mm]y) \w")
 
 
 @listing_once()
@@ -67,8 +71,11 @@ def is_for_one_person(said: Mapping[str, Any]) -> bool:
 
 
 def _is_private(said: Mapping[str, Any]) -> bool:
-    """A note that names no subject is stored under the user too, but only one that names the user is about them."""
-    return is_for_one_person(said) or (bool(said.get("subject")) and _is_about_user(said))
+    """A note with no subject is stored under the user too, but is about them only if it says "I" or "my"."""
+    if is_for_one_person(said):
+        return True
+    is_of_writer = _FIRST_PERSON().search(str(said.get("text") or said.get("value") or ""))
+    return _is_about_user(said) and bool(said.get("subject") or is_of_writer)
 
 
 def check_is_for_team(record: Record) -> None:
@@ -79,7 +86,7 @@ def check_is_for_team(record: Record) -> None:
 
 
 def _is_about_user(said: Mapping[str, Any]) -> bool:
-    return text_key(str(said.get("subject") or DEFAULT_SUBJECT)) == DEFAULT_SUBJECT
+    return text_key(str(said.get("subject") or DEFAULT_SUBJECT)) in _THE_WRITER
 
 
 def _home_of(stores: Stores, said: Mapping[str, Any]) -> Store:

@@ -43,6 +43,12 @@ def identity_of(repository: Repository) -> Identity:
     return Identity(_mark(os.path.join(git_dir, MARK_FILE)) or unmarked, unmarked, address, url, made_ns)
 
 
+def is_copy_of(repository: Repository, identity: Identity, git_dir: str) -> bool:
+    """Whether another clone has the same mark, as after `cp -r`."""
+    mark = read_text(os.path.join(git_dir, MARK_FILE))[:_MARK_CHARS]
+    return hashed(mark) == identity.clone and not os.path.samefile(git_dir, repository.git_dir)
+
+
 def origin_of(repository: Repository) -> tuple[str, str]:
     """The address and the URL, or empty ones."""
     found = re.search(_ORIGIN, read_text(os.path.join(repository.git_dir, "config")))

@@ -158,6 +158,7 @@ def test_a_server_asks_its_client_for_the_roots(repository, held, tmp_path, mode
             command=sys.executable, args=["-m", "pail", "mcp"], env=dict(os.environ), cwd="/"
         )
         async with Client(server, mode=mode, list_roots_callback=roots) as client:
+            assert "holds nothing" not in client.instructions
             await client.call_tool("memory_add", {"subject": "api", "predicate": "port", "value": "81"})
 
     anyio.run(session)
@@ -181,3 +182,14 @@ def test_each_chat_goes_to_the_private_memory_of_its_project(api, repository, in
     for name, store in (("api", "private"), ("web", "project")):
         turns = inside(tmp_path / name).recall(kind="turn")
         assert {(one.value.split()[-1], one.store) for one in turns} == {(name, store), ("none", "personal")}
+
+
+@pytest.mark.parametrize("had_origin", [False, True])
+def test_a_copied_repository_with_an_origin_of_its_own_has_its_own_memory(repository, git, inside, held, had_origin):
+    first = repository("template")
+    git(first, "remote", "add", "origin" if had_origin else "upstream", URL)
+    inside(first).remember("api", "port", "81")
+    copy = shutil.copytree(first, first.with_name("client"))
+    git(copy, "config", "remote.origin.url", "https://example.com/client/api")
+    inside(copy).remember("api", "host", "client")
+    assert (held(first), held(copy)) == (FOUND, [("client", "project")])

@@ -181,3 +181,18 @@ def test_only_compact_makes_a_segment(team, top, memory, store, held):
 def test_it_needs_a_repository(inside, tmp_path):
     with pytest.raises(Refused, match="not in a git repository"):
         inside(tmp_path, project=True)
+
+
+@pytest.mark.parametrize(
+    ("said", "is_shared"),
+    [
+        ({"subject": "me", "predicate": "medication", "value": "lithium"}, False),
+        ({"text": "I am pregnant"}, False),
+        ({"text": "Since May I’m off work"}, False),
+        ({"text": "The doctor doubled my dose"}, False),
+        ({"text": "Disk I/O is set in my.cnf"}, True),
+        ({"subject": "api", "text": "I moved the routes"}, True),
+    ],
+)
+def test_what_someone_says_of_themselves_stays_out_of_git(team, said, is_shared):
+    assert (team.remember(**said).as_dict()["store"] == "project") == is_shared
