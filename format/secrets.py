@@ -21,7 +21,8 @@ _MIN_SECRET_CHARS = 12
 _MAX_CACHED_CHARS = 100
 _MIN_SETTING_CHARS, _MIN_PASSWORD_CHARS = 4, 7
 _PRIVATE_KEY, _URL_PASSWORD = "a private key", "a password in a URL"
-_NAMED, _HEADER = "a password or a secret", "an authorization header"
+_NAMED, _HEADER, _PASSWORD = "a password or a secret", "an authorization header", "a password"
+_VALUE = r"(?P<value>[!#-&(-:=?-_a-~]{1,500}(?<![.,:)\\]))"
 # What it is, text that it must hold, and its shape. The text spares most values a regular expression.
 _SHAPES = (
     (_PRIVATE_KEY, ("PRIVATE KEY",), r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY"),
@@ -47,10 +48,18 @@ _SHAPES = (
         r"(?i)authorization[\\\"']{0,2} ?[:=] ?[\\\"']{0,2}(?:bearer|basic|token) +(?P<value>[\w.~+/=-]*[\w=])",
     ),
     (
+        _HEADER,
+        ("ookie:",),
+        r"(?i)cookie:(?: ?[\w.-]{1,64}=[^\s;]{0,200};){0,20}? ?[\w.-]{0,64}(?:sess|sid|auth)\w{0,20}=" + _VALUE,
+    ),
+    (_PASSWORD, ("curl ",), r"curl [^\n]{0,500}?(?<= )(?:-u|--user)[ =]['\"]?[^\s:]{1,100}:" + _VALUE),
+    (_PASSWORD, ("--password ", "--token ", "<password>"), r"(?:--(?:password|token) ['\"]?|<password>)" + _VALUE),
+    (_PASSWORD, ("密码", "密碼", "パスワード", "비밀번호"), r"(?:密[码碼]|パスワード|비밀번호) ?[:=\uff1a] ?" + _VALUE),
+    (
         _NAMED,
         ("pass", "Pass", "PASS", "_PWD", "ecret", "ECRET", "oken", "OKEN", "key", "Key", "KEY"),
         r"(?P<name>(?i:pass(?:word|wd|phrase)|_pass|_pwd|secret(?:_key_base)?|token"
-        r"|(?:api|secret|access|private|signing|encryption|master)[_-]?key))"
+        r"|(?:api|secret|access|account|private|signing|encryption|master)[_-]?key))"
         r"(?P<sign>[\\\"'*]{0,2}[ \t]{0,20}(?:[=:]|\uff1a)[ \t]{0,20})(?P<quote>\\?[\"'`])?"
         r"(?P<value>(?(quote)(?![\s,.;)])[^\n]{1,2000}?(?=(?P=quote))|[!#-&(-_a-~\xc0-\u024f]{1,500}(?<![.,;:)\\])))",
     ),
@@ -118,7 +127,7 @@ def _real_matches(kind: str, shape: str, text: str) -> Iterator[re.Match[str]]:
             is_stock = match["user"] == match["value"] and match["user"] in _STOCK_LOGINS
             if not is_stock and not re.fullmatch(_PASSWORD_PLACEHOLDER, match["value"]):
                 yield match
-        elif kind in (_NAMED, _HEADER):
+        elif kind in (_NAMED, _HEADER, _PASSWORD):
             if _is_real_value(match):
                 yield match
         elif not re.search(_TOKEN_PLACEHOLDER, match[0]):
@@ -131,7 +140,7 @@ def _is_real_value(match: re.Match[str]) -> bool:
     is_placeholder = re.fullmatch(_PASSWORD_PLACEHOLDER, value) or re.search(_TOKEN_PLACEHOLDER, value)
     if is_placeholder or value in _STOCK_LOGINS or re.fullmatch(_NO_VALUE, value):
         return False
-    if name.isupper() and (match["sign"] == "=" or match["quote"]):
+    if name.isupper() and (match["sign"] == "=" or match["quote"] or _is_yaml_setting(match)):
         return len(value) >= _MIN_SETTING_CHARS and re.search("[A-Za-z0-9]", value) is not None
     value = value.partition(")](")[0]  # A badge in markdown.
     is_short = len(value) < (_MIN_PASSWORD_CHARS if not name or "pass" in name.lower() else _MIN_SECRET_CHARS)
@@ -139,9 +148,15 @@ def _is_real_value(match: re.Match[str]) -> bool:
     return not is_short and " " not in value and bool(is_mixed)
 
 
+def _is_yaml_setting(match: re.Match[str]) -> bool:
+    """As `DB_PASSWORD: longerword` at the end of its line. A short word, such as "expired", is more often a remark."""
+    text, is_long = match.string, len(match["value"]) > _MIN_PASSWORD_CHARS
+    return is_long and text.endswith("_", 0, match.start()) and text[match.end() : match.end() + 1] in ("", "\n", "\r")
+
+
 def _end_of_secret(kind: str, match: re.Match[str]) -> int:
     """A shape matches only as much as proves a credential. A private key that was cut off runs to the text's end."""
-    if kind == _HEADER or (kind == _NAMED and match["quote"]):
+    if kind in (_HEADER, _PASSWORD) or (kind == _NAMED and match["quote"]):
         return match.end()
     if kind == _PRIVATE_KEY:
         rest = r"(?s).*?(?:-----END [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,10}-*|\Z)"

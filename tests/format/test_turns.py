@@ -98,6 +98,13 @@ def test_a_token_that_touches_another_script_is_blanked_alone(token, around):
         ('{{"clientSecret": "{}"}}', BODY),
         ("curl -H 'authorization: bearer {}' x", "a1b2c3d4e5"),
         ("Authorization: Basic {}", "YW5hOmh1bnRlcjI="),
+        ("  POSTGRES_PASSWORD: {}\n  PORT: 80", "correcthorsebattery"),
+        ("curl -s -u admin:{} localhost", BODY),
+        ("mysql --password {} shop", BODY),
+        ("AccountName=shop;AccountKey={};", BODY + "=="),
+        ("密码：{}请保密", BODY),
+        ("<password>{}</password>", BODY),
+        ("Cookie: theme=dark; session={}; lang=en", BODY),
     ],
 )
 def test_the_value_of_a_telling_name_is_blanked(around, value):
@@ -116,6 +123,7 @@ def test_the_value_of_a_telling_name_is_blanked(around, value):
         *("The password: ask Ana", "Password: 1Password", "The secret: caramelise the onions", "token: OAuth2"),
         *("Set `DB_PASSWORD=` in `.env`", "Set `JWT_SECRET` in `.env`", "if TOKEN==expected", "eos_token='</s>'"),
         *("Authorization: Bearer <token>", "Authorization: Bearer token", "Authorization: basic authentication"),
+        *("NPM_TOKEN: expired", "DB_PASSWORD: rotated every month", "curl -u admin:$PASSWORD", "Pass --password first"),
     ],
 )
 def test_an_ordinary_note_about_a_secret_passes(text):
