@@ -11,6 +11,9 @@ WORD, HYPHENATED = re.compile(r"\w+"), re.compile(r"\b\w+(?:-\w+)+")
 _URL = re.compile(r"\b(?:[a-z][a-z+]{1,15}://|www\.|[\w.-]{1,64}@[\w-]+\.)[^\s`]+")
 _SPAN = re.compile(r"`([^`\n]+)`")
 _TOKEN = re.compile(r"[\w./@+~-]+(?:::\w+)*\(?")
+_TOUCHING_SCRIPT = re.compile(
+    r"[^\0-\u0dff\u1e00-\u1fff]"
+)  # As Thai, Chinese and Korean, whose words may touch a path.
 _CODE_SHAPE = re.compile(r"_[^\W_]|[^\W_]_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 _MEMBER = re.compile(r"[^\W\d]\w+\.[^\W\d]\w+")
 _SIGN_OF_CODE = re.compile(r"[`/_(]|\.\S|file|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")  # Every mention has one.
@@ -32,7 +35,7 @@ def mentions(text: str, top: str) -> list[Mention]:
     spans = [span.strip() for span in _SPAN.findall(text)]
     quoted = {span.strip("@()") for span in spans}
     found = [Mention(span, ()) for span in spans if "/" in span and not _TOKEN.fullmatch(span) and is_inside(span)]
-    for written in _TOKEN.findall(text):
+    for written in dict.fromkeys(_TOKEN.findall(text) + _TOKEN.findall(_TOUCHING_SCRIPT.sub(" ", text))):
         token = written.rstrip("(.").removeprefix("@")
         is_call = written.endswith("(") and f"{token}(s)" not in text
         path = token.partition("::")[0].removeprefix("./")

@@ -59,8 +59,8 @@ class Condition(NamedTuple):
             cause = f"a condition needs a predicate that holds one value, and {predicate} holds many"
             raise Refused(cause, "give a subject, such a predicate and a value", "bad_arguments")
         held = next(iter(plan.before.beliefs(agent_of(effect.record), subject, predicate)), None)
-        wanted = None if self.value is None else value_key(check_value(schema.read(predicate, self.value)))
-        is_met = (held and value_key(held.value)) == wanted if effect.is_new else effect.change == "confirmed"
+        wanted = None if self.value is None else check_value(schema.read(predicate, self.value))
+        is_met = _is_same(held.value if held else None, wanted) if effect.is_new else effect.change == "confirmed"
         if not is_met:
             state = f"is {excerpt(value_text(held.value))}" if held else "has no value"
             until = f" until {held.valid_to[:19]}Z" if held and held.valid_to else ""
@@ -71,6 +71,13 @@ class Condition(NamedTuple):
             raise Refused(cause, Remedy("it needs the {source} of the value that it changes"), "would_wait")
         if effect.change not in ("stated", "replaced", "confirmed"):
             raise Refused("this would not hold now, and so cannot be a claim", "check its times", "bad_time")
+
+
+def _is_same(held: Value | None, wanted: Value | None) -> bool:
+    """A shell gives 1234 as a number, and a tool call may give it as text."""
+    if held is None or wanted is None:
+        return held is wanted
+    return value_key(held) == value_key(wanted) or value_text(held) == value_text(wanted)
 
 
 def condition_of(draft: Record, if_absent: bool, if_value: Value | None) -> Condition:

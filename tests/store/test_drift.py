@@ -248,3 +248,10 @@ def test_a_hook_that_git_keeps_waiting_still_shows_the_memory_and_says_what_it_l
         assert "Call add_item first" in memory.brief().text
     assert ["git took too long" in warning for warning in warnings] == [True]
     assert "add_item is gone" in memory.brief().text
+
+
+@pytest.mark.parametrize("text", ["库存逻辑在shop/cart.py里", "재고 로직은 shop/cart.py에 있다"])
+def test_a_path_may_touch_the_words_of_another_script(memory, shop, text):
+    memory.remember(text=text)
+    shop.commit({"shop/cart.py": None})
+    assert [one[0] for one in drift(memory)] == ["shop/cart.py"]

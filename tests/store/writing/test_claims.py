@@ -164,3 +164,9 @@ def test_the_queue_in_the_docs_does_each_job_once(store, memory):
     done = [job for worker in workers for job in re.findall(r"works on (\S+)", worker.communicate()[0])]
     assert sorted(done) == ["job-1", "job-2", "job-3"]
     assert [(belief.value, belief.valid_to) for belief in memory.list()] == [("done", None)] * 3
+
+
+@pytest.mark.parametrize(("held", "given"), [("1234", 1234), (3, "3")])
+def test_a_number_meets_a_condition_whether_or_not_it_came_as_text(memory, held, given):
+    memory.remember("job", "owner", held)
+    assert memory.remember("job", "owner", "done", if_value=given).change == "replaced"
