@@ -60,10 +60,9 @@ class Call:
 
     def belief_columns(self, *more: str) -> list[str]:
         """The shell formats always have the same first columns. A table leaves out those that are empty."""
-        marks = (
-            ["derived", "later", "newer", "drift", *(["agent"] if self.with_shared else [])] if self.for_people else []
-        )
-        return ["id", "subject", "predicate", "value", "since", "before", *more, *marks]
+        marks = ["derived", "later", "newer", "drift", *(["agent"] if self.with_shared else [])]
+        is_table = self.format in ("table", "markdown")
+        return ["id", "subject", "predicate", "value", "since", "before", *more, *(marks if is_table else ())]
 
     def show(self, results: "console.Results", columns: "console.Columns", value_field: str = "value") -> int:
         """Print results in the chosen format, and return how many there were."""

@@ -8,6 +8,7 @@ from pail.cli.inputs import query_text
 from pail.cli.options import TextCommand, filter_options, mode_option, standard, table_options, with_shared
 from pail.cli.output import console
 from pail.format.errors import check_count
+from pail.format.records import short_id
 
 
 @click.command("recall", cls=TextCommand)
@@ -43,6 +44,8 @@ def command(call: Call, words: tuple[str, ...], limit: int | None, past: bool, m
     if words:
         hits = memory.recall(query_text(words), mode=mode, limit=limit, past=past or call.for_people, **filters)
         beliefs, is_open = iter(hits), any(hit.later for hit in hits)
+        if not call.json and (hidden := {one for hit in hits for one in hit.later} - {hit.id for hit in hits}):
+            console.warn(f"later memories on the same matter are not shown: {' '.join(sorted(map(short_id, hidden)))}")
     else:
         check_count(limit or 0, "limit")
         beliefs, is_open = islice(memory.list(**filters), limit), False

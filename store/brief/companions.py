@@ -7,7 +7,7 @@ from pail.format.beliefs import Belief, Identity
 from pail.store.reading.pairs import last_statement
 from pail.store.reading.together import with_its_later
 from pail.store.reading.view import View
-from pail.store.search.later import MAX_GROUP, LaterBeliefs
+from pail.store.search.later import MAX_GROUP, STANDING_OUT, LaterBeliefs
 from pail.store.search.likeness import Likeness
 
 
@@ -24,15 +24,15 @@ class Companions:
     def _likeness(self, agent: str) -> Likeness:
         return Likeness(last_statement(belief) for belief in self._known.values() if belief.agent == agent)
 
-    def group_of(self, belief: Belief, *, is_pinned: bool = False) -> list[Belief]:
-        """The belief first. A pin is acted on as the best hit is, so its later ones are looked for as widely."""
+    def group_of(self, belief: Belief, weight: float) -> list[Belief]:
+        """The belief first. The more `weight` the reader gives it, from 0 to 1, the wider the look for later ones."""
         if hit := self._hits.get(belief.id):
             belief.later, belief.newer = hit.later, hit.newer
             return with_its_later(hit, self._hits)
         if belief.identity not in self._groups:
             group = self._groups[belief.identity] = [belief]
-            scores = {last_statement(belief)["id"]: 1.0}
-            finder = LaterBeliefs(self._view, self._likeness_for, scores) if is_pinned else self._later
+            scores = {last_statement(belief)["id"]: weight * STANDING_OUT}
+            finder = LaterBeliefs(self._view, self._likeness_for, scores) if weight else self._later
             for older in group:
                 for later in finder.of(older) if len(group) < MAX_GROUP and older.id not in self._hits else ():
                     if all(later.identity != one.identity for one in group):

@@ -29,6 +29,7 @@ PINNED, ESSENTIALS, PROFILE = "## Pinned", "## Rules and vital facts", "## Profi
 NEWEST, BY_SUBJECT, RELEVANT, DRIFTED = "## Newest changes", "## By subject, newest first", "## Relevant", "## To check"
 # Of the room that is still free, what each part may take before the later ones have had a turn.
 SHARE = 0.7
+WEIGHTS = {PINNED: 1.0, ESSENTIALS: 0.5}  # A pin is acted on as the best hit of a search is, and a rule nearly so.
 MAP_SHARE, MAX_WAITING_SHARE = 0.15, 0.25
 # Until all have had their turn, a line is cut to this share of the budget, but not below this many tokens.
 LONG_LINE_SHARE, LONG_LINE_TOKENS = 1 / 8, 56
@@ -187,7 +188,7 @@ def brief(
     ]  # fmt: skip
 
     def group_of(belief: Belief) -> list[Belief]:
-        group = companions.group_of(belief, is_pinned=belief.id in pin_ids)
+        group = companions.group_of(belief, WEIGHTS.get(homes.get(belief.identity, ""), 0))
         return group if from_tools or all(map(overview.admits, group)) else []
 
     def line_of(belief: Belief) -> Line:

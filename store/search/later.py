@@ -17,7 +17,7 @@ NEIGHBOURS, FEW_NEIGHBOURS = 16, 6  # A hit that does not stand out brings only 
 # that is very like some others is more likely about their matter.
 QUESTION_SHARE, CROWDING_SHARE = 0.25, 0.7
 # Each pair of limits is for the best hit, which the reader will act on, and for a line that answers nothing.
-MIN_CLOSENESS = 0.1, 0.45
+MIN_CLOSENESS = 0.14, 0.45
 MIN_CLOSENESS_BY_WORDS = 0.18, 0.45  # Without a model, "the" and "is" make any two short notes a little alike.
 MIN_LEAD = -0.1, 0.45  # Over the record at USUAL_RANK, which shows how close a chance match is in this store.
 USUAL_RANK = 4
@@ -125,9 +125,9 @@ class LaterBeliefs:
         return [(closeness, r) for closeness, _, r in later if closeness >= least or (closeness, r) in same], False
 
     def _is_series(self, likeness: Likeness, own: Record, other: Record) -> bool:
-        """As daily readings are, if the question singles out none of them."""
-        is_one_of_many = 0 < NEARLY * self._scores.get(own["id"], 0) <= self._usual_score
-        return is_one_of_many and likeness.differ_only_in_numbers(own, other)
+        """As daily readings or the values of one setting are, if there is a question and it singles out none."""
+        is_one_of_many = bool(self._scores) and NEARLY * self._scores.get(own["id"], 0) <= self._usual_score
+        return is_one_of_many and likeness.are_worded_alike(own, other)
 
     def _goes_first(self, older: Belief, later: Belief) -> bool:
         likeness, statements = (

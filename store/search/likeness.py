@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from heapq import nlargest
-from math import fsum, sqrt
+from math import ceil, fsum, sqrt
 from typing import TYPE_CHECKING
 
 from pail.format.language.sentences import sentences
@@ -29,6 +29,7 @@ MAX_REPEATS = 4000
 MAX_READ_CHARS = 2000
 MAX_COMPARED_SENTENCES = 3
 MIN_SIMILARITY = 0.1
+SAME_START_SHARE = 0.65
 # A shorter word counts for less: in every language those are mostly grammar, which a small store cannot show.
 FULL_WORD_BYTES = 5
 
@@ -43,6 +44,10 @@ class _Words:
     @cached_property
     def without_numbers(self) -> frozenset[str]:
         return frozenset(stem for stem in self.all if not stem[0].isdigit())
+
+    @cached_property
+    def in_order(self) -> list[str]:
+        return [*sorted(self._about), *words.stems(self._text)]
 
     @cached_property
     def by_sentence(self) -> list[frozenset[str]]:
@@ -72,8 +77,12 @@ class Likeness:
         found = ((self.between(record, other), other) for other in others.values())
         return nlargest(count, found, key=lambda each: (each[0], fold_order(each[1])))
 
-    def differ_only_in_numbers(self, one: Record, other: Record) -> bool:
-        return frozenset() != self._words_of(one).without_numbers == self._words_of(other).without_numbers
+    def are_worded_alike(self, one: Record, other: Record) -> bool:
+        """Whether they differ only in their numbers, or only in their last few words."""
+        mine, theirs = self._words_of(one), self._words_of(other)
+        start = max(2, ceil(SAME_START_SHARE * max(len(mine.in_order), len(theirs.in_order))))
+        has_same_start = len(mine.in_order) > start and mine.in_order[:start] == theirs.in_order[:start]
+        return has_same_start or frozenset() != mine.without_numbers == theirs.without_numbers
 
     def more_like(self, records: Sequence[Record]) -> list[Record]:
         """These, and those with the words that all of them share. The latest first."""

@@ -78,3 +78,11 @@ def test_many_proposals_are_reviewed_as_one_write_or_not_at_all(pail, memory, ve
     assert (len(memory.pending_list()), len(holding(memory))) == (1, 2 * (verdict == "accept"))
     memory.undo(last=True)
     assert len(memory.pending_list()) == 3
+
+
+def test_a_later_note_that_a_filter_leaves_out_is_named(pail, memory):
+    memory.remember(text=OLD, at="2025-03-01", kind="decision")
+    new = memory.remember(text=NEW, at="2025-03-02").id[:10]
+    done = pail("recall", ASKED, "--kind", "decision", "--format", "value")
+    assert done.out == OLD + "\n" and new in done.err
+    assert "LATER" in pail("recall", ASKED, "--format", "markdown").out

@@ -132,3 +132,18 @@ def test_the_last_of_hundreds_of_repeats_comes_first(memory, is_compacted):
         memory.compact(full=True)
     assert memory.recall("what is my weight?")[0].value == "My weight today is 7499 grams."
     assert memory.recall("weight 7003")[0].value == "My weight today is 7003 grams."
+
+
+@pytest.mark.parametrize("count", [3, 6, 12])
+@pytest.mark.parametrize("asked", ["where do we deploy the app?", "Heroku"])
+def test_no_earlier_value_of_a_setting_is_shown_without_the_last(memory, count, asked):
+    hosts = "Heroku Fly.io Render GKE ECS Nomad Vercel Netlify Railway Hetzner Linode Azure".split()[:count]  # noqa: SIM905
+    last = note(memory, *(f"We deploy the app to {host}" for host in hosts))[-1]
+    assert last in ids(memory.recall(asked, limit=1))
+
+
+def test_a_decision_is_not_briefed_without_its_later_note(memory):
+    old = memory.remember(text="Our CI runs on Jenkins.", at="2025-01-01", kind="decision").id
+    new = memory.remember(text="Our CI moved from Jenkins to GitHub Actions.", at="2025-02-01").id
+    memory.remember_batch({"text": f"Filler number {n}"} for n in range(200))
+    assert {old, new} <= set(memory.brief().ids)
