@@ -31,6 +31,7 @@ def command(call: Call, id: str, replaced_by: str | None, holds_with: str | None
         "confirmed": f"{one} still holds",
         "both": f"{one} and {other} both hold",
         "pending": f"{other} is not the user's word, so its replacing {one} waits in `pail pending list`",
+        "scheduled": f"{other} will replace {one} when it starts",
         "unchanged": f"{one} has no drift" if confirm else "that was settled already",
     }[result.change]
     call.report(result.as_dict(), line + store_mark(result.as_dict()), *aftermath_lines(result.as_dict()))

@@ -5,10 +5,11 @@ from itertools import groupby
 from operator import itemgetter
 from shlex import quote
 
+from pail.format.beliefs import ACTIVE, Belief
 from pail.format.errors import Damaged, excerpt
 from pail.format.findings import ERROR, WARNING, Finding
 from pail.format.fold import Fold
-from pail.format.records import Record, agent_of, changes_slot, key_prefix, observed, statement
+from pail.format.records import Record, agent_of, changes_slot, is_replacement, key_prefix, observed, statement
 from pail.format.renames import moved_at
 from pail.store.backends.interface import QUARANTINE, FileInfo
 from pail.store.files.erasing import MAX_FILES_NAMED, left_by_purges
@@ -89,6 +90,7 @@ def _record_findings(view: View, in_use: set[str]) -> Iterator[Finding]:
     }
     said: dict[int, int] = {}  # Hashes of each id and its statement, which take a third of the memory.
     fast_clocks = FastClocks(view.now, snapshot.store_wide)
+    replaced: dict[str, tuple[Record, Belief]] = {}  # By the id of each of its records, with what ended it.
     for agent in snapshot.agents():
         for subject, group in by_subject(snapshot.scan(key_prefix(agent))):
             records = [record for _, _, record in group]
@@ -108,7 +110,21 @@ def _record_findings(view: View, in_use: set[str]) -> Iterator[Finding]:
                     message = f"the id {excerpt(record['id'])} belongs to two different statements, and both count"
                     yield Finding("duplicate_id", ERROR, message, None, None, agent, subject, record.get("predicate"))
             yield from _conflicts(view, agent, fold)
+            held = {(belief.predicate, belief.value) for belief in fold.beliefs if belief.status == ACTIVE}
+            for belief in (one for one in fold.beliefs if (one.predicate, one.value) not in held):
+                if belief.ended_by and is_replacement(belief.ended_by):
+                    replaced.update(dict.fromkeys((r["id"] for r in belief.records), (belief.ended_by, belief)))
     yield from fast_clocks.findings()
+    yield from _crossed_verdicts(replaced)
+
+
+def _crossed_verdicts(replaced: dict[str, tuple[Record, Belief]]) -> Iterator[Finding]:
+    for record_id, (verdict, old) in replaced.items():
+        other_verdict, other = replaced.get(verdict["replaced_by"], (None, old))
+        if other_verdict and other_verdict["replaced_by"] == record_id and old.id < other.id:
+            message = f"{excerpt(old.value)} and {excerpt(other.value)} were each said to replace the other"
+            message += ", so neither holds; state the right one again"
+            yield Finding("conflict", WARNING, message, None, None, old.agent, old.subject, old.predicate)
 
 
 def _conflicts(view: View, agent: str, fold: Fold) -> Iterator[Finding]:

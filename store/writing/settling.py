@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from pail.format.beliefs import Belief
+from pail.format.beliefs import SCHEDULED, Belief
 from pail.format.errors import Refused, Remedy
 from pail.format.records import USER_STATED, Record, fold_order
 from pail.format.values import Value
@@ -18,7 +18,7 @@ from pail.store.writing.review import add_review
 
 
 class Settled(NamedTuple):
-    """`change` is `replaced`, `both`, `unchanged`, or `pending` if it waits for the user's review."""
+    """`change` is `replaced`, `both`, `scheduled`, `unchanged`, or `pending` if it waits for the user's review."""
 
     id: str
     other: str
@@ -65,7 +65,9 @@ def _replace(plan: Plan, old: Belief, new: Belief) -> str:
     ended = supersede(plan, old, new.records[-1], None if source == USER_STATED else source)
     for proposal in waiting if ended else ():
         add_review(plan, proposal, "accept")
-    return "replaced" if ended else "pending" if plan.records else "unchanged"
+    if ended or not plan.records:
+        return "replaced" if ended else "unchanged"
+    return "pending" if any(effect.change == "pending" for effect in plan.effects) else SCHEDULED
 
 
 def _keep_both(plan: Plan, older: Belief, later: Belief) -> str:

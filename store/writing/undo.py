@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pail.format.beliefs import Belief
 from pail.format.errors import Refused, Remedy, excerpt
 from pail.format.order import newest_by
-from pail.format.records import SHARED, statement
+from pail.format.records import SHARED, is_replacement, statement
 from pail.format.times import Time, TimeInput, parse_time, seconds_between
 from pail.format.writes import agent_mark, is_write_id, microseconds, write_of, write_time, write_us
 from pail.store.reading.differences import differences, renamed
@@ -69,6 +69,8 @@ def undo(store: Store, agent: str, selector: UndoSelector, *, dry_run: bool, par
         named = [part for parts in chosen for part in parts]
         if all(part in snapshot.effective.undone for part in named):
             return Undone(None, [], 0)
+        chosen += _verdicts_for(plan, writes, named)
+        named = [part for parts in chosen for part in parts]
         agents = sorted({agent_mark(agent) for parts in chosen for agent in writes.agents_of(parts)})
         plan.stand_alone(part_of)
         small = {"small": True} if writes.size(named) <= MAX_SMALL_RECORDS else {}
@@ -134,6 +136,22 @@ def _chosen(
         cause = f"the write {meant[0][0]} is dated after this clock, so it is not clear which came last"
         raise Refused(cause, _FROM_LOG, "bad_time")
     return [_checked(writes, agent, meant[0])]
+
+
+def _verdicts_for(plan: Plan, writes: Writes, named: Sequence[str]) -> list[list[str]]:
+    """The later writes which only say that a statement of these replaces another. Alone, they would leave neither."""
+    view, undone = plan.view, plan.view.snapshot.effective.undone
+    records = islice(writes.records(set(named) - undone.keys()), MAX_RECORDS_COMPARED)
+    beliefs = (view.belief_of(r) for r in records if "op" not in r and view.citing(r["id"]))
+    gone = {r["id"] for b in beliefs if b and all(write_of(r) in named for r in b.records) for r in b.records}
+    verdicts = {write_of(r) for one in gone for r in view.citing(one) if r.get("op") == "retract" and is_replacement(r)}
+    found = []
+    for write in sorted(verdicts - {*named, *undone}):
+        if all(r.get("replaced_by") in gone or r.get("op") == "accept" for r in writes.records([write])):
+            found.append([write])
+        else:
+            plan.store.warn_once(f"what it replaced stays ended by the write {write}, which did other things too")
+    return found
 
 
 def _checked(writes: Writes, agent: str, parts: list[str]) -> list[str]:

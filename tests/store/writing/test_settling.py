@@ -74,3 +74,31 @@ def test_bad_input_is_refused_and_writes_nothing(memory, pair):
         with pytest.raises(PailError):
             memory.settle(old, **arguments)
     assert len(memory.log()) == writes
+
+
+@pytest.mark.parametrize("is_compacted", [False, True])
+def test_undoing_the_later_note_takes_its_verdict_along(memory, is_compacted):
+    old, new = memory.remember(text=OLD), memory.remember(text=NEW)
+    memory.settle(old.id, replaced_by=new.id)
+    if is_compacted:
+        memory.compact(full=True)
+    undone = memory.undo(new.write)
+    assert shown(memory) == [(OLD, False)]
+    memory.undo(undone.write)
+    assert shown(memory) == SETTLED["replaced_by"]
+
+
+def test_a_verdict_for_a_note_that_starts_later_is_scheduled(memory):
+    old, new = memory.remember(text=OLD), memory.remember(text=NEW, starts="+7d")
+    assert memory.settle(old.id, replaced_by=new.id).change == "scheduled"
+    assert [belief.value for belief in memory.list()] == [OLD]
+
+
+def test_lint_reports_two_replicas_that_each_replaced_one_with_the_other(memory, pair, tmp_path):
+    memory.sync(tmp_path / "other", create=True)
+    memory.settle(pair[0], replaced_by=pair[1])
+    Memory(tmp_path / "other").settle(pair[1], replaced_by=pair[0])
+    memory.sync(tmp_path / "other")
+    assert [finding.code for finding in memory.lint()] == ["conflict"]
+    memory.remember(text=NEW)
+    assert memory.lint() == []
