@@ -24,6 +24,8 @@ _MAX_CACHED_SCOPES = 4096
 # No agent has this name. Its erasures take parts of the rules and definitions that they name.
 STORE_WIDE: Selector = ("",)
 STRUCK = "[…]"
+# An item must not seem to stand alone, since its heading may have said "never".
+_LOST_HEADINGS = {"section": STRUCK, "outer_sections": [STRUCK]}
 
 
 def selector_of(record: Record) -> Selector:
@@ -246,4 +248,5 @@ def _blanked(record: Record, erasures: Sequence[Record]) -> Record:
         kept["value"] = text[:start] + " " * len(text[start:end]) + text[max(start, end) :]
     if (dropped := {name for erasure in erasures for name in erasure.get("drops", ())}) and "meta" in record:
         kept["meta"] = {name: value for name, value in record["meta"].items() if name not in dropped}
+        kept["meta"] |= {name: mark for name, mark in _LOST_HEADINGS.items() if name in dropped & record["meta"].keys()}
     return kept | ({"blanks": [list(span) for span in spans]} if spans else {})

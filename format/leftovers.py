@@ -19,7 +19,8 @@ MIN_OWN_WORDS = 4
 
 # Without one of these, what is left of its sentence would say something else.
 _GOVERNS = on_demand(r"\b(?:if|when|whenever|unless|until|once|before|after|never|no|not|nor|only)\b|n['’]t\b", re.I)
-_NAME = on_demand(r"(?<=\s)[A-Z][\w.-]*\w|\w*\d\w*")
+_POINTS_ON = on_demand(r"[:：]\s|\b(?:these|following|below)\b", re.I)
+_NAME = on_demand(r"(?<=\s)[A-Z][\w.-]*\w|(?!\d\d?\b)\w*\d\w*")  # A small number turns up twice by chance.
 
 
 def _within(spans: Iterable[Span], outer: Span) -> list[Span]:
@@ -85,6 +86,14 @@ def closest(text: str, among: Sequence[Span], said: str) -> list[Span]:
     return [span for span, count in zip(among, shared, strict=True) if 2 * count > most]
 
 
+def corrected_by(text: str, among: Sequence[Span], said: str) -> list[Span]:
+    """The closest, less each that shares nothing with what was said but a part of what another does."""
+    wanted = rough_stems(said)
+    shared = {(start, end): rough_stems(text[start:end]) & wanted for start, end in closest(text, among, said)}
+    kinds = set(map(frozenset, shared.values()))
+    return [span for span, own in shared.items() if not any(own < other for other in kinds)]
+
+
 def _says_more(text: str, sentence: Span, spans: Sequence[Span], known: set[str]) -> bool:
     """Whether a sentence is worth keeping without these spans. `known` are the stems of what ended."""
     for part in clauses(text, sentence):
@@ -132,7 +141,16 @@ def corrected_spans(text: str, corrected: Sequence[Span], others: Sequence[Span]
         name[0] for sentence in corrected for name in _NAME().finditer(text, *sentence) if _within(spans, name.span())
     )
     dropped = {words(name)[0] for name in names if words(name)} - set(words(said)) - FILLERS
-    return spans + [(start, end) for start, end in others if not dropped.isdisjoint(words(text[start:end]))]
+    spans += [(start, end) for start, end in others if not dropped.isdisjoint(words(text[start:end]))]
+    introduction = min((start for start, end in spans if _introduces(text[start:end])), default=len(text))
+    return spans + [sentence for sentence in others if sentence[0] > introduction and sentence not in spans]
+
+
+def _introduces(sentence: str) -> bool:
+    """As "Never do these:" does. Without it, what follows would say the opposite."""
+    return sentence.rstrip("*_").endswith((":", "：")) or bool(
+        _GOVERNS().search(sentence) and _POINTS_ON().search(sentence)
+    )
 
 
 def _old_value(text: str, sentence: Span, said: str) -> list[Span]:

@@ -163,15 +163,16 @@ class Purge:
         known_spans.update(spans)
         known_keys.update(meta_keys)
 
-    def blank_value(self, record: Record, value: Value) -> None:
-        """Erase a value wherever a record's text or its meta has it."""
+    def blank_value(self, record: Record, value: Value, *, is_fact: bool = True) -> None:
+        """Erase a value wherever a record's text or its meta has it. A fact takes a sentence that says no more."""
         if isinstance(value, bool):
             return
         text = record.get("value")
         places = places_of(text, value) if isinstance(text, str) else []
         keys = [key for key, held in record.get("meta", {}).items() if any(names(one, value) for one in texts_in(held))]
         if places or keys or any(names(one, value) for one in anchored_texts(record)):
-            self.blank(record, value_spans(str(text), places, "") if record.get("predicate") == NOTE else places, keys)
+            is_said = is_fact and record.get("predicate") == NOTE
+            self.blank(record, value_spans(str(text), places, "") if is_said else places, keys)
 
     def blank_store_wide(self, record: Record, parts: list[str]) -> None:
         self._store_wide.append((record, parts))

@@ -117,7 +117,7 @@ def supersede(plan: Plan, old: Belief, new: Record, source: str | None) -> list[
     same = leftovers.repeated(text, among, said)
     corrected = others = [sentence for sentence in among if sentence not in same]
     if len(among) > 1 and others:
-        corrected = leftovers.closest(text, others, said) or _closest_in_meaning(plan, text, others, said)
+        corrected = leftovers.corrected_by(text, others, said) or _closest_in_meaning(plan, text, others, said)
     if others and not corrected:
         cause = f"it is not clear which part of the note {short_id(held.id)} was corrected, so all of it ends"
         plan.store.warn(f"{cause}; state again what is still true")

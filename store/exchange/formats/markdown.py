@@ -244,7 +244,7 @@ class _Page:
         """A heading with nothing at all under it is a note. The first paragraph under one starts with it."""
         unused: Block | None = None
         for block, after in pairwise([*body.blocks(), Block("end", 0, "")]):
-            if block.kind in ("heading", "paragraph"):
+            if block.kind == "heading" or (block.kind == "paragraph" and not block.text.startswith("|")):
                 self._introduction = None
             if block.kind == "heading":
                 if unused and block.level <= unused.level:
@@ -257,12 +257,13 @@ class _Page:
                 yield from self._list_item(block)
             else:
                 notes = self._notes(block._replace(text=f"{unused.text}\n\n{block.text}") if unused else block)
-                introduction = _introduction(block.text) if (block.kind, after.kind) == ("paragraph", "item") else None
+                has_colon = bool(_LABEL_END.search(block.text))
+                is_code_or_table = after.kind == "text" or after.text.startswith("|")
+                introduces = block.kind == "paragraph" and (after.kind == "item" or (has_colon and is_code_or_table))
+                introduction = _introduction(block.text) if introduces else None
                 # A mere label says nothing without its items. A checkbox or a link would not carry it.
-                is_label = (
-                    _LABEL_END.search(block.text) and introduction == _plain(block.text) and "[" not in after.text
-                )
-                yield from (note._replace(is_outdated=bool(is_label)) for note in notes)
+                is_label = has_colon and introduction == _plain(block.text) and "[" not in after.text
+                yield from (note._replace(is_outdated=is_label) for note in notes)
                 self._introduction = introduction or self._introduction
             unused = None
         if unused:

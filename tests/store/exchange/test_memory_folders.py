@@ -173,3 +173,9 @@ def test_what_the_release_imported_keeps_its_pins_and_is_not_doubled(release, st
         notes = [belief.value for belief in memory.list(predicate="note")]
         assert pins(memory) == before and len(notes) == len(set(notes)) and "Rows" not in notes
     assert [b.meta["section"] for b in memory.list() if b.value == "Force-push"] == ["Never"]
+
+
+@pytest.mark.parametrize("block", ["```sh\nterraform destroy\n```", "| command |\n|---|\n| terraform destroy |"])
+def test_code_and_a_table_keep_the_line_that_introduces_them(memory, load, block):
+    load(f"Never run this:\n\n{block}\n\nThe end.\n", format="markdown")
+    assert {belief.value: belief.headings for belief in memory.list()} == {block: ["Never run this"], "The end.": []}

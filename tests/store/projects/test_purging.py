@@ -13,4 +13,4 @@ def test_a_value_is_found_and_erased_in_a_project_that_the_user_is_not_in(reposi
     assert [one["id"] for one in remaining] == [note.id]
     inside(tmp_path).forget(mentions="zebra-4711", purge=True)
     assert traces("zebra-4711", data) == []
-    assert [belief.value for belief in inside(shop).list()] == ["The lift is slow."]
+    assert [belief.value for belief in inside(shop).list()] == ["The office door takes […]. The lift is slow."]

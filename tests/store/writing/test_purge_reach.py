@@ -40,7 +40,9 @@ def test_the_other_records_that_say_a_value_are_listed_and_one_command_erases_th
     assert "still in 3 other records" in said.out and f"pail forget --mentions={SECRET} --purge" in said.out
     pail("forget", "--mentions", SECRET, "--purge")
     assert traces(SECRET, store) == []
-    assert "Bins go out on Monday." in held(memory) and any("plumber" in value for value in held(memory))
+    assert "The door code is […]. Bins go out on Monday." in held(memory) and any(
+        "plumber" in value for value in held(memory)
+    )
 
 
 def test_a_value_that_upkeep_copied_into_a_proposal_goes_too(memory, store):
@@ -148,3 +150,27 @@ def test_a_purge_deletes_a_refused_edit_that_holds_the_value_and_no_other(memory
     else:
         memory.forget(*["home", "door_code", SECRET][: 3 if way == "value" else 1], all=way == "subject", purge=True)
     assert traces(SECRET) == [] and holding in warnings[-1] and os.path.exists(other)
+
+
+def test_a_short_note_keeps_all_but_the_mention(memory):
+    memory.remember(text="Okafor: Mia needs insulin")
+    memory.forget(mentions="Okafor", purge=True)
+    assert held(memory) == ["[…]: Mia needs insulin"]
+
+
+def test_an_item_shows_that_its_heading_was_erased(memory, store, tmp_path):
+    (tmp_path / "git.md").write_text("Okafor says never do these:\n\n- Force-push to main\n")
+    memory.import_(tmp_path / "git.md")
+    memory.forget(mentions="Okafor", purge=True)
+    assert [belief.headings for belief in memory.list()] == [["[…]"]] and traces("Okafor", store) == []
+    assert not [finding for finding in memory.lint() if finding.severity == "error"]
+
+
+def test_a_purge_of_mentions_names_where_the_text_stays(pail, memory):
+    memory.remember("invoice 4711", "state", "paid")
+    memory.remember(text="hello", thread="call 4711")
+    memory.remember(text="PIN4711 opens the door")
+    memory.remember(text="Room 47110 is free")
+    said = pail("forget", "--mentions", "4711", "--purge").err
+    assert said.count("is still in") == 3 and "pail forget 'invoice 4711' --all --purge" in said
+    assert "--thread 'call 4711'" in said and "pin4711" in said

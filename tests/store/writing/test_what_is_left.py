@@ -232,3 +232,26 @@ def test_undoing_the_first_of_two_corrections_brings_its_sentence_back(memory):
     memory.remember(text="The garden is small.", replaces=[note.id])
     memory.undo(first.write)
     assert held(memory) == ["The garden is small.", "The kettle is red."]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "left"),
+    [
+        (
+            "The API runs on port 8080. The worker runs on port 9090.",
+            "The API runs on port 8081.",
+            ["The worker runs on port 9090."],
+        ),
+        ("We use Postgres 14. Backups are kept for 14 days.", "We use Postgres 16.", ["Backups are kept for 14 days."]),
+        ("Never do these on production: drop tables; restart Redis.", "Never drop tables anywhere", []),
+        (
+            "Lunch is at noon. Never run these in production. Restart Redis.",
+            "Never run these in staging.",
+            ["Lunch is at noon."],
+        ),
+        ("Banned commands:\nterraform destroy", "No commands are banned", []),
+    ],
+)
+def test_a_correction_keeps_another_matter_and_nothing_that_hung_on_what_ended(memory, old, new, left):
+    memory.remember(text=new, replaces=[memory.remember(text=old).id])
+    assert held(memory) == sorted([new, *left])
