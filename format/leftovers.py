@@ -19,7 +19,8 @@ MIN_OWN_WORDS = 4
 
 # Without one of these, what is left of its sentence would say something else.
 _GOVERNS = on_demand(r"\b(?:if|when|whenever|unless|until|once|before|after|never|no|not|nor|only)\b|n['’]t\b", re.I)
-_POINTS_ON = on_demand(r"[:：]\s|\b(?:these|following|below)\b", re.I)
+_POINTS_ON = on_demand(r"\b(?:these|following|below)\b", re.I)
+_PARAGRAPH_END, _FULL_STOP = on_demand(r"\n\s*\n"), on_demand(r"[.!?]\s|[。！？\n]")
 _NAME = on_demand(r"(?<=\s)[A-Z][\w.-]*\w|(?!\d\d?\b)\w*\d\w*")  # A small number turns up twice by chance.
 
 
@@ -88,7 +89,7 @@ def closest(text: str, among: Sequence[Span], said: str) -> list[Span]:
 
 def corrected_by(text: str, among: Sequence[Span], said: str) -> list[Span]:
     """The closest, less each that shares nothing with what was said but a part of what another does."""
-    wanted = rough_stems(said)
+    wanted = rough_stems(said := _GOVERNS().sub(" ", said))  # "Never" tells nothing of the matter.
     shared = {(start, end): rough_stems(text[start:end]) & wanted for start, end in closest(text, among, said)}
     kinds = set(map(frozenset, shared.values()))
     return [span for span, own in shared.items() if not any(own < other for other in kinds)]
@@ -141,16 +142,22 @@ def corrected_spans(text: str, corrected: Sequence[Span], others: Sequence[Span]
         name[0] for sentence in corrected for name in _NAME().finditer(text, *sentence) if _within(spans, name.span())
     )
     dropped = {words(name)[0] for name in names if words(name)} - set(words(said)) - FILLERS
-    spans += [(start, end) for start, end in others if not dropped.isdisjoint(words(text[start:end]))]
-    introduction = min((start for start, end in spans if _introduces(text[start:end])), default=len(text))
-    return spans + [sentence for sentence in others if sentence[0] > introduction and sentence not in spans]
+    return spans + [(start, end) for start, end in others if not dropped.isdisjoint(words(text[start:end]))]
 
 
-def _introduces(sentence: str) -> bool:
-    """As "Never do these:" does. Without it, what follows would say the opposite."""
-    return sentence.rstrip("*_").endswith((":", "：")) or bool(
-        _GOVERNS().search(sentence) and _POINTS_ON().search(sentence)
-    )
+def introduced_by(text: str, ending: Iterable[Span], among: Sequence[Span]) -> list[Span]:
+    """The sentences that hang on one which ends. Without "Never do these:", its items would say the opposite."""
+    found = []
+    for start, end in ending:
+        said, governs = text[start:end], _GOVERNS().search(text, start, end)
+        if said.rstrip("*_").endswith((":", "：")) or (governs and _POINTS_ON().search(said)):
+            stop = _PARAGRAPH_END().search(text, end + len(text[end:]) - len(text[end:].lstrip()))
+        elif governs and re.search(r"(?::\s|：).*[;；]$", said):
+            stop = _FULL_STOP().search(text, end)
+        else:
+            continue
+        found += [one for one in among if end <= one[0] < (stop.start() if stop else len(text))]
+    return found
 
 
 def _old_value(text: str, sentence: Span, said: str) -> list[Span]:

@@ -534,7 +534,9 @@ class Memory:
             hits = self.recall(query) if query and not query.isspace() else []
             branch, watched = current_branch(self._directory), self._stores.code.watched
             brief = self._read(
-                lambda view: compose(watched(view), self._agents, hits, budget, branch, terse, from_tools)
+                lambda view: compose(
+                    self._stores.layers, watched(view), self._agents, hits, budget, branch, terse, from_tools
+                )
             )
         if not (brief.ids or brief.left_out or query):
             # Every new agent starts with an empty brief.
@@ -558,6 +560,12 @@ class Memory:
         from pail.store.search.bearing import bearing_on
 
         return self._found(lambda view: bearing_on(self._stores.layers, view, self._agents, prompt, limit, seen))
+
+    def catch_up(self, shown: Sequence[str], *, ended_ids: Sequence[str] = (), since: str = "") -> results.CaughtUp:
+        """What has become of the beliefs whose ids were `shown`. `ended_ids` is from the last call, at `since`."""
+        from pail.store.reading.catching_up import catch_up
+
+        return self._read(lambda view: catch_up(view, shown, set(ended_ids), since))
 
     def topics(self) -> builtins.list[str]:
         """Predicates that hold something which no tool reported, the most used first. Of many, only some."""
@@ -872,7 +880,7 @@ class Memory:
 
         `move_out` first moves chats and facts about the user from a team's memory to the private one.
         """
-        from pail.store.projects import moving_out
+        from pail.store.projects import backup, moving_out
         from pail.store.upkeep.drift import drift_findings
         from pail.store.upkeep.lint import lint
 
@@ -882,7 +890,7 @@ class Memory:
         if (top := self._stores.code.top) and not any(one.code == "damaged_file" and not one.fixed for one in found):
             label, named = self._stores.label, self._stores.named
             found += self._read(lambda view: [label(named(name), one) for name, one in drift_findings(view, top)])
-        return found
+        return [*found, *backup.damage_in_others(self._stores, fix=fix)]
 
     @staticmethod
     def lint_okf(path: Location) -> builtins.list[results.Finding]:

@@ -14,6 +14,7 @@ from pail.store.files.sync import Synced as Synced
 from pail.store.librarian.filing import Extracted as Extracted
 from pail.store.projects.linking import ProjectMemory as ProjectMemory
 from pail.store.projects.news import News as News
+from pail.store.reading.catching_up import CaughtUp as CaughtUp
 from pail.store.reading.diff import Changed as Changed
 from pail.store.reading.log import Write as Write
 from pail.store.reasoning.answers import Answer as Answer

@@ -15,6 +15,7 @@ __all__ = [
     "Answer",
     "Belief",
     "Brief",
+    "CaughtUp",
     "Change",
     "Changed",
     "Compacted",

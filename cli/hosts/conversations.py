@@ -6,7 +6,7 @@ A second file says which project the conversation is in.
 import os
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -25,6 +25,8 @@ class Conversation(NamedTuple):
     is_compacted: bool = False  # And no brief has followed yet.
     has_all: bool = False  # Its brief left nothing out.
     all_seen_at: str | None = None  # The memory's fingerprint when it last held nothing that was not shown.
+    ended_ids: tuple[str, ...] = ()  # Those of the shown that it was told have ended,
+    checked: tuple[str, str | None] = ("", None)  # at this time, when the memory had this fingerprint.
     summaries: int | None = None  # How many its transcript had at the last prompt.
 
 
@@ -38,8 +40,9 @@ def _path(event: Event) -> str:
 
 def load(event: Event) -> Conversation:
     with suppress(OSError, ValueError, TypeError), open(_path(event), "rb") as file:
-        known = Conversation(**orjson.loads(file.read()))
-        return known._replace(shown_ids=tuple(known.shown_ids))
+        fields: dict[str, Any] = orjson.loads(file.read())
+        fields |= {name: tuple(one) for name, one in dict(fields).items() if isinstance(one, list)}
+        return Conversation(**fields)
     return Conversation()
 
 

@@ -13,7 +13,7 @@ from pail import __version__
 from pail.cli.mcp.roots import MoveTo, Roots
 from pail.cli.mcp.wire import stdio
 from pail.cli.tools.toolbox import Toolbox
-from pail.store.brief.compose import EMPTY
+from pail.store.reading.prompt_lines import EMPTY
 from pail.store.system.repository import find_repository
 
 # A read waits this long for the writes that were sent before it, which a language model can make slow.

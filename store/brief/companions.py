@@ -5,19 +5,24 @@ from functools import cache
 
 from pail.format.beliefs import Belief, Identity
 from pail.store.reading.pairs import last_statement
+from pail.store.reading.store import Store
 from pail.store.reading.together import with_its_later
 from pail.store.reading.view import View
 from pail.store.search.later import MAX_GROUP, STANDING_OUT, LaterBeliefs
-from pail.store.search.likeness import Likeness
+from pail.store.search.likeness import IndexedLikeness, Likeness
 
 
 class Companions:
-    """The hits have theirs from a search of the whole store. The rest are compared with `known`, by words alone."""
+    """The hits have theirs from a search of the whole store. The rest are compared by words alone.
 
-    def __init__(self, view: View, known: Iterable[Belief], hits: Sequence[Belief]) -> None:
+    That is with `known`, unless a line has weight and `beyond` is the store, which holds more than is known.
+    """
+
+    def __init__(self, view: View, known: Iterable[Belief], hits: Sequence[Belief], beyond: Store | None) -> None:
         self._known = {belief.identity: belief for belief in (*known, *hits)}
         self._hits = {hit.id: hit for hit in hits}
         self._view, self._likeness_for = view, cache(self._likeness)
+        self._widely = cache(lambda agent: IndexedLikeness(beyond, view, agent, None)) if beyond else self._likeness_for
         self._later = LaterBeliefs(view, self._likeness_for, {})
         self._groups: dict[Identity, list[Belief]] = {}
 
@@ -32,7 +37,7 @@ class Companions:
         if belief.identity not in self._groups:
             group = self._groups[belief.identity] = [belief]
             scores = {last_statement(belief)["id"]: weight * STANDING_OUT}
-            finder = LaterBeliefs(self._view, self._likeness_for, scores) if weight else self._later
+            finder = LaterBeliefs(self._view, self._widely, scores) if weight else self._later
             for older in group:
                 for later in finder.of(older) if len(group) < MAX_GROUP and older.id not in self._hits else ():
                     if all(later.identity != one.identity for one in group):

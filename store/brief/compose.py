@@ -15,6 +15,7 @@ from pail.store.brief.tasks import Task
 from pail.store.brief.waiting import waiting, waiting_line
 from pail.store.reading.pins import pinned
 from pail.store.reading.prompt_lines import (
+    EMPTY,
     MAX_NAME_TOKENS,
     Line,
     belief_line,
@@ -23,6 +24,7 @@ from pail.store.reading.prompt_lines import (
     one_line,
     tokens,
 )
+from pail.store.reading.store import Store
 from pail.store.reading.view import View
 
 PINNED, ESSENTIALS, PROFILE = "## Pinned", "## Rules and vital facts", "## Profile"
@@ -36,7 +38,6 @@ LONG_LINE_SHARE, LONG_LINE_TOKENS = 1 / 8, 56
 MIN_LINE_TOKENS = 8
 MIN_ROOM_FOR_MAP = 200
 
-EMPTY = "Memory holds nothing yet.\n"
 SHORT_FOOTER = "(more left out)"
 
 
@@ -161,14 +162,22 @@ def _footer(left_out: int, pins: int, any_cut: bool, records: int | None) -> str
 
 
 def brief(
-    view: View, agents: Sequence[str], hits: Sequence[Belief], budget: int, branch: str, terse: bool, from_tools: bool
+    store: Store,
+    view: View,
+    agents: Sequence[str],
+    hits: Sequence[Belief],
+    budget: int,
+    branch: str,
+    terse: bool,
+    from_tools: bool,
 ) -> Brief:
     """`hits` bear on the query, the best first. `branch` is the reader's."""
     overview = Overview(view, agents, budget, from_tools=from_tools)
     pins = list(filter(overview.admits, pinned(view, agents)))
     hits = [hit for hit in hits if hit.kind != TURN and overview.admits(hit)]
     known = list({belief.identity: belief for belief in (*overview.newest, *hits, *pins)}.values())
-    companions, pin_ids = Companions(view, known, hits), {pin.id for pin in pins}
+    companions = Companions(view, known, hits, None if overview.is_complete else store)
+    pin_ids = {pin.id for pin in pins}
 
     tasks, idle = dict[str, list[Belief]](), dict[str, list[Belief]]()
     for task in overview.tasks(branch):

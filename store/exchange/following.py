@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from pail.format.beliefs import Belief
 from pail.format.definition import Definition
-from pail.format.errors import Refused
-from pail.format.records import NOTE, Record, agent_of, observed, statement
+from pail.format.errors import Refused, excerpt
+from pail.format.records import NOTE, Record, agent_of, observed, short_id, statement
 from pail.format.times import NEVER, Time
 from pail.format.values import text_key
 from pail.store.exchange.changes import Change, ending, paired, removed, stated
@@ -88,6 +88,7 @@ class Following:
         self._expiring = {statement(g.about).fact for g in self._gone if g.belief and g.belief.valid_to and not g.ends}
         self._pair()
         self._write()
+        self._name_what_falls()
 
     def _belief(self, record_id: str) -> Belief | None:
         record = assertion(self._view, record_id)
@@ -309,6 +310,15 @@ class Following:
             draft = ending(gone.belief, gone.successor.record["id"] if gone.successor else None)
             self.rows.append((label, {**draft, "id": line.word_id, "meta": line.meta(gone.belief.agent)}))
             self.changes += [] if gone.successor else [removed(gone.belief)]
+
+    def _name_what_falls(self) -> None:
+        replaced = [present.replaces for present in self._present if present.replaces]
+        ending = [*replaced, *(gone.belief for gone in self._gone if gone.ends and gone.belief)]
+        ids = {record["id"] for belief in ending for record in belief.records}
+        citing = (r for one in sorted(ids) for r in self._view.citing(one) if one in r.get("because", ()))
+        for belief in {b.id: b for b in map(self._view.holding, citing) if b}.values():
+            named = f"{excerpt(belief.value)} [{short_id(belief.id)}]"
+            self.remarks.append(f"{named} rested on a line that has changed; state it again if it still holds")
 
     def _mark(self, place: int | str, mark: Record) -> None:
         self.rows.append((place, mark))

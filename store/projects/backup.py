@@ -1,4 +1,4 @@
-"""Compacting and syncing: all of the user's memories, or the one that was chosen.
+"""Compacting, checking and syncing: all of the user's memories, or the one that was chosen.
 
 A backup of all is a replica of the personal store that also holds `projects/NAME/`, a replica of each private store,
 and `cards/NAME.json`, which says whose that is.
@@ -6,10 +6,11 @@ and `cards/NAME.json`, which says whose that is.
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from pail.format.errors import NoStore, Notice, PailError, Refused, Remedy, Unavailable
+from pail.format.findings import Finding
 from pail.format.hashing import hex_digest
 from pail.format.records import PERSONAL
 from pail.store.backends.location import default_location
@@ -105,6 +106,26 @@ def compact(stores: Stores, embedder: str | None, *, all: bool, full: bool, vect
     return Compacted(*map(sum, zip(*_despite_failures(stores, work, chosen), strict=True)))
 
 
+def damage_in_others(stores: Stores, *, fix: bool) -> Iterator[Finding]:
+    """In what a backup covers beside the memories in use: the other projects', or in a backup those that it holds."""
+    from pail.store.upkeep.lint import lint_files
+
+    if stores.chosen:
+        return
+    if is_default(stores.personal):
+        in_use = {store.backend.location for store in stores.existing()}
+        places = [one.folder for one in _private() if one.folder not in in_use]
+    else:
+        places = [_replica_of(stores.personal, name) for name in _cards(stores.personal)]
+    for place in places:
+        for finding in lint_files(_open(stores, place), fix=fix):
+            yield finding._replace(file=f"{place}/{finding.file}")
+
+
+def _replica_of(backup: Store, name: str) -> str:
+    return f"{backup.backend.location.rstrip('/')}/projects/{name}"
+
+
 def sync(stores: Stores, other: Place, *, project: bool, all: bool, **how: Any) -> Synced:
     """`how` has push, pull, create and dry_run."""
     done = _sync(stores, other, project=project, all=all, **how)
@@ -176,7 +197,7 @@ def _sync_project(
     stores: Stores, backup: Store, name: str, local: Project | None, stored: Card | None, how: dict[str, Any]
 ) -> Synced:
     folder = os.path.join(projects_folder(), name)
-    replica = _open(stores, f"{backup.backend.location.rstrip('/')}/projects/{name}")
+    replica = _open(stores, _replica_of(backup, name))
     if stored and not local and not how["dry_run"] and not os.path.isdir(folder):
         Project(folder, stored).save()
         for other in projects():

@@ -14,7 +14,7 @@ from pail.store.reading.store import Store, listing_once
 from pail.store.reading.view import View
 
 _THE_WRITER = (DEFAULT_SUBJECT, "the user", "i", "me", "myself")
-_FIRST_PERSON = on_demand(r"(?<![^\s(])(?:I(?:['’]\w+)?|[Mm]y) \w")
+_FIRST_PERSON = on_demand(r"(?<![^\s(])(?:(?:I|[Ii]['’]\w+|my) \w|me\b)|(?:^|[.!?:] )(?:i|My) \w")
 
 
 @listing_once()
@@ -71,7 +71,7 @@ def is_for_one_person(said: Mapping[str, Any]) -> bool:
 
 
 def _is_private(said: Mapping[str, Any]) -> bool:
-    """A note with no subject is stored under the user too, but is about them only if it says "I" or "my"."""
+    """A note with no subject is stored under the user too, but is about them only if it says I, me or my."""
     if is_for_one_person(said):
         return True
     is_of_writer = _FIRST_PERSON().search(str(said.get("text") or said.get("value") or ""))

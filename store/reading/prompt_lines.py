@@ -11,6 +11,7 @@ from pail.format.showing import CUT_MARK as CUT_MARK
 from pail.format.showing import from_match, plain
 from pail.format.values import Value, value_text
 
+EMPTY = "Memory holds nothing yet.\n"
 CHARS_PER_TOKEN = 4
 LETTERS_PER_TOKEN = 5
 # A longer word is likely to be in no vocabulary, and so to be split finely.

@@ -30,6 +30,12 @@ def lint(store: Store, *, fix: bool = False) -> list[Finding]:
     return fixed + store.read(lambda snapshot: list(_findings(store, snapshot)), tolerant=True)
 
 
+def lint_files(store: Store, *, fix: bool) -> list[Finding]:
+    """Only the damage, which tells nothing of what a store holds."""
+    fixed = repair(store) if fix else []
+    return fixed + store.read(lambda files: [*file_findings(files, damaged_segments(store, files))], tolerant=True)
+
+
 def file_findings(snapshot: Snapshot, damaged: dict[FileInfo, Damaged]) -> Iterator[Finding]:
     remedy = "run `pail lint --fix`"
     for file, error in damaged.items():

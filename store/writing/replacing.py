@@ -122,6 +122,7 @@ def supersede(plan: Plan, old: Belief, new: Record, source: str | None) -> list[
         cause = f"it is not clear which part of the note {short_id(held.id)} was corrected, so all of it ends"
         plan.store.warn(f"{cause}; state again what is still true")
     spans = leftovers.corrected_spans(text, corrected, [one for one in others if one not in corrected], said) + same
+    spans += [one for one in leftovers.introduced_by(text, spans, among) if one not in spans]
     # Also for the last part that stands, since the end of another may yet be undone.
     is_part = corrected and leftovers.what_is_left(text, sorted(spans))
     facts = _facts_of(plan, held, corrected, said)

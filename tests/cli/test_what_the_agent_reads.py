@@ -130,3 +130,25 @@ def test_a_belief_that_has_drifted_comes_last(memory, monkeypatch):
     )
     monkeypatch.setattr("pail.format.beliefs.Belief.drift", drift)
     assert "gone.py" in memory.brief().text.splitlines()[-1]
+
+
+@pytest.mark.parametrize("size", [0, 600])
+def test_the_next_prompt_tells_once_what_became_of_what_was_shown(memory, size):
+    memory.remember_batch(fillers(size))
+    memory.remember("api", "deployment_target", "Fly.io")
+    rule = memory.remember(text="Never push to main", pin=True)
+    note = memory.remember(text="Mail goes by SendGrid. Lunch is at noon.")
+    secret = memory.remember(text="The safe opens with zebra")
+    memory.remember("move", "progress", "step 1")
+    assert all(text in said(memory) for text in ("Fly.io", "Never push", "SendGrid", "zebra"))
+    changes = {
+        "Heroku": lambda: memory.remember("api", "deployment_target", "Heroku"),
+        r"(?s)Fly.io.*Heroku \(past|Heroku \(past.*Fly.io": lambda: memory.undo(last=True),
+        r"Never push to main \(past, no longer true": lambda: memory.forget(id=rule.id),
+        "Postmark": lambda: memory.remember(text="Mail goes by Postmark", replaces=[note.id]),
+        "^$": lambda: (memory.remember("move", "progress", "step 2"), memory.forget(id=secret.id, purge=True)),
+    }
+    for expected, change in changes.items():
+        change()
+        assert re.search(expected, said(memory, "thanks"))
+        assert said(memory, "thanks") == ""

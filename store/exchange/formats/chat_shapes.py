@@ -15,6 +15,7 @@ _OTHER_ROLES = ("system", "developer", "tool", "function")
 _TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription")
 _THREAD_KEYS = ("conversation_id", "session_id", "sessionId", "thread_id", "chat_id")
 _CHATGPT_SPAN = "\ue200([^\ue200\ue201]*)\ue201"
+_REFUSAL = r"(?s)The user doesn't want to proceed with this tool use.*? the user said:\n(.+?)(?:\n\nNote: The user|\Z)"
 _TIME_KEYS = ("timestamp", "created_at", "createdAt", "create_time", "time", "date")
 
 
@@ -155,7 +156,10 @@ def _claude_code_answers(line: int, row: dict[str, Any], tools: dict[str, Any]) 
     for part in _objects(_object(row.get("message")).get("content")):
         if part.get("type") == "tool_use":
             tools[str(part.get("id"))] = part.get("name")
-        elif part.get("type") == "tool_result" and not part.get("is_error"):
+        elif part.get("type") == "tool_result" and part.get("is_error"):
+            if reason := re.match(_REFUSAL, _text(part.get("content"))):
+                yield from _answers(line, row.get("timestamp"), [("May I use this tool?", f"No. {reason[1].strip()}")])
+        elif part.get("type") == "tool_result":
             tool = tools.get(str(part.get("tool_use_id")))
             if tool == "AskUserQuestion" or (tool is None and "answers" in result):
                 pairs = _object(result.get("answers")).items()

@@ -189,3 +189,13 @@ def test_the_words_of_a_purged_speaker_can_be_said_on_another_day(memory, load):
     for who in ("user", "assistant"):
         memory.forget(who, all=True, purge=True)
     assert load(fork(claude_code(SAID)).replace("2025-03-01", "2025-03-02")).stored == 4
+
+
+def test_the_reason_for_refusing_a_tool_is_the_users_and_an_approved_plan_is_not(memory, load):
+    refusal = (
+        "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nuse pnpm"
+    )
+    refusal += "\n\nNote: The user's next message may contain a correction."
+    results = [{"type": "tool_result", "is_error": True, "content": text} for text in (refusal, f"exit 1\n{refusal}")]
+    load(lines(row("1", None, "user", "Implement the following plan:\n\n# Drop it"), row("2", "1", "user", results)))
+    assert values(memory) == ['User: (asked "May I use this tool?") No. use pnpm']

@@ -294,3 +294,10 @@ def test_after_any_edits_memory_holds_what_the_files_say(memory, sync, seed):
         assert {b.subject: b.value for b in memory.list(predicate="lives_in")} == dict(rows)
         if step == 5:
             memory.compact(full=True)
+
+
+def test_what_rested_on_a_changed_line_is_named(memory, sync, warnings):
+    sync(notes("Use pnpm"))
+    memory.remember("repo", "lockfile", "pnpm-lock", because=[next(memory.list()).id])
+    sync("Rules:\n" + notes("Use pnpm"))
+    assert any("'pnpm-lock'" in warning and "rested on a line" in warning for warning in warnings)

@@ -131,3 +131,17 @@ def test_a_restored_backup_goes_on_getting_the_projects(api, inside, tmp_path):
     inside(tmp_path).sync(backup, pull=True, create=True)
     inside(tmp_path / "api").remember("api", "goal", "ship")
     assert Memory().sync(backup, push=True).pushed == 1
+
+
+@pytest.mark.parametrize("place", ["backup", "here"])
+def test_lint_finds_damage_in_each_memory_that_a_backup_covers(api, inside, tmp_path, place):
+    api.sync(backup := tmp_path / "backup", create=True)
+    memory = Memory(backup) if place == "backup" else inside(tmp_path)
+    assert not [finding for finding in memory.lint() if finding.file]
+    folder = backup / "projects" if place == "backup" else Path(default_location() + "-projects")
+    file = next(file for file in folder.glob("*/wal/*") if b'"81"' in file.read_bytes())
+    file.chmod(0o600)
+    file.write_bytes(file.read_bytes().replace(b'"81"', b'"82"'))
+    assert [(one.code, one.file) for one in memory.lint() if one.file] == [("damaged_file", str(file))]
+    memory.lint(fix=True)
+    assert not [finding for finding in memory.lint() if finding.file]

@@ -142,8 +142,9 @@ def test_no_earlier_value_of_a_setting_is_shown_without_the_last(memory, count, 
     assert last in ids(memory.recall(asked, limit=1))
 
 
-def test_a_decision_is_not_briefed_without_its_later_note(memory):
+@pytest.mark.parametrize("newer", [200, 600])
+def test_a_decision_is_not_briefed_without_its_later_note(memory, newer):
     old = memory.remember(text="Our CI runs on Jenkins.", at="2025-01-01", kind="decision").id
     new = memory.remember(text="Our CI moved from Jenkins to GitHub Actions.", at="2025-02-01").id
-    memory.remember_batch({"text": f"Filler number {n}"} for n in range(200))
+    memory.remember_batch({"text": f"Filler number {n}"} for n in range(newer))
     assert {old, new} <= set(memory.brief().ids)

@@ -249,6 +249,14 @@ def test_undoing_the_first_of_two_corrections_brings_its_sentence_back(memory):
             "Never run these in staging.",
             ["Lunch is at noon."],
         ),
+        ("Never do these:\n- force push\n- skip CI", "Never do these without asking Bo", []),
+        (
+            "Never deploy on Friday: Ana is away. Bo owns billing.",
+            "Deploying on Friday is fine now",
+            ["Bo owns billing."],
+        ),
+        ("To deploy to Fly.io:\n- run make ship\n\nBo owns billing.", "We deploy to GKE now", ["Bo owns billing."]),
+        ("Never do these:\n- force push\n- skip CI", "Never skip the linter either", ["Never do these:\n- force push"]),
         ("Banned commands:\nterraform destroy", "No commands are banned", []),
     ],
 )
