@@ -22,7 +22,7 @@ def processes_with(home):
     return found
 
 
-@pytest.mark.parametrize("name", HOSTS)
+@pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "opencode"])
 def test_a_host_judges_with_nothing_of_its_own_switched_on(tmp_path, monkeypatch, name):
     host, machine = HOSTS[name], Machine(tmp_path)
     folder = os.path.dirname(installed(host.program))
