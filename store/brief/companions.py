@@ -11,6 +11,8 @@ from pail.store.reading.view import View
 from pail.store.search.later import MAX_GROUP, STANDING_OUT, LaterBeliefs
 from pail.store.search.likeness import IndexedLikeness, Likeness
 
+MAX_SEARCHED = 16  # Lines, the most important first. Each costs a search, while someone waits for their first prompt.
+
 
 class Companions:
     """The hits have theirs from a search of the whole store. The rest are compared by words alone.
@@ -37,7 +39,8 @@ class Companions:
         if belief.identity not in self._groups:
             group = self._groups[belief.identity] = [belief]
             scores = {last_statement(belief)["id"]: weight * STANDING_OUT}
-            finder = LaterBeliefs(self._view, self._widely, scores) if weight else self._later
+            likeness_for = self._widely if len(self._groups) <= MAX_SEARCHED else self._likeness_for
+            finder = LaterBeliefs(self._view, likeness_for, scores) if weight else self._later
             for older in group:
                 for later in finder.of(older) if len(group) < MAX_GROUP and older.id not in self._hits else ():
                     if all(later.identity != one.identity for one in group):
