@@ -265,7 +265,8 @@ class Memory:
         from pail.store.librarian.filing import file_statements
 
         rows = builtins.list(numbered_objects(statements, self._store.warn))
-        said = next((row for _, row in rows if isinstance(row, Mapping) and is_for_one_person(row)), details)
+        said = next((row for _, row in rows if isinstance(row, Mapping) and is_for_one_person(row)), None)
+        said = said or details | {"text": text}
         how: dict[str, Any] = {"pending": pending, "allow_secret": allow_secret}
         ties = {"personal": personal, "because": details.get("because")}
         return self._write(lambda store: file_statements(store, self.agent, (text, details), rows, **how), said, **ties)

@@ -11,9 +11,8 @@ WORD, HYPHENATED = re.compile(r"\w+"), re.compile(r"\b\w+(?:-\w+)+")
 _URL = re.compile(r"\b(?:[a-z][a-z+]{1,15}://|www\.|[\w.-]{1,64}@[\w-]+\.)[^\s`]+")
 _SPAN = re.compile(r"`([^`\n]+)`")
 _TOKEN = re.compile(r"[\w./@+~-]+(?:::\w+)*\(?")
-_TOUCHING_SCRIPT = re.compile(
-    r"[^\0-\u0dff\u1e00-\u1fff]"
-)  # As Thai, Chinese and Korean, whose words may touch a path.
+# Thai, Chinese, Korean and others, whose words may touch a path.
+_TOUCHING_SCRIPT = re.compile(r"[^\0-\u0dff\u1e00-\u1fff]")
 _CODE_SHAPE = re.compile(r"_[^\W_]|[^\W_]_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 _MEMBER = re.compile(r"[^\W\d]\w+\.[^\W\d]\w+")
 _SIGN_OF_CODE = re.compile(r"[`/_(]|\.\S|file|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")  # Every mention has one.

@@ -27,8 +27,11 @@ def catch_up(view: View, shown_ids: Iterable[str], ended_ids: Collection[str], s
             lost = [part for part in belief.ended_parts if (part.ended_at or "") > since]
             changed = [belief] if lost or shown_id in ended_ids else []
             changed += filter(None, map(view.last_of, lost))
+        elif shown_id in ended_ids:
+            continue
         else:
-            changed = [] if shown_id in ended_ids else [view.last_of(belief) or belief]
+            said_again = view.beliefs(belief.agent, belief.subject, belief.predicate, [belief.value])
+            changed = [view.last_of(belief) or next(iter(said_again), belief)]
         news.update((one.id, one) for one in changed)
     return CaughtUp([*news.values()], [one for one, belief in now.items() if not belief or belief.status != ACTIVE])
 

@@ -152,3 +152,11 @@ def test_the_next_prompt_tells_once_what_became_of_what_was_shown(memory, size):
         change()
         assert re.search(expected, said(memory, "thanks"))
         assert said(memory, "thanks") == ""
+
+
+def test_what_was_forgotten_and_said_again_is_not_called_past(memory):
+    rule = memory.remember(text="Never push to main")
+    said(memory)
+    memory.forget(id=rule.id)
+    memory.remember(text="Never push to main")
+    assert "past" not in said(memory, "may I push to main?")
