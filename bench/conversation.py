@@ -74,6 +74,7 @@ def measure(memory: Memory, made: list[Entry], kind: str, chance: random.Random)
             reached.append(made[number]["text"] in context)
         costs.append(tokens(context))
         in_cut_file += [ends[number] <= costs[-1] for number in needed]
+    paired = [bool(hit.later) for number in asked for hit in memory.recall(made[number][kind])[:1]]
     box = Toolbox(lambda warn: memory, with_hooks=True)
     tools = [{"name": one.name, "description": one.description, "input_schema": one.schema} for one in box.tools]
     return {
@@ -85,6 +86,7 @@ def measure(memory: Memory, made: list[Entry], kind: str, chance: random.Random)
         "silent": mean(silent),
         "whole file's tokens": ends[-1],
         "cut file reached": mean(in_cut_file),
+        "first hit has a later note": mean(paired),
     }
 
 
