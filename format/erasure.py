@@ -71,6 +71,7 @@ class Erasures:
         self._scopes = {record["scope"] for record in self.records}
         self._by_match: dict[str, list[Record]] = {}
         self._by_text: dict[tuple[str, str, int], list[Record]] = {}
+        self.ids_by_length: dict[int, set[str]] = {}  # Of the texts that a purge has blanked.
         self._drops: dict[tuple[str, str | None], set[str]] = {}  # By the id and layer of a store-wide record.
         store_wide = {hex_digest(salt, *STORE_WIDE) for salt in self.salts}
         for record in self.records:
@@ -79,6 +80,7 @@ class Erasures:
             self._by_match.setdefault(record["match"], []).append(record)
             for seen in record.get("ids", ()) if "chars" in record else ():
                 self._by_text.setdefault((record["scope"], seen, record["chars"]), []).append(record)
+                self.ids_by_length.setdefault(record["chars"], set()).add(seen)
         self._fingerprint = ""
         self._salts_by_scope: dict[Selector, list[str]] = {}
         self._sets: dict[tuple[int, str], frozenset[str]] = {}

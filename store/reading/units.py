@@ -141,6 +141,11 @@ class Units:
 
         # A retraction may name a belief by a confirmation that was undone since.
         stated = [record for _, _, record in snapshot.with_undone().find(spans, prefix, states_one)]
+        # Until a purge has rewritten its file, a text that it blanked is indexed by what it said before.
+        lengths = {len(value) for value in values if isinstance(value, str)}
+        for one in sorted(one for length in lengths for one in snapshot.erasures.ids_by_length.get(length, ())):
+            blanked = (r for r in snapshot.with_undone().with_id(one) if sort_key(r).startswith(prefix))
+            stated += [record for record in blanked if states_one(record) and record not in stated]
         wide = self._untargeted(agent, predicate, prefix)
         records = [record for record in stated if not snapshot.effective.is_undone(record)] + wide
         known = ids = {record["id"] for record in (*stated, *wide)}

@@ -32,6 +32,8 @@ RARE_SEEDS = {
     "two purges come in either order": 13864,
     "a purged subject has a value under a predicate's old name": 21954,
     "a writer saw a purge under only one of its names": 32962,
+    "a pinned note is read while the purge that blanked it is unfinished": 43188,
+    "such a note is corrected": 53531,
 }
 
 
