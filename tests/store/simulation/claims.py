@@ -55,7 +55,7 @@ class Race:
 
     def purge(self):
         try:
-            self.memory.remember("job", "token", "hush", if_absent=True)
+            self.memory.remember("job", "token", "hush-hush", if_absent=True)
         except Refused as error:
             assert error.code == "condition_failed", error
         self.memory.forget("job", "token", all=True, purge=True)
@@ -86,7 +86,7 @@ class Race:
     def check_purge(self):
         self.memory.forget("job", all=True, purge=True)
         text = b"".join(data + b"".join(salvage_lines(data)) for data in self.replica.files().values())
-        left = [value for value in ("hush", *(claim.value for claim in self.made)) if value.encode() in text]
+        left = [value for value in ("hush-hush", *(claim.value for claim in self.made)) if value.encode() in text]
         assert not left, f"a purged value is still in a file: {left}"
 
 

@@ -25,7 +25,7 @@ def create(backend):
 def records_of(writes, *, pins_first=False):
     """One write. A pin was a setting."""
     now = clock.now()
-    write = clock.new_write(now)[:11] + "0" + clock.token(2)
+    write = clock.new_write(now)[:11] + "0" + max("0001", clock.token(2))  # All zeros would mean no write.
     said = [{"subject": one.subject, "predicate": one.predicate, "value": one.value, "saw": []} for one in writes]
     records = [finish({"id": clock.new_id(), **fields, "recorded_at": now, "write": write}) for fields in said]
     if pins_first:
