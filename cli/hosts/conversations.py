@@ -25,8 +25,9 @@ class Conversation(NamedTuple):
     is_compacted: bool = False  # And no brief has followed yet.
     has_all: bool = False  # Its brief left nothing out.
     all_seen_at: str | None = None  # The memory's fingerprint when it last held nothing that was not shown.
-    ended_ids: tuple[str, ...] = ()  # Those of the shown that it was told have ended,
-    checked: tuple[str, str | None] = ("", None)  # at this time, when the memory had this fingerprint.
+    ended_ids: tuple[str, ...] = ()  # Those of the shown that had ended at the last check.
+    checked_at: str = ""
+    checked_state: str | None = None  # The memory's fingerprint then.
     summaries: int | None = None  # How many its transcript had at the last prompt.
 
 

@@ -42,7 +42,7 @@ _A_TOOL_SAID = "Reported by a tool:"
 @listing_once()
 def context(memory: "Memory", event: Event) -> str:
     """The text to add to the conversation, or none. It is noted as shown."""
-    person.note_typed(event, _turn(event))
+    person.note_typed(event, turn := _turn(event))
     known = was_known = conversations.load(event)
     parts = []
     if event.moment == START:
@@ -54,15 +54,16 @@ def context(memory: "Memory", event: Event) -> str:
         brief = memory.brief(budget=BRIEF_TOKENS if event.moment == START else BRIEF_BESIDE_PROMPT_TOKENS, terse=True)
         kept = known.shown_ids if event.is_resumed and not is_compacted else ()
         known = Conversation(tuple({*kept, *brief.ids}), clock.now(), has_all=_is_all(brief))
-        known = known._replace(all_seen_at=state if known.has_all else None, checked=(known.briefed_at, state))
+        known = known._replace(all_seen_at=state if known.has_all else None)
+        known = known._replace(checked_at=known.briefed_at, checked_state=state)
         parts.append(f"{BRIEF_HEADING}\n\n{brief.text.rstrip()}")
         parts[-1] += f"\n{HOW_TO_SETTLE}" if "see the later [" in brief.text else ""
-    elif event.moment == PROMPT and known.shown_ids and (state is None or state != known.checked[1]):
+    elif event.moment == PROMPT and known.shown_ids and (state is None or state != known.checked_state):
         known, news = _caught_up(memory, known, state)
         parts += ["\n".join([NEWS_HEADING, *news])] if news else []
     if event.moment == PROMPT and _has_seen_all(memory, known, state):
         known = known._replace(all_seen_at=state)
-    elif event.moment == PROMPT and (fresh := _not_yet_shown(memory, event, known)):
+    elif event.moment == PROMPT and turn and (fresh := _not_yet_shown(memory, turn, known)):
         known = known._replace(shown_ids=(*known.shown_ids, *(belief.id for belief in fresh)))
         parts.append("\n".join([PROMPT_HEADING, *_lines(fresh, memory.agent)]))
         parts[-1] += f"\n{HOW_TO_SETTLE}" if any(belief.later for belief in fresh) else ""
@@ -83,11 +84,11 @@ def _is_all(brief: "Brief") -> bool:
 def _caught_up(memory: "Memory", known: Conversation, state: str | None) -> tuple[Conversation, list[str]]:
     """Whatever the prompt is about, since the model still reads what it was shown."""
     time = clock.now()
-    news, ended_ids = memory.catch_up(known.shown_ids, ended_ids=known.ended_ids, since=known.checked[0])
+    news, ended_ids = memory.catch_up(known.shown_ids, ended_ids=known.ended_ids, since=known.checked_at)
     told, more = news[:MAX_NEWS], len(news) - MAX_NEWS
     shown_ids = tuple(dict.fromkeys([*known.shown_ids, *(belief.id for belief in told)]))
     lines = _lines(told, memory.agent) + ([f"And {more:,} more; `pail brief` has what holds."] if more > 0 else [])
-    return known._replace(shown_ids=shown_ids, ended_ids=tuple(ended_ids), checked=(time, state)), lines
+    return known._replace(shown_ids=shown_ids, ended_ids=tuple(ended_ids), checked_at=time, checked_state=state), lines
 
 
 def _has_seen_all(memory: "Memory", known: Conversation, state: str | None) -> bool:
@@ -98,10 +99,8 @@ def _has_seen_all(memory: "Memory", known: Conversation, state: str | None) -> b
     return now is not None and _is_all(now) and set(now.ids) <= set(known.shown_ids)
 
 
-def _not_yet_shown(memory: "Memory", event: Event, known: Conversation) -> list[Belief]:
+def _not_yet_shown(memory: "Memory", turn: Record, known: Conversation) -> list[Belief]:
     # A turn lacks the text that the host put in, which may be the brief. It starts with the speaker's name.
-    if not (turn := _turn(event)):
-        return []
     found = memory.bearing_on(turn["value"].partition(": ")[2], limit=MAX_CANDIDATES, seen=known.shown_ids)
 
     def was_just_said(belief: Belief) -> bool:

@@ -74,8 +74,8 @@ def _is_private(said: Mapping[str, Any]) -> bool:
     """A note with no subject is stored under the user too, but is about them only if it says I, me or my."""
     if is_for_one_person(said):
         return True
-    is_of_writer = _FIRST_PERSON().search(str(said.get("text") or said.get("value") or ""))
-    return _is_about_user(said) and bool(said.get("subject") or is_of_writer)
+    text = said.get("text") or said.get("value") or ""
+    return _is_about_user(said) and bool(said.get("subject") or _FIRST_PERSON().search(str(text)))
 
 
 def check_is_for_team(record: Record) -> None:

@@ -39,15 +39,12 @@ class _Words:
         self._text = value_text(record["value"])[:MAX_READ_CHARS]
         about = "" if record["subject"] == DEFAULT_SUBJECT else record["subject"]
         self._about = frozenset(words.stems(about if record["predicate"] == NOTE else f"{about} {record['predicate']}"))
-        self.all = self._about.union(words.stems(self._text))
+        self.in_order = [*sorted(self._about), *words.stems(self._text)]
+        self.all = frozenset(self.in_order)
 
     @cached_property
     def without_numbers(self) -> frozenset[str]:
         return frozenset(stem for stem in self.all if not stem[0].isdigit())
-
-    @cached_property
-    def in_order(self) -> list[str]:
-        return [*sorted(self._about), *words.stems(self._text)]
 
     @cached_property
     def by_sentence(self) -> list[frozenset[str]]:
