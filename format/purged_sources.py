@@ -10,9 +10,9 @@ from itertools import islice
 
 from pail.format.erasure import value_mark
 from pail.format.hashing import hex_digest
-from pail.format.records import IMPORTED_FROM, NOTE, TURN, Record, agent_of, observed
+from pail.format.records import ASSISTANT, IMPORTED_FROM, NOTE, TURN, Record, agent_of, observed
 from pail.format.times import Time
-from pail.format.turns import ASSISTANT, USER, period_of
+from pail.format.turns import USER, period_of
 from pail.format.values import text_key, value_key, value_text
 
 MAX_MARKS_PER_STUB = 200_000

@@ -22,6 +22,7 @@ SHARED = "shared"
 NOTE = "note"
 TURN = "turn"  # The kind of a note that is one turn of a conversation.
 DEFAULT_SUBJECT = "user"
+ASSISTANT = "assistant"  # The subject of its turns in a chat.
 USER_STATED, AGENT_INFERRED, TOOL_RESULT = SOURCES = "user_stated", "agent_inferred", "tool_result"
 TASK_PREDICATES = ("goal", "plan", "progress", "next_step")
 SIGNS_OF_A_TASK = ("goal", "progress", "next_step")  # A `plan` alone may be a customer's.

@@ -7,11 +7,11 @@ from contextlib import suppress
 import orjson
 
 from pail.format.hashing import hex_digest
-from pail.format.records import AGENT_INFERRED, DEFAULT_SUBJECT, ID_BYTES, NOTE, TURN, USER_STATED, Record
+from pail.format.records import AGENT_INFERRED, ASSISTANT, DEFAULT_SUBJECT, ID_BYTES, NOTE, TURN, USER_STATED, Record
 from pail.format.secrets import blank_secrets
 from pail.format.times import Time, TimeInput, to_seconds
 
-USER, ASSISTANT = DEFAULT_SUBJECT, "assistant"
+USER = DEFAULT_SUBJECT
 MAX_TURN_CHARS = 20_000
 HOOK_DELAY_S = 5  # A hook dates a turn up to this much later than its transcript does.
 MEMORY_TAG = "pail-memory"  # What a hook wraps memories in, so that they are never stored again as a turn.

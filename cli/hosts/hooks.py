@@ -7,8 +7,8 @@ from pail.cli.hosts import conversations, person
 from pail.cli.hosts.conversations import Conversation
 from pail.cli.hosts.events import PROMPT, START, Event, summaries
 from pail.format.beliefs import Belief
-from pail.format.records import AGENT_INFERRED, USER_STATED, Record
-from pail.format.turns import ASSISTANT, MEMORY_TAG, USER, turn_record
+from pail.format.records import AGENT_INFERRED, ASSISTANT, USER_STATED, Record
+from pail.format.turns import MEMORY_TAG, USER, turn_record
 from pail.store.reading.prompt_lines import belief_line
 from pail.store.reading.store import listing_once
 from pail.store.reading.together import within_limit

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pail.format.erasure import value_mark
 from pail.format.errors import Refused
 from pail.format.purged_sources import PurgedSources
-from pail.format.records import NAMELESS_PREFIX, NOTE, TURN, Record, key_prefix, observed
+from pail.format.records import ASSISTANT, NAMELESS_PREFIX, NOTE, TURN, Record, key_prefix, observed
 from pail.format.times import Time, parse_time, seconds_between
-from pail.format.turns import ASSISTANT, USER, period_of, turn_id
+from pail.format.turns import USER, period_of, turn_id
 from pail.format.values import value_key
 from pail.store.reading.snapshot import Snapshot
 from pail.store.reading.store import Store

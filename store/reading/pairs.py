@@ -6,6 +6,7 @@ from itertools import islice
 from pail.format.beliefs import ACTIVE, Belief
 from pail.format.records import (
     AGENT_INFERRED,
+    ASSISTANT,
     DEFAULT_SUBJECT,
     IMPORTED_FROM,
     NOTE,
@@ -66,9 +67,9 @@ def may_follow(view: View, older: Record, later: Record) -> bool:
         return False
     subjects = [text_key(record["subject"]) for record in (older, later)]
     if NOTE in predicates:
-        # A note that was given no subject may be about anything.
+        # A note that was given no subject may be about anything, but an assistant's reply is no word on it.
         about = {one for one, r in zip(subjects, (older, later), strict=True) if r["predicate"] == NOTE}
-        return subjects[0] == subjects[1] or DEFAULT_SUBJECT in about
+        return subjects[0] == subjects[1] or (DEFAULT_SUBJECT in about and ASSISTANT not in about)
     # A definition has settled all that is under one predicate, and whoever declared two meant two things.
     return subjects[0] == subjects[1] and len(predicates) == 2 and not predicates <= view.schema.declared.keys()
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from pail.format.errors import Refused, Remedy
 from pail.format.hashing import hex_digest
-from pail.format.records import DEFAULT_SUBJECT, NOTE, Record
+from pail.format.records import ASSISTANT, DEFAULT_SUBJECT, NOTE, Record
 from pail.format.schema import Schema
 from pail.format.secrets import BLANK, blank_secrets
-from pail.format.turns import ASSISTANT, outside_injected_tags, shortened, turn_record
+from pail.format.turns import outside_injected_tags, shortened, turn_record
 from pail.store.exchange.cells import Dates
 from pail.store.exchange.forks import FORKED_FROM, Chat
 from pail.store.exchange.formats.chat_files import ChatFile, CutShort, files_of, reader_for, rows_of
