@@ -1,9 +1,12 @@
 """The current beliefs that a new assertion may replace. They are only shown: the caller decides."""
 
+from collections.abc import Iterator
 from copy import copy
+from heapq import nlargest
+from itertools import islice
 
-from pail.format.beliefs import Belief
-from pail.format.records import Record
+from pail.format.beliefs import Belief, Identity
+from pail.format.records import Record, fold_order
 from pail.store.reading import pairs
 from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
@@ -12,9 +15,9 @@ from pail.store.search.documents import Corpus
 from pail.store.search.likeness import IndexedLikeness, Likeness
 from pail.store.search.opening import open_meanings
 
-MAX_CANDIDATES = 3
-FIRST_NEIGHBOURS, MAX_NEIGHBOURS = 24, 768
-MIN_LIKENESS, MIN_LIKENESS_BY_WORDS = 0.28, 0.2
+MAX_CANDIDATES, MAX_WEIGHED = 3, 8
+NEIGHBOURS = 24, 96, 768
+MIN_LIKENESS, MIN_LIKENESS_BY_WORDS = 0.3, 0.2
 MIN_SHARE_OF_BEST = 0.5
 
 
@@ -30,27 +33,30 @@ def candidates(store: Store, view: View, agent: str, record: Record) -> list[Bel
     return closest(view, open_likeness(store, view, agent), record)
 
 
-def closest(view: View, likeness: Likeness, record: Record, share_of_least: float = 1) -> list[Belief]:
-    count = FIRST_NEIGHBOURS
-    least = share_of_least * (MIN_LIKENESS if likeness.has_meanings else MIN_LIKENESS_BY_WORDS)
-    while True:
-        around, found = likeness.nearest(record, count), list[Belief]()
+def closest(view: View, likeness: Likeness, record: Record) -> list[Belief]:
+    """Of more than fit, the closest ones and the latest: among many alike, it is mostly that one which is meant."""
+    least = MIN_LIKENESS if likeness.has_meanings else MIN_LIKENESS_BY_WORDS
+    found = sorted(islice(_alike(view, likeness, record, least), MAX_WEIGHED), key=lambda one: -(one.score or 0))
+    found = [one for one in found if (one.score or 0) >= max(least, MIN_SHARE_OF_BEST * (found[0].score or 0))]
+    best, rest = found[: MAX_CANDIDATES - 1], found[MAX_CANDIDATES - 1 :]
+    return best + nlargest(1, rest, key=lambda one: fold_order(pairs.last_statement(one)))
+
+
+def _alike(view: View, likeness: Likeness, record: Record, least: float) -> Iterator[Belief]:
+    met = set[Identity]()
+    for count in NEIGHBOURS:  # Ended beliefs may fill a short list.
+        around = [each for each in likeness.nearest(record, count) if each[0] >= least]
         for alike, other in around:
-            if alike < least or (len(found) >= MAX_CANDIDATES and alike < (found[MAX_CANDIDATES - 1].score or 0)):
-                count = MAX_NEIGHBOURS
-                break
             older = view.holding(other) if pairs.may_replace(view, other, record) else None
-            if older and all(older.identity != one.identity for one in found) and _is_open(view, older, record):
-                found.append(older := copy(older))
+            if older and older.identity not in met and _is_open(view, older, record):
+                met.add(older.identity)
+                older = copy(older)
                 older.score = round(
                     likeness.between(record, pairs.last_statement(older)) if older.ended_parts else alike, 4
                 )
-                found.sort(key=lambda belief: belief.score or 0, reverse=True)
-        # Ended beliefs may fill the list.
-        if len(around) < count or count >= MAX_NEIGHBOURS:
-            least = max([least, *(MIN_SHARE_OF_BEST * (belief.score or 0) for belief in found)])
-            return [belief for belief in found if (belief.score or 0) >= least][:MAX_CANDIDATES]
-        count *= 4
+                yield older
+        if len(around) < count:
+            return
 
 
 def _is_open(view: View, older: Belief, record: Record) -> bool:

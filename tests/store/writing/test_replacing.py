@@ -175,3 +175,11 @@ def test_an_id_that_two_replicas_gave_to_two_facts_ends_only_the_one_that_was_me
     else:
         assert memory.remember(text="Zoe has gone off it", replaces=[tea.id]).ended == ["tea"]
     assert [belief.value for belief in memory.recall(predicate="likes")] == ["jam"]
+
+
+def test_among_many_alike_the_latest_is_a_candidate(memory):
+    for day, thing in enumerate(("bread", "milk", "eggs", "jam"), 1):
+        memory.remember(text=f"Bought the {thing}, so take it off the shopping list.", at=f"2025-03-0{day}")
+    wanted = memory.remember(text="Put tea on the shopping list.", at="2025-03-09").id
+    checked = memory.remember(text="Bought the tea, so take it off the shopping list.", check=True, dry_run=True)
+    assert len(checked.candidates) == 3 and checked.candidates[-1].id == wanted
