@@ -21,20 +21,19 @@ from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
 from pail.store.reading.together import with_its_later, within_limit
 from pail.store.reading.view import View
-from pail.store.search.likeness import Likeness
+from pail.store.search.likeness import Likeness, compared_stems
 from pail.store.search.recall import search
 
 MAX_TESTED = 4  # And those before them that were seen, which may have a new later one.
 MAX_SEEN = 12
 MIN_SHARE_OF_BEST = 0.6  # Of the best hit's score.
-# Nearness is the similarity in meaning, and these shares of the hit's score and of its overlap in words.
-SCORE_SHARE, OVERLAP_SHARE = 0.15, 0.5
-SHARED_NAME = 0.1  # It adds this much.
-MIN_NEARNESS = 0.29
+# Nearness is the similarity in meaning, a share of the hit's score, and this much for a name that both have.
+SCORE_SHARE, SHARED_NAME = 0.25, 0.15
+MIN_NEARNESS = 0.305
 NEARNESS_PER_DECADE = 0.1  # Above 100 records. In a large store, chance matches are better.
 # To a model, all small talk is alike. So each word short of this many needs more, as far as the hit lacks the others.
 SHORT_WORDS, PER_MISSING_WORD = 8, 0.09
-TELLING_BYTES = 4
+TELLING_BYTES, TELLING_BYTES_BY_WORDS = 3, 4
 # Without a model: the overlap that is needed with one telling word, and with more.
 MIN_OVERLAP_OF_ONE, MIN_OVERLAP_OF_MORE = 0.45, 0.15
 MAX_SKIPPED_TURNS = 200
@@ -70,20 +69,20 @@ def bearing_on(
 def _bears(likeness: Likeness, hit: Belief, request: str) -> bool:
     record = last_statement(hit)
     overlap, shared = likeness.shared_with(record, request)
-    content = [pair for pair in words.word_pairs(request) if pair[0] not in words.STOP_WORDS]
+    similarity = likeness.to_question(record, request)
+    pairs = zip(words.plain_words(request), compared_stems(request), strict=True)
+    content = [pair for pair in pairs if pair[0] not in words.STOP_WORDS]
     # A short word is mostly grammar, unless it is written as a name is.
     names = words.plain_words(" ".join(re.findall(r"\b\w+[A-Z\d]\w*|(?<=\w )[A-Z]\w*", request)))
     telling_names = {stem for plain, stem in content if stem in shared and plain in names}
-    telling = telling_names | {
-        stem for plain, stem in content if stem in shared and len(plain.encode()) >= TELLING_BYTES
-    }
-    if (similarity := likeness.to_question(record, request)) is None:
+    least_bytes = TELLING_BYTES_BY_WORDS if similarity is None else TELLING_BYTES
+    telling = telling_names | {stem for plain, stem in content if stem in shared and len(plain.encode()) >= least_bytes}
+    if similarity is None:
         # Words that the whole store has weigh little in the overlap, though they may be most of what was asked.
         if len(telling) > max(1, len(set(content)) / 2):
             return True
         return bool(telling) and overlap >= (MIN_OVERLAP_OF_MORE if len(telling) > 1 else MIN_OVERLAP_OF_ONE)
     nearness = similarity + SCORE_SHARE * (hit.score or 0) + SHARED_NAME * bool(telling_names)
-    nearness += OVERLAP_SHARE * overlap if len(telling) > 1 else 0  # One word may have several senses.
     least = MIN_NEARNESS + NEARNESS_PER_DECADE * log10(max(1, likeness.documents / 100))
     missing_words = max(0, SHORT_WORDS - len(request.split()))
     return nearness >= least + PER_MISSING_WORD * missing_words * (1 - len(telling) / max(1, len(set(content))))

@@ -310,8 +310,9 @@ class Keywords:
         return self._documents([*places, *(("", at) for at in recent)]), more
 
     def index_words(self, stem: str) -> list[str]:
-        """The stem, and what stands in the index for each predicate that has it in its name."""
-        return [stem, *(words.predicate_word(predicate) for predicate, name, _ in self._predicates if stem in name)]
+        """The stem, in other scripts with any ending, and what stands for each predicate that has it in its name."""
+        forms = [stem] if stem.isascii() or len(stem) < MIN_INFLECTED_CHARS else self.starting(stem, MAX_COMPLETIONS)
+        return [*forms, *(words.predicate_word(predicate) for predicate, name, _ in self._predicates if stem in name)]
 
     def holding(self, weights: dict[str, float], limit: int) -> list[Place]:
         """The documents with the most of these stems, by weight: at most `limit` from each index."""

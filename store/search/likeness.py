@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from pail.store.search.meanings import Directions, Meanings
 
 MEANING_SHARE = 0.6
+KEPT_LETTERS = 5
+FEW_NOTES, LIKENESS_AMONG_FEW = 10, 0.3  # So few cannot show that "the" and "is" are common.
 MAX_SEARCHED_WORDS = 12
 MAX_REPEATS = 4000
 MAX_READ_CHARS = 2000
@@ -34,12 +36,19 @@ SAME_START_SHARE = 0.65
 FULL_WORD_BYTES = 5
 
 
+def compared_stems(text: str) -> list[str]:
+    """The stemmer leaves other scripts alone, so their words lose their endings by length."""
+    return [stem if stem.isascii() else stem[:KEPT_LETTERS] for stem in words.stems(text)]
+
+
 class _Words:
     def __init__(self, record: Record) -> None:
         self._text = value_text(record["value"])[:MAX_READ_CHARS]
         about = "" if record["subject"] == DEFAULT_SUBJECT else record["subject"]
-        self._about = frozenset(words.stems(about if record["predicate"] == NOTE else f"{about} {record['predicate']}"))
-        self.in_order = [*sorted(self._about), *words.stems(self._text)]
+        self._about = frozenset(
+            compared_stems(about if record["predicate"] == NOTE else f"{about} {record['predicate']}")
+        )
+        self.in_order = [*sorted(self._about), *compared_stems(self._text)]
         self.all = frozenset(self.in_order)
 
     @cached_property
@@ -49,7 +58,7 @@ class _Words:
     @cached_property
     def by_sentence(self) -> list[frozenset[str]]:
         spans = sentences(self._text)
-        return [self._about.union(words.stems(self._text[a:b])) for a, b in spans] if len(spans) > 1 else [self.all]
+        return [self._about.union(compared_stems(self._text[a:b])) for a, b in spans] if len(spans) > 1 else [self.all]
 
 
 class Likeness:
@@ -111,12 +120,12 @@ class Likeness:
         return None
 
     def crowding(self, record: Record) -> float:
-        """How like it is to those that are nearest to it in meaning, if there are vectors."""
-        return 0.0
+        """How like it is to those that are nearest to it in meaning. Without vectors, what any note may have."""
+        return LIKENESS_AMONG_FEW * FEW_NOTES / (FEW_NOTES + self.documents)
 
     def shared_with(self, record: Record, text: str) -> tuple[float, frozenset[str]]:
         """How much a text overlaps with the closest of its sentences, and in which stems."""
-        asked = frozenset(words.stems(text))
+        asked = frozenset(compared_stems(text))
         own = self._words_of(record)
         return max(
             ((self._overlap(asked, one), asked & one) for one in (own.all, *own.by_sentence)), key=lambda e: e[0]
@@ -206,7 +215,7 @@ class IndexedLikeness(Likeness):
 
     def crowding(self, record: Record) -> float:
         vectors = self._vectors_of(record)
-        return self._meanings.crowding(vectors) if vectors and self._meanings else 0.0
+        return self._meanings.crowding(vectors) if vectors and self._meanings else super().crowding(record)
 
     def _similarity(self, one: Record, other: Record) -> float | None:
         mine, theirs = self._vectors_of(one), self._vectors_of(other)

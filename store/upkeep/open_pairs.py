@@ -1,6 +1,7 @@
 """The pairs of an older belief and a later note that nobody has settled, and having a host's model judge them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import cache, partial
 from heapq import merge
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from pail.store.reading import pairs
 from pail.store.reading.newest import newest_first
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
+from pail.store.search.later import NEIGHBOURS, LaterBeliefs
 from pail.store.search.likeness import Likeness
 from pail.store.search.nominating import closest, open_likeness
 from pail.store.upkeep.seen import Seen
@@ -26,8 +28,6 @@ from pail.store.writing.plan import Plan, one_write
 PAIRS_PER_CALL = 25
 MAX_CALLS = 8
 MAX_NOTES_SEARCHED = 2000
-# Lower than for a hint after a write: a capable model can be shown pairs that turn out to have nothing in common.
-SHARE_OF_LEAST = 0.6
 
 # Takes the agent, what was done as in `Extracted.facts`, the reason and the write.
 Report = Callable[[str, dict[str, Any], str, str | None], None]
@@ -81,11 +81,12 @@ def _key(note: Record) -> tuple[str, str]:
 def _find(store: Store, agents: Sequence[str], looked_at: Seen, view: View) -> _Found:
     notes, found = list[Record](), list[Pair]()
     likeness = cache(partial(open_likeness, store, view))
+    finder = LaterBeliefs(view, likeness, {})
     for record in merge(*(newest_first(view.snapshot, agent, NOTE) for agent in agents), key=touched, reverse=True):
         if "op" in record or _key(record) in looked_at or not (note := view.holding(record)) or has_secret(note):
             continue
         if pairs.last_statement(note)["id"] == record["id"]:
-            own = list(_pairs_of(view, likeness(note.agent), note))
+            own = list(_pairs_of(view, likeness(note.agent), finder, note))
             if len(notes) == MAX_NOTES_SEARCHED or len(found) + len(own) > MAX_CALLS * PAIRS_PER_CALL:
                 return _Found(notes, found, False)
             notes.append(record)
@@ -93,9 +94,12 @@ def _find(store: Store, agents: Sequence[str], looked_at: Seen, view: View) -> _
     return _Found(notes, found, True)
 
 
-def _pairs_of(view: View, likeness: Likeness, note: Belief) -> Iterator[Pair]:
+def _pairs_of(view: View, likeness: Likeness, finder: LaterBeliefs, note: Belief) -> Iterator[Pair]:
+    """With the beliefs that writing it would name, and those that a search may show it beside."""
     record = pairs.last_statement(note)
-    for older in closest(view, likeness, record, share_of_least=SHARE_OF_LEAST):
+    around = (view.holding(other) for _, other in likeness.nearest(record, NEIGHBOURS) if pairs.is_later(record, other))
+    shown = (one for one in around if one and any(later.id == note.id for later in finder.of(copy(one), weight=1)))
+    for older in {one.identity: one for one in (*closest(view, likeness, record), *shown)}.values():
         is_older = pairs.is_later(record, pairs.last_statement(older))
         if is_older and not has_secret(older) and not _was_settled(view, older, note):
             yield Pair(older, note)

@@ -58,3 +58,15 @@ def test_what_ended_is_not_brought_up_and_the_limit_holds(memory):
     assert len(bearing(memory, "the staging database")) == 3
     assert sorted(bearing(memory, "the staging database", limit=9)) == [f"Staging database shard {n}" for n in "BCDE"]
     assert bearing(memory, "the staging database", limit=0) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "prompt"),
+    [
+        ("Council letter says bin day is Friday from this month.", "bin day"),
+        ("Репетитор по испанскому берёт 25 фунтов за занятие.", "Сколько перевести репетитору за урок испанского?"),
+    ],
+)
+def test_short_words_and_words_with_other_endings_count(memory, minilm, text, prompt):
+    memory.remember_batch({"text": one} for one in (STAGING, text))
+    assert bearing(memory, prompt) == [text]

@@ -154,11 +154,11 @@ def test_same_as_widens_the_search_both_ways(memory, settle):
 def test_the_answer_to_a_question_in_a_thread_is_found_by_the_question(memory, settle):
     turns = ["Hello there", "Which instrument do you play?", "The oboe, since I was nine", "Lovely", "Bye", "Bye now"]
     memory.remember_batch({"text": text, "thread": "call"} for text in turns)
-    memory.remember(text="The train was late", thread="other")
+    memory.remember(text="A train ran late", thread="other")
     settle()
     results = found(memory, "instrument")
     assert turns[2] in results[:2]
-    assert not {"Bye now", "The train was late"}.intersection(results)
+    assert not {"Bye now", "A train ran late"}.intersection(results)
 
 
 def test_a_named_month_lifts_what_was_said_then(memory):

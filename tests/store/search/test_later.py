@@ -148,3 +148,53 @@ def test_a_decision_is_not_briefed_without_its_later_note(memory, newer):
     new = memory.remember(text="Our CI moved from Jenkins to GitHub Actions.", at="2025-02-01").id
     memory.remember_batch({"text": f"Filler number {n}"} for n in range(newer))
     assert {old, new} <= set(memory.brief().ids)
+
+
+def test_a_verdict_makes_no_way_for_a_weaker_match(minilm, memory):
+    old, *_, beside, _ = note(
+        memory,
+        "The local Redis listens on port 6379.",
+        "Branch names start with the ticket number.",
+        "The frontend uses React with TanStack Query.",
+        "The local Postgres listens on port 6543.",
+        "Sessions expire after 12 hours.",
+    )
+    assert memory.recall("Redis port", limit=1)[-1].id == beside
+    memory.settle(old, holds_with=beside)
+    assert ids(memory.recall("Redis port", limit=1)) == [old]
+    new = memory.remember(text="Redis has moved to port 6380.").id
+    assert [list(hit.later) for hit in memory.recall("Redis port") if hit.id == old] == [[new]]
+
+
+def test_a_chain_outlasts_the_settling_of_its_middle(memory):
+    *_, old, middle, last = note(memory, *OTHERS, OLD, "Swapped my red Brompton for a Vespa.", "Sold the Vespa.")
+    memory.settle(middle, replaced_by=last)
+    assert [(hit.id, list(hit.later)) for hit in memory.recall(ASKED) if hit.id == old] == [(old, [last])]
+    assert f"see the later [{last[:10]}]" in memory.brief().text
+
+
+def test_a_brief_marks_a_pair_that_shares_a_name(memory):
+    flaky = "test_invoice_rounding is flaky, just rerun it."
+    *_, new = note(memory, flaky, *OTHERS, "Fixed the race in test_invoice_rounding; a failure there is a real bug.")
+    (marked,) = (line for line in memory.brief().text.splitlines() if "see the later" in line)
+    assert flaky in marked and new[:10] in marked
+
+
+@pytest.mark.parametrize("is_compacted", [False, True])
+def test_endings_do_not_part_two_russian_notes(memory, is_compacted):
+    *_, old, new = note(memory, *OTHERS, "Моя гитара лежит у Андрея.", "Андрей заезжал вчера и привёз гитару.")
+    if is_compacted:
+        memory.compact(full=True)
+    assert [list(hit.later) for hit in memory.recall("где лежит?") if hit.id == old] == [[new]]
+
+
+def test_an_assistants_reply_is_no_later_note_on_what_the_person_said(memory):
+    asked = memory.remember(text="Should the staging port be 5433?", thread="chat").id
+    memory.remember("assistant", "note", "Yes, the staging port should be 5433.", thread="chat")
+    assert [list(hit.later) for hit in memory.recall("staging port") if hit.id == asked] == [[]]
+
+
+def test_a_new_employer_comes_first_though_many_others_work_there(minilm, memory):
+    others = (f"{name} Kuderk works at Cobalt Foods." for name in ("Ana", "Bo", "Chen", "Dara", "Eli"))
+    *_, new = note(memory, *others, "Pidin Okoro works at Flint Labs.", "Pidin Okoro works at Cobalt Foods.")
+    assert memory.recall("Where does Pidin Okoro work?")[0].id == new

@@ -198,3 +198,11 @@ def test_a_host_only_judges(pail, calls, monkeypatch):
     monkeypatch.setenv("PAIL_MODEL", HOST)
     assert "only judges pairs" in pail("remember", "I like tea", "--extract", code=5).err
     assert (configured_model(), calls()) == (None, [])
+
+
+def test_a_weak_pair_that_a_search_shows_is_judged_too(minilm, memory):
+    say(memory, "Errors are reported to Sentry.", "Lunch is at noon.", "Crashes in the app go to the mobile team.")
+    assert memory.recall("where are errors reported?")[0].later
+    assert not memory.remember(text="Crashes in the app go to the mobile team.", dry_run=True, check=True).candidates
+    memory.maintain(apply=True, model=HOST)
+    assert not any(hit.later for hit in memory.recall("where are errors reported?"))
