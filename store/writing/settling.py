@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pail.format.beliefs import SCHEDULED, Belief
 from pail.format.errors import Refused, Remedy
-from pail.format.records import USER_STATED, Record, fold_order
+from pail.format.records import PROJECT, USER_STATED, Record, fold_order
 from pail.format.values import Value
 from pail.store.reading import pairs
 from pail.store.reading.store import Store
@@ -54,6 +54,10 @@ def settle(store: Store, agent: str, older: Belief, later: Belief, *, both: bool
         return _keep_both(plan, old, later) if both else _replace(plan, old, later)
 
     change, plan, ceased = commit(store, agent, build)
+    if change == "replaced" and pairs.is_later(*map(pairs.last_statement, (older, later))):
+        store.warn("the later of the two was ended; if the ids were swapped, undo this")
+    if change == "replaced" and older.store == PROJECT != later.store:
+        store.warn(f"it ends for the whole team, but what replaces it is in your {later.store} memory only")
     ended = [belief.value for belief in plan.ended]
     return Settled(older.id, later.id, change, ended, ceased, tuple(plan.kept), plan.write)
 

@@ -102,3 +102,10 @@ def test_lint_reports_two_replicas_that_each_replaced_one_with_the_other(memory,
     assert [finding.code for finding in memory.lint()] == ["conflict"]
     memory.remember(text=NEW)
     assert memory.lint() == []
+
+
+def test_swapped_ids_get_a_warning(memory, pair, warnings):
+    memory.undo(memory.settle(pair[0], replaced_by=pair[1]).write)
+    assert not warnings
+    memory.settle(pair[1], replaced_by=pair[0])
+    assert "if the ids were swapped" in warnings[-1]
