@@ -60,7 +60,7 @@ class Call:
 
     def belief_columns(self, *more: str) -> list[str]:
         """The shell formats always have the same first columns. A table leaves out those that are empty."""
-        marks = ["derived", "later", "newer", "drift", *(["agent"] if self.with_shared else [])]
+        marks = ["derived", "later", "newer", "team_value", "drift", *(["agent"] if self.with_shared else [])]
         is_table = self.format in ("table", "markdown")
         return ["id", "subject", "predicate", "value", "since", "before", *more, *(marks if is_table else ())]
 

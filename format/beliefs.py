@@ -37,7 +37,7 @@ class Belief:
     __slots__ = (
         "_drift", "agent", "confidence", "derived", "ended_at", "ended_by", "ended_parts", "follows", "forgotten", "id",
         "key", "kind", "later", "match", "meta", "newer", "predicate", "records", "replaced", "score", "since",
-        "source", "status", "store", "struck", "subject", "successor", "thread", "valid_to", "value",
+        "source", "status", "store", "struck", "subject", "successor", "team_value", "thread", "valid_to", "value",
     )  # fmt: skip
 
     def __init__(self, record: Record, key: str) -> None:
@@ -65,6 +65,7 @@ class Belief:
         self.match: dict[str, int] | None = None  # Set by a search: `start` and `end` offsets in a long value.
         # In a project: `private`, `project` or `personal`.
         self.store: str | None = PROJECT if get(LAYER) == TEAM else get(LAYER)
+        self.team_value: Value | None = None  # What the team's memory, which this one hides, has said since.
         self._drift: Sequence[Drift] | Callable[[Belief], Sequence[Drift]] = ()
         # The rest is the fold's working state.
         self.key = key
@@ -148,7 +149,18 @@ class Belief:
             "status": self.status,
             "before": self.before,
         }
-        for name in ("valid_to", "ended_at", "thread", "meta", "score", "evidence", "newer", "match", "store"):
+        for name in (
+            "valid_to",
+            "ended_at",
+            "thread",
+            "meta",
+            "score",
+            "evidence",
+            "newer",
+            "match",
+            "store",
+            "team_value",
+        ):
             if (value := getattr(self, name)) is not None:
                 fields[name] = value
         fields |= {name: given for name in ("via", "author") if (given := self._provenance(name))}

@@ -3,17 +3,19 @@
 from collections.abc import Iterable
 
 from pail.format.beliefs import ACTIVE, SHADOWED, Belief
-from pail.format.records import DEFAULT_SUBJECT, LAYER, TEAM
+from pail.format.records import DEFAULT_SUBJECT, LAYER, TEAM, observed
 from pail.format.schema import Schema
 from pail.format.values import text_key, value_key
+
+_PRIVATE, _TEAM, _PERSONAL, _TEAM_ON_USER = range(4)
 
 
 def _distance(belief: Belief) -> int:
     """What a team's memory says of "the user" may be about any of its members, so that comes last."""
     layer = belief.records[0].get(LAYER)
     if layer == TEAM:
-        return 3 if text_key(belief.subject) == DEFAULT_SUBJECT else 1
-    return 0 if layer else 2
+        return _TEAM_ON_USER if text_key(belief.subject) == DEFAULT_SUBJECT else _TEAM
+    return _PRIVATE if layer else _PERSONAL
 
 
 def shadow(beliefs: Iterable[Belief], schema: Schema) -> None:
@@ -32,6 +34,9 @@ def shadow(beliefs: Iterable[Belief], schema: Schema) -> None:
         )
         if winner := next(nearer, None):
             belief.status, belief.successor = SHADOWED, winner
+            is_rival = _distance(belief) == _TEAM and value_key(belief.value) != value_key(winner.value)
+            if is_rival and belief.since > observed(winner.records[-1]):
+                winner.team_value = belief.value
         else:
             winners[places[0]] = belief
             if not schema.holds_many(belief.predicate):

@@ -134,6 +134,8 @@ def belief_line(
         marks.append(one_line(drift_text(belief.drift), 2 * MAX_NAME_TOKENS))
     if before and belief.before:
         marks.append("was " + one_line(", ".join(map(value_text, belief.before)), MAX_BEFORE_TOKENS))
+    if before and belief.team_value is not None:
+        marks.append("the team's memory has since said " + one_line(belief.team_value, MAX_BEFORE_TOKENS))
     if (dated or belief.later or belief.follows) and not (belief.derived or is_past):
         marks.append(f"{'on' if belief.predicate == NOTE else 'since'} {belief.since[:10]}")
     if belief.valid_to and not is_past:

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from pail import Memory, Refused
+from pail.store.search import later
 from pail.store.system import clock
 from tests.naive_fold import NOW, key, random_records
 from tests.store.traces import traces
@@ -36,6 +37,8 @@ def load(memory, records):
 @pytest.mark.parametrize("seed", range(25))
 def test_layers_that_share_no_slot_answer_as_one_store(shop, tmp_path, monkeypatch, seed):
     monkeypatch.setattr(clock, "now", lambda: NOW)
+    for name in ("NEIGHBOURS", "FEW_NEIGHBOURS"):  # Each index offers so many, so three would offer more than one.
+        monkeypatch.setattr(later, name, 100)
     dice, records = random.Random(seed), random_records(seed, 60)
     for number in range(30):
         note = {"subject": f"s{number % 6}", "predicate": "note", "value": " ".join(dice.sample(WORDS, 3))}
@@ -138,3 +141,22 @@ def test_a_pair_across_two_memories_is_shown_and_settled(memory, verdict):
     memory.settle(older.id, **{verdict: later.id})
     hits = memory.recall("weekly standup")
     assert not any(hit.later for hit in hits) and len(hits) == 1 + (verdict == "holds_with")
+
+
+def test_a_private_value_says_so_when_the_team_has_since_said_another(memory):
+    private, team = Memory(private=True), Memory(project=True)
+    team.remember("api", "port", "7000", at="2025-01-01")
+    private.remember("api", "port", "8000", at="2025-02-01")
+    assert "team" not in memory.brief().text
+    team.remember("api", "port", "9000", at="2025-03-01")
+    (shown,) = memory.list(subject="api")
+    assert (shown.value, shown.as_dict()["team_value"]) == ("8000", "9000")
+    assert "8000 (the team's memory has since said 9000" in memory.brief().text
+    private.remember("api", "port", "8000")
+    assert "team" not in memory.brief().text
+
+
+def test_ending_the_teams_note_by_a_private_one_warns(memory, warnings):
+    old, new = (memory.remember(text=text).id for text in ("We deploy to Heroku.", "I moved us to Fly.io."))
+    memory.settle(old, replaced_by=new)
+    assert "in your private memory only" in warnings[-1]
