@@ -751,7 +751,7 @@ class Memory:
         """The proposals and held guesses in this agent's own memory, oldest first."""
         from pail.store.writing.review import proposals
 
-        waiting = self._stores.gather(lambda store: store.view(lambda view: proposals(view, self.agent)))
+        waiting = self._stores.gather(lambda store: store.view(lambda view: proposals(view, self.agent, store)))
         return sorted(waiting, key=lambda proposal: proposal.recorded_at)
 
     def pending_counts(self) -> dict[str, int]:

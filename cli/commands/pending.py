@@ -71,7 +71,8 @@ def accept(call: Call, ids: tuple[str, ...]) -> None:
 def _report_accepted(call: Call, result: "Reviewed") -> None:
     said, ended = statement_text(result.as_dict()), ", ".join(map(quoted, result.ended))
     if result.change in ("retracted", "unchanged"):
-        line = f"accepted forgetting {said} ({f'ended {ended}' if ended else 'nothing ended'})"
+        line = f"accepted forgetting {said} (ended {ended})"
+        line = line if ended else f"accepted [{short_id(result.proposal)}], which had nothing left to end"
     elif result.change in ("pinned", "unpinned"):
         line = f"{result.change} {said}"
     elif result.change == "kept":
@@ -97,4 +98,5 @@ def reject(call: Call, ids: tuple[str, ...]) -> None:
       pail pending reject 3f9a1c07be
     """
     for result in call.memory().pending_review(ids, accept=False):
-        call.report(result.as_dict(), f"rejected the proposal about {statement_text(result.as_dict())}")
+        said = statement_text(result.as_dict())
+        call.report(result.as_dict(), f"rejected the proposal about {said}  [{short_id(result.proposal)}]")

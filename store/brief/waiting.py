@@ -9,6 +9,7 @@ from pail.format.segment.sorts import MAY_WAIT
 from pail.store.brief.standing import standing, unreviewed
 from pail.store.reading.guesses import grouped_by_slot, unit_of_guesses
 from pail.store.reading.newest import newest_of_sort
+from pail.store.reading.pairs import has_lapsed
 from pail.store.reading.view import View
 
 MAX_RECORDS = 256
@@ -33,7 +34,7 @@ def waiting(view: View, agent: str) -> Waiting:
 def _those_that_wait(view: View, guesses: Sequence[Record]) -> list[Record]:
     since = min(time for guess in guesses for time in (observed(guess), guess["recorded_at"]))
     pending = view.fold(unit_of_guesses(view, guesses, since)).pending
-    return [guess for guess in guesses if guess in pending]
+    return [guess for guess in guesses if guess in pending and not has_lapsed(view, guess)]
 
 
 def waiting_line(counts: Iterable[Waiting]) -> str:

@@ -3,13 +3,17 @@
 from typing import Any
 
 from pail.format.beliefs import Belief
-from pail.format.records import AGENT_INFERRED, USER_STATED, Record, short_id
+from pail.format.records import AGENT_INFERRED, NOTE, USER_STATED, Record, short_id
 from pail.store.writing.plan import Plan
 from pail.store.writing.replacing import holding, supersede
 
 
+def called(later: Record) -> str:
+    return f"the {'note' if later['predicate'] == NOTE else 'fact'} {short_id(later['id'])}"
+
+
 def verdict_reason(note: Record) -> str:
-    return f"a model judged that the note {short_id(note['id'])} replaces it"
+    return f"a model judged that {called(note)} replaces it"
 
 
 def both_stand(plan: Plan, note: Record, old: Belief) -> bool:

@@ -83,7 +83,7 @@ def _are_of_one_source(one: Record, other: Record) -> bool:
     return files[0] is not None and files[0] == files[1] and one.get("write") == other.get("write")
 
 
-def _naming(view: View, records: Sequence[Record]) -> list[Record]:
+def naming(view: View, records: Sequence[Record]) -> list[Record]:
     """The records that have one of these, which are of one slot, as their target."""
     ids = {record["id"] for record in (*records[:MAX_IDS], *records[-MAX_IDS:])}
     prefix = key_prefix(agent_of(records[0]), records[0]["subject"], records[0]["predicate"])
@@ -93,11 +93,11 @@ def _naming(view: View, records: Sequence[Record]) -> list[Record]:
 
 def _verdicts(view: View, older: Belief) -> Iterator[tuple[str, str, Record]]:
     """The id of a later record, what was said of the two, and the record that says so."""
-    for record in _naming(view, older.records):
+    for record in naming(view, older.records):
         if record.get("op") == BOTH:
             yield record["later"], BOTH, record
         elif is_replacement(record) and (record["op"] == "propose" or _is_guess_against_user(record, older)):
-            reviews = {other.get("op") for other in _naming(view, [record])}
+            reviews = {other.get("op") for other in naming(view, [record])}
             if "reject" in reviews:
                 yield record["replaced_by"], BOTH, record
             elif "accept" not in reviews and not is_guessed_update(record):
@@ -115,8 +115,38 @@ def verdicts(view: View, older: Belief) -> dict[str, str]:
 
 
 def verdict_on(view: View, older: Belief, later: Belief) -> str | None:
-    said = verdicts(view, older)
-    return next((said[record["id"]] for record in later.records if record["id"] in said), None)
+    """That both hold is kept with the one that was the older then, and saying it again makes that the later."""
+    if len(later.records) > 1 and _said_of(view, later, older) == BOTH:
+        return BOTH
+    return _said_of(view, older, later)
+
+
+def _said_of(view: View, one: Belief, other: Belief) -> str | None:
+    said = verdicts(view, one)
+    return next((said[record["id"]] for record in other.records if record["id"] in said), None)
+
+
+def successor(view: View, verdict: Record) -> Belief | None:
+    """What a verdict that waits would put in the place of its target: the belief that it names, or what replaced that.
+
+    None if it has lapsed, since one of the two is gone or the target was stated again.
+    """
+
+    def named(field: str) -> Belief | None:
+        own = (r for r in view.snapshot.with_id(verdict.get(field, "")) if agent_of(r) == agent_of(verdict))
+        return next(filter(None, map(view.belief_of, own)), None)
+
+    old, new = named("target"), named("replaced_by")
+    if not old or old.ended_at:
+        return None
+    if (last := old.records[-1])["id"] != verdict["target"] and last["recorded_at"] > verdict["recorded_at"]:
+        return None
+    new = view.last_of(new) if new and new.ended_at else new
+    return new if new and new.id != old.id else None
+
+
+def has_lapsed(view: View, guess: Record) -> bool:
+    return is_replacement(guess) and successor(view, guess) is None
 
 
 def has_corrected(view: View, note: Belief, later: Belief) -> bool:
@@ -136,8 +166,10 @@ def waiting_verdicts(view: View, older: Belief, later: Belief) -> list[Record]:
 def known_newer(view: View, older: Belief) -> Belief | None:
     """What would replace a belief by its definition if two names were merged, or by a verdict that waits."""
     found = list(_under_other_names(view, older))
-    for record_id, verdict in verdicts(view, older).items() if view.snapshot.has_citations else ():
-        found += filter(None, map(view.holding, view.snapshot.with_id(record_id))) if verdict == WAITS else ()
+    said = list(_verdicts(view, older)) if view.snapshot.has_citations else []
+    both = {later for later, verdict, _ in said if verdict == BOTH}
+    waiting = (successor(view, record) for later, _, record in said if later not in both)
+    found += [belief for belief in waiting if belief and belief.status == ACTIVE]
     return max(found, key=lambda belief: fold_order(last_statement(belief)), default=None)
 
 

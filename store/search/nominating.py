@@ -6,7 +6,7 @@ from heapq import nlargest
 from itertools import islice
 
 from pail.format.beliefs import Belief, Identity
-from pail.format.records import Record, fold_order
+from pail.format.records import Record, fold_order, observed
 from pail.store.reading import pairs
 from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
@@ -60,4 +60,8 @@ def _alike(view: View, likeness: Likeness, record: Record, least: float) -> Iter
 
 
 def _is_open(view: View, older: Belief, record: Record) -> bool:
-    return all(own["id"] != record["id"] for own in older.records) and record["id"] not in pairs.verdicts(view, older)
+    """What is stated with an earlier date replaces nothing that came after that."""
+    new, said = view.belief_of(record), observed(pairs.last_statement(older))
+    if any(own["id"] == record["id"] for own in older.records) or observed(record) < min(said, record["recorded_at"]):
+        return False
+    return not (new and pairs.verdict_on(view, older, new))

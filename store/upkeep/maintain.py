@@ -105,6 +105,14 @@ class Upkeep:
             filed = commit(self.store, self.agent, partial(_file_proposals, note, proposals)).result.result([])
             self._report_filed(filed, note)
 
+    def apply_judged(self) -> None:
+        if self.store.read(lambda snapshot: snapshot.has_citations):
+            from pail.store.upkeep.open_pairs import apply_waiting_verdicts
+
+            facts, plan, _ = commit(self.store, self.agent, apply_waiting_verdicts)
+            for fact, reason in facts:
+                self.report_fact(fact, JUDGED, reason, plan.write)
+
     def _report_filed(self, filed: Extracted, note: Record) -> None:
         for one in filed.rejected:
             self.store.warn(f"a statement for the note {short_id(note['id'])} was not stored: {one['message']}")
@@ -283,6 +291,7 @@ def maintain(
     for upkeep in upkeeps:
         if apply and news.calls_for_survey:
             upkeep.apply_filed()
+            upkeep.apply_judged()
         if model and model.host is None and (failure is None or failure.code in _FAULTS_OF_ONE_NOTE):
             failure = upkeep.file_notes(model) or failure
     if model and model.host is not None:

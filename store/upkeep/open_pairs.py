@@ -1,21 +1,23 @@
-"""The pairs of an older belief and a later note that nobody has settled, and having a host's model judge them."""
+"""The pairs of an older and a later belief that nobody has settled, and having a host's model judge them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import cache, partial
 from heapq import merge
+from itertools import islice
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import Belief
 from pail.format.errors import Refused, Unavailable
-from pail.format.records import NOTE, Record, agent_of, fold_order, short_id, touched
+from pail.format.records import NOTE, USER_STATED, Record, agent_of, fold_order, touched
+from pail.format.segment.sorts import NOT_TURNS
 from pail.format.upgrade import is_guessed_update
 from pail.store.librarian.context import has_secret
 from pail.store.librarian.hosts import Host
-from pail.store.librarian.pair_judge import REPLACED, Pair, add_verdict, question, read_verdicts
-from pail.store.librarian.verdicts import verdict_reason
+from pail.store.librarian.pair_judge import REPLACED, Pair, add_verdict, question, read_verdicts, verdict_id
+from pail.store.librarian.verdicts import add_replacement, called, verdict_reason
 from pail.store.reading import pairs
-from pail.store.reading.newest import newest_first
+from pail.store.reading.newest import newest_first, newest_of_sort
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search.later import NEIGHBOURS, LaterBeliefs
@@ -24,6 +26,7 @@ from pail.store.search.nominating import closest, open_likeness
 from pail.store.upkeep.seen import Seen
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Plan, one_write
+from pail.store.writing.review import add_review, proposals
 
 PAIRS_PER_CALL = 25
 MAX_CALLS = 8
@@ -78,11 +81,19 @@ def _key(note: Record) -> tuple[str, str]:
     return agent_of(note), note["id"]
 
 
+def _newest(view: View, agents: Sequence[str]) -> Iterator[Record]:
+    """All notes, and then the newest facts. Those may be millions, and only a note beside them leaves much open."""
+    yield from merge(*(newest_first(view.snapshot, agent, NOTE) for agent in agents), key=touched, reverse=True)
+    for agent in (agent for agent in agents if NOTE in view.snapshot.predicates(agent)):
+        records = islice(newest_of_sort(view.snapshot, agent, NOT_TURNS), MAX_NOTES_SEARCHED)
+        yield from (record for record in records if record.get("predicate") not in (NOTE, *pairs.LINKS))
+
+
 def _find(store: Store, agents: Sequence[str], looked_at: Seen, view: View) -> _Found:
     notes, found = list[Record](), list[Pair]()
     likeness = cache(partial(open_likeness, store, view))
     finder = LaterBeliefs(view, likeness, {})
-    for record in merge(*(newest_first(view.snapshot, agent, NOTE) for agent in agents), key=touched, reverse=True):
+    for record in _newest(view, agents):
         if "op" in record or _key(record) in looked_at or not (note := view.holding(record)) or has_secret(note):
             continue
         if pairs.last_statement(note)["id"] == record["id"]:
@@ -94,15 +105,16 @@ def _find(store: Store, agents: Sequence[str], looked_at: Seen, view: View) -> _
     return _Found(notes, found, True)
 
 
-def _pairs_of(view: View, likeness: Likeness, finder: LaterBeliefs, note: Belief) -> Iterator[Pair]:
-    """With the beliefs that writing it would name, and those that a search may show it beside."""
-    record = pairs.last_statement(note)
+def _pairs_of(view: View, likeness: Likeness, finder: LaterBeliefs, later: Belief) -> Iterator[Pair]:
+    """With the beliefs that a search may show it beside, and for a note those that writing it would name."""
+    record = pairs.last_statement(later)
     around = (view.holding(other) for _, other in likeness.nearest(record, NEIGHBOURS) if pairs.is_later(record, other))
-    shown = (one for one in around if one and any(later.id == note.id for later in finder.of(copy(one), weight=1)))
-    for older in {one.identity: one for one in (*closest(view, likeness, record), *shown)}.values():
+    shown = [one for one in around if one and any(other.id == later.id for other in finder.of(copy(one), weight=1))]
+    named = closest(view, likeness, record) if later.predicate == NOTE else []
+    for older in {one.identity: one for one in (*named, *shown)}.values():
         is_older = pairs.is_later(record, pairs.last_statement(older))
-        if is_older and not has_secret(older) and not _was_settled(view, older, note):
-            yield Pair(older, note)
+        if is_older and not has_secret(older) and not _was_settled(view, older, later):
+            yield Pair(older, later)
 
 
 def _was_settled(view: View, older: Belief, later: Belief) -> bool:
@@ -123,10 +135,27 @@ def _add_verdicts(judged: list[tuple[Pair, str]], apply: bool, plan: Plan) -> li
         view, count = plan.view, len(plan.effects)
         try:
             if fact := add_verdict(plan, pair, verdict, waits=not apply):
-                both = f"a model judged that it holds beside the note {short_id(pair.note['id'])}"
+                both = f"a model judged that it holds beside {called(pair.note)}"
                 facts.append((fact, verdict_reason(pair.note) if verdict == REPLACED else both))
         except Refused as error:
             plan.view = view
             del plan.effects[count:]
             plan.store.warn_once(f"a verdict was left out: {error.message}")
+    return facts
+
+
+def apply_waiting_verdicts(plan: Plan) -> list[tuple[dict[str, Any], str]]:
+    """Those that a host's model gave in a run without `apply`, and which would have counted in a run with it."""
+    facts, ever = [], View(plan.view.snapshot.with_undone(), plan.view.now)
+    for proposal in (one for one in proposals(plan.view, plan.agent) if one.replaced_by):
+        record = plan.view.snapshot.with_id(proposal.id)[0]
+        old, named = (plan.view.named_belief(record[field]) for field in ("target", "replaced_by"))
+        if not (old and named and old.source != USER_STATED and (new := pairs.successor(plan.view, record))):
+            continue
+        note = pairs.last_statement(new)
+        was_undone = any(map(plan.view.snapshot.effective.is_undone, pairs.naming(ever, old.records)))
+        if proposal.id == verdict_id(REPLACED, old.id, named.id) and not was_undone:
+            add_review(plan, record, "accept")
+            if fact := add_replacement(plan, note, old, proposal.id, waits=False):
+                facts.append((fact, verdict_reason(note)))
     return facts

@@ -1,6 +1,7 @@
 """Review: proposals and held guesses change no belief until the user accepts them."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import ACTIVE, Belief
@@ -13,8 +14,10 @@ from pail.format.records import (
     agent_of,
     fold_order,
     is_guess,
+    is_replacement,
     key_prefix,
     key_range,
+    short_id,
     starts_later,
     statement,
 )
@@ -23,6 +26,7 @@ from pail.format.times import NEVER, Time
 from pail.format.values import Value, value_key
 from pail.store.reading.differences import differences
 from pail.store.reading.guesses import grouped_by_slot, unit_of_guesses
+from pail.store.reading.pairs import successor
 from pail.store.reading.snapshot import Span
 from pail.store.reading.store import Store
 from pail.store.reading.units import ALWAYS
@@ -91,12 +95,6 @@ def _to_replace(view: View, record: Record) -> list[Belief]:
     return [belief for one in ids if (belief := holding(view, agent_of(record), one))]
 
 
-def _successor(view: View, record: Record) -> Belief | None:
-    """The belief, held or ended, that a proposed retraction names as the newer."""
-    named = view.snapshot.with_id(record["replaced_by"]) if isinstance(record.get("replaced_by"), str) else ()
-    return next(filter(None, (view.belief_of(one) for one in named if agent_of(one) == agent_of(record))), None)
-
-
 def _renames_to(record: Record) -> str | None:
     return str(record["to"]) if record.get("proposes") == "rename" and "to" in record else None
 
@@ -125,7 +123,7 @@ def _waiting(fold: Fold, record: Record) -> list[Record]:
     return [other for other in fold.pending if statement(other).slot == statement(record).slot]
 
 
-def _proposal(view: View, fold: Fold, record: Record) -> Proposal:
+def _proposal(view: View, fold: Fold, record: Record, newer: Belief | None) -> Proposal:
     predicate, value = record.get("predicate"), record.get("value")
     held = [b for b in about(fold, agent_of(record), record["subject"]) if b.status == ACTIVE]
     own = [belief for belief in held if predicate in (None, belief.predicate)]
@@ -159,19 +157,30 @@ def _proposal(view: View, fold: Fold, record: Record) -> Proposal:
         starts=record["observed_at"] if starts_later(record) and record["observed_at"] > view.now else None,
         reason=reason if isinstance(reason, str) else None,
         meta=record.get("meta"),
-        replaced_by=newer.as_dict() if (newer := _successor(view, record)) else None,
+        replaced_by=newer.as_dict() if newer else None,
         **{name: record[name] for name in ("via", "author") if isinstance(record.get(name), str)},
     )
 
 
-def proposals(view: View, agent: str) -> list[Proposal]:
-    """Everything of the agent's that waits for review, oldest first."""
+def _with_other_memories(store: Store, view: View) -> View:
+    """The newer of a pair may be in any memory of the project."""
+    among = store.among()
+    return View(among[0].read(lambda snapshot: snapshot, tolerant=True), view.now) if among else view
+
+
+def proposals(view: View, agent: str, store: Store | None = None) -> list[Proposal]:
+    """All of the agent's that waits for review and has not lapsed, oldest first. `store` is one memory of several."""
+    whole = cache(lambda: _with_other_memories(store, view) if store else view)
 
     def found() -> Iterator[Proposal]:
         for _, entries in by_subject(view.snapshot.find([Span(terms.guess_term(agent))], key_prefix(agent))):
             for own in grouped_by_slot(record for _, _, record in entries if is_guess(record)):
                 fold = _fold_of(view, own)
-                yield from (_proposal(view, fold, record) for record in _waiting(fold, own[0]))
+                for record in _waiting(fold, own[0]):
+                    if not is_replacement(record):
+                        yield _proposal(view, fold, record, None)
+                    elif newer := successor(whole(), record):
+                        yield _proposal(view, fold, record, newer)
 
     return sorted(found(), key=lambda proposal: (proposal.recorded_at, proposal.id))
 
@@ -202,12 +211,13 @@ def _pending_named(view: View, agent: str, given: str) -> tuple[Record, list[Rec
 
 def _replace(plan: Plan, record: Record) -> Effect:
     """Carry out a proposal that one stored belief replaces another."""
-    new = _successor(plan.view, record)
-    if new is None or new.ended_at:
-        cause = "the newer belief, which was to take its place, no longer holds"
-        raise Refused(cause, "reject the proposal, and use `pail forget` if the older is wrong too", "proposal_lapsed")
-    old = holding(plan.view, plan.agent, record.get("target"))
-    ended = supersede(plan, old, new.records[-1], None) if old else []
+    if (old := holding(plan.view, plan.agent, record.get("target"))) is None:
+        return Effect(record, "unchanged", [], True)
+    new = successor(plan.view, record) or successor(_with_other_memories(plan.store, plan.view), record)
+    if new is None:
+        cause = f"{short_id(record['id'])} has lapsed: the newer belief no longer holds, or the older was stated again"
+        raise Refused(cause, "use `pail forget` if the older is wrong too", "proposal_lapsed")
+    ended = supersede(plan, old, new.records[-1], None)
     return Effect(record, "replaced" if ended else "unchanged", ended, True)
 
 
@@ -277,8 +287,9 @@ def review(store: Store, agent: str, given: Sequence[str], *, accept: bool) -> l
         for one in dict.fromkeys(given):
             if accept and (kept := _keep(plan, one)):
                 done.append(kept)
-            elif not settled or _pending_named(plan.before, agent, one)[0]["id"] not in settled:
-                record, alike = _pending_named(plan.view, agent, one)
+                continue
+            record, alike = _pending_named(plan.before, agent, one)
+            if record["id"] not in settled:
                 for other in alike:
                     add_review(plan, other, "accept" if accept else "reject")
                 settled.update(other["id"] for other in alike)

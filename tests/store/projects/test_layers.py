@@ -160,3 +160,12 @@ def test_ending_the_teams_note_by_a_private_one_warns(memory, warnings):
     old, new = (memory.remember(text=text).id for text in ("We deploy to Heroku.", "I moved us to Fly.io."))
     memory.settle(old, replaced_by=new)
     assert "in your private memory only" in warnings[-1]
+
+
+def test_a_waiting_verdict_across_two_memories_is_listed_and_accepted(memory):
+    old = memory.remember(text="We deploy to Heroku").id
+    new = Memory(private=True).remember(text="We deploy to Fly", source="agent_inferred").id
+    assert memory.settle(old, replaced_by=new).change == "pending"
+    (proposal,) = memory.pending_list()
+    assert proposal.replaced_by["id"] == new and memory.pending_accept(proposal.id).change == "replaced"
+    assert stores_of(memory) == [("We deploy to Fly", "private")]

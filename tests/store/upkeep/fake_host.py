@@ -19,5 +19,5 @@ if mode == "hangs" or mode.isdigit():
     time.sleep(600)
 if mode == "logged out" or (mode == "fails later" and not is_first):
     sys.exit("Not logged in")
-verdicts = {pair["pair"]: "replaced" if "now" in pair["later"]["note"] else "both" for pair in pairs}
+verdicts = {pair["pair"]: "replaced" if "now" in pair["later"].get("note", "") else "both" for pair in pairs}
 print(mode.removeprefix("says ") if mode.startswith("says ") else f"Here:\n```json\n{json.dumps(verdicts)}\n```")

@@ -10,13 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from pail import Memory, Unavailable
+from pail import Memory, Refused, Unavailable
 from pail.store.librarian.models import configured_model
 from pail.store.system.cache import cache_root
 from pail.store.upkeep import open_pairs
 
 HOST = "host:claude-code"
 OLD, NEW, BESIDE = "The standup is at nine", "The standup is at ten now", "The standup is in the kitchen"
+LAST = "The standup is at eleven now"
 THINGS = ("alpha bravo", "charlie delta", "foxtrot hotel", "india juliet", "november oscar")
 
 
@@ -90,7 +91,7 @@ def test_no_pair_is_asked_twice_even_without_the_cache(memory, calls, later, app
     elif then == "reject" and action.change == "pending":
         memory.pending_reject(action.id)
     shutil.rmtree(cache_root())
-    assert (memory.maintain(apply=True, model=HOST), len(calls())) == ([], 1)
+    assert (memory.maintain(apply=apply or then != "nothing", model=HOST), len(calls())) == ([], 1)
 
 
 def test_a_chain_ends_in_its_last_note(memory):
@@ -206,3 +207,68 @@ def test_a_weak_pair_that_a_search_shows_is_judged_too(minilm, memory):
     assert not memory.remember(text="Crashes in the app go to the mobile team.", dry_run=True, check=True).candidates
     memory.maintain(apply=True, model=HOST)
     assert not any(hit.later for hit in memory.recall("where are errors reported?"))
+
+
+def marks(memory):
+    return {hit.value: bool(hit.newer) for hit in memory.recall("standup nine")}
+
+
+def test_apply_stores_the_verdicts_that_an_earlier_run_left_waiting(memory, calls):
+    say(memory, OLD, NEW, LAST)
+    say(memory, "alpha bravo", "alpha bravo now", source="user_stated")
+    memory.maintain(model=HOST)
+    assert {OLD, NEW} <= notes(memory)
+    action, *_ = memory.maintain(apply=True)
+    assert notes(memory) == {LAST, "alpha bravo", "alpha bravo now"} and len(calls()) == 1
+    memory.undo(action.write)
+    assert memory.maintain(apply=True) == [] and {OLD, NEW} <= notes(memory)
+
+
+def test_a_note_is_judged_against_a_later_fact(memory, calls):
+    say(memory, "Ana lives in Berlin")
+    memory.maintain(apply=True, model=HOST)
+    memory.remember("ana", "lives_in", "Oslo")
+    assert any(hit.later for hit in memory.recall("Berlin"))
+    memory.maintain(apply=True, model=HOST)
+    assert asked(calls) == [["Ana lives in Berlin"]] and not any(hit.later for hit in memory.recall("Berlin"))
+
+
+def test_a_waiting_verdict_follows_the_later_note_when_that_is_replaced(memory):
+    _, new = say(memory, OLD, NEW, source="user_stated")
+    memory.maintain(apply=True, model=HOST)
+    memory.remember(text="Daily sync happens at eleven", replaces=[new.id])
+    assert marks(memory) == {"Daily sync happens at eleven": False, OLD: True}
+    memory.pending_accept(memory.pending_list()[0].id)
+    assert notes(memory) == {"Daily sync happens at eleven"}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_verdicts_on_a_chain_are_accepted_in_any_order(memory, order):
+    say(memory, OLD, NEW, LAST, source="user_stated")
+    memory.maintain(apply=True, model=HOST)
+    memory.pending_review([proposal.id for proposal in memory.pending_list()][::order], accept=True)
+    assert (notes(memory), memory.pending_list()) == ({LAST}, [])
+
+
+@pytest.mark.parametrize("change", ["said again", "forgotten", "purged", "undone"])
+def test_a_waiting_verdict_lapses(memory, change):
+    _, new = say(memory, OLD, NEW, source="user_stated")
+    memory.maintain(apply=True, model=HOST)
+    (proposal,) = memory.pending_list()
+    if change == "said again":
+        memory.remember(text=OLD)
+    elif change == "undone":
+        memory.undo(new.write)
+    else:
+        memory.forget(id=new.id, purge=change == "purged")
+    assert not marks(memory)[OLD] and memory.pending_list() == [] and "review" not in memory.brief().text
+    with pytest.raises(Refused, match=proposal.id[:10]):
+        memory.pending_accept(proposal.id)
+
+
+def test_a_pair_that_both_hold_is_not_asked_again_when_the_older_is_said_again(memory, calls):
+    old, beside = say(memory, OLD, BESIDE)
+    memory.settle(old.id, holds_with=beside.id)
+    assert not memory.remember(text=OLD, check=True).candidates
+    memory.maintain(apply=True, model=HOST)
+    assert calls() == [] and not any(hit.later for hit in memory.recall("standup"))

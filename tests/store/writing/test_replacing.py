@@ -183,3 +183,15 @@ def test_among_many_alike_the_latest_is_a_candidate(memory):
     wanted = memory.remember(text="Put tea on the shopping list.", at="2025-03-09").id
     checked = memory.remember(text="Bought the tea, so take it off the shopping list.", check=True, dry_run=True)
     assert len(checked.candidates) == 3 and checked.candidates[-1].id == wanted
+
+
+def test_a_backdated_note_gets_no_hint_to_replace_what_came_after(memory):
+    memory.remember(text="The standup is at nine every weekday")
+    assert not memory.remember(text="The standup is at eight every weekday", at="2020-01-01", check=True).candidates
+
+
+def test_a_proposal_and_its_twin_that_replaces_are_accepted_together(memory):
+    old = memory.remember(text="The standup is at nine").id
+    ids = [memory.remember(text="The standup is at ten", pending=True, replaces=named).id for named in ([], [old])]
+    memory.pending_review(ids, accept=True)
+    assert held(memory) == ["The standup is at ten"]

@@ -119,9 +119,10 @@ def state(memory):
 
 
 def answers(memory):
-    """What the other ways of reading give."""
+    """What the other ways of reading give. Not the later notes of a hit: how rare a word is counts undone records."""
+    hits = memory.recall(" ".join(VALUES), mode="keyword", limit=100)
     return {
-        "search": sorted(belief.id for belief in memory.recall(" ".join(VALUES), mode="keyword", limit=100)),
+        "search": sorted(hit.id for hit in hits if not hit.follows or any(word in hit.value for word in VALUES)),
         "newest": sorted(belief.id for belief in memory.recall(limit=100)),
         "pending": [proposal.id for proposal in memory.pending_list()],
         "fans": sorted(str(answer.bindings) for answer in memory.query("fan(X)")) if memory.rules_list() else [],
