@@ -40,7 +40,7 @@ def command(call: Call, subject: str, exit_status: bool, as_of: str | None, know
                     *said,
                     "since",
                     "before",
-                    *(["drift"] if call.for_people else []),
+                    *(["team_value", "drift"] if call.for_people else []),
                     *(["agent"] if call.with_shared else []),
                 ],
             )
