@@ -23,7 +23,7 @@ CROWDING_SHARE = 0.7
 # Each pair of limits is for the best hit, which the reader will act on, and for a line that answers nothing.
 TIMES_USUAL = 0.6, 2.0
 MIN_CLOSENESS = -0.07, 0.06
-MIN_CLOSENESS_BY_WORDS = 0.04, 0.12
+MIN_CLOSENESS_BY_WORDS = 0.04, 0.2
 SURE_CLOSENESS, MAX_GAP = 0.12, 0.07  # One that is not sure is shown only if it is nearly the closest.
 LEFT_SHARE = 0.5  # Of a whole note's likeness, for what is left of it.
 REPEAT_LIKENESS = 0.58  # One that is this alike, and answers nearly as well, says the same thing anew.
