@@ -4,7 +4,7 @@ Nothing here makes a statement of its own. A sentence is either left out whole, 
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from pail.format.erasure import STRUCK, blanks_of
 from pail.format.language.sentences import CONJUNCTION, FULL_STOPS, MIN_CLAUSE_WORDS, Span, clauses, overlap, sentences
@@ -15,10 +15,12 @@ from pail.format.values import value_text
 
 # A sentence in one piece says more than a fact if it has this many telling words of its own.
 MIN_OWN_WORDS = 4
-
+# A correction says a clause anew if this share of its telling words are that clause's. Otherwise it tells of a change.
+RESTATING_SHARE = 1 / 3
 
 # Without one of these, what is left of its sentence would say something else.
 _GOVERNS = on_demand(r"\b(?:if|when|whenever|unless|until|once|before|after|never|no|not|nor|only)\b|n['’]t\b", re.I)
+_JOINED = on_demand(CONJUNCTION)
 _POINTS_ON = on_demand(r"\b(?:these|following|below)\b", re.I)
 _PARAGRAPH_END, _FULL_STOP = on_demand(r"\n\s*\n"), on_demand(r"[.!?]\s|[。！？\n]")
 _NAME = on_demand(r"(?<=\s)[A-Z][\w.-]*\w|(?!\d\d?\b)\w*\d\w*")  # A small number turns up twice by chance.
@@ -137,12 +139,28 @@ def repeated(text: str, among: Sequence[Span], said: str) -> list[Span]:
 def corrected_spans(text: str, corrected: Sequence[Span], others: Sequence[Span], said: str) -> list[Span]:
     """What ends when `said` corrects these sentences of a note."""
     spans = [span for sentence in corrected for span in _old_value(text, sentence, said) or [sentence]]
+    spans += [half for half in _other_halves(text, corrected, said) if half in others]
     # A name or a number that the correction drops is likely the old value, wherever else it stands.
     names = (
         name[0] for sentence in corrected for name in _NAME().finditer(text, *sentence) if _within(spans, name.span())
     )
     dropped = {words(name)[0] for name in names if words(name)} - set(words(said)) - FILLERS
-    return spans + [(start, end) for start, end in others if not dropped.isdisjoint(words(text[start:end]))]
+    return spans + [one for one in others if one not in spans and dropped & set(words(text[slice(*one)]))]
+
+
+def _restates(said: str, clause: str) -> bool:
+    return len(rough_stems(said) & rough_stems(clause)) >= RESTATING_SHARE * len(rough_stems(said))
+
+
+def _other_halves(text: str, corrected: Sequence[Span], said: str) -> Iterator[Span]:
+    """What a lone semicolon joins mostly follows from the other half: "Bo signs the builds; ask him first"."""
+    parts = list[Span]()
+    for start, end in sentences(text):
+        parts.append((start, end))
+        if not text[start:end].endswith((";", "；")) or text[end:].lstrip(" ").startswith("\n"):
+            if len(parts) == 2 and any(one in corrected and not _restates(said, text[slice(*one)]) for one in parts):
+                yield from parts
+            parts = []
 
 
 def introduced_by(text: str, ending: Iterable[Span], among: Sequence[Span]) -> list[Span]:
@@ -167,7 +185,10 @@ def _old_value(text: str, sentence: Span, said: str) -> list[Span]:
     for part in closest(text, parts, said) if len(parts) > 1 else ():
         telling = [(span, word) for span, word in word_spans(text, *part) if word not in FILLERS]
         if old := [span for span, word in telling if rough_stem(word) not in known]:
-            spans.append((old[0][0], old[-1][1]))
+            # Without an "and", the other clauses mostly say more of the same matter, which the change ends too.
+            if not (is_restated := _restates(said, text[slice(*part)])) and not _JOINED().search(text, *sentence):
+                return []
+            spans.append((old[0][0], old[-1][1] if is_restated else telling[-1][0][1]))
             # What comes first in a sentence may be the subject or the verb of all of it.
             if _GOVERNS().search(text, *spans[-1]) or (part == parts[0] and old[0] == telling[0][0]):
                 return []
