@@ -148,8 +148,8 @@ def corrected_spans(text: str, corrected: Sequence[Span], others: Sequence[Span]
     return spans + [one for one in others if one not in spans and dropped & set(words(text[slice(*one)]))]
 
 
-def _restates(said: str, clause: str) -> bool:
-    return len(rough_stems(said) & rough_stems(clause)) >= RESTATING_SHARE * len(rough_stems(said))
+def restates(said: str, clause: str, share: float = RESTATING_SHARE) -> bool:
+    return len(rough_stems(said) & rough_stems(clause)) >= share * len(rough_stems(said))
 
 
 def _other_halves(text: str, corrected: Sequence[Span], said: str) -> Iterator[Span]:
@@ -158,7 +158,7 @@ def _other_halves(text: str, corrected: Sequence[Span], said: str) -> Iterator[S
     for start, end in sentences(text):
         parts.append((start, end))
         if not text[start:end].endswith((";", "；")) or text[end:].lstrip(" ").startswith("\n"):
-            if len(parts) == 2 and any(one in corrected and not _restates(said, text[slice(*one)]) for one in parts):
+            if len(parts) == 2 and any(one in corrected and not restates(said, text[slice(*one)]) for one in parts):
                 yield from parts
             parts = []
 
@@ -186,7 +186,7 @@ def _old_value(text: str, sentence: Span, said: str) -> list[Span]:
         telling = [(span, word) for span, word in word_spans(text, *part) if word not in FILLERS]
         if old := [span for span, word in telling if rough_stem(word) not in known]:
             # Without an "and", the other clauses mostly say more of the same matter, which the change ends too.
-            if not (is_restated := _restates(said, text[slice(*part)])) and not _JOINED().search(text, *sentence):
+            if not (is_restated := restates(said, text[slice(*part)])) and not _JOINED().search(text, *sentence):
                 return []
             spans.append((old[0][0], old[-1][1] if is_restated else telling[-1][0][1]))
             # What comes first in a sentence may be the subject or the verb of all of it.

@@ -34,4 +34,6 @@ def command(call: Call, id: str, replaced_by: str | None, holds_with: str | None
         "scheduled": f"{other} will replace {one} when it starts",
         "unchanged": f"{one} has no drift" if confirm else "that was settled already",
     }[result.change]
-    call.report(result.as_dict(), line + store_mark(result.as_dict()), *aftermath_lines(result.as_dict()))
+    is_open = any(left.later for left in result.kept)
+    again = ["  if that no longer holds either, run this again; if it does, use --holds-with"] if is_open else []
+    call.report(result.as_dict(), line + store_mark(result.as_dict()), *aftermath_lines(result.as_dict()), *again)

@@ -80,7 +80,10 @@ def settle(setting: Setting, call: arguments.Settle) -> Reply:
         "scheduled": "Noted. The older one holds until the later one starts.",
         "unchanged": "That was settled already.",
     }[result.change]
-    return Reply("\n".join([said, *ceased_text(result.ceased), *kept_text(result.kept)]), result.change == "pending")
+    lines = [said, *ceased_text(result.ceased), *kept_text(result.kept)]
+    if any(left.later for left in result.kept):
+        lines.append("If that no longer holds either, repeat this call; if it does, use holds_with.")
+    return Reply("\n".join(lines), result.change == "pending")
 
 
 def forget_reply(result: "Forgotten") -> Reply:

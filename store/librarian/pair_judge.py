@@ -54,13 +54,14 @@ def read_verdicts(reply: str, pairs: Sequence[Pair]) -> list[str | None]:
     return [verdict if verdict in (REPLACED, BOTH) else None for verdict in said]
 
 
-def verdict_id(verdict: str, older_id: str, later_id: str) -> str:
-    return derived_id("judged", verdict, later_id, older_id)
+def verdict_id(verdict: str, older: Belief, later: Belief) -> str:
+    """What is left of a note keeps its id, and is judged anew."""
+    return derived_id("judged", verdict, later.id, older.id, *(part.key for part in older.ended_parts[-1:]))
 
 
 def add_verdict(plan: Plan, pair: Pair, verdict: str, *, waits: bool) -> dict[str, Any] | None:
     """What it did, as in `Extracted.facts`."""
-    old, record_id = pair.older, verdict_id(verdict, pair.older.id, pair.later.id)
+    old, record_id = pair.older, verdict_id(verdict, *pair)
     if verdict == REPLACED:
         return add_replacement(plan, pair.note, old, record_id, waits=waits)
     if not both_stand(plan, pair.note, old):

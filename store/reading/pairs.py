@@ -30,6 +30,7 @@ from pail.store.reading.view import View
 LINKS = frozenset({SAME_AS, "mentions", "links_to"})
 BOTH, WAITS = "both", "waits"
 IS_LEFT = "\0is left"  # Only in memory, on a record whose value is what is left of its note.
+PLAINLY_RESTATING_SHARE = 1 / 2  # More than decides what ends, since asking again costs little.
 MAX_ALIASES = 8
 MAX_IDS = 8  # Of a belief that was said over and over, only the first and the last records are looked up.
 
@@ -156,6 +157,18 @@ def has_corrected(view: View, note: Belief, later: Belief) -> bool:
     sources = {record.get("evidence", {}).get("id") for fact in later.replaced for record in fact.records}
     corrections = filter(None, map(view.last_of, note.ended_parts))
     return any(record["id"] in sources for record in note.records) or any(one.id == later.id for one in corrections)
+
+
+def open_correction(view: View, note: Belief) -> Belief | None:
+    """The note that last ended a part of this one without saying that part anew, and so may end the rest too."""
+    part = note.ended_parts[-1] if note.ended_parts else None
+    if not part or not part.successor or part.successor.predicate != NOTE:
+        return None
+    from pail.format.leftovers import restates
+
+    is_plain = restates(value_text(part.successor.stated), value_text(part.value), PLAINLY_RESTATING_SHARE)
+    later = None if is_plain else view.last_of(part)
+    return later if later and later.id != note.id and verdict_on(view, note, later) != BOTH else None
 
 
 def waiting_verdicts(view: View, older: Belief, later: Belief) -> list[Record]:

@@ -74,11 +74,11 @@ class LaterBeliefs:
             return []
         close, is_repeated = self._close_records(self._likeness_for(older.agent), own, weight)
         settled = pairs.verdicts(view, older) if close else {}
-        found: dict[str, Belief] = {}
+        found = {later.id: copy(later) for later in [pairs.open_correction(view, older)] if later}
         met = list[float]()  # Settled ones too, so that a verdict does not make way for ever weaker matches.
         for closeness, record in close:
             is_doubtful = met and (len(met) >= MAX_LATER or closeness < met[0] - MAX_GAP)
-            if len(found) == (1 if is_repeated else MAX_LATER) or (is_doubtful and closeness < SURE_CLOSENESS):
+            if len(found) >= (1 if is_repeated else MAX_LATER) or (is_doubtful and closeness < SURE_CLOSENESS):
                 break
             later = None if view.is_left_behind(record) else view.holding_in_place_of(record)
             if not later or later.id in found or not pairs.is_later(pairs.last_statement(later), own):

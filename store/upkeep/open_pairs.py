@@ -26,6 +26,7 @@ from pail.store.search.nominating import closest, open_likeness
 from pail.store.upkeep.seen import Seen
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Plan, one_write
+from pail.store.writing.replacing import holding
 from pail.store.writing.review import add_review, proposals
 
 PAIRS_PER_CALL = 25
@@ -37,8 +38,9 @@ Report = Callable[[str, dict[str, Any], str, str | None], None]
 
 
 class _Found(NamedTuple):
-    notes: list[Record]  # Those that were searched.
+    searched: list[Record]
     pairs: list[Pair]
+    causes: list[Record]  # For each pair, the record that led to it.
     is_all: bool
 
 
@@ -64,8 +66,8 @@ def judge_open_pairs(store: Store, agents: Sequence[str], name: str, report: Rep
             facts, plan, _ = commit(store, agent, partial(_add_verdicts, judged, apply))
             for fact, reason in facts:
                 report(agent, fact, reason, plan.write)
-    left = [_key(pair.note) for pair, said in answers if not said]
-    for key in set(map(_key, found.notes)).difference(left):
+    left = [_key(cause) for cause, said in zip(found.causes, verdicts, strict=True) if not said]
+    for key in set(map(_key, found.searched)).difference(left):
         looked_at.add(*key)
     looked_at.save()
     if failure:
@@ -90,19 +92,25 @@ def _newest(view: View, agents: Sequence[str]) -> Iterator[Record]:
 
 
 def _find(store: Store, agents: Sequence[str], looked_at: Seen, view: View) -> _Found:
-    notes, found = list[Record](), list[Pair]()
     likeness = cache(partial(open_likeness, store, view))
-    finder = LaterBeliefs(view, likeness, {})
-    for record in _newest(view, agents):
-        if "op" in record or _key(record) in looked_at or not (note := view.holding(record)) or has_secret(note):
+    finder, found = LaterBeliefs(view, likeness, {}), _Found([], [], [], True)
+    for record in (record for record in _newest(view, agents) if _key(record) not in looked_at):
+        if record.get("op") == "retract" and "ends" in record:
+            left = holding(view, agent_of(record), record["target"])
+            own = [Pair(left, later)] if left and (later := pairs.open_correction(view, left)) else []
+        elif (
+            "op" not in record and (later := view.holding(record)) and pairs.last_statement(later)["id"] == record["id"]
+        ):
+            own = list(_pairs_of(view, likeness(later.agent), finder, later))
+        else:
             continue
-        if pairs.last_statement(note)["id"] == record["id"]:
-            own = list(_pairs_of(view, likeness(note.agent), finder, note))
-            if len(notes) == MAX_NOTES_SEARCHED or len(found) + len(own) > MAX_CALLS * PAIRS_PER_CALL:
-                return _Found(notes, found, False)
-            notes.append(record)
-            found += own
-    return _Found(notes, found, True)
+        own = [p for p in own if p not in found.pairs and not any(map(has_secret, p)) and not _was_settled(view, *p)]
+        if len(found.searched) == MAX_NOTES_SEARCHED or len(found.pairs) + len(own) > MAX_CALLS * PAIRS_PER_CALL:
+            return found._replace(is_all=False)
+        found.searched.append(record)
+        found.pairs.extend(own)
+        found.causes.extend([record] * len(own))
+    return found
 
 
 def _pairs_of(view: View, likeness: Likeness, finder: LaterBeliefs, later: Belief) -> Iterator[Pair]:
@@ -112,18 +120,19 @@ def _pairs_of(view: View, likeness: Likeness, finder: LaterBeliefs, later: Belie
     shown = [one for one in around if one and any(other.id == later.id for other in finder.of(copy(one), weight=1))]
     named = closest(view, likeness, record) if later.predicate == NOTE else []
     for older in {one.identity: one for one in (*named, *shown)}.values():
-        is_older = pairs.is_later(record, pairs.last_statement(older))
-        if is_older and not has_secret(older) and not _was_settled(view, older, later):
+        if pairs.is_later(record, pairs.last_statement(older)):
             yield Pair(older, later)
 
 
 def _was_settled(view: View, older: Belief, later: Belief) -> bool:
-    """By anyone, and even if that was undone."""
+    """By anyone, and even if that was undone. The ending of a part does not settle what it left open."""
     snapshot, ids = view.snapshot.with_undone(), {record["id"] for record in older.records}
     citing = (other for record in later.records for other in snapshot.citing(record["id"]))
-    if any(other.get("target") in ids and not is_guessed_update(other) for other in citing):
-        return True
-    return pairs.verdict_on(View(snapshot, view.now), older, later) is not None
+    said = [other for other in citing if other.get("target") in ids and not is_guessed_update(other)]
+    if (correction := pairs.open_correction(view, older)) and correction.id == later.id:
+        since = (older.ended_parts[-1].ended_by or {}).get("recorded_at", "")
+        return any(other["recorded_at"] > since for other in said) or pairs.verdict_on(view, older, later) is not None
+    return bool(said) or pairs.verdict_on(View(snapshot, view.now), older, later) is not None
 
 
 def _add_verdicts(judged: list[tuple[Pair, str]], apply: bool, plan: Plan) -> list[tuple[dict[str, Any], str]]:
@@ -154,7 +163,7 @@ def apply_waiting_verdicts(plan: Plan) -> list[tuple[dict[str, Any], str]]:
             continue
         note = pairs.last_statement(new)
         was_undone = any(map(plan.view.snapshot.effective.is_undone, pairs.naming(ever, old.records)))
-        if proposal.id == verdict_id(REPLACED, old.id, named.id) and not was_undone:
+        if proposal.id == verdict_id(REPLACED, old, named) and not was_undone:
             add_review(plan, record, "accept")
             if fact := add_replacement(plan, note, old, proposal.id, waits=False):
                 facts.append((fact, verdict_reason(note)))

@@ -9,6 +9,7 @@ from pail.format.language.words import places_of
 from pail.format.records import NOTE, SHARED, USER_STATED, Record, agent_of, observed, short_id
 from pail.format.times import Time
 from pail.format.values import value_text
+from pail.store.reading.pairs import open_correction
 from pail.store.reading.view import View
 from pail.store.writing.checks import check_reasons
 from pail.store.writing.plan import Effect, Plan
@@ -100,13 +101,19 @@ def replace(plan: Plan, effect: Effect, olds: Sequence[Belief], source: str | No
     return effect._replace(change="replaced", ended=ended + effect.ended)
 
 
-def supersede(plan: Plan, old: Belief, new: Record, source: str | None) -> list[Belief]:
-    """End one belief. Of a note, only what `new` corrects ends, and with that the facts that were taken from there."""
+def supersede(plan: Plan, old: Belief, new: Record, source: str | None, *, is_verdict: bool = False) -> list[Belief]:
+    """End one belief. Of a note, only what `new` corrects ends, and with that the facts that were taken from there.
+
+    A verdict on what was left open by an earlier write ends the rest.
+    """
     held, belief = holding(plan.view, plan.agent, old.id), plan.view.belief_of(new)
     if held is None or any(record["id"] == new["id"] for record in held.records):
         return []
     starts = observed(new) if belief and belief.status == SCHEDULED else None
     if held.predicate != NOTE or held.status != ACTIVE:
+        return _retract(plan, held, new, source, starts)
+    before = holding(plan.before, plan.agent, old.id) if is_verdict and held.ended_parts else None
+    if before and belief and (again := open_correction(plan.before, before)) and again.id == belief.id:
         return _retract(plan, held, new, source, starts)
     if belief and any(part.successor and part.successor.id == belief.id for part in held.ended_parts):
         return []  # It has corrected its part already.

@@ -217,7 +217,7 @@ def _replace(plan: Plan, record: Record) -> Effect:
     if new is None:
         cause = f"{short_id(record['id'])} has lapsed: the newer belief no longer holds, or the older was stated again"
         raise Refused(cause, "use `pail forget` if the older is wrong too", "proposal_lapsed")
-    ended = supersede(plan, old, new.records[-1], None)
+    ended = supersede(plan, old, new.records[-1], None, is_verdict=True)
     return Effect(record, "replaced" if ended else "unchanged", ended, True)
 
 

@@ -1,6 +1,7 @@
 """Settling a pair of beliefs: one replaces the other, or both hold."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 from pail.format.beliefs import SCHEDULED, Belief
@@ -59,14 +60,17 @@ def settle(store: Store, agent: str, older: Belief, later: Belief, *, both: bool
     if change == "replaced" and older.store == PROJECT != later.store:
         store.warn(f"it ends for the whole team, but what replaces it is in your {later.store} memory only")
     ended = [belief.value for belief in plan.ended]
-    return Settled(older.id, later.id, change, ended, ceased, tuple(plan.kept), plan.write)
+    kept = tuple(map(copy, plan.kept))
+    for left in kept:
+        left.later = [later.id] if pairs.open_correction(plan.view, left) else ()
+    return Settled(older.id, later.id, change, ended, ceased, kept, plan.write)
 
 
 def _replace(plan: Plan, old: Belief, new: Belief) -> str:
     waiting = pairs.waiting_verdicts(plan.view, old, new)
     # What a tool or an agent said does not come to overrule the user by being chosen.
     source = plan.authority.source_of(new.source)
-    ended = supersede(plan, old, new.records[-1], None if source == USER_STATED else source)
+    ended = supersede(plan, old, new.records[-1], None if source == USER_STATED else source, is_verdict=True)
     for proposal in waiting if ended else ():
         add_review(plan, proposal, "accept")
     if ended or not plan.records:

@@ -272,3 +272,13 @@ def test_a_pair_that_both_hold_is_not_asked_again_when_the_older_is_said_again(m
     assert not memory.remember(text=OLD, check=True).candidates
     memory.maintain(apply=True, model=HOST)
     assert calls() == [] and not any(hit.later for hit in memory.recall("standup"))
+
+
+@pytest.mark.parametrize("source", ["agent_inferred", "user_stated"])
+def test_what_a_verdict_left_open_of_a_note_is_judged_once_by_the_next_run(memory, calls, source):
+    flaky, rest = "test_export is flaky.", "If it fails, just rerun the job."
+    say(memory, f"{flaky} {rest}", fixed := "Found and fixed the race, so test_export passes now.", source=source)
+    for _ in range(3):
+        memory.maintain(apply=True, model=HOST)
+        memory.pending_review([proposal.id for proposal in memory.pending_list()], accept=True)
+    assert (asked(calls), notes(memory)) == ([[f"{flaky} {rest}"], [rest]], {fixed})

@@ -109,3 +109,49 @@ def test_swapped_ids_get_a_warning(memory, pair, warnings):
     assert not warnings
     memory.settle(pair[1], replaced_by=pair[0])
     assert "if the ids were swapped" in warnings[-1]
+
+
+FLAKY = "test_export is flaky. If it fails, just rerun the job."
+FIXED = "Found and fixed the race behind test_export, so a red result there is a real bug."
+
+
+@each_verdict
+def test_what_a_story_of_a_change_leaves_is_shown_with_it_until_that_is_settled_too(memory, verdict):
+    old, new = (memory.remember(text=text).id for text in (FLAKY, FIXED))
+    (left,) = memory.settle(old, replaced_by=new).kept
+    assert (left.value, left.later) == ("If it fails, just rerun the job.", [new])
+    assert {hit.id: list(hit.later) for hit in memory.recall("rerun the job")} == {old: [new], new: []}
+    assert f"see the later [{new[:10]}]" in memory.brief().text
+    memory.settle(old, **{verdict: new})
+    assert len([*memory.list()]) == {"replaced_by": 1, "holds_with": 2}[verdict]
+    assert "see the later" not in memory.brief().text and memory.settle(old, **{verdict: new}).change == "unchanged"
+
+
+def test_a_retried_correction_ends_no_more(memory):
+    old = memory.remember(text=FLAKY).id
+    for _ in range(2):
+        memory.remember(text=FIXED, replaces=[old], id="fix")
+    assert len([*memory.list()]) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "correction", "left"),
+    [
+        ("SMS go through Twilio; the adapter is in app/sms.", "Finished moving texts off Twilio, to Sinch.", []),
+        ("Soup is served from 11:30, October to April.", "We stopped doing soup, as it tied up the only burner.", []),
+        ("We deploy to Fly; alerts go to #ops.", "We deploy to GKE.", ["alerts go to #ops."]),
+        (
+            "Stack: Python 3.11; Postgres 15; Redis 7",
+            "Upgraded to Postgres 16 last night after the load test.",
+            ["Stack: Python 3.11; Redis 7"],
+        ),
+        (
+            "Ana lives in Oslo and is allergic to peanuts.",
+            "Ana finished her move last week, found a flat in Lima.",
+            ["Ana […] and is allergic to peanuts."],
+        ),
+    ],
+)
+def test_a_sentence_ends_whole_unless_it_joins_two_matters(memory, text, correction, left):
+    old, new = (memory.remember(text=one).id for one in (text, correction))
+    assert [one.value for one in memory.settle(old, replaced_by=new).kept] == left
