@@ -2,8 +2,8 @@
 
 Beside Pail stand a file with the same entries that is loaded whole, and one that is cut at Pail's cost. A conversation
 has ten prompts, of which five need a memory. A `question` asks for what a note says, a `reworded` one asks as if its
-words were forgotten, and a `request` needs the note without asking for it. The limits were chosen with the last two in
-view. The first 500 entries are one developer's notes, in bench/prompts/, and more come from bench/pair_data/ and from
+words were forgotten, and a `request` needs the note without asking for it. The limits were chosen with all in view.
+The first 500 entries are one developer's notes, in bench/prompts/, and more come from bench/pair_data/ and from
 invented people. All are model-written. Tokens are Pail's own estimate.
 """
 
