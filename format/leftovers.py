@@ -97,6 +97,12 @@ def corrected_by(text: str, among: Sequence[Span], said: str) -> list[Span]:
     return [span for span, own in shared.items() if not any(own < other for other in kinds)]
 
 
+def share_the_same(text: str, among: Sequence[Span], said: str) -> bool:
+    """Whether there are several, and all share just the same words with what was said."""
+    shared = {frozenset(rough_stems(text[start:end]) & rough_stems(said)) for start, end in among}
+    return len(among) > 1 and len(shared) == 1
+
+
 def _says_more(text: str, sentence: Span, spans: Sequence[Span], known: set[str]) -> bool:
     """Whether a sentence is worth keeping without these spans. `known` are the stems of what ended."""
     for part in clauses(text, sentence):

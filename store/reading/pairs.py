@@ -159,16 +159,16 @@ def has_corrected(view: View, note: Belief, later: Belief) -> bool:
     return any(record["id"] in sources for record in note.records) or any(one.id == later.id for one in corrections)
 
 
-def open_correction(view: View, note: Belief) -> Belief | None:
-    """The note that last ended a part of this one without saying that part anew, and so may end the rest too."""
-    part = note.ended_parts[-1] if note.ended_parts else None
-    if not part or not part.successor or part.successor.predicate != NOTE:
-        return None
-    from pail.format.leftovers import restates
+def open_corrections(view: View, note: Belief) -> list[Belief]:
+    """The notes that ended a part of this one without saying that part anew, and so may end the rest too."""
+    found = []
+    for part in note.ended_parts[-MAX_IDS:]:
+        from pail.format.leftovers import restates
 
-    is_plain = restates(value_text(part.successor.stated), value_text(part.value), PLAINLY_RESTATING_SHARE)
-    later = None if is_plain else view.last_of(part)
-    return later if later and later.id != note.id and verdict_on(view, note, later) != BOTH else None
+        if part.successor and part.successor.predicate == NOTE:
+            is_plain = restates(value_text(part.successor.stated), value_text(part.value), PLAINLY_RESTATING_SHARE)
+            found += [] if is_plain else [view.last_of(part)]
+    return [later for later in found if later and later.id != note.id and verdict_on(view, note, later) != BOTH]
 
 
 def waiting_verdicts(view: View, older: Belief, later: Belief) -> list[Record]:

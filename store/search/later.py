@@ -74,7 +74,7 @@ class LaterBeliefs:
             return []
         close, is_repeated = self._close_records(self._likeness_for(older.agent), own, weight)
         settled = pairs.verdicts(view, older) if close else {}
-        found = {later.id: copy(later) for later in [pairs.open_correction(view, older)] if later}
+        found = {later.id: copy(later) for later in pairs.open_corrections(view, older)[-MAX_LATER:]}
         met = list[float]()  # Settled ones too, so that a verdict does not make way for ever weaker matches.
         for closeness, record in close:
             is_doubtful = met and (len(met) >= MAX_LATER or closeness < met[0] - MAX_GAP)

@@ -121,7 +121,8 @@ class Upkeep:
                 self.report_fact(fact, UNFILED, _FILING_REASON + short_id(note["id"]), filed.write)
 
     def report_fact(self, fact: dict[str, Any], code: str, reason: str, write: str | None) -> None:
-        said = (fact["op"], fact["subject"], fact["predicate"], fact["value"])
+        ended = fact.get("ended") if code == JUDGED else None  # Of a note, that may be a part.
+        said = (fact["op"], fact["subject"], fact["predicate"], ended[0] if ended else fact["value"])
         action = Action(fact["id"], code, fact["change"], self.agent, *said, reason)
         self.report(written(StoredAction, [action], write)[0])
 

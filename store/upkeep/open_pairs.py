@@ -97,7 +97,7 @@ def _find(store: Store, agents: Sequence[str], looked_at: Seen, view: View) -> _
     for record in (record for record in _newest(view, agents) if _key(record) not in looked_at):
         if record.get("op") == "retract" and "ends" in record:
             left = holding(view, agent_of(record), record["target"])
-            own = [Pair(left, later)] if left and (later := pairs.open_correction(view, left)) else []
+            own = [Pair(left, one) for one in pairs.open_corrections(view, left)] if left else []
         elif (
             "op" not in record and (later := view.holding(record)) and pairs.last_statement(later)["id"] == record["id"]
         ):
@@ -129,7 +129,7 @@ def _was_settled(view: View, older: Belief, later: Belief) -> bool:
     snapshot, ids = view.snapshot.with_undone(), {record["id"] for record in older.records}
     citing = (other for record in later.records for other in snapshot.citing(record["id"]))
     said = [other for other in citing if other.get("target") in ids and not is_guessed_update(other)]
-    if (correction := pairs.open_correction(view, older)) and correction.id == later.id:
+    if any(correction.id == later.id for correction in pairs.open_corrections(view, older)):
         since = (older.ended_parts[-1].ended_by or {}).get("recorded_at", "")
         return any(other["recorded_at"] > since for other in said) or pairs.verdict_on(view, older, later) is not None
     return bool(said) or pairs.verdict_on(View(snapshot, view.now), older, later) is not None

@@ -9,7 +9,8 @@ from pail.format.language.words import places_of
 from pail.format.records import NOTE, SHARED, USER_STATED, Record, agent_of, observed, short_id
 from pail.format.times import Time
 from pail.format.values import value_text
-from pail.store.reading.pairs import open_correction
+from pail.store.reading.pairs import open_corrections
+from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.writing.checks import check_reasons
 from pail.store.writing.plan import Effect, Plan
@@ -47,6 +48,12 @@ def holding(view: View, agent: str, record_id: object) -> Belief | None:
     records = view.snapshot.with_id(record_id) if isinstance(record_id, str) else ()
     beliefs = (view.belief_of(record) for record in records if agent_of(record) == agent)
     return next((belief for belief in beliefs if belief and belief.status in (ACTIVE, SCHEDULED)), None)
+
+
+def with_other_memories(store: Store, view: View) -> View:
+    """The newer of a pair may be in any memory of the project."""
+    among = store.among()
+    return View(among[0].read(lambda snapshot: snapshot, tolerant=True), view.now) if among else view
 
 
 def taken_from(view: View, note: Belief) -> list[Record]:
@@ -112,19 +119,23 @@ def supersede(plan: Plan, old: Belief, new: Record, source: str | None, *, is_ve
     starts = observed(new) if belief and belief.status == SCHEDULED else None
     if held.predicate != NOTE or held.status != ACTIVE:
         return _retract(plan, held, new, source, starts)
-    before = holding(plan.before, plan.agent, old.id) if is_verdict and held.ended_parts else None
-    if before and belief and (again := open_correction(plan.before, before)) and again.id == belief.id:
-        return _retract(plan, held, new, source, starts)
-    if belief and any(part.successor and part.successor.id == belief.id for part in held.ended_parts):
-        return []  # It has corrected its part already.
     from pail.format import leftovers
 
     text, said = value_text(held.stated), f"{new['predicate']} {value_text(new['value'])}"
-    among = leftovers.standing(text, held.struck)
+    among, own_ids = (
+        leftovers.standing(text, held.struck),
+        {r["id"] for r in (new, *(belief.records if belief else ()))},
+    )
+    if is_verdict and held.ended_parts and _was_left_open(plan, held, new):
+        return _retract(plan, held, new, source, starts, among if leftovers.what_is_left(text, among) else None)
+    if any((part.ended_by or {}).get("replaced_by") in own_ids for part in held.ended_parts):
+        return []  # It has corrected its part already.
+    if held.ended_parts and not leftovers.closest(text, among, said) and leftovers.closest(text, held.struck, said):
+        plan.store.warn(f"the part of the note {short_id(held.id)} that this corrects had ended, so the rest holds")
+        return []
     same = leftovers.repeated(text, among, said)
-    corrected = others = [sentence for sentence in among if sentence not in same]
-    if len(among) > 1 and others:
-        corrected = leftovers.corrected_by(text, others, said) or _closest_in_meaning(plan, text, others, said)
+    others = [sentence for sentence in among if sentence not in same]
+    corrected = _corrected(plan, text, others, said) if len(among) > 1 and others else others
     if others and not corrected:
         cause = f"it is not clear which part of the note {short_id(held.id)} was corrected, so all of it ends"
         plan.store.warn(f"{cause}; state again what is still true")
@@ -139,6 +150,24 @@ def supersede(plan: Plan, old: Belief, new: Record, source: str | None, *, is_ve
         if not is_new and not (plan.authority.source_of(source) != USER_STATED and fact.source == USER_STATED):
             ended += _retract(plan, fact, new, source, starts)
     return ended
+
+
+def _was_left_open(plan: Plan, note: Belief, new: Record) -> bool:
+    view = with_other_memories(plan.store, plan.before)
+    before = holding(view, plan.agent, note.id)
+    corrections = open_corrections(view, before) if before else ()
+    return any(record["id"] == new["id"] for later in corrections for record in later.records)
+
+
+def _corrected(plan: Plan, text: str, among: Sequence[_Span], said: str) -> list[_Span]:
+    """By their words, unless those single out none, as when each sentence names the same person."""
+    from pail.format import leftovers
+
+    by_words = leftovers.corrected_by(text, among, said)
+    if by_words and not leftovers.share_the_same(text, by_words, said):
+        return by_words
+    by_meaning = _closest_in_meaning(plan, text, by_words or among, said)
+    return by_meaning or ([] if len(by_words) == len(among) else by_words)
 
 
 def _closest_in_meaning(plan: Plan, text: str, among: Sequence[_Span], said: str) -> list[_Span]:

@@ -36,7 +36,7 @@ from pail.store.writing.pinning import add_pin, remove_pin
 from pail.store.writing.plan import Effect, Plan
 from pail.store.writing.remembering import with_kept
 from pail.store.writing.renaming import plan_predicate
-from pail.store.writing.replacing import holding, replace, supersede
+from pail.store.writing.replacing import holding, replace, supersede, with_other_memories
 
 # Source, confidence and times are not among them: what is accepted is the user's own word, as of now.
 _KEPT_IN_ASSERTION = ("subject", "predicate", "value", "kind", "valid_to", "thread", "because", "evidence", "anchors")
@@ -137,7 +137,7 @@ def _proposal(view: View, fold: Fold, record: Record, newer: Belief | None) -> P
     elif "target" in record:
         named = fold.holders.get(record["target"], [])
         ended = [belief for belief in named if belief in own]
-        value = named[0].value if named and value is None else value
+        value = (ended or named)[0].value if named and value is None else value
     else:
         ended = [belief for belief in same if predicate in (None, belief.predicate)]
     reason = record.get("meta", {}).get("reason")
@@ -162,15 +162,9 @@ def _proposal(view: View, fold: Fold, record: Record, newer: Belief | None) -> P
     )
 
 
-def _with_other_memories(store: Store, view: View) -> View:
-    """The newer of a pair may be in any memory of the project."""
-    among = store.among()
-    return View(among[0].read(lambda snapshot: snapshot, tolerant=True), view.now) if among else view
-
-
 def proposals(view: View, agent: str, store: Store | None = None) -> list[Proposal]:
     """All of the agent's that waits for review and has not lapsed, oldest first. `store` is one memory of several."""
-    whole = cache(lambda: _with_other_memories(store, view) if store else view)
+    whole = cache(lambda: with_other_memories(store, view) if store else view)
 
     def found() -> Iterator[Proposal]:
         for _, entries in by_subject(view.snapshot.find([Span(terms.guess_term(agent))], key_prefix(agent))):
@@ -213,7 +207,7 @@ def _replace(plan: Plan, record: Record) -> Effect:
     """Carry out a proposal that one stored belief replaces another."""
     if (old := holding(plan.view, plan.agent, record.get("target"))) is None:
         return Effect(record, "unchanged", [], True)
-    new = successor(plan.view, record) or successor(_with_other_memories(plan.store, plan.view), record)
+    new = successor(plan.view, record) or successor(with_other_memories(plan.store, plan.view), record)
     if new is None:
         cause = f"{short_id(record['id'])} has lapsed: the newer belief no longer holds, or the older was stated again"
         raise Refused(cause, "use `pail forget` if the older is wrong too", "proposal_lapsed")

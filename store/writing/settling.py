@@ -14,7 +14,7 @@ from pail.store.reading.view import View
 from pail.store.writing.commit import commit
 from pail.store.writing.plan import Plan
 from pail.store.writing.remembering import with_kept
-from pail.store.writing.replacing import already_ended, belief_in, belief_named, supersede
+from pail.store.writing.replacing import already_ended, belief_in, belief_named, holding, supersede, with_other_memories
 from pail.store.writing.review import add_review
 
 
@@ -62,7 +62,9 @@ def settle(store: Store, agent: str, older: Belief, later: Belief, *, both: bool
     ended = [belief.value for belief in plan.ended]
     kept = tuple(map(copy, plan.kept))
     for left in kept:
-        left.later = [later.id] if pairs.open_correction(plan.view, left) else ()
+        view = with_other_memories(store, plan.view)
+        corrections = pairs.open_corrections(view, holding(view, agent, left.id) or left)
+        left.later = [one.id for one in corrections if one.id == later.id]
     return Settled(older.id, later.id, change, ended, ceased, kept, plan.write)
 
 

@@ -86,7 +86,8 @@ def test_maintain_has_each_unread_note_judged_once(memory, server, old_source, a
     memory.remember(text=NEW)
     server.will_judge("at nine")
     action = memory.maintain(apply=apply, model_url=server.url)[0]
-    assert (action.code, action.op, action.value, action.change) == ("judged_pair", "retract", OLD, change)
+    ended = "The standup is at nine." if change == "retracted" else OLD
+    assert (action.code, action.op, action.value, action.change) == ("judged_pair", "retract", ended, change)
     assert "a model judged" in action.reason and (OLD in notes(memory)) == (change == "pending")
     assert (memory.maintain(apply=True, model_url=server.url), len(server.judged)) == ([], 1)
 

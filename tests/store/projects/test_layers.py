@@ -169,3 +169,18 @@ def test_a_waiting_verdict_across_two_memories_is_listed_and_accepted(memory):
     (proposal,) = memory.pending_list()
     assert proposal.replaced_by["id"] == new and memory.pending_accept(proposal.id).change == "replaced"
     assert stores_of(memory) == [("We deploy to Fly", "private")]
+
+
+@pytest.mark.parametrize(
+    ("correction", "left"),
+    [
+        ("I deploy to GKE.", ["Alerts go to #ops. Standup is at nine."]),
+        ("I spent two weeks migrating after the outage, and closed the Fly account.", []),
+    ],
+)
+def test_a_repeated_verdict_across_two_memories_does_what_it_does_in_one(memory, correction, left):
+    old = memory.remember(text="We deploy to Fly. Alerts go to #ops. Standup is at nine.").id
+    new = memory.remember(text=correction).id
+    assert [one.later for one in memory.settle(old, replaced_by=new).kept] == [[] if left else [new]]
+    memory.settle(old, replaced_by=new)
+    assert [value for value, store in stores_of(memory) if store == "project"] == left

@@ -278,7 +278,10 @@ def test_a_pair_that_both_hold_is_not_asked_again_when_the_older_is_said_again(m
 def test_what_a_verdict_left_open_of_a_note_is_judged_once_by_the_next_run(memory, calls, source):
     flaky, rest = "test_export is flaky.", "If it fails, just rerun the job."
     say(memory, f"{flaky} {rest}", fixed := "Found and fixed the race, so test_export passes now.", source=source)
+    said = []
     for _ in range(3):
-        memory.maintain(apply=True, model=HOST)
+        said += [action.value for action in memory.maintain(apply=True, model=HOST) if action.change == "retracted"]
+        said += [proposal.value for proposal in memory.pending_list()]
         memory.pending_review([proposal.id for proposal in memory.pending_list()], accept=True)
+    assert said == [flaky if source == "agent_inferred" else f"{flaky} {rest}", rest]
     assert (asked(calls), notes(memory)) == ([[f"{flaky} {rest}"], [rest]], {fixed})

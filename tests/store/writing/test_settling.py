@@ -155,3 +155,40 @@ def test_a_retried_correction_ends_no_more(memory):
 def test_a_sentence_ends_whole_unless_it_joins_two_matters(memory, text, correction, left):
     old, new = (memory.remember(text=one).id for one in (text, correction))
     assert [one.value for one in memory.settle(old, replaced_by=new).kept] == left
+
+
+THREE = "We deploy to Fly.io. Alerts go to #ops-alerts. Standup is at 9:30."
+STORY = "After the outage we spent two weeks migrating, and all now runs on GKE; the Fly.io account is closed."
+
+
+def notes(memory):
+    return {belief.value for belief in memory.list()}
+
+
+def test_a_name_that_each_sentence_has_does_not_end_them_all(minilm, memory):
+    old = memory.remember(text="Ana lives in Oslo. Ana is allergic to peanuts. Ana works at Acme.").id
+    (left,) = memory.remember(text="Ana moved to Bergen.", replaces=[old]).kept
+    assert "peanuts" in left.value and "Oslo" not in left.value
+
+
+def test_without_a_model_such_a_note_ends_with_a_warning(memory, warnings):
+    old = memory.remember(text="Ana lives in Oslo. Ana is allergic to peanuts.").id
+    memory.remember(text="Ana moved to Bergen.", replaces=[old])
+    assert "all of it ends" in warnings[-1]
+
+
+def test_a_second_correction_of_an_ended_sentence_ends_no_other(minilm, memory, warnings):
+    old = memory.remember(text=THREE).id
+    for text in ("We deploy to GKE now.", "Our deploys run on GKE, not Fly.io."):
+        memory.settle(old, replaced_by=memory.remember(text=text).id)
+    assert "Alerts go to #ops-alerts. Standup is at 9:30." in notes(memory) and "the rest holds" in warnings[-1]
+
+
+def test_a_pair_stays_open_when_another_sentence_is_corrected_and_each_verdict_can_be_undone(memory):
+    old, new = (memory.remember(text=text).id for text in (THREE, STORY))
+    first = memory.settle(old, replaced_by=new)
+    memory.remember(text="Standup is at 10:00.", replaces=[old])
+    assert [hit.later[0] for hit in memory.recall("alerts") if hit.id == old] == [new]
+    assert memory.settle(old, replaced_by=new).ended == ["Alerts go to #ops-alerts."]
+    memory.undo(first.write)
+    assert notes(memory) == {"We deploy to Fly.io.", STORY, "Standup is at 10:00."}
