@@ -30,7 +30,10 @@ def add_replacement(
     fact = {"op": "retract", "subject": old.subject, "predicate": old.predicate, "value": old.value}
     may_end = old.source != USER_STATED or (is_asked and note.get("source") != AGENT_INFERRED)
     if may_end and not waits:
+        count = len(plan.effects)
         ended = supersede(plan, old, note, note.get("source"), is_verdict=True)
+        if len(plan.effects) == count:
+            return None  # The part that it corrects had ended.
         return {"id": old.id, **fact, "change": "retracted", "ended": [belief.value for belief in ended]}
     draft = {"id": proposal_id, "op": "propose", "proposes": "retract", "source": AGENT_INFERRED}
     draft |= {"subject": old.subject, "predicate": old.predicate, "target": old.records[-1]["id"]}

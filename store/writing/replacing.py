@@ -122,10 +122,8 @@ def supersede(plan: Plan, old: Belief, new: Record, source: str | None, *, is_ve
     from pail.format import leftovers
 
     text, said = value_text(held.stated), f"{new['predicate']} {value_text(new['value'])}"
-    among, own_ids = (
-        leftovers.standing(text, held.struck),
-        {r["id"] for r in (new, *(belief.records if belief else ()))},
-    )
+    among = leftovers.standing(text, held.struck)
+    own_ids = {record["id"] for record in (belief.records if belief else [new])}
     if is_verdict and held.ended_parts and _was_left_open(plan, held, new):
         return _retract(plan, held, new, source, starts, among if leftovers.what_is_left(text, among) else None)
     if any((part.ended_by or {}).get("replaced_by") in own_ids for part in held.ended_parts):
