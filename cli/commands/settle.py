@@ -18,6 +18,9 @@ def command(call: Call, id: str, replaced_by: str | None, holds_with: str | None
     A search shows a hit with the later memories on the same matter, and leaves it to you which is true. Once you
     have said so, the two are no longer shown as a pair. `pail undo` takes the verdict back.
 
+    Of a note that says several things, a part may be kept. If the reply leaves that part open, settle the pair once
+    more: --replaced-by then ends the rest.
+
     \b
     Example:
       pail settle 3f9a1c07be --replaced-by 81d2e6b04c
