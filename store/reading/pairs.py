@@ -1,6 +1,6 @@
 """What the records say of two beliefs: whether one could follow the other, and whether that was settled."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from pail.format.beliefs import ACTIVE, Belief
@@ -115,15 +115,15 @@ def verdicts(view: View, older: Belief) -> dict[str, str]:
     return {later: verdict for later, verdict, _ in sorted(_verdicts(view, older), key=lambda each: each[1] == BOTH)}
 
 
-def verdict_on(view: View, older: Belief, later: Belief) -> str | None:
-    """That both hold is kept with the one that was the older then, and saying it again makes that the later."""
-    if len(later.records) > 1 and _said_of(view, later, older) == BOTH:
+def verdict_on(view: View, older: Belief, later: Belief, said: Mapping[str, str] | None = None) -> str | None:
+    """`said` is the `verdicts` of the older, if the caller has them."""
+    # That both hold is kept with the one that was the older then, and saying it again makes that the later.
+    if len(later.records) > 1 and _said_of(verdicts(view, later), older) == BOTH:
         return BOTH
-    return _said_of(view, older, later)
+    return _said_of(verdicts(view, older) if said is None else said, later)
 
 
-def _said_of(view: View, one: Belief, other: Belief) -> str | None:
-    said = verdicts(view, one)
+def _said_of(said: Mapping[str, str], other: Belief) -> str | None:
     return next((said[record["id"]] for record in other.records if record["id"] in said), None)
 
 

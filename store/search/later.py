@@ -86,7 +86,7 @@ class LaterBeliefs:
             if later.ended_parts and not self._is_still_close(own, record, later):
                 continue
             met.append(closeness)
-            is_settled = pairs.BOTH in (settled.get(record["id"]), pairs.verdict_on(view, older, later))
+            is_settled = pairs.BOTH in (settled.get(record["id"]), pairs.verdict_on(view, older, later, settled))
             if not is_settled and not pairs.has_corrected(view, older, later):
                 found[later.id] = copy(later)
         return list(found.values())

@@ -18,13 +18,12 @@ from pail.store.reading.selection import Filter
 from pail.store.reading.store import Store
 from pail.store.reading.view import View
 from pail.store.search.documents import Corpus, Place
-from pail.store.search.keywords import Keywords
+from pail.store.search.keywords import MIN_INFLECTED_CHARS, Keywords
 
 if TYPE_CHECKING:
     from pail.store.search.meanings import Directions, Meanings
 
 MEANING_SHARE = 0.6
-KEPT_LETTERS = 5
 FEW_NOTES, LIKENESS_AMONG_FEW = 10, 0.3  # So few cannot show that "the" and "is" are common.
 MAX_SEARCHED_WORDS = 12
 MAX_REPEATS = 4000
@@ -38,7 +37,7 @@ FULL_WORD_BYTES = 5
 
 def compared_stems(text: str) -> list[str]:
     """The stemmer leaves other scripts alone, so their words lose their endings by length."""
-    return [stem if stem.isascii() else stem[:KEPT_LETTERS] for stem in words.stems(text)]
+    return [stem if stem.isascii() else stem[:MIN_INFLECTED_CHARS] for stem in words.stems(text)]
 
 
 class _Words:

@@ -61,8 +61,8 @@ def settle(store: Store, agent: str, older: Belief, later: Belief, *, both: bool
         store.warn(f"it ends for the whole team, but what replaces it is in your {later.store} memory only")
     ended = [belief.value for belief in plan.ended]
     kept = tuple(map(copy, plan.kept))
+    view = with_other_memories(store, plan.view) if kept else plan.view
     for left in kept:
-        view = with_other_memories(store, plan.view)
         corrections = pairs.open_corrections(view, holding(view, agent, left.id) or left)
         left.later = [one.id for one in corrections if one.id == later.id]
     return Settled(older.id, later.id, change, ended, ceased, kept, plan.write)
