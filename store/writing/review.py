@@ -207,8 +207,10 @@ def _replace(plan: Plan, record: Record) -> Effect:
     """Carry out a proposal that one stored belief replaces another."""
     if (old := holding(plan.view, plan.agent, record.get("target"))) is None:
         return Effect(record, "unchanged", [], True)
-    new = successor(plan.view, record) or successor(with_other_memories(plan.store, plan.view), record)
-    if new is None:
+    # Only this memory's view has the verdicts that were accepted earlier in this write.
+    is_elsewhere = is_replacement(record) and not plan.view.snapshot.with_id(record["replaced_by"])
+    view = with_other_memories(plan.store, plan.view) if is_elsewhere else plan.view
+    if not is_replacement(record) or (new := successor(view, record)) is None:
         cause = f"{short_id(record['id'])} has lapsed: the newer belief no longer holds, or the older was stated again"
         raise Refused(cause, "use `pail forget` if the older is wrong too", "proposal_lapsed")
     ended = supersede(plan, old, new.records[-1], None, is_verdict=True)

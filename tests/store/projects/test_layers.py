@@ -184,3 +184,13 @@ def test_a_repeated_verdict_across_two_memories_does_what_it_does_in_one(memory,
     assert [one.later for one in memory.settle(old, replaced_by=new).kept] == [[] if left else [new]]
     memory.settle(old, replaced_by=new)
     assert [value for value, store in stores_of(memory) if store == "project"] == left
+
+
+def test_two_verdicts_that_cross_are_not_accepted_together(memory):
+    one, other = (memory.remember(text=text).id for text in ("We deploy to Heroku", "We deploy to Fly"))
+    proposal = {"op": "propose", "proposes": "retract", "subject": "user", "predicate": "note"}
+    crossed = [proposal | {"target": a, "replaced_by": b} for a, b in ((one, other), (other, one))]
+    Memory(project=True).remember_batch(crossed)
+    with pytest.raises(Refused, match="has lapsed"):
+        memory.pending_review([each.id for each in memory.pending_list()], accept=True)
+    assert len(stores_of(memory)) == 2
